@@ -1,0 +1,97 @@
+"""The vocabulary on arrays: check the arguments, then run a kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bitboard2048.batch import kernels
+from bitboard2048.batch.arguments import as_boards, as_counters, as_directions
+from bitboard2048.checks import as_float
+from bitboard2048.jit.compiler import Array
+from bitboard2048.rng import big_threshold
+
+_SLICE = 1 << 22  # Ctrl-C is heard only between calls to a kernel
+
+
+def _run(kernel: Callable[..., None], dtype: Any, boards: Array, *rest: Any) -> Array:
+    out = np.empty(len(boards), dtype)
+    arguments = (out, boards, *rest)
+    if len(out) <= _SLICE:
+        kernel(*arguments)
+        return out
+    for start in range(0, len(out), _SLICE):
+        kernel(*(each[start : start + _SLICE] if each.ndim else each for each in arguments))
+    return out
+
+
+def move(bits: ArrayLike, direction: ArrayLike) -> NDArray[np.uint64]:
+    """Each board after sliding. `direction` is one move, or one for each board."""
+    boards = as_boards(bits)
+    return _run(kernels.move, np.uint64, boards, as_directions(direction, len(boards)))
+
+
+def gain(bits: ArrayLike, direction: ArrayLike) -> NDArray[np.int64]:
+    """The score of each board's move."""
+    boards = as_boards(bits)
+    return _run(kernels.gain, np.int64, boards, as_directions(direction, len(boards)))
+
+
+def afterstates(bits: ArrayLike) -> NDArray[np.uint64]:
+    """`(n, 4)`: each board after each move, in `Move` order, blocked moves included."""
+    return _run(kernels.afterstates, (np.uint64, 4), as_boards(bits))
+
+
+def gains(bits: ArrayLike) -> NDArray[np.int64]:
+    """`(n, 4)`: the score of each move, in `Move` order."""
+    return _run(kernels.gains, (np.int64, 4), as_boards(bits))
+
+
+def legal_mask(bits: ArrayLike) -> NDArray[np.uint8]:
+    """For each board, bit `d` is set if direction `d` is legal."""
+    return _run(kernels.legal_mask, np.uint8, as_boards(bits))
+
+
+def empty_mask(bits: ArrayLike) -> NDArray[np.uint64]:
+    """For each board, the lowest bit of each empty cell."""
+    return _run(kernels.empty_mask, np.uint64, as_boards(bits))
+
+
+def spawn(
+    bits: ArrayLike, seed: ArrayLike, index: ArrayLike, big_spawn: float = 0.1
+) -> NDArray[np.uint64]:
+    """Each board with the tile that draw `index` of the game `seed` adds.
+
+    `seed` and `index` are each one value, or one for each board. Give independent games different
+    seeds: the same seed and index make the same draw.
+    """
+    boards = as_boards(bits)
+    seeds, indexes = as_counters(seed, "seed", len(boards)), as_counters(index, "index", len(boards))
+    threshold = np.uint64(big_threshold(as_float(big_spawn, "big_spawn")))
+    return _run(kernels.spawn, np.uint64, boards, seeds, indexes, threshold)
+
+
+def count_empty(bits: ArrayLike) -> NDArray[np.int64]:
+    """How many cells of each board are empty."""
+    return _run(kernels.count_empty, np.int64, as_boards(bits))
+
+
+def max_exponent(bits: ArrayLike) -> NDArray[np.int64]:
+    """The exponent of each board's largest tile."""
+    return _run(kernels.max_exponent, np.int64, as_boards(bits))
+
+
+def transpose(bits: ArrayLike) -> NDArray[np.uint64]:
+    """Each board with rows and columns swapped."""
+    return _run(kernels.transpose, np.uint64, as_boards(bits))
+
+
+def overflows(bits: ArrayLike) -> NDArray[np.bool_]:
+    """For each board, whether some move would merge two 32768s under the rules."""
+    return _run(kernels.overflows, np.bool_, as_boards(bits))
+
+
+def canonical(bits: ArrayLike) -> NDArray[np.uint64]:
+    """The smallest of each board's eight symmetric forms."""
+    return _run(kernels.canonical, np.uint64, as_boards(bits))

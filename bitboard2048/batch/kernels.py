@@ -1,0 +1,129 @@
+"""The loops behind `batch`. Each fills `out` from its other arrays, which are equally long."""
+
+from numba import uint64
+
+from bitboard2048.jit import engine, stream
+from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.nibbles import LOW_BITS
+
+_ROW_0, _ROWS_0_1, _ROWS_0_2 = 0xFFFF, 0xFFFF_FFFF, 0xFFFF_FFFF_FFFF
+
+
+@inline
+def _zeros(bits: Word) -> Word:
+    """All four bits of every empty cell."""
+    empty = engine.empty_mask(bits)
+    return (empty << 4) - empty
+
+
+@inline
+def _pull_up(bits: Word, gaps: Word) -> Word:
+    """In each column with a cell in `gaps`, drop that cell and lift the cells under it."""
+    lifted = gaps | gaps << 16
+    lifted |= lifted << 32
+    return bits & ~lifted | bits >> 16 & lifted
+
+
+@inline
+def slide_up(bits: Word) -> Word:
+    """All four columns at once, by masks. With no table and no branch, a loop of these vectorises.
+
+    Gaps close from the bottom row upwards. Then a pair merges unless its upper tile was taken by
+    the pair above, and the lower tile of each pair is dropped like a gap:
+
+        2       2       4       4
+        -  ->   2  ->   x  ->   4
+        2       4       4       -
+        4       -       -       -
+    """
+    gaps = _zeros(bits)
+    for row in range(2, -1, -1):
+        bits = _pull_up(bits, gaps & uint64(_ROW_0) << 16 * row)
+    pairs = _zeros(bits ^ bits >> 16) & ~_zeros(bits) & ~_zeros(~bits)  # 32768s stay apart
+    pairs &= ~(pairs << 16 & uint64(_ROWS_0_1))
+    pairs &= ~(pairs << 16)
+    bits += pairs & uint64(LOW_BITS)
+    bits &= ~(pairs << 16 & ~uint64(_ROWS_0_2))
+    return _pull_up(bits, pairs << 16 & uint64(_ROWS_0_2))
+
+
+@inline
+def slide_any(bits: Word, direction: Word) -> Word:
+    """`move` by `slide_up`, with the board turned so that its wall is on top."""
+    across, reverse = direction < 2, direction & 1
+    bits = engine.transpose(bits) if across else bits
+    bits = slide_up(engine.flip(bits) if reverse else bits)
+    bits = engine.flip(bits) if reverse else bits
+    return engine.transpose(bits) if across else bits
+
+
+@kernel
+def move(out: Array, boards: Array, directions: Array) -> None:
+    for at in range(len(out)):
+        out[at] = slide_any(boards[at], directions[at])
+
+
+@kernel
+def gain(out: Array, boards: Array, directions: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.gain(boards[at], directions[at])
+
+
+@kernel
+def afterstates(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at, 0], out[at, 1], out[at, 2], out[at, 3] = engine.afterstates(boards[at])
+
+
+@kernel
+def gains(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at, 0], out[at, 1], out[at, 2], out[at, 3] = engine.gains(boards[at])
+
+
+@kernel
+def spawn(out: Array, boards: Array, seeds: Array, indexes: Array, threshold: Word) -> None:
+    for at in range(len(out)):
+        out[at] = engine.add_tile(boards[at], stream.draw(seeds[at], indexes[at]), threshold)
+
+
+@kernel
+def legal_mask(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.legal_mask(boards[at])
+
+
+@kernel
+def empty_mask(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.empty_mask(boards[at])
+
+
+@kernel
+def count_empty(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.count_empty(boards[at])
+
+
+@kernel
+def max_exponent(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.max_exponent(boards[at])
+
+
+@kernel
+def transpose(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.transpose(boards[at])
+
+
+@kernel
+def overflows(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.overflows(boards[at])
+
+
+@kernel
+def canonical(out: Array, boards: Array) -> None:
+    for at in range(len(out)):
+        out[at] = engine.canonical(boards[at])

@@ -1,0 +1,196 @@
+"""The 4x4 engine, as plain functions on one 64-bit Python integer.
+
+Cell (row r, column c) is the nibble at bit `4 * (4 * r + c)` and holds the tile's exponent, 0 for
+empty. Two 32768s do not merge here; `overflows` tells when that matters.
+
+>>> hex(move(0x2110, 0))        # - 2 2 4  ->  4 4 - -
+'0x22'
+>>> gain(0x2110, 0)
+4
+"""
+
+from collections.abc import Sequence
+
+from bitboard2048 import line, rng
+from bitboard2048.checks import as_float, as_uint64
+from bitboard2048.moves import as_move
+from bitboard2048.nibbles import (
+    LOW_BITS,
+    LOW_BYTES,
+    LOW_NIBBLES,
+    LOW_WORDS,
+    SWAP_BLOCKS,
+    SWAP_IN_BLOCKS,
+    unpack,
+)
+from bitboard2048.tables import CAP, DOWN, GAIN, LEFT, LEGAL, RIGHT, UP
+
+__all__ = [
+    "afterstates",
+    "canonical",
+    "count_empty",
+    "empty_mask",
+    "gain",
+    "gains",
+    "legal_mask",
+    "max_exponent",
+    "move",
+    "overflows",
+    "spawn",
+    "transpose",
+]
+
+# Every operation on a 64-bit Python int allocates, and shifts and masks are the slowest of them.
+# So a board is split into bytes by one call, the tables are indexed as [high byte][low byte], and
+# results are joined by + and *. Each byte holds two cells:
+#
+#     a a b b
+#     c c d d        row 0 is [b][a]
+#     e e f f        column 0 is [_EVEN[g][e]][_EVEN[c][a]]
+#     g g h h
+
+_Table = tuple[Sequence[int], ...]
+
+
+def _by_bytes(table: Sequence[int]) -> _Table:
+    return tuple(table[start : start + 256] for start in range(0, 65536, 256))
+
+
+def _stacked(shift: int) -> _Table:
+    """[lower byte][upper byte] gives one column's cell from each, as a byte."""
+    pairs = [tuple(low << 4 | upper >> shift & 15 for upper in range(256)) for low in range(16)]
+    return tuple(pairs[lower >> shift & 15] for lower in range(256))
+
+
+# Tuples hold their ints ready-made. The other two tables are mostly small ints, which always are.
+_LEFT, _RIGHT, _UP, _DOWN = (tuple(map(tuple, _by_bytes(t))) for t in (LEFT, RIGHT, UP, DOWN))
+_GAIN, _LEGAL = _by_bytes(GAIN), _by_bytes(bytes(LEGAL))
+_EVEN, _ODD = _stacked(0), _stacked(4)
+
+
+def _checked(bits: int) -> int:
+    return bits if type(bits) is int and not bits >> 64 else as_uint64(bits, "bits")
+
+
+def _rows(table: _Table, bits: int) -> tuple[int, int, int, int]:
+    h, g, f, e, d, c, b, a = bits.to_bytes(8)
+    return table[b][a], table[d][c], table[f][e], table[h][g]
+
+
+def _columns(table: _Table, bits: int) -> tuple[int, int, int, int]:
+    h, g, f, e, d, c, b, a = bits.to_bytes(8)
+    return (
+        table[_EVEN[g][e]][_EVEN[c][a]],
+        table[_ODD[g][e]][_ODD[c][a]],
+        table[_EVEN[h][f]][_EVEN[d][b]],
+        table[_ODD[h][f]][_ODD[d][b]],
+    )
+
+
+def move(bits: int, direction: int) -> int:
+    """The board after sliding, with no new tile; the same board if the move is blocked."""
+    # `_rows` and `_columns` are written out: a call would add a fifth to the time.
+    try:
+        h, g, f, e, d, c, b, a = bits.to_bytes(8)
+        if direction == 0 or direction == 1:
+            table = _RIGHT if direction else _LEFT
+            return table[b][a] + table[d][c] * 2**16 + (table[f][e] + table[h][g] * 2**16) * 2**32
+        if direction == 2 or direction == 3:
+            table = _UP if direction == 2 else _DOWN
+            return (
+                table[_EVEN[g][e]][_EVEN[c][a]]
+                + table[_ODD[g][e]][_ODD[c][a]] * 2**4
+                + table[_EVEN[h][f]][_EVEN[d][b]] * 2**8
+                + table[_ODD[h][f]][_ODD[d][b]] * 2**12
+            )
+    except (AttributeError, OverflowError, ValueError):
+        pass  # a NumPy integer, or a mistake that the checks below will name
+    return move(as_uint64(bits, "bits"), as_move(direction, "direction"))
+
+
+def gain(bits: int, direction: int) -> int:
+    """The score of a move: the sum of the tiles that it makes."""
+    lines = _rows if as_move(direction, "direction") < 2 else _columns
+    return sum(lines(_GAIN, _checked(bits)))
+
+
+def afterstates(bits: int) -> tuple[int, int, int, int]:
+    """`move` in all four directions, in `Move` order, blocked moves included."""
+    return move(bits, 0), move(bits, 1), move(bits, 2), move(bits, 3)
+
+
+def gains(bits: int) -> tuple[int, int, int, int]:
+    """`gain` in all four directions, in `Move` order."""
+    across, down = gain(bits, 0), gain(bits, 2)
+    return across, across, down, down
+
+
+def legal_mask(bits: int) -> int:
+    """Bit `d` is set if direction `d` changes the board."""
+    bits = _checked(bits)
+    a, b, c, d = _rows(_LEGAL, bits)
+    e, f, g, h = _columns(_LEGAL, bits)
+    return (a | b | c | d) + (e | f | g | h) * 4
+
+
+def empty_mask(bits: int) -> int:
+    """The lowest bit of each empty cell: `bits | bit` adds a 2, and `bits | bit << 1` a 4."""
+    bits = _checked(bits)
+    bits |= bits >> 2
+    return (bits | bits >> 1) & LOW_BITS ^ LOW_BITS
+
+
+def count_empty(bits: int) -> int:
+    """How many cells are empty."""
+    return empty_mask(bits).bit_count()
+
+
+def drawn_cell(bits: int, drawn: int) -> int:
+    """The empty cell, 0 to 15, that a draw selects; -1 on a full board."""
+    empty = empty_mask(bits)
+    for _ in range(rng.pick(drawn, empty.bit_count())):
+        empty &= empty - 1
+    return (empty & -empty).bit_length() - 1 >> 2
+
+
+def spawn(bits: int, seed: int, index: int, big_spawn: float = 0.1) -> int:
+    """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
+    bits, drawn = _checked(bits), rng.draw(seed, index)
+    exponent = rng.spawn_exponent(drawn, rng.big_threshold(as_float(big_spawn, "big_spawn")))
+    cell = drawn_cell(bits, drawn)
+    return bits if cell < 0 else bits | exponent << 4 * cell
+
+
+def max_exponent(bits: int) -> int:
+    """The exponent of the largest tile; 0 on an empty board."""
+    return max(unpack(_checked(bits)))
+
+
+def transpose(bits: int) -> int:
+    """The board with rows and columns swapped."""
+    bits = _checked(bits)
+    bits ^= ((bits ^ bits >> 12) & SWAP_IN_BLOCKS) * 0x1001
+    return bits ^ ((bits ^ bits >> 24) & SWAP_BLOCKS) * 0x1000001
+
+
+def overflows(bits: int) -> bool:
+    """Whether some move would merge two 32768s under the rules, which `move` leaves apart."""
+    bits = _checked(bits)
+    capped = bits & bits >> 2
+    if (capped & capped >> 1 & LOW_BITS).bit_count() < 2:
+        return False
+    cells = unpack(bits)
+    lines = [cells[4 * at : 4 * at + 4] for at in range(4)] + [cells[at::4] for at in range(4)]
+    return any(line.slide(tiles) != line.slide(tiles, CAP) for tiles in lines)
+
+
+def canonical(bits: int) -> int:
+    """The smallest of the board's eight symmetric forms."""
+    forms: list[int] = []
+    for form in (_checked(bits), transpose(bits)):
+        mirrored = (form & LOW_NIBBLES) << 4 | form >> 4 & LOW_NIBBLES
+        mirrored = (mirrored & LOW_BYTES) << 8 | mirrored >> 8 & LOW_BYTES
+        for side in (form, mirrored):
+            flipped = (side & LOW_WORDS) << 16 | side >> 16 & LOW_WORDS
+            forms += side, (flipped & 0xFFFF_FFFF) << 32 | flipped >> 32
+    return min(forms)

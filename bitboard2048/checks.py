@@ -1,0 +1,75 @@
+"""Argument checks shared by every layer, so that one mistake always gets one message."""
+
+import importlib
+from collections.abc import Collection
+from operator import index
+from types import ModuleType
+from typing import Any, TypeVar
+
+from bitboard2048.errors import InvalidTypeError, InvalidValueError, MissingExtraError
+
+UINT64_MAX = (1 << 64) - 1
+
+_T = TypeVar("_T")
+
+
+def shown(value: object) -> str:
+    """`repr(value)`, cut to a length that fits in a message."""
+    if isinstance(value, int) and value.bit_length() > 200:
+        return f"a number of about {int(value.bit_length() * 0.30103) + 1} digits"
+    text = repr(value)
+    return text if len(text) <= 64 else f"{text[:61]}..."
+
+
+def as_int(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
+    """`value` as a plain int from `low` to `high`. NumPy integers pass; floats and bools do not."""
+    try:
+        if isinstance(value, bool):
+            raise TypeError
+        number = int(index(value))
+    except TypeError:
+        raise InvalidTypeError(f"{name} must be an integer, not {shown(value)}") from None
+    if number < low or (high is not None and number > high):
+        top = "2**64 - 1" if high == UINT64_MAX else high
+        span = f"at least {low}" if high is None else f"from {low} to {top}"
+        raise InvalidValueError(f"{name} must be {span}, not {shown(number)}")
+    return number
+
+
+def as_uint64(value: Any, name: str) -> int:
+    """`value` as a plain int that fits in 64 bits."""
+    return as_int(value, name, 0, UINT64_MAX)
+
+
+def as_float(value: Any, name: str, low: float = 0, high: float = 1) -> float:
+    """`value` as a float from `low` to `high`: by default, a probability."""
+    if isinstance(value, bool) or not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+        raise InvalidTypeError(f"{name} must be a number, not {shown(value)}")
+    if not low <= value <= high:  # NaN fails here too
+        raise InvalidValueError(f"{name} must be from {low:g} to {high:g}, not {shown(value)}")
+    return float(value)
+
+
+def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    """`value`, which must be one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise InvalidValueError(f"{name} must be one of {', '.join(choices)}, not {shown(value)}")
+    return str(value)
+
+
+def as_instance(value: Any, name: str, kind: type[_T]) -> _T:
+    """`value`, which must be a `kind`."""
+    if not isinstance(value, kind):
+        raise InvalidTypeError(f"{name} must be a {kind.__name__}, not {shown(value)}")
+    return value
+
+
+def require_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs {module}, which cannot be imported. "
+            f'In the bitboard2048 folder, run: pip install ".[{extra}]"'
+        ) from error

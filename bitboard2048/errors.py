@@ -1,0 +1,34 @@
+"""Everything the package raises or warns on purpose."""
+
+__all__ = [
+    "Bitboard2048Error",
+    "FormatError",
+    "InvalidTypeError",
+    "InvalidValueError",
+    "MissingExtraError",
+    "UnreachableTargetWarning",
+]
+
+
+class Bitboard2048Error(Exception):
+    """The base of the package's errors. The message is fit to show to a user."""
+
+
+class InvalidValueError(Bitboard2048Error, ValueError):
+    """An argument has the right type and a value that cannot be used."""
+
+
+class InvalidTypeError(Bitboard2048Error, TypeError):
+    """An argument has the wrong type."""
+
+
+class FormatError(InvalidValueError):
+    """A position, record, save or weights file cannot be read."""
+
+
+class MissingExtraError(Bitboard2048Error, ImportError):
+    """A feature needs an optional dependency that is not installed."""
+
+
+class UnreachableTargetWarning(UserWarning):
+    """The grid is too small ever to hold the chosen target."""

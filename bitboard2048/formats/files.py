@@ -1,0 +1,69 @@
+"""Reading and writing users' files safely."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bitboard2048.errors import FormatError, InvalidValueError
+
+StrPath = str | os.PathLike[str]
+
+
+def reason(error: OSError) -> str:
+    """The cause of an OS error, without Python's decoration."""
+    return error.strerror or str(error)
+
+
+def _scratch_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a scratch path to write, then put it in place of `path` in one step."""
+    target = Path(os.path.realpath(path))  # write through a link rather than over it
+    scratch = _scratch_beside(target)
+    try:
+        scratch.touch()
+        mode = (target if target.exists() else scratch).stat().st_mode
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.chmod(mode)
+        scratch.replace(target)
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_atomically(path: StrPath, content: bytes) -> None:
+    """Write a whole file, or leave the old one as it was."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def check_writable(path: StrPath) -> None:
+    """Refuse an output path now, before the work whose result would be lost."""
+    target = Path(os.path.realpath(path))
+    try:
+        if target.exists() and not target.is_file():
+            raise InvalidValueError(f"cannot write {path}: it is not a regular file")
+        scratch = _scratch_beside(target)
+        scratch.touch()
+        scratch.unlink()
+    except OSError as error:
+        raise InvalidValueError(f"cannot write {path}: {reason(error)}") from None
+
+
+def read_limited(path: StrPath, limit: int) -> bytes:
+    """A file's bytes. One over `limit` bytes is refused without being read whole."""
+    try:
+        with Path(path).open("rb") as file:
+            oversize = os.fstat(file.fileno()).st_size > limit
+            content = b"" if oversize else file.read(limit + 1)
+    except OSError as error:
+        raise FormatError(f"cannot read {path}: {reason(error)}") from None
+    if oversize or len(content) > limit:
+        raise FormatError(f"{path} is over the limit of {limit // 10**6} MB")
+    return content

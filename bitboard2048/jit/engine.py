@@ -1,0 +1,193 @@
+"""The functions of `bitboard2048.bitboard`, compiled.
+
+Numba turns uint64 mixed with a signed integer into another type, and passes a small Python int as
+int64. So every function casts on entry, and every constant is wrapped in `uint64`.
+"""
+
+from numba import int64, uint64
+
+from bitboard2048.jit import stream
+from bitboard2048.jit.compiler import Word, inline
+from bitboard2048.jit.intrinsics import (
+    column_down,
+    column_up,
+    popcount,
+    row_gain,
+    row_left,
+    row_legal,
+    row_right,
+    word,
+)
+from bitboard2048.nibbles import (
+    LOW_BITS,
+    LOW_BYTES,
+    LOW_NIBBLES,
+    LOW_WORDS,
+    SWAP_BLOCKS,
+    SWAP_IN_BLOCKS,
+)
+
+
+@inline
+def _swap(bits: Word, mask: Word, distance: Word) -> Word:
+    """Exchange the bits under `mask` with those `distance` places higher."""
+    difference = (bits ^ bits >> distance) & uint64(mask)
+    return bits ^ difference ^ difference << distance
+
+
+@inline
+def transpose(bits: Word) -> Word:
+    """The board with rows and columns swapped."""
+    return _swap(_swap(word(bits), SWAP_IN_BLOCKS, 12), SWAP_BLOCKS, 24)
+
+
+@inline
+def mirror(bits: Word) -> Word:
+    """The board with left and right swapped."""
+    return _swap(_swap(bits, LOW_NIBBLES, 4), LOW_BYTES, 8)
+
+
+@inline
+def flip(bits: Word) -> Word:
+    """The board with top and bottom swapped."""
+    return _swap(bits << 32 | bits >> 32, LOW_WORDS, 16)
+
+
+@inline
+def symmetries(bits: Word) -> tuple[Word, ...]:
+    """The board's eight forms, in `Symmetry` order."""
+    bits = word(bits)
+    mirrored, turned = mirror(bits), transpose(bits)
+    back = mirror(turned)
+    return bits, mirrored, flip(bits), flip(mirrored), turned, flip(turned), back, flip(back)
+
+
+@inline
+def canonical(bits: Word) -> Word:
+    """The smallest of the board's eight symmetric forms."""
+    return min(symmetries(bits))
+
+
+@inline
+def afterstates(bits: Word) -> tuple[Word, Word, Word, Word]:
+    """`move` in all four directions, in `Move` order, blocked moves included."""
+    rows, columns = word(bits), transpose(bits)
+    left = right = up = down = uint64(0)
+    for line in range(4):
+        left |= row_left(rows >> 16 * line) << 16 * line
+        right |= row_right(rows >> 16 * line) << 16 * line
+        up |= column_up(columns >> 16 * line) << 4 * line
+        down |= column_down(columns >> 16 * line) << 4 * line
+    return left, right, up, down
+
+
+@inline
+def _direction(direction: Word) -> Word:
+    if word(direction) > uint64(3):
+        raise ValueError("direction must be 0 (left), 1 (right), 2 (up) or 3 (down)")
+    return int64(word(direction))
+
+
+@inline
+def move(bits: Word, direction: Word) -> Word:
+    """The board after sliding, with no new tile; the same board if the move is blocked."""
+    return afterstates(bits)[_direction(direction)]  # the compiler drops the other three
+
+
+@inline
+def _rows_gain(rows: Word) -> Word:
+    return int64(row_gain(rows) + row_gain(rows >> 16) + row_gain(rows >> 32) + row_gain(rows >> 48))
+
+
+@inline
+def gains(bits: Word) -> tuple[Word, Word, Word, Word]:
+    """`gain` in all four directions, in `Move` order."""
+    across, down = _rows_gain(word(bits)), _rows_gain(transpose(bits))
+    return across, across, down, down
+
+
+@inline
+def gain(bits: Word, direction: Word) -> Word:
+    """The score of a move: the sum of the tiles that it makes."""
+    return _rows_gain(word(bits) if _direction(direction) < 2 else transpose(bits))
+
+
+@inline
+def _rows_legal(rows: Word) -> Word:
+    return row_legal(rows) | row_legal(rows >> 16) | row_legal(rows >> 32) | row_legal(rows >> 48)
+
+
+@inline
+def legal_mask(bits: Word) -> Word:
+    """Bit `d` is set if direction `d` changes the board."""
+    return int64(_rows_legal(word(bits)) | _rows_legal(transpose(bits)) << 2)
+
+
+@inline
+def empty_mask(bits: Word) -> Word:
+    """The lowest bit of each empty cell: `bits | bit` adds a 2, and `bits | bit << 1` a 4."""
+    filled = word(bits) | word(bits) >> 2
+    return ~(filled | filled >> 1) & uint64(LOW_BITS)
+
+
+@inline
+def count_empty(bits: Word) -> Word:
+    """How many cells are empty."""
+    return popcount(empty_mask(bits))
+
+
+@inline
+def max_exponent(bits: Word) -> Word:
+    """The exponent of the largest tile; 0 on an empty board."""
+    largest = uint64(0)
+    for cell in range(16):
+        largest = max(largest, word(bits) >> 4 * cell & uint64(15))
+    return int64(largest)
+
+
+@inline
+def add_tile(bits: Word, drawn: Word, threshold: Word) -> Word:
+    """The board with the tile that a draw selects.
+
+    One multiplication counts the empty cells before each cell. The chosen cell is the empty one
+    whose count equals the pick:
+
+        empty       1 0 1 1 0 1 ...
+        before      0 1 1 2 3 3 ...
+        pick = 2          ^
+    """
+    empty = empty_mask(bits)
+    before = (empty << 4) * uint64(LOW_BITS)
+    chosen = empty & empty_mask(before ^ stream.pick(drawn, popcount(empty)) * uint64(LOW_BITS))
+    return bits | chosen * stream.spawn_exponent(drawn, threshold)
+
+
+@inline
+def spawn(bits: Word, seed: Word, index: Word, big_spawn: float = 0.1) -> Word:
+    """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
+    if not 0 <= big_spawn <= 1:
+        raise ValueError("big_spawn must be from 0 to 1")
+    return add_tile(word(bits), stream.draw(seed, index), stream.big_threshold(big_spawn))
+
+
+@inline
+def opening(seed: Word, threshold: Word) -> Word:
+    """The first board of a game. A threshold of 0 gives the small start."""
+    first = add_tile(uint64(0), stream.draw(seed, 0), threshold)
+    return add_tile(first, stream.draw(seed, 1), threshold)
+
+
+@inline
+def overflows(bits: Word) -> bool:
+    """Whether some move would merge two 32768s under the rules, which `move` leaves apart."""
+    if count_empty(~word(bits)) < 2:  # the inverse of a 32768 is an empty cell
+        return False
+    for rows in (word(bits), transpose(bits)):
+        previous = uint64(0)
+        for cell in range(16):
+            tile = rows >> 4 * cell & uint64(15)
+            if cell % 4 and tile == previous == 15:
+                return True
+            if tile or cell % 4 == 0:
+                previous = tile
+    return False

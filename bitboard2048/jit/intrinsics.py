@@ -1,0 +1,85 @@
+"""The few machine operations that Numba does not offer, written as portable LLVM."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.extending import intrinsic as _intrinsic
+
+from bitboard2048 import tables
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+
+
+@intrinsic
+def word(typing: Any, value: Any) -> Any:
+    """Any integer as uint64. A float is refused: it has already lost the low cells."""
+    if not isinstance(value, types.Integer | types.IntEnumMember):
+        raise TypingError(
+            f"bitboard2048.jit needs an integer, not {value}; "
+            "keep boards as uint64, since mixing uint64 with a signed integer can give a float"
+        )
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.cast(builder, args[0], getattr(value, "dtype", value), types.uint64)
+
+    return types.uint64(value), build
+
+
+@intrinsic
+def popcount(typing: Any, value: Any) -> Any:
+    """How many bits of a uint64 are set."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the cache, without waiting for it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep_close, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        builder.call(hint, [address, read, keep_close, is_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.uint64), build
+
+
+def _lookup(name: str) -> Callable[..., Any]:
+    """A compiled read of a row table, by the low 16 bits of a uint64.
+
+    The table is linked by name. As a global array it would be copied into every function that uses
+    it. Users' cached code holds these names, so a table's name and layout can never change.
+    """
+    table, symbol = getattr(tables, name), f"bitboard2048_{name}"
+    binding.add_symbol(symbol, table.buffer_info()[0])
+
+    def lookup(typing: Any, row: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            entries = builder.module.globals.get(symbol)
+            if entries is None:
+                kind = ir.ArrayType(ir.IntType(8 * table.itemsize), len(table))
+                entries = ir.GlobalVariable(builder.module, kind, symbol)
+                entries.global_constant = True
+            index = builder.and_(args[0], args[0].type(0xFFFF))
+            entry = builder.load(builder.gep(entries, [index.type(0), index], inbounds=True))
+            return builder.zext(entry, index.type)
+
+        return types.uint64(types.uint64), build
+
+    return intrinsic(lookup)
+
+
+row_left, row_right, column_up, column_down, row_gain, row_legal = map(
+    _lookup, ("LEFT", "RIGHT", "UP", "DOWN", "GAIN", "LEGAL")
+)

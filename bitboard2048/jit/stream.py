@@ -1,0 +1,47 @@
+"""The random stream of `bitboard2048.rng`, compiled."""
+
+from numba import int64, uint64
+
+from bitboard2048.jit.compiler import Word, inline
+from bitboard2048.jit.intrinsics import word
+from bitboard2048.rng import AGENT_SALT, GAME_SALT, GAMMA, MIX_1, MIX_2
+
+
+@inline
+def mix(state: Word) -> Word:
+    """The draw for a SplitMix64 state, which is `seed + (index + 1) * GAMMA`."""
+    z = (state ^ state >> 30) * uint64(MIX_1)
+    z = (z ^ z >> 27) * uint64(MIX_2)
+    return z ^ z >> 31
+
+
+@inline
+def draw(seed: Word, index: Word) -> Word:
+    """The 64 random bits at `index` in the stream of `seed`."""
+    return mix(word(seed) + (word(index) + uint64(1)) * uint64(GAMMA))
+
+
+@inline
+def game_seed(seed: Word, index: Word) -> Word:
+    """The seed of game `index` in a run."""
+    return draw(draw(word(seed) ^ uint64(GAME_SALT), 0), index)
+
+
+@inline
+def agent_seed(seed: Word) -> Word:
+    return draw(word(seed) ^ uint64(AGENT_SALT), 0)
+
+
+@inline
+def pick(drawn: Word, count: Word) -> Word:
+    return (drawn >> 32) * word(count) >> 32
+
+
+@inline
+def big_threshold(big_spawn: float) -> Word:
+    return uint64(int64(big_spawn * 4294967296.0))
+
+
+@inline
+def spawn_exponent(drawn: Word, threshold: Word) -> Word:
+    return uint64(2) if drawn & uint64(0xFFFFFFFF) < threshold else uint64(1)

@@ -1,0 +1,64 @@
+"""The one random stream: SplitMix64 (Steele, Lea and Flood, 2014), addressed by counter.
+
+Draw `i` depends on the seed and `i` alone, so undo needs no saved state and games can run in any
+order. Draws 0 and 1 place a game's starting tiles, and draw `n + 1` the tile after its `n`th move.
+
+    63                             32 31                              0
+    [ which empty cell, scaled down ] [ below big_spawn * 2**32: a 4  ]
+"""
+
+import os
+
+from bitboard2048.checks import UINT64_MAX, as_uint64
+
+__all__ = ["agent_seed", "draw", "game_seed"]
+
+GAMMA = 0x9E3779B97F4A7C15
+MIX_1 = 0xBF58476D1CE4E5B9
+MIX_2 = 0x94D049BB133111EB
+GAME_SALT = 0x67616D6573656564  # "gameseed"
+AGENT_SALT = 0x6167656E74726E67  # "agentrng"
+START_DRAWS = 2
+
+
+def draw_unchecked(seed: int, index: int) -> int:
+    """`draw` for arguments that are known to be plain ints."""
+    z = (seed + (index + 1) * GAMMA) & UINT64_MAX
+    z = (z ^ z >> 30) * MIX_1 & UINT64_MAX
+    z = (z ^ z >> 27) * MIX_2 & UINT64_MAX
+    return z ^ z >> 31
+
+
+def draw(seed: int, index: int) -> int:
+    """The 64 random bits at `index` in the stream of `seed`."""
+    return draw_unchecked(as_uint64(seed, "seed"), as_uint64(index, "index"))
+
+
+def game_seed(seed: int, index: int) -> int:
+    """The seed of game `index` in a run. Runs on neighbouring seeds share no games."""
+    return draw(draw(as_uint64(seed, "seed") ^ GAME_SALT, 0), index)
+
+
+def agent_seed(seed: int) -> int:
+    """The seed that an agent is given for the game of `seed`: a stream apart from the tiles'."""
+    return draw(as_uint64(seed, "seed") ^ AGENT_SALT, 0)
+
+
+def as_seed(seed: int | None) -> int:
+    """`seed`, or for None a fresh one that is short enough to copy from a screen."""
+    return int.from_bytes(os.urandom(6)) if seed is None else as_uint64(seed, "seed")
+
+
+def pick(drawn: int, count: int) -> int:
+    """Which of `count` choices a draw selects."""
+    return (drawn >> 32) * count >> 32
+
+
+def big_threshold(big_spawn: float) -> int:
+    """The low half of a draw is below this with probability `big_spawn`."""
+    return int(big_spawn * 4294967296)
+
+
+def spawn_exponent(drawn: int, threshold: int) -> int:
+    """The exponent of the tile that a draw adds."""
+    return 2 if drawn & 0xFFFFFFFF < threshold else 1
