@@ -51,7 +51,7 @@ class Board:
     @staticmethod
     def from_bits(bits: int) -> Board:
         """A 4x4 board in base 2 from its packed integer."""
-        return from_cells(nibbles.unpack(as_uint64(bits, "bits")), PACKED_SHAPE)
+        return from_cells(tuple(nibbles.unpack(as_uint64(bits, "bits"))), PACKED_SHAPE)
 
     @staticmethod
     def parse(text: str, base: int = 2, size: tuple[int, int] | None = None) -> Board:
@@ -78,7 +78,7 @@ class Board:
     @property
     def exponents(self) -> tuple[int, ...]:
         """The exponent in each cell, in reading order, 0 for empty."""
-        return self._cells if self._bits < 0 else nibbles.unpack(self._bits)
+        return self._cells if self._bits < 0 else tuple(nibbles.unpack(self._bits))
 
     @property
     def bits(self) -> int:
@@ -229,6 +229,11 @@ def from_cells(cells: Cells, shape: Shape, listed: bool = False) -> Board:
 def packs(board: Board) -> bool:
     """Whether `board.bits` exists."""
     return board._bits >= 0 or (board._shape == PACKED_SHAPE and max(board._cells) <= CAP)
+
+
+def exponent_bytes(board: Board) -> bytes:
+    """`board.exponents`, one byte each."""
+    return bytes(board._cells) if board._bits < 0 else nibbles.unpack(board._bits)
 
 
 def drawn_cell(board: Board, drawn: int) -> int:

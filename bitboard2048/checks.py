@@ -41,9 +41,17 @@ def as_uint64(value: Any, name: str) -> int:
     return as_int(value, name, 0, UINT64_MAX)
 
 
+def parse_whole(text: str, name: str) -> int:
+    """A whole number that a person typed or a file holds."""
+    if not text.isdecimal() or len(text) > 4000:
+        raise InvalidValueError(f"{name} must be a whole number, not {shown(text)}")
+    return int(text)
+
+
 def as_float(value: Any, name: str, low: float = 0, high: float = 1) -> float:
     """`value` as a float from `low` to `high`: by default, a probability."""
-    if isinstance(value, bool) or not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+    is_array = getattr(value, "ndim", 0) > 0
+    if isinstance(value, bool) or not hasattr(value, "__float__") or is_array:
         raise InvalidTypeError(f"{name} must be a number, not {shown(value)}")
     if not low <= value <= high:  # NaN fails here too
         raise InvalidValueError(f"{name} must be from {low:g} to {high:g}, not {shown(value)}")
@@ -73,3 +81,8 @@ def require_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {module}, which cannot be imported. "
             f'In the bitboard2048 folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that none can steer a terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)

@@ -1,11 +1,14 @@
 """Everything the package raises or warns on purpose."""
 
 __all__ = [
+    "AgentError",
     "Bitboard2048Error",
+    "ClusterError",
     "FormatError",
     "InvalidTypeError",
     "InvalidValueError",
     "MissingExtraError",
+    "NewerVersionError",
     "UnreachableTargetWarning",
 ]
 
@@ -24,6 +27,18 @@ class InvalidTypeError(Bitboard2048Error, TypeError):
 
 class FormatError(InvalidValueError):
     """A position, record, save or weights file cannot be read."""
+
+
+class NewerVersionError(FormatError):
+    """A file was written by a later release, and should be left as it is."""
+
+
+class AgentError(Bitboard2048Error, RuntimeError):
+    """An agent raised, or answered with something other than a legal move."""
+
+
+class ClusterError(Bitboard2048Error, RuntimeError):
+    """The processes or the cluster that play an evaluation's games have failed."""
 
 
 class MissingExtraError(Bitboard2048Error, ImportError):

@@ -47,7 +47,7 @@ class Game:
     - 2
     """
 
-    __slots__ = ("_board", "_past", "_rules", "_score", "_seed", "_threshold")
+    __slots__ = ("_board", "_first_draw", "_past", "_rules", "_score", "_seed", "_threshold")
 
     def __init__(
         self,
@@ -64,6 +64,7 @@ class Game:
         self._seed = rng.as_seed(seed)
         self._threshold = rng.big_threshold(rules.big_spawn)
         self._score = 0
+        self._first_draw = rng.START_DRAWS
         # For each move: the board before it, the move, its gain, and the new tile's cell and
         # exponent, and whether that was given. Plain tuples, as a Turn costs a third of a move.
         self._past: list[tuple[Board, int, int, int, int, bool]] = []
@@ -139,7 +140,7 @@ class Game:
         if after is before:
             return False
         if spawn is None:
-            drawn = rng.draw_unchecked(self._seed, len(self._past) + rng.START_DRAWS)
+            drawn = rng.draw_unchecked(self._seed, self._first_draw + len(self._past))
             cell, exponent = drawn_cell(after, drawn), rng.spawn_exponent(drawn, self._threshold)
         else:
             cell, exponent = _given_tile(after, spawn)
@@ -175,6 +176,13 @@ class Game:
 
     def __repr__(self) -> str:
         return f"<Game seed={self._seed} moves={self.moves} score={self._score} {self._board!r}>"
+
+
+def continued(game: Game, moves: int, score: int) -> Game:
+    """Make an unplayed game go on as if `moves` moves had led to its board and `score`."""
+    game._first_draw += moves
+    game._score = score
+    return game
 
 
 def check_fit(board: Board, rules: Rules) -> None:

@@ -28,9 +28,9 @@ def pack(cells: tuple[int, ...]) -> int:
     return sum(exponent << 4 * cell for cell, exponent in enumerate(cells))
 
 
-def unpack(bits: int) -> tuple[int, ...]:
+def unpack(bits: int) -> bytes:
     """The sixteen exponents, in reading order."""
-    return tuple((b"%016x" % bits)[::-1].translate(_HEX_DIGITS))
+    return bits.to_bytes(8).hex()[::-1].encode().translate(_HEX_DIGITS)
 
 
 _HEX_DIGITS = bytes.maketrans(b"0123456789abcdef", bytes(range(16)))

@@ -91,7 +91,9 @@ def shape_of(rules: Rules) -> tuple[int, int, int]:
 
 def parse_size(text: str) -> tuple[int, int]:
     """The rows and columns in `4` or `3x5`."""
-    sides = [side.strip() for side in text.lower().replace("\N{MULTIPLICATION SIGN}", "x").split("x")]
+    sides = [
+        side.strip() for side in text.lower().replace("\N{MULTIPLICATION SIGN}", "x").split("x")
+    ]
     if len(sides) > 2 or not all(side.isdecimal() and len(side) < 10 for side in sides):
         raise InvalidValueError(f"size must look like 4 or 3x5 (rows x columns), not {shown(text)}")
     rows, cols = (as_int(int(sides[at]), "a side of the grid", 1, MAX_SIDE) for at in (0, -1))

@@ -52,7 +52,7 @@ def _slide_all(length: int) -> tuple[list[bytes], array[int]]:
 
 
 def _mirrored(plane: bytes) -> bytes:
-    """The plane indexed by the reversed row: swap the index's two bytes, and the nibbles of each."""
+    """The plane indexed by the reversed row: swap the index's bytes, and the nibbles of each."""
     for _ in range(2):
         plane = b"".join([plane[(byte & 15) << 4 | byte >> 4 :: 256] for byte in range(256)])
     return b"".join([plane[byte::256] for byte in range(256)])

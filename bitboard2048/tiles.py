@@ -1,5 +1,6 @@
 """Face values and exponents. The engines hold exponents; people and files use face values."""
 
+import sys
 from collections.abc import Iterable
 from itertools import islice
 from operator import index
@@ -40,6 +41,14 @@ def face_value(exponent: int, base: int) -> int:
     """The number on a tile, or 0 for an empty cell."""
     value: int = base**exponent if exponent else 0
     return value
+
+
+def as_points(score: int) -> float:
+    """A score as a float, or the largest float if it is past them all."""
+    try:
+        return float(score)
+    except OverflowError:
+        return sys.float_info.max
 
 
 def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[int]]:

@@ -67,7 +67,10 @@ def spawn(
     seeds: the same seed and index make the same draw.
     """
     boards = as_boards(bits)
-    seeds, indexes = as_counters(seed, "seed", len(boards)), as_counters(index, "index", len(boards))
+    seeds, indexes = (
+        as_counters(seed, "seed", len(boards)),
+        as_counters(index, "index", len(boards)),
+    )
     threshold = np.uint64(big_threshold(as_float(big_spawn, "big_spawn")))
     return _run(kernels.spawn, np.uint64, boards, seeds, indexes, threshold)
 

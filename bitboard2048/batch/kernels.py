@@ -127,3 +127,9 @@ def overflows(out: Array, boards: Array) -> None:
 def canonical(out: Array, boards: Array) -> None:
     for at in range(len(out)):
         out[at] = engine.canonical(boards[at])
+
+
+@kernel
+def game_seeds(out: Array, seed: Word, indexes: Array) -> None:
+    for at in range(len(out)):
+        out[at] = stream.game_seed(seed, indexes[at])

@@ -1,1 +1,14 @@
-"""Files: game records, saved games, and writes that never leave half a file."""
+"""Game records: one text format for a whole game.
+
+>>> from bitboard2048 import Game
+>>> game = Game(seed=7)
+>>> game.play(0)
+True
+>>> Record.parse(str(Record.from_game(game))).replay().board == game.board
+True
+"""
+
+from bitboard2048.formats.record import Record
+from bitboard2048.timeline import Step
+
+__all__ = ["Record", "Step"]

@@ -17,7 +17,7 @@ from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 from numpy.typing import NDArray
 
-from bitboard2048.formats.files import write_atomically
+from bitboard2048.files import write_atomically
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -29,7 +29,7 @@ from bitboard2048.nibbles import (
 
 
 @inline
-def _swap(bits: Word, mask: Word, distance: Word) -> Word:
+def swap(bits: Word, mask: Word, distance: Word) -> Word:
     """Exchange the bits under `mask` with those `distance` places higher."""
     difference = (bits ^ bits >> distance) & uint64(mask)
     return bits ^ difference ^ difference << distance
@@ -38,19 +38,19 @@ def _swap(bits: Word, mask: Word, distance: Word) -> Word:
 @inline
 def transpose(bits: Word) -> Word:
     """The board with rows and columns swapped."""
-    return _swap(_swap(word(bits), SWAP_IN_BLOCKS, 12), SWAP_BLOCKS, 24)
+    return swap(swap(word(bits), SWAP_IN_BLOCKS, 12), SWAP_BLOCKS, 24)
 
 
 @inline
 def mirror(bits: Word) -> Word:
     """The board with left and right swapped."""
-    return _swap(_swap(bits, LOW_NIBBLES, 4), LOW_BYTES, 8)
+    return swap(swap(bits, LOW_NIBBLES, 4), LOW_BYTES, 8)
 
 
 @inline
 def flip(bits: Word) -> Word:
     """The board with top and bottom swapped."""
-    return _swap(bits << 32 | bits >> 32, LOW_WORDS, 16)
+    return swap(bits << 32 | bits >> 32, LOW_WORDS, 16)
 
 
 @inline
@@ -96,7 +96,9 @@ def move(bits: Word, direction: Word) -> Word:
 
 @inline
 def _rows_gain(rows: Word) -> Word:
-    return int64(row_gain(rows) + row_gain(rows >> 16) + row_gain(rows >> 32) + row_gain(rows >> 48))
+    return int64(
+        row_gain(rows) + row_gain(rows >> 16) + row_gain(rows >> 32) + row_gain(rows >> 48)
+    )
 
 
 @inline

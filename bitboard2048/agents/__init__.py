@@ -1,0 +1,24 @@
+"""Players. An agent is any callable from `Board` to `Move`.
+
+It may also have `start_game(rules, seed)`, which is called before each game, and `values(board)`,
+which gives a number for each legal move.
+
+>>> from bitboard2048 import Board
+>>> make_agent("greedy")(Board.parse("8 2 / 8 4"))
+<Move.UP: 2>
+"""
+
+from bitboard2048.agents.base import Agent
+from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
+from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
+from bitboard2048.agents.names import make_agent
+
+__all__ = [
+    "Agent",
+    "ExpectimaxAgent",
+    "GreedyAgent",
+    "MonteCarloAgent",
+    "NTupleAgent",
+    "RandomAgent",
+    "make_agent",
+]

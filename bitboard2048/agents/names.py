@@ -1,0 +1,163 @@
+"""Agents by name: `expectimax,depth=3`, `package.module:callable` or `file.py:callable`."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bitboard2048.agents.base import Agent, describe_exception
+from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
+from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
+from bitboard2048.checks import as_instance, shown
+from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
+from bitboard2048.files import read_limited
+
+BUILT_IN: dict[str, Callable[..., Agent]] = {
+    "random": RandomAgent,
+    "greedy": GreedyAgent,
+    "montecarlo": MonteCarloAgent,
+    "expectimax": ExpectimaxAgent,
+    "ntuple": NTupleAgent,
+}
+_MAX_SOURCE_BYTES = 32_000_000
+
+
+def make_agent(name: str, **options: Any) -> Agent:
+    """An agent from its name, as the command line gives it.
+
+    A class is instantiated with the options, and a function receives them after the board.
+    Options in the name override those given here.
+    """
+    spec = AgentSpec.parse(name)
+    return replace(spec, options=options | spec.options).build()
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """All that another process needs to build the same agent, a file's source included."""
+
+    target: str
+    options: dict[str, Any]
+    folder: str = ""  # where its imports are looked for
+    source: bytes | None = None
+
+    @staticmethod
+    def parse(name: str) -> AgentSpec:
+        target, *settings = re.split(r",\s*(?=\w+=)", as_instance(name, "an agent's name", str))
+        options = {
+            key: _option_value(key, text) for key, _, text in (s.partition("=") for s in settings)
+        }
+        target = target.strip()
+        if target.lower() in BUILT_IN:
+            return AgentSpec(target.lower(), options)
+        place, _, attribute = target.rpartition(":")
+        if not place or not all(part.isidentifier() for part in attribute.split(".")):
+            raise InvalidValueError(
+                f"unknown agent {shown(name)}: use {', '.join(BUILT_IN)}, module:callable or "
+                "file.py:callable, with any options as in expectimax,depth=3"
+            )
+        if not place.endswith(".py"):
+            return AgentSpec(target, options, str(Path.cwd()))
+        path = Path(place).expanduser().absolute()
+        return AgentSpec(target, options, str(path.parent), read_limited(path, _MAX_SOURCE_BYTES))
+
+    def __str__(self) -> str:
+        return self.target + "".join(f",{key}={value}" for key, value in self.options.items())
+
+    def build(self) -> Agent:
+        factory = self._find()
+        is_class = isinstance(factory, type)
+        if signature := _signature(factory):
+            try:
+                signature.bind(*([] if is_class else ["board"]), **self.options)
+            except TypeError as error:
+                known = ", ".join(list(signature.parameters)[not is_class :]) or "none"
+                raise InvalidValueError(f"agent {self}: {error}; its options: {known}") from None
+        if not is_class:
+            return partial(factory, **self.options) if self.options else factory
+        try:
+            agent: Agent = factory(**self.options)
+        except Bitboard2048Error:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InvalidValueError(f"agent {self}: {describe_exception(error)}") from error
+        if not callable(agent):
+            raise InvalidTypeError(f"agent {self}: its instances cannot be called with a board")
+        return agent
+
+    def takes(self, option: str) -> bool:
+        signature = _signature(self._find())
+        return signature is not None and option in signature.parameters
+
+    def _find(self) -> Callable[..., Any]:
+        if self.target in BUILT_IN:
+            return BUILT_IN[self.target]
+        place, _, attribute = self.target.rpartition(":")
+        if self.folder not in sys.path:
+            sys.path.append(self.folder)
+        try:
+            module = importlib.import_module(place) if self.source is None else self._run(place)
+        except (Exception, SystemExit) as error:
+            raise InvalidValueError(
+                f"cannot import {place}: {describe_exception(error)}"
+            ) from error
+        try:
+            found: Callable[..., Any] = reduce(getattr, attribute.split("."), module)  # type: ignore[assignment]
+        except AttributeError:
+            raise InvalidValueError(f"{place} has no {attribute}") from None
+        if not callable(found):
+            raise InvalidTypeError(f"{self.target} is {shown(found)}, which cannot be called")
+        return found
+
+    def _run(self, place: str) -> ModuleType:
+        """Run a file's source as a module, once in each process."""
+        path, source = Path(self.folder, Path(place).name), self.source or b""
+        name = f"bitboard2048_agent_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
+        if name not in sys.modules:
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = str(path)
+            try:
+                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]
+
+
+def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
+    """Specs for `names`. A shared option goes to each agent that takes it, and one must."""
+    specs = [AgentSpec.parse(name) for name in names]
+    for option, value in shared.items():
+        if value is None:
+            continue
+        takers = [spec for spec in specs if spec.takes(option)]
+        if not takers:
+            raise InvalidValueError(f"--{option} does not apply to {' or '.join(names)}")
+        for spec in takers:
+            spec.options.setdefault(option, value)
+    return specs
+
+
+def _signature(factory: Callable[..., Any]) -> inspect.Signature | None:
+    with suppress(TypeError, ValueError):  # compiled callables may have none
+        return inspect.signature(factory)
+    return None
+
+
+def _option_value(key: str, text: str) -> Any:
+    text = text.strip()
+    if key != "weights":
+        for number in (int, float):
+            with suppress(ValueError):
+                return number(text)
+    return {"true": True, "false": False}.get(text.lower(), text)

@@ -1,0 +1,93 @@
+"""The `bitboard2048` command: find the subcommand, run it, and turn failures into messages."""
+
+import importlib
+import io
+import os
+import re
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import bitboard2048
+from bitboard2048.cli.output import notice
+from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.files import reason
+
+COMMANDS = ("play", "analyze", "evaluate", "compare", "train", "replay", "bench")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bitboard2048 {bitboard2048.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Play, analyze and benchmark 2048. With no command, play."""
+
+
+def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    """The application with the given subcommands, each a function in the module of its name."""
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name in commands:
+        app.command(name)(getattr(importlib.import_module(f"bitboard2048.cli.{name}"), name))
+    return app
+
+
+def _prepared(arguments: list[str]) -> list[str]:
+    if not arguments or (
+        arguments[0][:1] == "-" and arguments[0] not in ("-h", "--help", "--version")
+    ):
+        arguments = ["play", *arguments]
+    # A position that begins with an empty cell is no option. The parser ignores the added space.
+    return [f" {word}" if re.match(r"-[\s,;|/]", word) else word for word in arguments]
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    notice(f"Warning: {message}")
+
+
+def main() -> None:
+    """Run the command in `sys.argv`, and exit."""
+    arguments = _prepared(sys.argv[1:])
+    warnings.showwarning = _show_warning
+    # Being told to end, or losing the terminal, saves as much as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        try:
+            # Building only the command that runs keeps the first board quick.
+            app = build_app((arguments[0],) if arguments[0] in COMMANDS else COMMANDS)
+            app(arguments, prog_name="bitboard2048")
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Bitboard2048Error as error:
+        notice(f"Error: {error}")
+        sys.exit(2 if isinstance(error, ValueError | TypeError) else 1)
+    except MemoryError:
+        notice("Error: out of memory")
+        sys.exit(1)
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            notice(f"Error: {error.filename or 'the system reports'}: {reason(error)}")
+        # Or Python would try the failed output again as it exits, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(1)

@@ -1,0 +1,115 @@
+"""The charts behind `--plot`."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bitboard2048.checks import require_extra
+from bitboard2048.errors import InvalidValueError
+from bitboard2048.files import check_writable, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from bitboard2048.evaluation import Evaluation
+    from bitboard2048.training import Lap
+
+_COLOURS = ("#0072b2", "#e69f00")
+
+
+def check_chart(path: Path) -> None:
+    """Refuse now a chart that could not be written later."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InvalidValueError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
+    check_writable(path)
+    require_extra("matplotlib", "plot", "--plot")
+
+
+def score_bins(results: list[Evaluation], about: int) -> list[float]:
+    """Round edges for about that many bins, which hold every score."""
+    low = min(float(result._points.min()) for result in results)
+    high = max(float(result._points.max()) for result in results)
+    rough = max((high - low) / about, high * 1e-9, 1)
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(factor * unit for factor in (1, 2, 5, 10, 20) if factor * unit >= 0.7 * rough)
+    return [step * at for at in range(int(low // step), int(high // step) + 2)]
+
+
+def telling_rates(results: list[Evaluation]) -> list[dict[int, float]]:
+    """Each agent's tile rates, from the last tile that every game reached to the best of all."""
+    rates = [result.tile_rates for result in results]
+    tiles = sorted({tile for each in rates for tile, rate in each.items() if rate})
+    certain = sum(all(each.get(tile) == 1 for each in rates) for tile in tiles)
+    return [{tile: each.get(tile, 0) for tile in tiles[max(certain - 1, 0) :]} for each in rates]
+
+
+def _panels(title: str) -> tuple[Figure, Axes, Axes]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    left, right = figure.subplots(1, 2)
+    for axes in (left, right):
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.25)
+        axes.set_axisbelow(True)
+    right.set(ylabel="games that reached the tile", ylim=(0, 1.03))
+    right.yaxis.set_major_formatter("{x:.0%}")
+    return figure, left, right
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130)
+
+
+def draw_evaluations(results: list[Evaluation], path: Path) -> None:
+    """Scores and tile rates of one or two agents."""
+    from bitboard2048.evaluation.intervals import rate_interval
+
+    rules, partial = results[0].rules, any(result.partial for result in results)
+    figure, scores, tiles = _panels(
+        f"{results[0].games:,} games{' (partial)' * partial} on {rules.rows}x{rules.cols}, "
+        f"base {rules.base}, seed {results[0].seed}"
+    )
+    edges, width = score_bins(results, 30), 0.8 / len(results)
+    for number, (result, rates) in enumerate(zip(results, telling_rates(results), strict=True)):
+        colour, mean = _COLOURS[number], result.mean_score or 0
+        label = f"{result.agent}: mean {mean:,.0f}".replace("$", r"\$")
+        scores.hist(result._points, edges, color=colour, alpha=0.7, label=f" {label}")
+        scores.axvline(mean, color=colour, linestyle="--")
+        heights = np.array(list(rates.values()))
+        spans = np.array([rate_interval(round(h * result.games), result.games) for h in heights])
+        places = np.arange(len(rates)) + (number + 0.5) * width - 0.4
+        tiles.bar(places, heights, width, yerr=abs(spans.T - heights), color=colour, capsize=3)
+        tiles.set_xticks(range(len(rates)), [str(tile) for tile in rates])
+    scores.set(xlabel="score", ylabel="games")
+    scores.xaxis.set_major_formatter("{x:,.0f}")
+    scores.locator_params(axis="x", nbins=6)
+    scores.legend(frameon=False)
+    tiles.set(xlabel="tile, with 95% intervals")
+    _save(figure, path)
+
+
+def draw_learning(laps: tuple[Lap, ...], path: Path) -> None:
+    """Mean score and tile rates as training went on."""
+    episodes = [lap.episodes for lap in laps]
+    figure, scores, tiles = _panels(f"Learning curve over {episodes[-1]:,} games")
+    marker = "o" if len(laps) < 20 else ""
+    scores.plot(episodes, [lap.mean_score for lap in laps], color=_COLOURS[0], marker=marker)
+    scores.set(ylabel="mean score", ylim=(0, None))
+    scores.yaxis.set_major_formatter("{x:,.0f}")
+    for tile in sorted({tile for lap in laps for tile in lap.tile_rates})[-5:]:
+        rates = [lap.tile_rates.get(tile, 0) for lap in laps]
+        tiles.plot(episodes, rates, label=str(tile), marker=marker)
+    tiles.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    for axes in (scores, tiles):
+        axes.set(xlabel="games played")
+        axes.locator_params(axis="x", nbins=5)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+    _save(figure, path)

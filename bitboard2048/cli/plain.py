@@ -1,0 +1,152 @@
+"""The plain game: moves in as lines, boards out as lines."""
+
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from bitboard2048.checks import parse_whole, shown
+from bitboard2048.cli.options import RuleOptions
+from bitboard2048.cli.output import notice, stdout_reserved
+from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.game import Game
+from bitboard2048.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.series import Series
+
+if TYPE_CHECKING:
+    from bitboard2048.hints import Adviser
+
+HELP = "Moves: 0 left, 1 right, 2 top, 3 bottom, or those words; also undo, restart, hint and quit."
+
+_MAX_LINE = 4096
+_WORDS = {
+    **{str(move.value): move for move in MOVES},
+    **dict(zip(MOVE_NAMES, MOVES, strict=True)),
+    "top": Move.UP,
+    "bottom": Move.DOWN,
+}
+# Byte-order marks, and the zero bytes of the UTF-16 that PowerShell may pipe.
+_IGNORED = dict.fromkeys(map(ord, "\0\N{ZERO WIDTH NO-BREAK SPACE}"))
+
+
+def read_line(prompt: str = "") -> str:
+    """The next line of input, tidied. Raises EOFError at its end."""
+    notice(prompt, end="")
+    line = rest = sys.stdin.buffer.readline(_MAX_LINE) if sys.stdin else b""
+    if not line:
+        raise EOFError
+    while len(rest) == _MAX_LINE and not rest.endswith(b"\n"):
+        rest = sys.stdin.buffer.readline(_MAX_LINE)
+        line = (line.strip() + b" " + rest.strip())[:_MAX_LINE]
+    text = line.removeprefix(b"\xff\xfe").removeprefix(b"\xfe\xff").decode(errors="replace")
+    return text.translate(_IGNORED).strip().lower()
+
+
+def ask_rules(options: RuleOptions) -> RuleOptions:
+    """Prompt for size, base and target. A blank answer keeps the default; a bad one asks again."""
+
+    def ask(name: str, default: object, apply: Callable[[str], RuleOptions]) -> RuleOptions:
+        while True:
+            answer = read_line(f"{name} [{default}]: ")
+            try:
+                asked = apply(answer)
+                with warnings.catch_warnings(action="ignore"):  # given once, when the game starts
+                    asked.rules()
+            except Bitboard2048Error as error:
+                notice(f"Error: {error}")
+            else:
+                return asked
+
+    given, options = options, replace(options, target=None)
+    options = ask(
+        "Grid size", given.size or 4, lambda text: replace(options, size=text or given.size)
+    )
+    options = ask(
+        "Base",
+        given.base or 2,
+        lambda text: replace(options, base=parse_whole(text, "base") if text else given.base),
+    )
+    return ask(
+        "Winning value",
+        given.target or options.rules().target,
+        lambda text: replace(options, target=parse_whole(text, "target") if text else given.target),
+    )
+
+
+class PlainGame:
+    """Plays a series of games on the standard streams."""
+
+    def __init__(self, series: Series, adviser: "Adviser", keep_playing: bool, again: bool) -> None:
+        self._series, self._adviser = series, adviser
+        self._keep_playing, self._again = keep_playing, again
+        self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
+
+    def run(self, finished: Callable[[Game], None]) -> None:
+        """Play until the player leaves. Each game goes to `finished`, however it ends."""
+        if self._at_terminal:
+            notice(HELP)
+        game = self._series.first
+        while True:
+            try:
+                if not self._play(game):
+                    return
+            except (EOFError, BrokenPipeError):
+                return
+            finally:
+                finished(game)
+            game = self._series.next_game()
+
+    def _play(self, game: Game) -> bool:
+        """Play one game. Returns whether another is wanted."""
+        notice(f"New game: {Series.describe(game)}")
+        announced = False
+        while True:
+            print(game.board, flush=True)
+            notice(f"Score: {game.score}")
+            if not announced and game.won:
+                announced = True
+                print("Congratulations", flush=True)
+                if not (self._keep_playing or (not game.over and self._agrees("Keep playing?"))):
+                    return self._again or self._agrees("Play again?")
+            if game.over:
+                print("Game over", flush=True)
+                return self._again or self._agrees("Play again?")
+            if (command := self._take_turn(game)) is not None:
+                return command == "restart"
+
+    def _take_turn(self, game: Game) -> str | None:
+        """Read lines until one calls for a board. Returns `quit` or `restart` if it was that."""
+        while True:
+            line = read_line("> " if self._at_terminal else "")
+            if line in _WORDS:
+                if not game.play(_WORDS[line]):
+                    notice(f"Blocked: nothing moves {MOVE_NAMES[_WORDS[line]]}.")
+                return None
+            if line == "undo":
+                if not game.undo():
+                    notice("There is nothing to undo.")
+                return None
+            if line in ("quit", "restart"):
+                return line
+            if line == "hint":
+                self._hint(game)
+            elif line:
+                notice(f"{shown(line)} is not a move. {HELP}")
+
+    def _hint(self, game: Game) -> None:
+        try:
+            with stdout_reserved():
+                move = self._adviser.advise(game.rules, game.seed, game.board)
+        except Bitboard2048Error as error:
+            notice(f"No hint: {error}")
+        else:
+            notice(f"Hint: {MOVE_NAMES[move]} ({move.value})")
+
+    def _agrees(self, question: str) -> bool:
+        """Ask a person at a terminal. A pipe is never asked, and says no."""
+        while self._at_terminal:
+            answer = read_line(f"{question} [y/n] ")
+            if answer in ("y", "yes", "n", "no", "quit"):
+                return answer[0] == "y"
+        return False

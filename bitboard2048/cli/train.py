@@ -1,0 +1,87 @@
+"""`train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from bitboard2048.checks import printable
+from bitboard2048.cli import options as shared
+from bitboard2048.cli.output import notice, progress
+from bitboard2048.errors import InvalidValueError
+
+if TYPE_CHECKING:
+    from bitboard2048.training import Lap
+
+
+def train(
+    episodes: Annotated[int, Option(metavar="N", help="How many games to play in this run.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The weights file, in safetensors.")],
+    network: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="small, 4x6, 8x6, or patterns as in 0123,4567.  [default: 4x6]"
+        ),
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="td|tc", help="TD(0), or temporal coherence.  [default: td]")
+    ] = None,
+    rate: Annotated[
+        float | None, Option(metavar="A", help="The learning rate.  [default: 0.1; 1 for tc]")
+    ] = None,
+    optimism: Annotated[float, Option(metavar="V", help="Every board's value at first.")] = 0,
+    threads: Annotated[int, Option(metavar="T", help="With one, a seed repeats exactly.")] = 1,
+    seed: shared.Seed = None,
+    resume: Annotated[bool, Option("--resume", help="Play N more games from FILE.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    checkpoint_seconds: Annotated[float, Option(metavar="S", help="How often to save.")] = 300,
+    plot: shared.Plot = None,
+) -> None:
+    """Train an n-tuple network by self-play. Ctrl-C saves it."""
+    from bitboard2048 import training
+    from bitboard2048.cli import charts
+
+    if plot:
+        charts.check_chart(plot)
+        if plot.resolve() == out.resolve():
+            raise InvalidValueError("the plot and the weights need a file each")
+    played = 0
+    with progress(episodes) as advance:
+
+        def report(games: int, lap: "Lap") -> None:
+            nonlocal played
+            played = games
+            advance(games, _status(lap))
+
+        result = training.train(
+            network,
+            episodes,
+            out,
+            method=method,
+            rate=rate,
+            optimism=optimism,
+            threads=threads,
+            seed=seed,
+            resume=resume,
+            overwrite=overwrite,
+            checkpoint_seconds=checkpoint_seconds,
+            progress=report,
+        )
+    if plot and result.curve:
+        charts.draw_learning(result.curve, plot)
+    print(printable(f"Saved {out}: {result.episodes:,} games in all, seed {result.seed}"))
+    if result.curve:
+        print(f"Lately: {_status(result.curve[-1])}; {result.moves_per_second:,.0f} moves a second")
+    if result.overflowed:
+        print(
+            f"{result.overflowed:,} games were ended at two 32768s, which a network cannot merge."
+        )
+    if result.partial:
+        notice(f"Interrupted. To finish, run again with --resume --episodes {episodes - played}")
+        raise typer.Exit(130)
+
+
+def _status(lap: "Lap") -> str:
+    tiles = [f"{tile}: {rate:.0%}" for tile, rate in lap.tile_rates.items() if rate >= 0.005]
+    return "  ".join([f"mean {lap.mean_score:,.0f}", *tiles[-3:]])

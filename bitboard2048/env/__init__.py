@@ -1,0 +1,36 @@
+"""2048 for Gymnasium. Importing this module registers `Bitboard2048-v0`.
+
+>>> import gymnasium
+>>> env = gymnasium.make("bitboard2048.env:Bitboard2048-v0")
+>>> observation, info = env.reset(seed=1)
+>>> observation.shape, info["action_mask"].dtype.name
+((4, 4), 'int8')
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from bitboard2048.checks import require_extra
+
+_gymnasium = require_extra("gymnasium", "gym", "bitboard2048.env")
+
+from bitboard2048.env.single import Bitboard2048Env  # noqa: E402
+
+if TYPE_CHECKING:
+    from bitboard2048.env.vector import Bitboard2048VectorEnv
+
+__all__ = ["Bitboard2048Env", "Bitboard2048VectorEnv"]
+
+_gymnasium.register(
+    "Bitboard2048-v0",
+    entry_point="bitboard2048.env:Bitboard2048Env",
+    vector_entry_point="bitboard2048.env:Bitboard2048VectorEnv",
+)
+
+
+def __getattr__(name: str) -> Any:
+    """Only the vector environment needs Numba, so it is loaded when asked for."""
+    if name != "Bitboard2048VectorEnv":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from bitboard2048.env.vector import Bitboard2048VectorEnv
+
+    return Bitboard2048VectorEnv

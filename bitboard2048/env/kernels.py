@@ -1,0 +1,182 @@
+"""The compiled steps of the vector environment.
+
+A game's cells are bytes, so any rules fit and no tile overflows. A 4x4 board whose tiles are all
+under 32768 is packed for the step, and moved by the row tables.
+"""
+
+from typing import NamedTuple
+
+from numba import int64, uint64
+
+from bitboard2048.jit import engine, stream
+from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.nibbles import LOW_BYTES, LOW_NIBBLES, LOW_WORDS
+from bitboard2048.rng import START_DRAWS
+
+
+class Games(NamedTuple):
+    """The state of every game, one entry each."""
+
+    cells: Array  # [game, cell]
+    words: Array  # the same memory as two uint64 a game, or empty if the bitboard does not apply
+    legal: Array
+    seeds: Array
+    draws: Array
+    scores: Array
+
+
+@inline
+def _squeeze(eight: Word) -> Word:
+    """Eight bytes to eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> ... -> hgfedcba."""
+    eight = (eight | eight >> 4) & uint64(LOW_BYTES)
+    eight = (eight | eight >> 8) & uint64(LOW_WORDS)
+    return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
+
+
+@inline
+def _spread(half: Word) -> Word:
+    """The inverse of `_squeeze`."""
+    half = (half | half << 16) & uint64(LOW_WORDS)
+    half = (half | half << 8) & uint64(LOW_BYTES)
+    return (half | half << 4) & uint64(LOW_NIBBLES)
+
+
+@inline
+def _packed(words: Array, game: Word) -> Word:
+    return _squeeze(words[game, 0]) | _squeeze(words[game, 1]) << 32
+
+
+@inline
+def _fits(words: Array, game: Word) -> bool:
+    """Whether every exponent is under 15: adding 1 to each then carries into no high nibble."""
+    ones = uint64(0x0101_0101_0101_0101)
+    return bool((words[game, 0] + ones | words[game, 1] + ones) & ~uint64(LOW_NIBBLES) == 0)
+
+
+@kernel
+def slide_cells(cells: Array, cols: int, move: int, points: Array) -> float:
+    """Slide one game's cells in place, and return the gain."""
+    rows, gain = len(cells) // cols, 0.0
+    lines, length, across, along = (rows, cols, cols, 1) if move < 2 else (cols, rows, 1, cols)
+    first, step = ((length - 1) * along, -along) if move & 1 else (0, along)
+    for line in range(lines):
+        wall = first + line * across
+        free, open_tile = wall, 0
+        for place in range(length):
+            tile = cells[wall + place * step]
+            cells[wall + place * step] = 0
+            if tile and tile == open_tile:
+                cells[free - step], open_tile = tile + 1, 0
+                gain += points[tile + 1]
+            elif tile:
+                cells[free], open_tile = tile, tile
+                free += step
+    return gain
+
+
+@kernel
+def legal_cells(cells: Array, cols: int) -> int:
+    """Bit `d` is set if direction `d` changes one game's cells."""
+    mask = 0
+    for cell in range(len(cells)):
+        for shift, step in ((0, 1), (2, cols)):
+            if cell + step < len(cells) and (shift or (cell + 1) % cols):
+                near, far = cells[cell], cells[cell + step]
+                mask |= (far != 0 and (near == 0 or near == far)) << shift
+                mask |= (near != 0 and (far == 0 or near == far)) << shift + 1
+    return mask
+
+
+@kernel
+def _add_tile(cells: Array, drawn: Word, threshold: Word) -> None:
+    empty = 0
+    for tile in cells:
+        empty += tile == 0
+    skip = int64(stream.pick(drawn, empty))
+    for cell in range(len(cells)):
+        if cells[cell] == 0:
+            if skip == 0:
+                cells[cell] = stream.spawn_exponent(drawn, threshold)
+                return
+            skip -= 1
+
+
+@kernel
+def deal(games: Games, chosen: Array, start: Array, cols: int, threshold: Word) -> None:
+    """Begin the `chosen` games from their seeds: at `start`, or if that is empty, anew."""
+    for game in chosen:
+        cells = games.cells[game]
+        for cell in range(len(cells)):
+            cells[cell] = start[cell] if len(start) else 0
+        for index in range(0 if len(start) else START_DRAWS):
+            _add_tile(cells, stream.draw(games.seeds[game], index), threshold)
+        games.legal[game] = legal_cells(cells, cols)
+        games.draws[game], games.scores[game] = START_DRAWS, 0
+
+
+@kernel
+def next_seeds(seeds: Array, run_seeds: Array, resets: Array, chosen: Array) -> None:
+    for game in chosen:
+        resets[game] += 1
+        seeds[game] = stream.game_seed(run_seeds[game], resets[game])
+
+
+@kernel
+def step(
+    games: Games,
+    moves: Array,
+    resting: Array,
+    cols: int,
+    threshold: Word,
+    points: Array,
+    rewards: Array,
+    blocked: Array,
+) -> None:
+    """Play each game's move, except where `resting`. `rewards` and `blocked` start as zeros."""
+    words = games.words
+    for game in range(len(moves)):
+        move = int64(moves[game])
+        if resting[game]:
+            continue
+        if not games.legal[game] >> move & 1:
+            blocked[game] = True
+            continue
+        drawn = stream.draw(games.seeds[game], games.draws[game])
+        if len(words) and _fits(words, game):
+            bits = _packed(words, game)
+            # Left and right of the board or its transpose, chosen without a branch.
+            lines = engine.transpose(bits) if move >= 2 else bits
+            slid = engine.move(engine.mirror(lines) if move & 1 else lines, 0)
+            slid = engine.mirror(slid) if move & 1 else slid
+            bits = engine.add_tile(engine.transpose(slid) if move >= 2 else slid, drawn, threshold)
+            words[game, 0], words[game, 1] = (
+                _spread(bits & uint64(0xFFFF_FFFF)),
+                _spread(bits >> 32),
+            )
+            rewards[game] = gain = engine.gain(lines, 0)
+            exact = gain < 32768  # or this move may have made two 32768s
+            games.legal[game] = (
+                engine.legal_mask(bits) if exact else legal_cells(games.cells[game], cols)
+            )
+        else:
+            cells = games.cells[game]
+            rewards[game] = slide_cells(cells, cols, move, points)
+            _add_tile(cells, drawn, threshold)
+            games.legal[game] = legal_cells(cells, cols)
+        games.draws[game] += 1
+        games.scores[game] += rewards[game]
+
+
+@kernel
+def pack(out: Array, words: Array) -> None:
+    for game in range(len(out)):
+        out[game] = _packed(words, game)
+
+
+@kernel
+def pick_legal(out: Array, masks: Array, seed: Word) -> None:
+    """For each row of `masks`, a uniformly random one of its set places; 0 if it has none."""
+    for game in range(len(out)):
+        a, b, c, d = masks[game, 0], masks[game, 1], masks[game, 2], masks[game, 3]
+        skip = int64(stream.pick(stream.draw(seed, game), a + b + c + d))
+        out[game] = (int64(skip >= a) + (skip >= a + b) + (skip >= a + b + c)) * (a | b | c | d)

@@ -1,0 +1,126 @@
+"""One game as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from bitboard2048 import bitboard
+from bitboard2048.board import Board, exponent_bytes
+from bitboard2048.checks import as_int, as_uint64
+from bitboard2048.env.rendering import render_board
+from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, Settings
+from bitboard2048.game import Game
+from bitboard2048.moves import MOVES_BY_MASK, Move
+from bitboard2048.rng import game_seed
+from bitboard2048.rules import Rules
+from bitboard2048.tiles import as_points
+
+Observation = NDArray[Any]
+Info = dict[str, Any]
+
+
+class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
+    """2048, where the reward is the score of the move's merges.
+
+    `observation` is `"exponents"`, `"onehot"` or `"packed"`. Action `i` is letter `i` of
+    `action_order`. A blocked move changes nothing, sets `info["blocked"]`, and gives
+    `blocked_reward`. An episode ends when no move is legal, and also at a blocked move or at the
+    target if `blocked_ends` or `win_ends` is set.
+
+    `reset(seed=s)` deals the game `Game(rules, s)`, and the `i`th reset after it deals
+    `game_seed(s, i)`. `options={"board": ...}` starts from a position.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 5}  # noqa: RUF012
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        observation: str = "exponents",
+        action_order: str = "LRUD",
+        blocked_reward: float = 0.0,
+        blocked_ends: bool = False,
+        win_ends: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self._settings = settings = Settings(
+            rules, observation, action_order, blocked_reward, blocked_ends, win_ends, render_mode
+        )
+        self.render_mode = render_mode
+        self.observation_space = settings.observation_space()
+        self.action_space = gymnasium.spaces.Discrete(4)
+        self._masks: dict[tuple[Move, ...], NDArray[np.int8]] = dict(zip(MOVES_BY_MASK, settings.masks, strict=True))
+        self._shape = (settings.rules.rows, settings.rules.cols)
+        self._game: Game | None = None
+        self._run_seed = self._resets = 0
+
+    @property
+    def board(self) -> Board:
+        """The current position, to hand to an agent."""
+        return self._started().board
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are legal, as maskable PPO asks for it."""
+        return self._masks[self.board.legal_moves()].astype(np.bool_)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[Observation, Info]:
+        """Begin a game."""
+        board = self._settings.start_board(options)
+        seed = None if seed is None else as_uint64(seed, "seed")
+        super().reset(seed=seed)
+        if seed is None and self._game is None:
+            seed = int(self.np_random.integers(2**48))
+        if seed is None:
+            self._resets += 1
+            seed = game_seed(self._run_seed, self._resets)
+        else:
+            self._run_seed, self._resets = seed, 0
+        self._game = game = Game(self._settings.rules, seed, board)
+        mask = self._masks[game.board.legal_moves()].copy()
+        info = {"action_mask": mask, "score": 0.0, "blocked": False, "seed": np.uint64(seed)}
+        return self._observe(game.board), info
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        """Play a move and add a tile."""
+        settings, game = self._settings, self._game or self._started()
+        if type(action) not in (int, np.int64) or not 0 <= action <= 3:
+            action = as_int(action, "action", 0, 3)
+        score = game.score
+        # Only a start position can be caught here: any other would have ended the episode.
+        stuck = settings.packed and bitboard.overflows(game.board.bits)
+        blocked = not stuck and not game.play(settings.moves[action])
+        board, total = game.board, game.score
+        legal = board.legal_moves()
+        info = {
+            "action_mask": self._masks[legal].copy(),
+            "score": as_points(total),
+            "blocked": blocked,
+        }
+        terminated = (
+            not legal or (blocked and settings.blocked_ends) or (settings.win_ends and game.won)
+        )
+        truncated = settings.packed and bitboard.overflows(board.bits)
+        if truncated:
+            info["truncation"] = OVERFLOW
+        reward = settings.blocked_reward if blocked else as_points(total - score)
+        return self._observe(board), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        """The board as text or as an image, by `render_mode`."""
+        return render_board(self.board, self.render_mode)
+
+    def _observe(self, board: Board) -> Observation:
+        if self._settings.packed:
+            return np.array(board.bits, np.uint64)
+        return self._settings.observe(
+            np.ndarray(self._shape, np.uint8, bytearray(exponent_bytes(board)))
+        )
+
+    def _started(self) -> Game:
+        if self._game is None:
+            raise gymnasium.error.ResetNeeded("call reset() first")
+        return self._game

@@ -1,0 +1,274 @@
+"""Many games as one compiled vector environment."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from bitboard2048 import batch
+from bitboard2048.batch.arguments import as_directions
+from bitboard2048.board import Board, from_cells
+from bitboard2048.checks import UINT64_MAX, as_int, as_uint64, shown
+from bitboard2048.env import kernels
+from bitboard2048.env.rendering import render_board
+from bitboard2048.env.settings import OVERFLOW, Settings
+from bitboard2048.env.single import Bitboard2048Env, Info
+from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit.compiler import Array
+from bitboard2048.machine import check_memory
+from bitboard2048.rng import big_threshold
+from bitboard2048.rules import PACKED_SHAPE, Rules, shape_of
+from bitboard2048.tiles import as_points, floor_exponent
+
+
+class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
+    """Equal, step for step, to `SyncVectorEnv` over `num_envs` of `Bitboard2048Env`.
+
+    It takes that class's options, and also `autoreset_mode` and `max_episode_steps`.
+    """
+
+    metadata = Bitboard2048Env.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        rules: Rules | None = None,
+        observation: str = "exponents",
+        action_order: str = "LRUD",
+        blocked_reward: float = 0.0,
+        blocked_ends: bool = False,
+        win_ends: bool = False,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+    ) -> None:
+        self._settings = settings = Settings(
+            rules, observation, action_order, blocked_reward, blocked_ends, win_ends, render_mode
+        )
+        self.num_envs = count = as_int(num_envs, "num_envs", 1)
+        self.render_mode = render_mode
+        self.autoreset_mode = _as_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self._step_limit = max_episode_steps
+        if max_episode_steps is not None:
+            self._step_limit = as_int(max_episode_steps, "max_episode_steps", 1)
+        self.single_observation_space = space = settings.observation_space()
+        check_memory(count * (100 + 6 * space.low.nbytes), f"running {count:,} games")
+        self.single_action_space = gymnasium.spaces.Discrete(4)
+        self.observation_space = batch_space(space, count)
+        self.action_space = batch_space(self.single_action_space, count)
+
+        rules = settings.rules
+        self._moves = np.array(settings.moves, np.uint8)
+        self._points = np.array([as_points(rules.base**exponent) for exponent in range(256)])
+        self._threshold = np.uint64(big_threshold(rules.big_spawn))
+        self._cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
+        self._legal, self._scores = np.zeros(count, np.uint8), np.zeros(count)
+        self._seeds, self._run_seeds = np.zeros((2, count), np.uint64)
+        self._draws, self._resets, self._steps = np.zeros((3, count), np.int64)
+        self._begun, self._ended = np.zeros((2, count), np.bool_)
+
+    @property
+    def _games(self) -> kernels.Games:
+        """Made afresh, since a copy of the environment would part a stored view from its array."""
+        packs = shape_of(self._settings.rules) == PACKED_SHAPE and sys.byteorder == "little"
+        words = self._cells.view(np.uint64) if packs else np.empty((0, 2), np.uint64)
+        return kernels.Games(
+            self._cells, words, self._legal, self._seeds, self._draws, self._scores
+        )
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        """The seed that each environment was last given."""
+        return tuple(self._run_seeds.tolist())
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """`(num_envs, 4)`: which actions are legal."""
+        self._check_begun()
+        return self._masks().view(np.bool_)
+
+    def random_actions(self) -> NDArray[np.int64]:
+        """A uniformly random legal action for each game, from the action space's generator."""
+        self._check_begun()
+        actions = np.empty(self.num_envs, np.int64)
+        kernels.pick_legal(actions, self._masks(), self.action_space.np_random.integers(2**63))
+        return actions
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        """Begin every game, or those in `options["reset_mask"]`.
+
+        An integer seed gives environment `i` the seed `seed + i`.
+        """
+        board, seeds = self._settings.start_board(options), self._as_seeds(seed)
+        chosen = self._as_reset_mask(options)
+        given = chosen & np.array([each is not None for each in seeds])
+        unseeded = chosen & ~given & ~self._begun
+        self._run_seeds[given] = np.array([each or 0 for each in seeds], np.uint64)[given]
+        self._run_seeds[unseeded] = self.np_random.integers(2**48, size=unseeded.sum())
+        first = given | unseeded
+        self._seeds[first], self._resets[first] = self._run_seeds[first], 0
+        self._begun |= chosen
+        self._deal(np.flatnonzero(chosen), np.flatnonzero(chosen & ~first), board)
+        info = self._info(np.zeros(self.num_envs, np.bool_), chosen)
+        return self._observe(), info | self._seed_info(chosen)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        """Play one action in each game."""
+        settings, count, mode = self._settings, self.num_envs, self.autoreset_mode
+        self._check_begun()
+        if np.ndim(actions) == 0:
+            raise InvalidValueError(f"actions must have shape ({count},), not {shown(actions)}")
+        moves = self._moves.take(as_directions(actions, count, "actions"))
+        if mode == AutoresetMode.DISABLED and self._ended.any():
+            raise gymnasium.error.ResetNeeded(
+                "a game has ended: reset it with options['reset_mask']"
+            )
+
+        dealt = self._ended.copy()
+        resting = dealt | self._overflowed()  # only a start position can have overflowed already
+        rewards, blocked = np.zeros(count), np.zeros(count, np.bool_)
+        kernels.step(
+            self._games,
+            moves,
+            resting,
+            settings.rules.cols,
+            self._threshold,
+            self._points,
+            rewards,
+            blocked,
+        )
+        if settings.blocked_reward:
+            rewards[blocked] = settings.blocked_reward
+        terminated, overflowed = self._terminated(blocked) & ~dealt, self._overflowed() & ~dealt
+        truncated = overflowed.copy()
+        if self._step_limit:
+            self._steps += 1
+            truncated |= (self._steps >= self._step_limit) & ~dealt
+        self._ended = terminated | truncated
+
+        info: Info = {}
+        reasons = (
+            _masked({"truncation": np.full(count, OVERFLOW, object)}, overflowed)
+            if overflowed.any()
+            else {}
+        )
+        if mode == AutoresetMode.SAME_STEP and self._ended.any():
+            dealt = self._ended.copy()
+            info, reasons = self._final_info(blocked, dealt, reasons), {}
+            blocked = blocked & ~dealt
+        if len(indexes := np.flatnonzero(dealt)):
+            self._deal(indexes, indexes)
+            info |= self._seed_info(dealt)
+        return self._observe(), rewards, terminated, truncated, info | self._info(blocked) | reasons
+
+    def render(self) -> tuple[Any, ...]:
+        """Each board as text or as an image, by `render_mode`."""
+        self._check_begun()
+        shape = shape_of(self._settings.rules)
+        boards = (from_cells(tuple(cells), shape) for cells in self._cells.tolist())
+        return tuple(render_board(board, self.render_mode) for board in boards)
+
+    def _deal(self, chosen: Array, reseeded: Array, board: Board | None = None) -> None:
+        rules = self._settings.rules
+        kernels.next_seeds(self._seeds, self._run_seeds, self._resets, reseeded)
+        start = np.array(() if board is None else board.exponents, np.uint8)
+        threshold = self._threshold if rules.start == "random" else np.uint64(0)
+        kernels.deal(self._games, chosen, start, rules.cols, threshold)
+        self._steps[chosen], self._ended[chosen] = 0, False
+
+    def _terminated(self, blocked: Array) -> Array:
+        settings = self._settings
+        terminated: Array = self._legal == 0
+        if settings.blocked_ends:
+            terminated |= blocked
+        if settings.win_ends:
+            terminated |= self._cells.max(axis=1) >= floor_exponent(
+                settings.rules.target, settings.rules.base
+            )
+        return terminated
+
+    def _overflowed(self) -> Array:
+        return (
+            batch.overflows(self._observe())
+            if self._settings.packed
+            else np.zeros(self.num_envs, np.bool_)
+        )
+
+    def _observe(self) -> Array:
+        rules = self._settings.rules
+        if not self._settings.packed:
+            return self._settings.observe(self._cells.reshape(-1, rules.rows, rules.cols).copy())
+        boards = np.empty(self.num_envs, np.uint64)
+        kernels.pack(boards, self._cells.view("<u8").astype(np.uint64, copy=False))
+        return boards
+
+    def _masks(self) -> Array:
+        """Each game's four flags are fetched as one 32-bit word."""
+        words = self._settings.masks.view(np.uint32).take(self._legal)
+        return words.view(np.int8).reshape(-1, 4)
+
+    def _info(self, blocked: Array, present: Array | None = None) -> Info:
+        values = {"action_mask": self._masks(), "score": self._scores.copy(), "blocked": blocked}
+        if present is not None:
+            return _masked(values, present)
+        return values | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in values}
+
+    def _seed_info(self, dealt: Array) -> Info:
+        return {"seed": self._seeds * dealt, "_seed": dealt.copy()}
+
+    def _final_info(self, blocked: Array, ended: Array, reasons: Info) -> Info:
+        observations, finals = self._observe(), np.full(self.num_envs, None, object)
+        for game in np.flatnonzero(ended):
+            finals[game] = np.array(observations[game])
+        masks = {"_final_obs": ended.copy(), "_final_info": ended.copy()}
+        return {"final_obs": finals, "final_info": self._info(blocked, ended) | reasons, **masks}
+
+    def _check_begun(self) -> None:
+        if not self._begun.all():
+            raise gymnasium.error.ResetNeeded("call reset() first")
+
+    def _as_seeds(self, seed: Any) -> list[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if not isinstance(seed, Sequence) and not getattr(seed, "ndim", 0):
+            first = as_int(seed, "seed", 0, UINT64_MAX - self.num_envs + 1)
+            return list(range(first, first + self.num_envs))
+        if len(seed) != self.num_envs:
+            raise InvalidValueError(f"a list of seeds must have {self.num_envs}, not {len(seed)}")
+        return [None if each is None else as_uint64(each, "each seed") for each in seed]
+
+    def _as_reset_mask(self, options: Info | None) -> Array:
+        mask = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_:
+            raise InvalidTypeError(f"reset_mask must be a NumPy array of bools, not {shown(mask)}")
+        if mask.shape != (self.num_envs,) or not mask.any():
+            raise InvalidValueError(
+                f"reset_mask must have shape ({self.num_envs},) and a True in it"
+            )
+        return mask
+
+
+def _masked(values: Info, present: Array) -> Info:
+    """Values as Gymnasium batches them: blank where absent, each with a `_key` mask."""
+    info = {}
+    for key, array in values.items():
+        info[key], info[f"_{key}"] = array.copy(), present.copy()
+        info[key][~present] = None if array.dtype == object else 0
+    return info
+
+
+def _as_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        names = ", ".join(each.value for each in AutoresetMode)
+        raise InvalidValueError(
+            f"autoreset_mode must be one of {names}, not {shown(mode)}"
+        ) from None

@@ -1,0 +1,200 @@
+"""Game records: the rules, seed and start of a game, then each move and the tile after it.
+
+bitboard2048 record 1
+size 4x4
+...
+board - - - - / 2 - - - / - - - - / - - 2 -
+left 2 3 2
+up 3 0 4
+end 2 0
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bitboard2048.board import Board, one_line
+from bitboard2048.checks import as_instance, parse_whole, shown
+from bitboard2048.errors import (
+    Bitboard2048Error,
+    FormatError,
+    NewerVersionError,
+    UnreachableTargetWarning,
+)
+from bitboard2048.files import StrPath, read_limited, write_atomically
+from bitboard2048.game import Game, Spawn
+from bitboard2048.moves import MOVE_NAMES, MOVES
+from bitboard2048.position import decode
+from bitboard2048.rules import Rules, parse_size
+from bitboard2048.timeline import Step, Timeline, step_of
+
+VERSION = 1
+MAX_BYTES = 32_000_000
+
+_FIELDS = ("size", "base", "target", "big-spawn", "start", "seed", "board")
+_MOVES = dict(zip(MOVE_NAMES, MOVES, strict=True))
+_STEP = re.compile(r"(left|right|up|down) (\d{1,2}) (\d{1,2}) (\d{1,19})( given)?")
+_END = re.compile(r"end (\d{1,12}) (\d{1,4000})")
+
+Lines = Iterator[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Record:
+    """A game as it was written down. Reading one checks its form; `replay` checks its play."""
+
+    rules: Rules
+    seed: int
+    start: Board
+    steps: tuple[Step, ...]
+    score: int
+
+    @staticmethod
+    def from_game(game: Game) -> Record:
+        """The record of a game so far. Moves that were undone are not in it."""
+        as_instance(game, "game", Game)
+        steps = tuple(step_of(game, index) for index in range(game.moves))
+        return Record(game.rules, game.seed, game.start, steps, game.score)
+
+    @staticmethod
+    def parse(text: str) -> Record:
+        """A record from its text."""
+        if len(as_instance(text, "a record", str)) > MAX_BYTES:
+            raise FormatError(f"the record is over the limit of {MAX_BYTES // 10**6} MB")
+        lines = numbered_lines(text)
+        game = read_header(lines, "record", VERSION)
+        steps = []
+        known: dict[str, Step] = {}
+        for number, line in lines:
+            if end := _END.fullmatch(line):
+                break
+            steps.append(known.get(line) or known.setdefault(line, read_step(number, line)))
+        else:
+            raise FormatError(
+                f"the record is cut short after move {len(steps)}: it has no end line"
+            )
+        if int(end[1]) != len(steps):
+            raise FormatError(
+                f"line {number}: it counts {end[1]} moves, but there are {len(steps)}"
+            )
+        for number, line in lines:
+            raise FormatError(f"line {number}: {shown(line)} comes after the end line")
+        return Record(game.rules, game.seed, game.board, tuple(steps), int(end[2]))
+
+    @staticmethod
+    def load(path: StrPath) -> Record:
+        """A record from a file."""
+        text = decode(read_limited(path, MAX_BYTES))
+        try:
+            return Record.parse(text)
+        except FormatError as error:
+            raise type(error)(f"{path}: {error}") from None
+
+    def save(self, path: StrPath) -> None:
+        """Write the record to a file, atomically."""
+        content = str(self).encode()
+        if len(content) > MAX_BYTES:
+            raise FormatError(f"{len(self.steps):,} moves are too many for a record")
+        write_atomically(path, content)
+
+    def replay(self) -> Game:
+        """Recompute the game. A `FormatError` names the first move that is wrong."""
+        verified(self)
+        game = Game(self.rules, self.seed, self.start)
+        for move, spawn, given in self.steps:
+            game.play(move, spawn if given else None)
+        return game
+
+    def __str__(self) -> str:
+        header = header_text("record", VERSION, self.rules, self.seed, self.start)
+        steps = "".join(map(step_text, self.steps))
+        return f"{header}{steps}end {len(self.steps)} {self.score}\n"
+
+
+def verified(record: Record) -> Timeline:
+    """The record played to its end, with each move checked against the rules and the seed."""
+    timeline = Timeline(record.rules, record.seed, record.start)
+    timeline.steps = list(record.steps)
+    timeline.seek(len(record.steps))
+    if timeline.score != record.score:
+        raise FormatError(f"the moves score {timeline.score}, but the record says {record.score}")
+    return timeline
+
+
+def record_of(timeline: Timeline) -> Record:
+    """The record of a timeline, up to its current move."""
+    steps = tuple(timeline.steps[: timeline.moves])
+    return Record(timeline.rules, timeline.seed, timeline.marks[0].board, steps, timeline.score)
+
+
+def step_text(step: Step) -> str:
+    row, col, value = step.spawn
+    return f"{MOVE_NAMES[step.move]} {row} {col} {value}{' given' * step.given}\n"
+
+
+def read_step(number: int, line: str) -> Step:
+    match = _STEP.fullmatch(line)
+    if not match:
+        raise FormatError(f"line {number}: {shown(line)} is not a move such as 'left 2 3 4'")
+    return Step(_MOVES[match[1]], Spawn(*map(int, match.group(2, 3, 4))), bool(match[5]))
+
+
+def header_text(kind: str, version: int, rules: Rules, seed: int, start: Board) -> str:
+    size = f"{rules.rows}x{rules.cols}"
+    values = (size, rules.base, rules.target, rules.big_spawn, rules.start, seed, one_line(start))
+    fields = "".join(f"{name} {value}\n" for name, value in zip(_FIELDS, values, strict=True))
+    return f"bitboard2048 {kind} {version}\n{fields}"
+
+
+def numbered_lines(text: str) -> Lines:
+    """The lines that say something, with plain spacing and no comments."""
+    text = text.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").replace("\r\n", "\n").replace("\r", "\n")
+    number, position = 1, 0
+    for match in re.finditer(r"\S[^\n]*", text):
+        number += text.count("\n", position, match.start())
+        position = match.end()
+        if line := " ".join(match[0].partition("#")[0].lower().split(maxsplit=10_000)):
+            yield number, line
+
+
+def read_header(lines: Lines, kind: str, version: int) -> Game:
+    """Read the lines that begin a record or a save, and return the game before its first move."""
+    _, first = next(lines, (0, ""))
+    match = re.fullmatch(rf"bitboard2048 {kind} ([1-9]\d{{0,8}})", first)
+    if not match:
+        raise FormatError(f"not a {kind}: it must begin 'bitboard2048 {kind} {version}'")
+    if int(match[1]) > version:
+        raise NewerVersionError(
+            f"this {kind} has version {match[1]}: it needs a newer bitboard2048"
+        )
+    values = []
+    for name in _FIELDS:
+        number, line = next(lines, (0, ""))
+        if not line.startswith(f"{name} "):
+            found = f"line {number} is {shown(line)}" if line else f"the {kind} ends"
+            raise FormatError(f"the {name} line is missing: {found}")
+        values.append(line.removeprefix(f"{name} "))
+    size, base, target, big_spawn, start, seed, board = values
+    try:
+        shape = parse_size(size)
+        with warnings.catch_warnings(action="ignore", category=UnreachableTargetWarning):
+            rules = Rules(
+                *shape,
+                parse_whole(base, "base"),
+                parse_whole(target, "target"),
+                _odds(big_spawn),
+                start,
+            )
+        return Game(rules, parse_whole(seed, "seed"), Board.parse(board, rules.base, shape))
+    except Bitboard2048Error as error:
+        raise FormatError(f"in the header: {error}") from None
+
+
+def _odds(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise FormatError(f"big-spawn must be a number such as 0.1, not {shown(text)}") from None

@@ -1,0 +1,128 @@
+"""A saved game: a record's header, then a journal that is only ever added to.
+
+    left 2 3 2                a move and its tile, as in a record
+    undo
+    assisted                  the game can no longer set a best score
+    continued                 the player chose to go on past the win
+    at CRC SCORE BOARD        after every 256th move, so that loading need not replay them all
+
+CRC is the CRC-32 of every line so far, this one's score and board included.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+from bitboard2048.board import Board, one_line
+from bitboard2048.errors import Bitboard2048Error, FormatError
+from bitboard2048.formats.record import (
+    header_text,
+    numbered_lines,
+    read_header,
+    read_step,
+    step_text,
+)
+from bitboard2048.moves import Move
+from bitboard2048.timeline import MARK_EVERY, Mark, Step, Timeline, put_step
+
+VERSION = 1
+MAX_BYTES = 64_000_000
+
+_FLAGS = ("assisted", "continued")
+
+
+@dataclass
+class SavedGame:
+    """A game whose every change adds lines to `unwritten`, for the caller to put in a file."""
+
+    timeline: Timeline
+    flags: set[str]
+    unwritten: str = ""
+    _crc: int = 0
+
+    @staticmethod
+    def begin(timeline: Timeline) -> "SavedGame":
+        saved = SavedGame(timeline, set())
+        saved._add(_header(timeline))
+        return saved
+
+    def play(self, move: Move) -> bool:
+        timeline = self.timeline
+        if not timeline.play(move):
+            return False
+        self._add(step_text(timeline.steps[timeline.moves - 1]))
+        if timeline.moves % MARK_EVERY == 0:
+            position = f"{timeline.score} {one_line(timeline.board)}\n"
+            self._crc = zlib.crc32(position.encode(), self._crc)
+            self.unwritten += f"at {self._crc:08x} {position}"
+        return True
+
+    def undo(self) -> bool:
+        if not self.timeline.moves:
+            return False
+        self.timeline.seek(self.timeline.moves - 1)
+        self.flag("assisted")
+        self._add("undo\n")
+        return True
+
+    def redo(self) -> bool:
+        steps, moves = self.timeline.steps, self.timeline.moves
+        return moves < len(steps) and self.play(steps[moves].move)
+
+    def flag(self, name: str) -> None:
+        if name not in self.flags:
+            self.flags.add(name)
+            self._add(f"{name}\n")
+
+    def _add(self, text: str) -> None:
+        self._crc = zlib.crc32(text.encode(), self._crc)
+        self.unwritten += text
+
+
+def _header(timeline: Timeline) -> str:
+    return header_text("save", VERSION, timeline.rules, timeline.seed, timeline.marks[0].board)
+
+
+def whole_lines(content: bytes) -> bytes:
+    """The file without a last line that a killed process left half written."""
+    return content[: content.rfind(b"\n") + 1]
+
+
+def parse_save(content: bytes, engine: str = "auto") -> SavedGame:
+    """The game in a save file."""
+    lines = numbered_lines(whole_lines(content).decode(errors="replace"))
+    game = read_header(lines, "save", VERSION)
+    fitting = "list" if engine == "list" else "auto"  # a save's rules may not suit the bitboard
+    timeline = Timeline(game.rules, game.seed, game.board, fitting)
+    crc, moves = zlib.crc32(_header(timeline).encode()), 0
+    flags: set[str] = set()
+    known: dict[str, Step] = {}
+    for number, line in lines:
+        if line.startswith("at "):
+            checksum, _, position = line[3:].partition(" ")
+            crc = zlib.crc32(f"{position}\n".encode(), crc)
+            if checksum != f"{crc:08x}":
+                raise FormatError(f"line {number}: the checksum of the lines before it is wrong")
+            if moves == len(timeline.marks) * MARK_EVERY:
+                timeline.marks.append(_read_mark(number, position, timeline))
+            continue
+        crc = zlib.crc32(f"{line}\n".encode(), crc)
+        if line in _FLAGS:
+            flags.add(line)
+        elif line == "undo" and moves:
+            moves -= 1
+        else:
+            step = known.get(line) or known.setdefault(line, read_step(number, line))
+            put_step(timeline.steps, timeline.marks, moves, step)
+            moves += 1
+    timeline.seek(len(timeline.steps))  # checks the moves since the last checksum
+    timeline.seek(moves)
+    return SavedGame(timeline, flags, "", crc)
+
+
+def _read_mark(number: int, position: str, timeline: Timeline) -> Mark:
+    score, _, board = position.partition(" ")
+    rules = timeline.rules
+    try:
+        return Mark(Board.parse(board, rules.base, (rules.rows, rules.cols)), abs(int(score)))
+    except (Bitboard2048Error, ValueError) as error:
+        raise FormatError(f"line {number}: {error}") from None

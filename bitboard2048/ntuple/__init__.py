@@ -1,0 +1,1 @@
+"""N-tuple networks: their patterns, their weights, and the file that holds them."""

@@ -1,0 +1,12 @@
+"""Teaching an n-tuple network to play, by temporal-difference learning.
+
+>>> result = train("small", episodes=2000, seed=1)
+>>> result.curve[-1].mean_score > 3 * result.curve[0].mean_score
+True
+"""
+
+from bitboard2048.ntuple.network import Network
+from bitboard2048.training.curve import Lap
+from bitboard2048.training.trainer import Training, train
+
+__all__ = ["Lap", "Network", "Training", "train"]

@@ -1,0 +1,141 @@
+"""The learning loop: afterstate TD(0), with or without temporal coherence.
+
+Reading a weight usually misses the cache. So one thread plays `LANES` games in turn, a move at a
+time: a game asks for the weights of its next move, and they arrive while the others play.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import float32, uint64
+
+from bitboard2048.jit import engine, stream
+from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.ntuple.kernels import FORMS, Lookup, afterstate_value, find_indexes, sum_eight
+from bitboard2048.rng import START_DRAWS
+
+LANES = 4
+
+_GAME = np.dtype(
+    [
+        ("board", np.uint64),  # 0 while the lane is free
+        ("afterstates", np.uint64, 4),
+        ("seed", np.uint64),
+        ("moves", np.int64),
+        ("score", np.int64),
+    ]
+)
+
+
+class Lanes(NamedTuple):
+    """The games that one thread has in progress."""
+
+    games: Array
+    trails: Array  # [lane]: the weight indexes of the afterstate that awaits its update
+
+
+def new_lanes(patterns: int) -> Lanes:
+    return Lanes(np.zeros(LANES, _GAME), np.zeros((LANES, 8 * patterns), np.uint32))
+
+
+@inline
+def learn(weights: Array, coherence: Array, trail: Array, target: Word, rate: Word) -> None:
+    """Move an afterstate's value towards `target`. `rate` is the share for each weight.
+
+    With temporal coherence, each weight's step is scaled by |sum of its errors| / sum of their
+    sizes: near 1 while they agree, and near 0 once they are only noise.
+    """
+    error = target
+    for pattern in range(len(trail) // 8):
+        error -= sum_eight(weights, trail, 8 * pattern)
+    step = error * rate
+    if not len(coherence):
+        for at in range(len(trail)):
+            weights[trail[at]] += step
+        return
+    for at in range(len(trail)):
+        index = uint64(trail[at])
+        net, size = coherence[index, 0], coherence[index, 1]
+        weights[index] += step * (abs(net) / size) if size else step
+        coherence[index, 0], coherence[index, 1] = net + error, size + abs(error)
+
+
+@inline
+def _arrive(lookup: Lookup, game: Word, indexes: Array, board: Word) -> None:
+    """Set a game's board, and ask for the weights that its next move will read."""
+    afterstates = engine.afterstates(board)
+    game["board"] = board
+    find_indexes(lookup, afterstates, indexes)
+    for move in range(4):
+        game["afterstates"][move] = afterstates[move]
+        if afterstates[move] != board:
+            for pattern in range(len(lookup.patterns)):
+                for symmetry in range(8):
+                    at = uint64(FORMS * pattern + 8 * move + symmetry)
+                    prefetch(lookup.weights, uint64(indexes[at]))
+
+
+@inline
+def _choose(weights: Array, game: Word, indexes: Array) -> tuple[Word, Word, Word]:
+    """The best move, its gain and its value; on a dead board, -1 and nothing."""
+    across, _, down, _ = engine.gains(game["board"])
+    best, best_value = -1, float32(-np.inf)
+    for move in range(4):
+        if game["afterstates"][move] != game["board"]:
+            value = float32(across if move < 2 else down) + afterstate_value(weights, indexes, move)
+            best, best_value = (move, value) if value > best_value else (best, best_value)
+    return best, across if best < 2 else down, best_value if best >= 0 else float32(0)
+
+
+@kernel
+def play_and_learn(
+    lookup: Lookup,
+    coherence: Array,
+    lanes: Lanes,
+    seeds: Array,
+    rate: Word,
+    turns: Word,
+    results: Array,
+) -> tuple[Word, Word]:
+    """Give every lane `turns` turns, beginning new games from `seeds` as lanes come free.
+
+    Each finished game adds a row to `results`: score, moves, top exponent, and whether it was cut
+    short at two 32768s. Returns how many seeds were used and how many games finished.
+    """
+    begun = finished = 0
+    threshold = stream.big_threshold(0.1)
+    share = float32(rate / lanes.trails.shape[1])
+    for turn in range(turns * LANES):
+        lane = turn % LANES
+        game, trail, indexes = lanes.games[lane], lanes.trails[lane], lookup.indexes[lane]
+        if game["board"]:
+            move, gain, value = _choose(lookup.weights, game, indexes)
+            overflowed = engine.overflows(game["board"])
+            if game["moves"] and not overflowed:
+                learn(lookup.weights, coherence, trail, value, share)
+            if overflowed or move < 0:
+                top = engine.max_exponent(game["board"]) + overflowed
+                results[finished, 0], results[finished, 1] = game["score"], game["moves"]
+                results[finished, 2], results[finished, 3] = top, overflowed
+                game["board"] = 0
+                finished += 1
+                continue
+            for pattern in range(len(lookup.patterns)):
+                for symmetry in range(8):
+                    index = indexes[uint64(FORMS * pattern + 8 * move + symmetry)]
+                    trail[uint64(8 * pattern + symmetry)] = index
+                    if len(coherence):
+                        prefetch(coherence, uint64(2) * index)
+            drawn = stream.draw(game["seed"], game["moves"] + START_DRAWS)
+            board = engine.add_tile(game["afterstates"][move], drawn, threshold)
+            game["score"] += gain
+            game["moves"] += 1
+        elif begun < len(seeds):
+            game["seed"], game["moves"], game["score"] = seeds[begun], 0, 0
+            board = engine.opening(seeds[begun], threshold)
+            begun += 1
+        else:
+            continue
+        _arrive(lookup, game, indexes, board)
+    return begun, finished

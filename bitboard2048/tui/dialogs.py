@@ -1,0 +1,138 @@
+"""The new-game and saved-games dialogs."""
+
+import time
+import warnings
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Input, Label, OptionList
+
+from bitboard2048.checks import parse_whole
+from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.game import Game
+from bitboard2048.rules import Rules, parse_size
+from bitboard2048.themes import Theme
+from bitboard2048.tui.base import describe_rules
+from bitboard2048.tui.store import Slot, Store
+from bitboard2048.tui.view import figure
+
+_Result = TypeVar("_Result")
+
+
+class _Dialog(ModalScreen[_Result | None]):
+    DEFAULT_CSS = """
+    _Dialog { align: center middle; }
+    _Dialog > VerticalScroll {
+        width: 72; max-width: 100%; height: auto; max-height: 100%; padding: 1 2;
+    }
+    _Dialog Label { width: 100%; }
+    _Dialog Horizontal { height: 2; }
+    _Dialog Horizontal Label { width: 9; }
+    _Dialog Horizontal Input { width: 1fr; }
+    _Dialog OptionList { max-height: 12; margin-bottom: 1; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss")]
+
+    def __init__(self, colours: Theme) -> None:
+        super().__init__()
+        self._colours = colours
+
+    def _box(self, title: str) -> VerticalScroll:
+        box = VerticalScroll(can_focus=False)
+        box.border_title = title
+        box.styles.border = (
+            "round",
+            self._colours.accent if self._colours.tiles else "ansi_default",
+        )
+        if self._colours.tiles:
+            self.app.theme = "textual-light" if self._colours.name == "light" else "textual-dark"
+            box.styles.background = self._colours.page
+        return box
+
+
+class NewGameDialog(_Dialog[Rules]):
+    AUTO_FOCUS = "#size"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("up", "app.focus_previous"),
+        ("down", "app.focus_next"),
+    ]
+
+    def __init__(self, rules: Rules, engine: str, colours: Theme) -> None:
+        super().__init__(colours)
+        self._rules, self._engine = rules, engine
+        self._warned: Rules | None = None
+
+    def compose(self) -> ComposeResult:
+        rules = self._rules
+        usual = rules.target == Rules(rules.rows, rules.cols, rules.base).target
+        fields = (
+            ("size", f"{rules.rows}x{rules.cols}", "4, or rows by columns as in 3x5"),
+            ("base", str(rules.base), "2"),
+            ("target", "" if usual else str(rules.target), "base**11, or the largest that fits"),
+        )
+        with self._box("New game"):
+            for name, value, placeholder in fields:
+                with Horizontal():
+                    yield Label(name.title())
+                    yield Input(value, placeholder, id=name, compact=True)
+            yield Label(
+                "The game in progress stays among your saved games.", id="note", markup=False
+            )
+            yield Label("\nEnter: start   Tab: next field   Esc: cancel")
+
+    def on_input_submitted(self) -> None:
+        size, base, target = (field.value.strip() for field in self.query(Input))
+        note = self.query_one("#note", Label)
+        try:
+            with warnings.catch_warnings(record=True, action="always") as doubts:
+                rules = Rules(
+                    *parse_size(size or "4"),
+                    parse_whole(base or "2", "base"),
+                    parse_whole(target, "target") if target else None,
+                    self._rules.big_spawn,
+                    self._rules.start,
+                )
+            Game(rules, engine=self._engine)
+        except Bitboard2048Error as error:
+            note.update(f"Error: {error}")
+            return
+        if doubts and rules != self._warned:
+            self._warned = rules
+            note.update(f"Warning: {doubts[0].message}. Enter again starts it anyway.")
+        elif self.is_current:
+            self.dismiss(rules)
+
+
+class SavedGamesDialog(_Dialog[Slot]):
+    AUTO_FOCUS = "OptionList"
+
+    def __init__(self, store: Store, colours: Theme) -> None:
+        super().__init__(colours)
+        self._slots = list(store.open_slots())
+
+    def compose(self) -> ComposeResult:
+        with self._box("Saved games"):
+            if self._slots:
+                yield OptionList(*map(_summary, self._slots), compact=True)
+                yield Label("Enter: resume   Esc: cancel")
+            else:
+                yield Label("There is no other saved game.\n\nEsc: back")
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if self.is_current:
+            self.dismiss(self._slots.pop(event.option_index))
+
+    def on_unmount(self) -> None:
+        for slot in self._slots:
+            slot.close()
+
+
+def _summary(slot: Slot) -> Text:
+    timeline = slot.game.timeline
+    played = time.strftime("%Y-%m-%d %H:%M", time.localtime(slot.played))
+    figures = f"score {figure(timeline.score)}, {figure(timeline.moves)} moves"
+    return Text(f"{played}  {describe_rules(timeline.rules)}  {figures}")

@@ -1,0 +1,252 @@
+"""The full-screen game."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.hints import Adviser
+from bitboard2048.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.rules import Rules
+from bitboard2048.tui.advice import RemoteAdviser
+from bitboard2048.tui.base import BoardApp, describe_rules
+from bitboard2048.tui.board_art import MERGED, NEW
+from bitboard2048.tui.sitting import Sitting
+from bitboard2048.tui.store import Slot
+from bitboard2048.tui.view import Scene, figure, marks_of
+
+_MOVE_KEYS = {
+    key: move
+    for keys in (MOVE_NAMES, "adws", "hlkj", "0123")
+    for key, move in zip(keys, MOVES, strict=True)
+}
+_ARROWS = "←→↑↓"
+_KEYS = [
+    ("←↑↓→ wasd hjkl", "move"),
+    ("u", "undo"),
+    ("y", "redo"),
+    ("?", "hint"),
+    ("space", "autoplay"),
+    ("+ -", "speed"),
+    ("r", "restart"),
+    ("n", "new game"),
+    ("o", "saved games"),
+    ("t", "theme"),
+    ("q", "quit"),
+]
+_NUDGE_SECONDS = 0.15
+_AGAIN_SECONDS = 1.5
+
+
+class GameApp(BoardApp):
+    def __init__(
+        self,
+        sitting: Sitting,
+        adviser: Adviser,
+        theme: str = "",
+        keep_playing: bool = False,
+        again: bool = False,
+    ) -> None:
+        super().__init__(theme or sitting.store.profile.theme)
+        self.sitting = sitting
+        self.autoplay = False
+        self._adviser, self._keep_playing, self._again = RemoteAdviser(adviser), keep_playing, again
+        self._message = "Your saved game is resumed." if sitting.timeline.steps else ""
+        self._confirming = self._hint_wanted = self._thinking = False
+        self._nudge: Move | None = None
+        self._messages_seen = 0
+
+    def scene(self) -> Scene:
+        sitting, timeline = self.sitting, self.sitting.timeline
+        figures = [
+            ("Score", figure(timeline.score)),
+            ("Best", figure(sitting.best)),
+            ("Moves", figure(timeline.moves)),
+            ("Seed", str(timeline.seed)),
+        ]
+        status = [describe_rules(timeline.rules), f"{NEW} new  {MERGED} merged"]
+        if self.autoplay:
+            status.append(f"autoplay {self.speed}/s")
+        elif sitting.assisted:
+            status.append("assisted: sets no best score")
+        trouble = [*sitting.store.messages[self._messages_seen :], sitting.slot.failure]
+        question = self._question()
+        message = " ".join(filter(None, [question or self._message, *trouble]))
+        urgent = bool(question or any(trouble))
+        marks = marks_of(timeline)
+        return Scene(timeline.board, marks, figures, _KEYS, message, urgent, status, self._nudge)
+
+    def _question(self) -> str:
+        if self._confirming:
+            return "Discard this game and restart?  y: yes  n: no"
+        if self.sitting.timeline.over:
+            won = "Congratulations! " * self.sitting.at_win
+            return f"{won}Game over.  Enter: play again  u: undo"
+        if self.sitting.at_win:
+            return "Congratulations!  Enter: play on  r: play again"
+        return ""
+
+    def on_mount(self) -> None:
+        self._after_change(self._message)
+        self.redraw()
+
+    async def on_unmount(self) -> None:
+        await self._adviser.close()
+
+    def theme_chosen(self, name: str) -> None:
+        self.sitting.store.set_theme(name)
+        self._message = f"Theme: {name}"
+
+    def press(self, key: str) -> None:
+        self._messages_seen = len(self.sitting.store.messages)
+        actions: dict[str, Callable[[], None]] = {
+            "u": lambda: self._wind(self.sitting.undo, "undo"),
+            "y": lambda: self._wind(self.sitting.redo, "redo"),
+            "?": self._ask_hint,
+            "space": self._toggle_autoplay,
+            "speed": lambda: setattr(self, "_message", f"Autoplay speed: {self.speed} a second"),
+            "enter": self._go_on,
+            "r": self._ask_restart,
+            "n": self._choose_rules,
+            "o": self._choose_saved,
+        }
+        if self._confirming:
+            self._confirming = False
+            if key == "y":
+                self._start(self.sitting.timeline.rules, discard=True)
+        elif key in _MOVE_KEYS:
+            self.autoplay = False  # the player takes over
+            self._play(_MOVE_KEYS[key])
+        elif key in actions:
+            actions[key]()
+
+    @property
+    def _stopped(self) -> bool:
+        return self.sitting.timeline.over or self.sitting.at_win
+
+    def _play(self, move: Move) -> None:
+        if self._stopped:
+            return
+        if self.sitting.play(move):
+            self._after_change()
+        else:
+            self._message, self._nudge = f"Nothing moves {MOVE_NAMES[move]}.", move
+            self.set_timer(_NUDGE_SECONDS, self._end_nudge)
+
+    def _end_nudge(self) -> None:
+        self._nudge = None
+        self.redraw()
+
+    def _after_change(self, message: str = "") -> None:
+        self._message, self._hint_wanted, self._nudge = message, False, None
+        sitting = self.sitting
+        if self._keep_playing and sitting.at_win and not sitting.timeline.over:
+            sitting.flag("continued")
+            self._message = "Congratulations!"
+        if self._again and self._stopped:
+            slot = sitting.slot
+            self.set_timer(_AGAIN_SECONDS, lambda: self._start_again(slot))
+        elif sitting.timeline.over:
+            self.autoplay = False
+
+    def _start_again(self, ended: Slot) -> None:
+        if self.sitting.slot is ended and self._stopped and len(self.screen_stack) == 1:
+            self._start(self.sitting.timeline.rules)
+            self.redraw()
+
+    def _start(self, rules: Rules | None, discard: bool = False) -> None:
+        if rules is not None:
+            self.sitting.start(rules, discard)
+            self._after_change()
+            self._think()
+
+    def _wind(self, step: Callable[[], bool], name: str) -> None:
+        self.autoplay = False
+        try:
+            self._after_change("" if step() else f"There is nothing to {name}.")
+        except Bitboard2048Error as error:
+            self._message = f"Cannot {name}: in the saved game, {error}."
+
+    def _go_on(self) -> None:
+        if self.sitting.timeline.over:
+            self._start(self.sitting.timeline.rules)
+        elif self.sitting.at_win:
+            self.sitting.flag("continued")
+            self._think()
+
+    def _ask_restart(self) -> None:
+        self.autoplay = False
+        if self.sitting.timeline.over or not self.sitting.timeline.steps:
+            self._start(self.sitting.timeline.rules, discard=True)
+        else:
+            self._confirming = True
+
+    def _choose_rules(self) -> None:
+        from bitboard2048.tui.dialogs import NewGameDialog  # their widgets would slow the start
+
+        def chosen(rules: Rules | None) -> None:
+            self._start(rules)
+            self.redraw()
+
+        self.autoplay = False
+        dialog = NewGameDialog(
+            self.sitting.timeline.rules, self.sitting.series.engine, self.colours
+        )
+        self.push_screen(dialog, chosen)
+
+    def _choose_saved(self) -> None:
+        from bitboard2048.tui.dialogs import SavedGamesDialog
+
+        def chosen(slot: Slot | None) -> None:
+            if slot is not None:
+                self.sitting.switch(slot)
+                self._after_change("Your saved game is resumed.")
+            self.redraw()
+
+        self.autoplay = False
+        self.push_screen(SavedGamesDialog(self.sitting.store, self.colours), chosen)
+
+    def _ask_hint(self) -> None:
+        if not self._stopped:
+            self._hint_wanted = True
+            self._think()
+
+    def _toggle_autoplay(self) -> None:
+        self.autoplay = not self.autoplay and not self._stopped
+        self._message = "" if self.autoplay else "Autoplay is paused."
+        self._think()
+
+    def _think(self) -> None:
+        """Set the agent to work, if it is wanted and not at work already."""
+        if not (self._hint_wanted or self.autoplay):
+            return
+        first = "" if self._adviser.started else " (the first time, the search has to load)"
+        self._message = f"Thinking...{first}"
+        if not self._thinking:
+            self._thinking = True
+            self.run_worker(self._consult())
+
+    async def _consult(self) -> None:
+        try:
+            while (self._hint_wanted or self.autoplay) and not self._stopped:
+                timeline, began = self.sitting.timeline, time.monotonic()
+                board = timeline.board
+                move = await self._adviser.advise(timeline.rules, timeline.seed, board)
+                if self.sitting.timeline is not timeline or timeline.board != board:
+                    continue  # the player has moved on
+                if self.autoplay:
+                    self.sitting.flag("assisted")
+                    self._play(move)
+                elif self._hint_wanted:
+                    self.sitting.flag("assisted")
+                    self._hint_wanted = False
+                    self._message = f"Hint: {MOVE_NAMES[move]} {_ARROWS[move]}"
+                self.redraw()
+                while self.autoplay and (wait := began + 1 / self.speed - time.monotonic()) > 0:
+                    await asyncio.sleep(min(wait, 0.02))
+        except Bitboard2048Error as error:
+            self.autoplay = self._hint_wanted = False
+            self._message = f"No hint: {error}"
+            self.redraw()
+        finally:
+            self._thinking = False

@@ -1,0 +1,130 @@
+"""Learn the weights of expectimax's built-in evaluation.
+
+    python tools/tune_evaluation.py bitboard2048/agents/features.safetensors
+
+The agent plays itself, and after each game the values of its afterstates move towards what followed
+them: TD(lambda). Three choices move the score most:
+
+- Boards are shrunk, just as they are in play, so that every stage of a game teaches the same lesson.
+- The later phases play with search. One-move play dies too early to learn what a searcher meets.
+- Points far ahead are discounted. Otherwise the few weights are spent on how long the game has left.
+
+Its games are those of the run TUNING_SEED, which nothing else uses. It takes about ten minutes.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numba
+import numpy as np
+import safetensors.numpy
+from numba import float32, uint64
+
+from bitboard2048 import jit
+from bitboard2048.agents import search
+from bitboard2048.agents.features import (
+    FEATURES_TOP,
+    INNER,
+    OUTER,
+    SQUARES,
+    STORED,
+    TABLES,
+    Features,
+    feature_value,
+)
+from bitboard2048.agents.shrink import shrink
+from bitboard2048.files import write_atomically
+from bitboard2048.jit.engine import symmetries
+
+TUNING_SEED = 0x7E57_2048_0000
+DISCOUNT = 0.999
+LAMBDA = 0.5
+OPTIMISM = 20_000
+FEATURE_COUNT = 17
+LONGEST_GAME = 100_000
+
+# Search depth, millions of moves, learning rate.
+PHASES = ((1, 200, 0.1), (1, 100, 0.03), (2, 60, 0.02), (2, 60, 0.005), (3, 8, 0.003), (3, 4, 0.001))
+
+
+@numba.njit
+def nudge(weights, bits, step):
+    """Add `step` to the board's features in every symmetry, so that the tables stay symmetric."""
+    for form in symmetries(bits):
+        weights[OUTER, form & uint64(0xFFFF)] += step
+        weights[INNER, form >> 16 & uint64(0xFFFF)] += step
+        for strip in range(3):
+            for row in range(3):
+                corner = form >> 16 * row + 4 * strip
+                square = corner & uint64(0xFF) | corner >> 8 & uint64(0xFF00)
+                weights[SQUARES + 3 * strip + row, square] += step
+
+
+@numba.njit
+def play(features, stack, table, depth, seed, afterstates, gains):
+    """Play a game, noting each shrunk afterstate and its gain. Returns its moves and score."""
+    bits, cells, score = jit.spawn(jit.spawn(0, seed, 0), seed, 1), np.empty(16, np.int64), 0
+    table["stamp"][:] = 0
+    for moves in range(LONGEST_GAME):
+        for cell in range(16):
+            cells[cell] = bits >> 4 * cell & uint64(15)
+        small, legal = shrink(cells, FEATURES_TOP, depth), jit.legal_mask(bits)
+        if not small or not legal or jit.overflows(bits):
+            break
+        level = search.start(features, stack, small, depth)
+        while level >= 0:
+            level = search.advance(features, stack, table, level, depth, moves + 1, 1e-4, 0.1)
+        best, values = -1, stack[0]["best"]
+        for move in range(4):
+            if legal >> move & 1 and (best < 0 or values[move] > values[best]):
+                best = move
+        afterstates[moves], gains[moves] = jit.move(small, best), jit.gain(small, best)
+        score += jit.gain(bits, best)
+        bits = jit.spawn(jit.move(bits, best), seed, moves + 2)
+    return moves, score
+
+
+@numba.njit
+def learn(weights, afterstates, gains, rate):
+    """Update a game's afterstates, last first."""
+    target, flat = 0.0, weights.ravel()
+    for at in range(len(afterstates) - 1, -1, -1):
+        value = feature_value(flat, afterstates[at])
+        nudge(weights, afterstates[at], float32((target - value) * rate / FEATURE_COUNT))
+        target = DISCOUNT * (gains[at] + value + LAMBDA * (target - value))
+
+
+def tune(scale):
+    weights = np.full((TABLES, 65536), OPTIMISM / FEATURE_COUNT, np.float32)
+    features, (stack, table) = Features(weights.ravel()), search.new_scratch(13)
+    afterstates, gains = np.zeros(LONGEST_GAME, np.uint64), np.zeros(LONGEST_GAME, np.int64)
+    game = 0
+    for depth, millions, rate in PHASES:
+        began, left, scores = time.monotonic(), millions * 1e6 * scale, []
+        while left > 0:
+            seed = np.uint64(jit.game_seed(TUNING_SEED, game))
+            moves, score = play(features, stack, table, depth, seed, afterstates, gains)
+            learn(weights, afterstates[:moves], gains, rate)
+            game, left = game + 1, left - moves
+            scores.append(score)
+        print(
+            f"depth {depth}, rate {rate}: {len(scores):,} games in {time.monotonic() - began:.0f} s, "
+            f"the later half averaging {np.mean(scores[len(scores) // 2 :]):,.0f}",
+            flush=True,
+        )
+    return weights
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--scale", type=float, default=1, help="shorten or lengthen every phase")
+    arguments = parser.parse_args()
+    weights = tune(arguments.scale)
+    tables = {name: weights[table].astype(np.float16) for name, table in STORED.items()}
+    write_atomically(arguments.out, safetensors.numpy.save(tables, {"version": "1"}))
+
+
+if __name__ == "__main__":
+    main()
