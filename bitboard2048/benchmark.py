@@ -61,13 +61,15 @@ def _play_compiled(scores: Array, moves: Array, run: Word) -> None:
     for index in range(len(scores)):
         seed = jit.game_seed(run, index)
         bits, choices = jit.spawn(jit.spawn(0, seed, 0), seed, 1), stream.agent_seed(seed)
-        while mask := jit.legal_mask(bits):
+        mask = jit.legal_mask(bits)
+        while mask:
             a, b, c, d = mask & 1, mask >> 1 & 1, mask >> 2 & 1, mask >> 3
             skip = numba.int64(stream.pick(jit.draw(choices, moves[index]), a + b + c + d))
-            move = int(skip >= a) + int(skip >= a + b) + int(skip >= a + b + c)
+            move = (skip >= a) + (skip >= a + b) + (skip >= a + b + c)
             scores[index] += jit.gain(bits, move)
             bits = jit.spawn(jit.move(bits, move), seed, moves[index] + rng.START_DRAWS)
             moves[index] += 1
+            mask = jit.legal_mask(bits)
 
 
 def through_jit(count: int) -> Outcome:

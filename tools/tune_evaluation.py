@@ -26,12 +26,13 @@ from bitboard2048.agents import search
 from bitboard2048.agents.features import (
     FEATURES_TOP,
     INNER,
+    MAX_BOARDS,
     OUTER,
     SQUARES,
     STORED,
     TABLES,
-    Features,
-    feature_value,
+    feature_values,
+    new_features,
 )
 from bitboard2048.agents.shrink import shrink
 from bitboard2048.files import write_atomically
@@ -45,7 +46,14 @@ FEATURE_COUNT = 17
 LONGEST_GAME = 100_000
 
 # Search depth, millions of moves, learning rate.
-PHASES = ((1, 200, 0.1), (1, 100, 0.03), (2, 60, 0.02), (2, 60, 0.005), (3, 8, 0.003), (3, 4, 0.001))
+PHASES = (
+    (1, 200, 0.1),
+    (1, 100, 0.03),
+    (2, 60, 0.02),
+    (2, 60, 0.005),
+    (3, 8, 0.003),
+    (3, 4, 0.001),
+)
 
 
 @numba.njit
@@ -66,7 +74,7 @@ def play(features, stack, table, depth, seed, afterstates, gains):
     """Play a game, noting each shrunk afterstate and its gain. Returns its moves and score."""
     bits, cells, score = jit.spawn(jit.spawn(0, seed, 0), seed, 1), np.empty(16, np.int64), 0
     table["stamp"][:] = 0
-    for moves in range(LONGEST_GAME):
+    for moves in range(LONGEST_GAME - MAX_BOARDS):
         for cell in range(16):
             cells[cell] = bits >> 4 * cell & uint64(15)
         small, legal = shrink(cells, FEATURES_TOP, depth), jit.legal_mask(bits)
@@ -75,10 +83,12 @@ def play(features, stack, table, depth, seed, afterstates, gains):
         level = search.start(features, stack, small, depth)
         while level >= 0:
             level = search.advance(features, stack, table, level, depth, moves + 1, 1e-4, 0.1)
-        best, values = -1, stack[0]["best"]
+        best, best_value, reply = -1, -1.0, 0
         for move in range(4):
-            if legal >> move & 1 and (best < 0 or values[move] > values[best]):
-                best = move
+            if legal >> move & 1:
+                value = max(stack[0]["gain"][reply] + stack[0]["value"][reply], 0)
+                best, best_value = (move, value) if value > best_value else (best, best_value)
+                reply += 1
         afterstates[moves], gains[moves] = jit.move(small, best), jit.gain(small, best)
         score += jit.gain(bits, best)
         bits = jit.spawn(jit.move(bits, best), seed, moves + 2)
@@ -86,18 +96,19 @@ def play(features, stack, table, depth, seed, afterstates, gains):
 
 
 @numba.njit
-def learn(weights, afterstates, gains, rate):
+def learn(weights, features, afterstates, gains, moves, rate):
     """Update a game's afterstates, last first."""
-    target, flat = 0.0, weights.ravel()
-    for at in range(len(afterstates) - 1, -1, -1):
-        value = feature_value(flat, afterstates[at])
-        nudge(weights, afterstates[at], float32((target - value) * rate / FEATURE_COUNT))
-        target = DISCOUNT * (gains[at] + value + LAMBDA * (target - value))
+    target, values = 0.0, np.zeros(1, np.float32)
+    for at in range(moves - 1, -1, -1):
+        feature_values(features, afterstates[at:], 1, values)
+        error = target - values[0]
+        nudge(weights, afterstates[at], float32(error * rate / FEATURE_COUNT))
+        target = DISCOUNT * (gains[at] + values[0] + LAMBDA * error)
 
 
 def tune(scale):
     weights = np.full((TABLES, 65536), OPTIMISM / FEATURE_COUNT, np.float32)
-    features, (stack, table) = Features(weights.ravel()), search.new_scratch(13)
+    features, (stack, table) = new_features(weights.ravel()), search.new_scratch(13)
     afterstates, gains = np.zeros(LONGEST_GAME, np.uint64), np.zeros(LONGEST_GAME, np.int64)
     game = 0
     for depth, millions, rate in PHASES:
@@ -105,7 +116,7 @@ def tune(scale):
         while left > 0:
             seed = np.uint64(jit.game_seed(TUNING_SEED, game))
             moves, score = play(features, stack, table, depth, seed, afterstates, gains)
-            learn(weights, afterstates[:moves], gains, rate)
+            learn(weights, features, afterstates, gains, moves, rate)
             game, left = game + 1, left - moves
             scores.append(score)
         print(
@@ -122,7 +133,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="shorten or lengthen every phase")
     arguments = parser.parse_args()
     weights = tune(arguments.scale)
-    tables = {name: weights[table].astype(np.float16) for name, table in STORED.items()}
+    tables = {name: weights[table].round().astype(np.int16) for name, table in STORED.items()}
     write_atomically(arguments.out, safetensors.numpy.save(tables, {"version": "1"}))
 
 

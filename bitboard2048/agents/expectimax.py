@@ -1,5 +1,6 @@
 """The searching agents."""
 
+import os
 import time as clock
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from bitboard2048.agents import grid_search
 from bitboard2048.agents.base import BuiltInAgent
-from bitboard2048.agents.features import FEATURES_TOP, built_in_features
+from bitboard2048.agents.features import FEATURES_TOP, built_in_weights, new_features
 from bitboard2048.agents.search import MAX_DEPTH, Search
 from bitboard2048.agents.shrink import shrink
 from bitboard2048.board import Board
@@ -45,9 +46,9 @@ class ExpectimaxAgent(BuiltInAgent):
         self._depth = None if depth is None else as_int(depth, "depth", 1, MAX_DEPTH)
         self._time = None if time is None else as_float(time, "time", 1e-6, 86400)
         self._cutoff = as_float(cutoff, "cutoff")
-        if not isinstance(weights, Network | StrPath | None):
+        if not isinstance(weights, Network | str | os.PathLike | None):
             raise InvalidTypeError(f"weights must be a Network or a path, not {shown(weights)}")
-        self._network = Network.load(weights) if isinstance(weights, StrPath) else weights
+        self._network = weights if isinstance(weights, Network | None) else Network.load(weights)
         self._search: Search | None = None
 
     def start_game(self, rules: Rules, seed: int) -> None:
@@ -66,7 +67,7 @@ class ExpectimaxAgent(BuiltInAgent):
         else:
             values = self._deepen(board, self._time)
         assert values is not None
-        return {move: values[move] for move in moves}
+        return dict(zip(moves, values, strict=False))
 
     def _deepen(self, board: Board, seconds: float) -> list[float] | None:
         """The values from the deepest search that finishes in time; depth 1 always does."""
@@ -93,7 +94,7 @@ class ExpectimaxAgent(BuiltInAgent):
         if self._search is None:
             network = self._network
             self._search = Search(
-                built_in_features()
+                new_features(built_in_weights())
                 if network is None
                 else new_lookup(network.patterns, network.weights)
             )

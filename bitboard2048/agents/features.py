@@ -3,16 +3,18 @@
 `tools/tune_evaluation.py` learns the weights and writes `features.safetensors`.
 """
 
+import sys
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from numba import uint64
+from numba import int64, uint64
 
-from bitboard2048 import jit
+from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, inline
+from bitboard2048.jit.engine import transpose_unchecked
 from bitboard2048.nibbles import LOW_BYTES
 
 FEATURES_TOP = 11  # the weights were learned on boards shrunk towards this exponent
@@ -28,14 +30,26 @@ STORED = {
 }
 
 
-class Features(NamedTuple):
-    """`TABLES` tables of 65,536 weights, end to end."""
+MAX_BOARDS = 72  # in one call of `feature_values`
+_WORDS = 5
+_ORDER = 0 if sys.byteorder == "little" else 3  # of the 16-bit fields in a word
 
-    weights: Array
+
+class Features(NamedTuple):
+    """The weights, with scratch space for one thread."""
+
+    weights: Array  # `TABLES` tables of 65,536, end to end
+    words: Array  # [MAX_BOARDS * word + board]: a board's rows, its columns, and its three strips
+    fields: Array  # the same memory in 16 bits: each is the index of a weight
+
+
+def new_features(weights: Array) -> Features:
+    words = np.zeros(_WORDS * MAX_BOARDS, np.uint64)
+    return Features(weights, words, words.view(np.uint16))
 
 
 @cache
-def built_in_features() -> Features:
+def built_in_weights() -> Array:
     stored = safetensors.numpy.load(
         (resources.files(__package__) / "features.safetensors").read_bytes()
     )
@@ -48,23 +62,12 @@ def built_in_features() -> Features:
     middle = [side.transpose(transpose), centre, side.transpose(transpose).transpose(flip)]
     right = [square.transpose(mirror) for square in left]
     tables = [stored["outer"], stored["inner"], *left, *middle, *right]
-    return Features(np.concatenate([table.ravel() for table in tables], dtype=np.float32))
+    return np.concatenate([table.ravel() for table in tables])
 
 
 @inline
-def _weight(weights: Array, table: int, cells: Word) -> Word:
-    return weights[uint64(table << 16) + (cells & uint64(0xFFFF))]
-
-
-@inline
-def _lines(weights: Array, rows: Word) -> Word:
-    outer = _weight(weights, OUTER, rows) + _weight(weights, OUTER, rows >> 48)
-    return outer + (_weight(weights, INNER, rows >> 16) + _weight(weights, INNER, rows >> 32))
-
-
-@inline
-def _strip(weights: Array, bits: Word, strip: int) -> Word:
-    """The three squares in two neighbouring columns. One shift lays each in its own 16 bits:
+def _strip(bits: Word, strip: int) -> Word:
+    """The three squares in two neighbouring columns. One shift lays each in its own 16 bits.
 
     a b . .        a b c d
     c d . .   ->   c d e f
@@ -72,14 +75,43 @@ def _strip(weights: Array, bits: Word, strip: int) -> Word:
     g h . .        g h . .
     """
     pairs = bits >> 4 * strip & uint64(LOW_BYTES)
-    squares, table = pairs | pairs >> 8, SQUARES + 3 * strip
-    upper = _weight(weights, table, squares) + _weight(weights, table + 1, squares >> 16)
-    return upper + _weight(weights, table + 2, squares >> 32)
+    return pairs | pairs >> 8
 
 
 @inline
-def feature_value(weights: Array, bits: Word) -> Word:
-    lines = _lines(weights, bits) + _lines(weights, jit.transpose(bits))
-    return (lines + _strip(weights, bits, 0)) + (
-        _strip(weights, bits, 1) + _strip(weights, bits, 2)
-    )
+def _weight(features: Features, table: int, board: Word, word: int, field: int) -> Word:
+    index = features.fields[uint64(4) * board + uint64(4 * MAX_BOARDS * word + (field ^ _ORDER))]
+    return features.weights[uint64(table << 16) + index]
+
+
+@inline
+def _lines(features: Features, board: Word, word: int) -> Word:
+    outer = _weight(features, OUTER, board, word, 0) + _weight(features, OUTER, board, word, 3)
+    inner = _weight(features, INNER, board, word, 1) + _weight(features, INNER, board, word, 2)
+    return outer + inner
+
+
+@inline
+def _squares(features: Features, board: Word, strip: int) -> Word:
+    table, word = SQUARES + 3 * strip, 2 + strip
+    upper = _weight(features, table, board, word, 0) + _weight(features, table + 1, board, word, 1)
+    return upper + _weight(features, table + 2, board, word, 2)
+
+
+@inline
+def feature_values(features: Features, boards: Array, count: Word, values: Array) -> None:
+    """Fill the first `count` of `values`. `boards` has room for `MAX_BOARDS`.
+
+    Cutting out the indexes is vector work; then each weight costs just two loads.
+    """
+    words = features.words
+    for at in range(0, int64(count), 8):
+        bits = vectors.load(boards, at)
+        vectors.store(words, at, bits)
+        vectors.store(words, MAX_BOARDS + at, transpose_unchecked(bits))
+        for strip in range(3):
+            vectors.store(words, (2 + strip) * MAX_BOARDS + at, _strip(bits, strip))
+    for board in range(uint64(count)):
+        lines = _lines(features, board, 0) + _lines(features, board, 1)
+        squares = _squares(features, board, 0) + _squares(features, board, 1)
+        values[board] = lines + (squares + _squares(features, board, 2))

@@ -46,7 +46,7 @@ def default_depth(cells: Cells) -> int:
 def search(
     cells: Cells, cols: int, depth: int, cutoff: float, big_spawn: float
 ) -> Iterator[list[float] | None]:
-    """Yield None after each slice of work, and at last the four moves' values."""
+    """Yield None after each slice of work, and at last the legal moves' values, in order."""
     known: dict[tuple[Cells, int], float] = {}
     odds = [(exponent, p) for exponent, p in ((1, 1 - big_spawn), (2, big_spawn)) if p]
 
@@ -57,8 +57,8 @@ def search(
         for move in MOVES:
             after, _ = grid.slide(board, cols, move)
             if after == board:
-                values.append(_DEAD)
-            elif left == 1 or likelihood < cutoff:
+                continue
+            if left == 1 or likelihood < cutoff:
                 values.append(estimate(after, cols))
             else:
                 values.append((yield from afterstate_value(after, left - 1, likelihood)))
@@ -72,9 +72,8 @@ def search(
                 yield
                 for exponent, p in odds:
                     chance, board = p / len(empty), grid.place(after, cell, exponent)
-                    total += chance * max(
-                        (yield from move_values(board, left, likelihood * chance))
-                    )
+                    replies = yield from move_values(board, left, likelihood * chance)
+                    total += chance * max(replies, default=_DEAD)
             if len(known) * len(cells) < _MAX_CACHED_CELLS:
                 known[after, left] = total
         return total

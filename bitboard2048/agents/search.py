@@ -1,8 +1,8 @@
 """Compiled expectimax on the bitboard.
 
 The value of an afterstate is the mean, over new tiles, of the best move's gain plus the value of
-its afterstate. A dead board is worth 0. At the depth limit, or on a line less likely than the
-cut-off, the evaluator's estimate stands in.
+its afterstate. A dead board is worth 0, and no board less. At the depth limit, or on a line less
+likely than the cut-off, the evaluator's estimate stands in.
 
 The recursion keeps its own stack, so a search can stop after a millisecond and be resumed. That is
 how it heeds Ctrl-C and a time budget without its result depending on the clock.
@@ -15,32 +15,32 @@ import numpy as np
 from numba import float32, uint64
 
 from bitboard2048 import jit
-from bitboard2048.agents.evaluators import move_values
-from bitboard2048.agents.features import Features
+from bitboard2048.agents.evaluators import estimate
+from bitboard2048.agents.features import MAX_BOARDS, Features
+from bitboard2048.jit import cellwise
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.moves import Move
 from bitboard2048.ntuple.kernels import Lookup
 
 MAX_DEPTH = 30
 _NODES_PER_SLICE = 2000
-_MAX_TABLE_BITS = 21  # 32 MB
-_MAX_SPAWNS = 32
+_MAX_TABLE_BITS = 20  # 16 MB
+_LEFT, _UP = Move.LEFT.value, Move.UP.value
+_PAST_COLUMN_0 = 0xFFF0_FFF0_FFF0_FFF0
 
-# An afterstate whose value is being worked out.
+# An afterstate whose value is being worked out, and the replies to each tile that can appear on it.
 _FRAME = np.dtype(
     [
         ("board", np.uint64),
         ("likelihood", np.float64),  # of the tiles that led here
-        ("total", np.float64),  # from the new tiles that needed no deeper search
-        ("count", np.int64),
-        ("next", np.int64),
-        # The legal moves after each of the other new tiles:
-        ("spawn", np.int64, 4 * _MAX_SPAWNS),
-        ("after", np.uint64, 4 * _MAX_SPAWNS),
-        ("gain", np.float32, 4 * _MAX_SPAWNS),
-        # For each of those tiles:
-        ("spawns", np.int64),
-        ("chance", np.float64, _MAX_SPAWNS),
-        ("best", np.float32, _MAX_SPAWNS),
+        ("chance", np.float64, 2),  # of one tile of the rarer size, and of the commoner
+        ("bounds", np.uint64, 3),  # where the replies to each size start, and where they end
+        ("next", np.uint64),  # the first reply that has no value yet
+        ("after", np.uint64, MAX_BOARDS),
+        ("cells", np.uint64, MAX_BOARDS),  # where the new tile may be, for this reply
+        ("gain", np.float32, MAX_BOARDS),
+        ("value", np.float32, MAX_BOARDS),
     ]
 )
 # `stamp` is the number of the search and the depth left, so older entries never match.
@@ -48,50 +48,68 @@ _ENTRY = np.dtype([("board", np.uint64), ("value", np.float32), ("stamp", np.uin
 
 
 @inline
-def _entry(table: Array, board: Word) -> Any:
-    return table[(board * uint64(0x9E3779B97F4A7C15) >> 32) * uint64(len(table)) >> 32]
+def _slot(table: Array, board: Word) -> Word:
+    return (board * uint64(0x9E3779B97F4A7C15) >> 32) * uint64(len(table)) >> 32
 
 
 @inline
-def _add_moves(frame: Any, board: Word, chance: float) -> None:
-    """List the legal moves of a board with a new tile."""
-    spawn, count = frame["spawns"], frame["count"]
-    afterstates, gains = jit.afterstates(board), jit.gains(board)
-    for move in range(4):
-        frame["spawn"][count], frame["after"][count] = spawn, afterstates[move]
-        frame["gain"][count] = gains[move]
-        count += afterstates[move] != board
-    frame["chance"][spawn], frame["best"][spawn] = chance, 0
-    frame["spawns"], frame["count"] = spawn + 1, count
+def _list_replies(frame: Any, count: Word, big: Word, backward: int, step: int) -> Word:
+    """List the replies along rows (`step` 4) or columns (16) to a new 2, or if `big`, a new 4.
+
+    A tile slides to the same place from anywhere in a run of empty cells, so one reply serves the
+    whole run. That saves two in five. Only at the run's ends can a move be blocked:
+
+        8 4 2 -   left is blocked, right gives - 8 4 2
+        8 4 - 2   left gives 8 4 2 -, right gives - 8 4 2
+    """
+    board, empty = frame["board"], jit.empty_mask(frame["board"])
+    following = empty & empty << step
+    following &= uint64(_PAST_COLUMN_0) if step == 4 else following
+    firsts = empty ^ following
+    while firsts:
+        first = run = firsts & ~(firsts - uint64(1))
+        firsts ^= first
+        for _ in range(3):
+            run |= run << step & following
+        spawned = board | first << big
+        gain = float32(jit.gain(spawned, backward))
+        for move, end in ((backward, first), (backward + 1, run & ~(run >> step))):
+            after = jit.move(spawned, move)
+            cells = run ^ end if after == board | end << big else run
+            frame["after"][count], frame["cells"][count], frame["gain"][count] = after, cells, gain
+            count += uint64(cells != 0)
+    return count
 
 
 @inline
-def _open(frame: Any, evaluator: Any, last: bool, cutoff: float, big_spawn: float) -> None:
-    """Try every new tile on a frame's board: value the leaves now, and list the rest."""
-    board = frame["board"]
-    frame["total"] = frame["count"] = frame["next"] = frame["spawns"] = 0
-    for big in range(2):
-        chance = (big_spawn if big else 1 - big_spawn) / jit.count_empty(board)
-        leaves, total = last or frame["likelihood"] * chance < cutoff, 0.0
-        empty = jit.empty_mask(board) if chance else uint64(0)
-        while empty:
-            rest = empty & empty - uint64(1)
-            spawned, empty = board | (empty ^ rest) << big, rest
-            if leaves:
-                left, right, up, down = move_values(evaluator, spawned)
-                total += max(max(left, right), max(up, down))
-            else:
-                _add_moves(frame, spawned, chance)
-        frame["total"] += chance * total
+def _open(frame: Any, evaluator: Any, table: Array, cutoff: float, big_spawn: float) -> None:
+    """List a frame's replies, and estimate those that are under the cut-off, which come first."""
+    count = leaves = uint64(0)
+    empties = jit.count_empty(frame["board"])
+    for commoner in range(2):
+        big = uint64(commoner == (big_spawn > 0.5))
+        chance = (big_spawn if big else 1 - big_spawn) / empties
+        if chance:
+            count = _list_replies(frame, count, big, _LEFT, 4)
+            count = _list_replies(frame, count, big, _UP, 16)
+        frame["chance"][commoner], frame["bounds"][commoner + 1] = chance, count
+        leaves = count if frame["likelihood"] * chance < cutoff else leaves
+    for at in range(leaves, count):
+        prefetch(table, _slot(table, frame["after"][at]))
+    estimate(evaluator, frame["after"], leaves, frame["value"])
+    frame["next"] = leaves
 
 
 @inline
-def _settle(frame: Any, value: Word) -> None:
-    """Take the value of the frame's next afterstate."""
-    at = frame["next"]
-    spawn = frame["spawn"][at]
-    frame["best"][spawn] = max(frame["best"][spawn], frame["gain"][at] + value)
-    frame["next"] = at + 1
+def _close(frame: Any) -> Word:
+    """The value of a frame whose replies all have theirs."""
+    value = 0.0
+    for size in range(2):
+        best = cellwise.zeros()
+        for at in range(frame["bounds"][size], frame["bounds"][size + 1]):
+            best = cellwise.raised(best, frame["cells"][at], frame["gain"][at] + frame["value"][at])
+        value += frame["chance"][size] * cellwise.total(best)
+    return float32(value)
 
 
 @kernel
@@ -105,54 +123,50 @@ def advance(
     cutoff: float,
     big_spawn: float,
 ) -> int:
-    """Search for one slice. Returns the level to resume at, or -1 when `stack[0]` is settled."""
+    """Search for one slice. Returns the level to resume at, or -1 when the root has its values."""
     nodes = 0
     while nodes < _NODES_PER_SLICE:
-        frame = stack[level]
-        if frame["next"] < frame["count"]:
-            board, left = frame["after"][frame["next"]], depth - level - 1
-            entry = _entry(table, board)
+        frame, left = stack[level], depth - level - 1
+        at = frame["next"]
+        if at < frame["bounds"][2]:
+            board = frame["after"][at]
+            entry = table[_slot(table, board)]
             deeper = entry["stamp"] - (serial << 8 | left)
             # With a cut-off the value is an estimate anyway, and a deeper one serves as well.
             if entry["board"] == board and (deeper == 0 or (deeper > 0 and cutoff > 0)):
-                _settle(frame, entry["value"])
+                frame["value"][at], frame["next"] = entry["value"], at + uint64(1)
                 continue
-            level += 1
-            nodes += 1
-            child, chance = stack[level], frame["chance"][frame["spawn"][frame["next"]]]
+            level, nodes = level + 1, nodes + 1
+            child, chance = stack[level], frame["chance"][uint64(at >= frame["bounds"][1])]
             child["board"], child["likelihood"] = board, frame["likelihood"] * chance
-            _open(child, evaluator, left == 1, cutoff, big_spawn)
+            _open(child, evaluator, table, cutoff if left > 1 else np.inf, big_spawn)
         elif level == 0:
             return -1
         else:
-            total = frame["total"]
-            for spawn in range(frame["spawns"]):
-                total += frame["chance"][spawn] * frame["best"][spawn]
-            entry = _entry(table, frame["board"])
-            entry["board"], entry["value"] = frame["board"], total
-            entry["stamp"] = serial << 8 | depth - level
+            entry, value = table[_slot(table, frame["board"])], _close(frame)
+            entry["board"], entry["value"] = frame["board"], value
+            entry["stamp"] = serial << 8 | left + 1
             level -= 1
-            _settle(stack[level], float32(total))
+            parent = stack[level]
+            parent["value"][parent["next"]] = value
+            parent["next"] += uint64(1)
     return level
 
 
 @kernel
 def start(evaluator: Any, stack: Array, board: Word, depth: int) -> int:
-    """Set up the root as a frame with four certain "tiles", one for each move.
-
-    Returns the level to `advance` from, or -1 if the values in `stack[0]["best"]` are ready.
-    """
-    root = stack[0]
-    root["likelihood"], root["count"], root["next"] = 1, 0, 0
+    """Make the legal moves the replies of the root. Returns the level to `advance` from, or -1."""
+    root, count = stack[0], uint64(0)
     afterstates, gains = jit.afterstates(board), jit.gains(board)
-    estimates = move_values(evaluator, board)
     for move in range(4):
-        root["chance"][move], root["best"][move] = 1, estimates[move] if depth == 1 else 0
-        if afterstates[move] != board and depth > 1:
-            at = root["count"]
-            root["spawn"][at], root["after"][at] = move, afterstates[move]
-            root["gain"][at], root["count"] = gains[move], at + 1
-    return 0 if depth > 1 else -1
+        root["after"][count], root["gain"][count] = afterstates[move], gains[move]
+        count += uint64(afterstates[move] != board)
+    root["likelihood"] = root["chance"][1] = 1
+    root["next"], root["bounds"][2] = 0, count
+    if depth > 1:
+        return 0
+    estimate(evaluator, root["after"], count, root["value"])
+    return -1
 
 
 def new_scratch(table_bits: int) -> tuple[Array, Array]:
@@ -166,13 +180,13 @@ class Search:
     def __init__(self, evaluator: Features | Lookup) -> None:
         self._evaluator = evaluator
         self._stack, self._table = new_scratch(_MAX_TABLE_BITS)
-        self._values = self._stack["best"][0, :4]
+        self._gains, self._values = self._stack["gain"][0, :4], self._stack["value"][0, :4]
         self._serial = 0
 
     def run(
         self, bits: int, depth: int, cutoff: float, big_spawn: float
     ) -> Iterator[list[float] | None]:
-        """Yield None after each slice of work, and at last the four moves' values."""
+        """Yield None after each slice of work, and at last the legal moves' values, in order."""
         self._serial += 1
         if self._serial >> 24:
             self._table.fill(0)
@@ -186,4 +200,4 @@ class Search:
             )
             if level >= 0:
                 yield None
-        yield self._values.tolist()
+        yield np.maximum(self._gains + self._values, 0).tolist()

@@ -144,8 +144,6 @@ def _verdict(outcome: Comparison) -> str:
     ruling = f"is real: {better} is better" if outcome.significant else "is not significant"
     return (
         f"{second} minus {first}: {_number(outcome.difference)} a game over {outcome.games:,} seeds"
-        f"
-(95% interval {_span(outcome.interval)}; paired t-test, {odds})"
-        f"
-The difference {ruling}."
+        f"\n(95% interval {_span(outcome.interval)}; paired t-test, {odds})"
+        f"\nThe difference {ruling}."
     )

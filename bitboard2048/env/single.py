@@ -51,7 +51,9 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self.render_mode = render_mode
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(4)
-        self._masks: dict[tuple[Move, ...], NDArray[np.int8]] = dict(zip(MOVES_BY_MASK, settings.masks, strict=True))
+        self._masks: dict[tuple[Move, ...], NDArray[np.int8]] = dict(
+            zip(MOVES_BY_MASK, settings.masks, strict=True)
+        )
         self._shape = (settings.rules.rows, settings.rules.cols)
         self._game: Game | None = None
         self._run_seed = self._resets = 0

@@ -31,26 +31,32 @@ from bitboard2048.nibbles import (
 @inline
 def swap(bits: Word, mask: Word, distance: Word) -> Word:
     """Exchange the bits under `mask` with those `distance` places higher."""
-    difference = (bits ^ bits >> distance) & uint64(mask)
+    difference = (bits ^ bits >> distance) & mask
     return bits ^ difference ^ difference << distance
+
+
+@inline
+def transpose_unchecked(bits: Word) -> Word:
+    """`transpose` of a uint64, or of an `Eight` of them."""
+    return swap(swap(bits, uint64(SWAP_IN_BLOCKS), 12), uint64(SWAP_BLOCKS), 24)
 
 
 @inline
 def transpose(bits: Word) -> Word:
     """The board with rows and columns swapped."""
-    return swap(swap(word(bits), SWAP_IN_BLOCKS, 12), SWAP_BLOCKS, 24)
+    return transpose_unchecked(word(bits))
 
 
 @inline
 def mirror(bits: Word) -> Word:
     """The board with left and right swapped."""
-    return swap(swap(bits, LOW_NIBBLES, 4), LOW_BYTES, 8)
+    return swap(swap(bits, uint64(LOW_NIBBLES), 4), uint64(LOW_BYTES), 8)
 
 
 @inline
 def flip(bits: Word) -> Word:
     """The board with top and bottom swapped."""
-    return swap(bits << 32 | bits >> 32, LOW_WORDS, 16)
+    return swap(bits << 32 | bits >> 32, uint64(LOW_WORDS), 16)
 
 
 @inline

@@ -12,13 +12,26 @@ tiles thus read neighbouring weights, and miss the cache and the TLB less. For s
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, uint64
+from numba import float32, int64, uint64
 
-from bitboard2048.jit import engine
+from bitboard2048 import nibbles
+from bitboard2048.jit import engine, vectors
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.moves import Symmetry
 from bitboard2048.ntuple.patterns import Patterns
 
 FORMS = 32  # four afterstates, each in eight symmetries
+
+# Every symmetry is made of these swaps: the part that needs it, its mask and its distance.
+_STEPS = (
+    (Symmetry.MIRROR, nibbles.LOW_NIBBLES, 4),
+    (Symmetry.MIRROR, nibbles.LOW_BYTES, 8),
+    (Symmetry.FLIP, nibbles.LOW_WORDS, 16),
+    (Symmetry.FLIP, 0xFFFF_FFFF, 32),
+    (Symmetry.TRANSPOSE, nibbles.SWAP_IN_BLOCKS, 12),
+    (Symmetry.TRANSPOSE, nibbles.SWAP_BLOCKS, 24),
+)
+_DISTANCES = tuple(distance for _, _, distance in _STEPS)
 
 _PATTERN = np.dtype(
     [
@@ -37,7 +50,7 @@ class Lookup(NamedTuple):
 
     weights: Array
     patterns: Array
-    forms: Array  # [8 * move + symmetry]
+    swaps: Array  # [8 * step + symmetry]: the mask of each step, or 0 where it is skipped
     indexes: Array  # [slot, FORMS * pattern + 8 * move + symmetry]
 
 
@@ -56,31 +69,41 @@ def new_lookup(patterns: Patterns, weights: Array, slots: int = 1) -> Lookup:
         record["shifts"][: len(runs)] = list(runs)
         offset += 16 ** len(cells)
     indexes = np.zeros((slots, FORMS * len(patterns)), np.uint32)
-    return Lookup(weights, records, np.zeros(FORMS, np.uint64), indexes)
+    swaps = [mask * bool(form & part) for part, mask, _ in _STEPS for form in Symmetry]
+    return Lookup(weights, records, np.array(swaps, np.uint64), indexes)
+
+
+@inline
+def _forms(lookup: Lookup, bits: Word) -> Any:
+    """A board's eight symmetries as one vector: each lane makes only the swaps of its own."""
+    forms = vectors.spread(bits)
+    for step in range(len(_DISTANCES)):
+        forms = engine.swap(forms, vectors.load(lookup.swaps, 8 * step), _DISTANCES[step])
+    return forms
+
+
+@inline
+def _store_index(indexes: Array, at: int, pattern: Any, plain: Any) -> None:
+    stored = engine.swap(plain, pattern["swap_mask"], pattern["swap_distance"])
+    vectors.store(indexes, at, stored + pattern["offset"])
 
 
 @inline
 def find_indexes(lookup: Lookup, afterstates: Any, indexes: Array) -> None:
     """Fill `indexes` for four afterstates."""
-    forms = lookup.forms
-    count = uint64(len(forms))  # FORMS; were it a constant, LLVM would unroll and not vectorise
-    left, right, up, down = afterstates
-    for at in range(count):
-        form = (down if at & 8 else up) if at & 16 else (right if at & 8 else left)
-        form = engine.mirror(form) if at & 1 else form
-        form = engine.flip(form) if at & 2 else form
-        forms[at] = engine.transpose(form) if at & 4 else form
+    left, right = _forms(lookup, afterstates[0]), _forms(lookup, afterstates[1])
+    up, down = _forms(lookup, afterstates[2]), _forms(lookup, afterstates[3])
     for number in range(len(lookup.patterns)):
-        pattern, row = lookup.patterns[number], uint64(FORMS * number)
-        masks, shifts = pattern["masks"], pattern["shifts"]
-        offset, swap, distance = pattern["offset"], pattern["swap_mask"], pattern["swap_distance"]
-        for run in range(0, pattern["runs"], 2):
-            a, b, by_a, by_b = masks[run], masks[run + 1], shifts[run], shifts[run + 1]
-            for at in range(count):
-                part = engine.swap(
-                    (forms[at] & a) >> by_a | (forms[at] & b) >> by_b, swap, distance
-                )
-                indexes[row + at] = part + (indexes[row + at] if run else offset)
+        pattern = lookup.patterns[number]
+        a = b = c = d = vectors.spread(0)
+        for run in range(pattern["runs"]):
+            mask, shift = pattern["masks"][run], pattern["shifts"][run]
+            a, b = a | (left & mask) >> shift, b | (right & mask) >> shift
+            c, d = c | (up & mask) >> shift, d | (down & mask) >> shift
+        _store_index(indexes, FORMS * number, pattern, a)
+        _store_index(indexes, FORMS * number + 8, pattern, b)
+        _store_index(indexes, FORMS * number + 16, pattern, c)
+        _store_index(indexes, FORMS * number + 24, pattern, d)
 
 
 @inline
@@ -104,8 +127,11 @@ def afterstate_value(weights: Array, indexes: Array, move: Word) -> Word:
 
 
 @kernel
-def value_boards(out: Array, lookup: Lookup, boards: Array) -> None:
-    indexes = lookup.indexes[0]
-    for at in range(len(out)):
-        find_indexes(lookup, (boards[at], boards[at], boards[at], boards[at]), indexes)
-        out[at] = afterstate_value(lookup.weights, indexes, 0)
+def network_values(lookup: Lookup, boards: Array, count: Word, values: Array) -> None:
+    """Fill the first `count` of `values`, four boards at a time."""
+    indexes, last = lookup.indexes[0], int64(count) - 1
+    for at in range(0, last + 1, 4):
+        b, c, d = boards[min(at + 1, last)], boards[min(at + 2, last)], boards[min(at + 3, last)]
+        find_indexes(lookup, (boards[at], b, c, d), indexes)
+        for place in range(min(4, last + 1 - at)):
+            values[at + place] = afterstate_value(lookup.weights, indexes, place)

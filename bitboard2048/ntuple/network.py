@@ -14,7 +14,7 @@ from bitboard2048.errors import InvalidValueError
 from bitboard2048.files import StrPath
 from bitboard2048.machine import check_memory
 from bitboard2048.ntuple import storage
-from bitboard2048.ntuple.kernels import new_lookup, value_boards
+from bitboard2048.ntuple.kernels import network_values, new_lookup
 from bitboard2048.ntuple.patterns import (
     MAX_WEIGHTS,
     Patterns,
@@ -73,7 +73,7 @@ class Network:
         boards = as_boards(afterstates, "afterstates")
         out, lookup = np.empty(len(boards), np.float32), new_lookup(self._patterns, self._weights)
         for start in range(0, len(out), _SLICE):
-            value_boards(out[start : start + _SLICE], lookup, boards[start : start + _SLICE])
+            network_values(lookup, boards[start:], min(_SLICE, len(out) - start), out[start:])
         return out
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -15,7 +15,7 @@ from bitboard2048.jit.intrinsics import prefetch
 from bitboard2048.ntuple.kernels import FORMS, Lookup, afterstate_value, find_indexes, sum_eight
 from bitboard2048.rng import START_DRAWS
 
-LANES = 4
+LANES = 2
 
 _GAME = np.dtype(
     [
