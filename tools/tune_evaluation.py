@@ -5,9 +5,9 @@
 The agent plays itself, and after each game the values of its afterstates move towards what followed
 them: TD(lambda). Three choices move the score most:
 
-- Boards are shrunk, just as they are in play, so that every stage of a game teaches the same lesson.
+- Boards are shrunk, just as they are in play, so every stage of a game teaches the same lesson.
 - The later phases play with search. One-move play dies too early to learn what a searcher meets.
-- Points far ahead are discounted. Otherwise the few weights are spent on how long the game has left.
+- Points far ahead are discounted. Otherwise the few weights are spent on the game's length.
 
 Its games are those of the run TUNING_SEED, which nothing else uses. It takes about ten minutes.
 """
@@ -120,7 +120,7 @@ def tune(scale):
             game, left = game + 1, left - moves
             scores.append(score)
         print(
-            f"depth {depth}, rate {rate}: {len(scores):,} games in {time.monotonic() - began:.0f} s, "
+            f"depth {depth}, rate {rate}: {len(scores):,} games, {time.monotonic() - began:.0f} s, "
             f"the later half averaging {np.mean(scores[len(scores) // 2 :]):,.0f}",
             flush=True,
         )

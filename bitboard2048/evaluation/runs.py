@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import AbstractContextManager, closing
 
 from bitboard2048.agents.base import Agent, BuiltInAgent
@@ -186,6 +186,8 @@ def _play_in(
                     yield number, played
         except Bitboard2048Error:
             raise
+        except CancelledError:  # only Dask does this, when its connection is gone
+            raise ClusterError("lost the Dask scheduler") from None
         except Exception as error:
             raise ClusterError(
                 f"a worker failed ({type(error).__name__}: {error}). Workers must be able to "

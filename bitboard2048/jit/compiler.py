@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
 from numpy.typing import NDArray
 
@@ -84,6 +86,17 @@ class _StampedCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
+class _WideDispatcher(CPUDispatcher):  # type: ignore[misc]
+    """Takes any 64-bit Python int. Once Numba has seen a small one, it fails on the large ones."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return super().__call__(*map(_wide, args), **{k: _wide(v) for k, v in kwargs.items()})
+
+
+def _wide(value: Any) -> Any:
+    return np.uint64(value) if type(value) is int and value >= 2**63 else value
+
+
 def _compile(function: _Function, **options: bool) -> _Function:
     # Kernels allocate nothing, so they can do without reference counts (`_nrt`) on their arrays.
     dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(function)
@@ -99,4 +112,6 @@ def kernel(function: _Function) -> _Function:
 
 def inline(function: _Function) -> _Function:
     """A `kernel` that is always merged into its callers, so that their loops can vectorise."""
-    return _compile(function, forceinline=True)
+    dispatcher = _compile(function, forceinline=True)
+    cast(Any, dispatcher).__class__ = _WideDispatcher
+    return dispatcher

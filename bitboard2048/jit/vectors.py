@@ -1,7 +1,7 @@
 """Eight boards in one value, for loops too short for LLVM to vectorise by itself.
 
-An `Eight` takes `& | ^ + - << >>` with another, or with an integer on the right. LLVM makes each one
-instruction with AVX-512, two with AVX2 and four with NEON.
+An `Eight` takes `& | ^ + - << >>` with another, or with an integer on the right. LLVM makes each
+one instruction with AVX-512, two with AVX2 and four with NEON.
 """
 
 import operator

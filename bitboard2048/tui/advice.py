@@ -59,10 +59,11 @@ class RemoteAdviser:
 
     async def close(self) -> None:
         process, self._process = self._process, None
-        if process:
+        if process and process.stdin:
+            process.stdin.close()
             with suppress(ProcessLookupError):
                 process.kill()
-            await process.communicate(b"")
+            await process.wait()
 
 
 def serve() -> None:

@@ -45,7 +45,8 @@ def _tile_style(theme: Theme, exponent: int) -> Style:
 def plan(board: Board, room_x: int, room_y: int) -> Plan:
     rows, cols, top = board.rows, board.cols, max(*board.exponents, 1)
     # One more than the label, for the mark of a new or merged tile.
-    least, wanted = len(str(top)) + 2, len(label(top, board.base, 24)) + 1
+    least = len(str(top)) + 2
+    wanted = max(len(label(exponent, board.base, 24)) for exponent in set(board.exponents)) + 1
     height, gap_y = next(
         (
             (height, 1)

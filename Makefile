@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: play test lint bench race clean
+
+play: $(VENV)/.for-play
+	@$(BIN)/bitboard2048 play $(ARGS)
+
+test: $(VENV)/.for-work
+	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
+
+lint: $(VENV)/.for-work
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.for-work
+	$(BIN)/python -m pytest bench $(ARGS)
+
+race: $(VENV)/.for-work
+	$(BIN)/python bench/race.py $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist
+
+# Setting up writes to standard error, so that a piped game's output is boards alone.
+$(VENV)/.created:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("bitboard2048 needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@echo "Setting up $(VENV); this happens once." >&2
+	@$(PYTHON) -m venv $(VENV) >&2 </dev/null
+	@touch $@
+
+$(VENV)/.for-play: pyproject.toml | $(VENV)/.created
+	@$(BIN)/python -m pip install --quiet -e . >&2 </dev/null
+	@touch $@
+
+$(VENV)/.for-work: pyproject.toml | $(VENV)/.created
+	@$(BIN)/python -m pip install --quiet -e ".[dev]" >&2 </dev/null
+	@touch $@ $(VENV)/.for-play

@@ -1,0 +1,89 @@
+"""bitboard2048's side of each race."""
+
+import random
+
+import numpy as np
+import timing
+
+from bitboard2048 import Board, Game, Rules, agents, batch, benchmark, bitboard
+from bitboard2048.evaluation import evaluate
+from bitboard2048.training import train
+
+
+def playouts(threads="1"):
+    return timing.rate(lambda: int(batch.random_playouts(10**6, threads=int(threads)).moves.sum()))
+
+
+def evaluate_random():
+    def work():
+        result = evaluate("random", games=10**6)
+        assert result.mean_interval and result.median_interval and result.tile_intervals
+        return int(result.moves.sum())
+
+    return timing.rate(work)
+
+
+def jit_games():
+    return timing.rate(lambda: int(benchmark.through_jit(20_000)[1].sum()))
+
+
+def batch_move(folder):
+    boards, directions = timing.sample(folder)
+    boards, directions = np.array(boards, np.uint64), np.array(directions)
+    return timing.rate(lambda: len(batch.move(boards, directions)))
+
+
+def single_move(folder):
+    move = bitboard.move
+    return timing.slide_rate(
+        lambda boards, way: [move(bits, way) for bits in boards], timing.sample(folder)[0]
+    )
+
+
+def game_steps():
+    rules = Rules(start="random")
+
+    def work():
+        game = Game(rules)
+        while legal := game.board.legal_moves():
+            game.play(random.choice(legal))
+        return game.moves
+
+    return timing.rate(work)
+
+
+def search():
+    """At the depth that nneonneo's program chooses for each position, and at its cut-off."""
+    boards = [Board.from_bits(bits) for bits in timing.POSITIONS]
+    depths = [max(3, len(set(board.exponents) - {0}) - 2) + 1 for board in boards]
+    searchers = {depth: agents.ExpectimaxAgent(depth, cutoff=1e-4) for depth in depths}
+    return timing.rate(lambda: len([searchers[d](b) for d, b in zip(depths, boards, strict=True)]))
+
+
+def training(threads="1"):
+    return train("4x6", 20_000, threads=int(threads)).moves_per_second
+
+
+def vector_env():
+    import gymnasium
+
+    env = gymnasium.make_vec("bitboard2048.env:Bitboard2048-v0", 4096)
+    env.reset(seed=0)
+
+    def work():
+        _, _, terminated, _, _ = env.step(env.random_actions())
+        return 4096 - np.count_nonzero(terminated)  # the step that resets a game is no move
+
+    for _ in range(300):  # until the games are at all stages
+        work()
+    return timing.rate(work)
+
+
+def single_env():
+    from peers import gymnasium_steps
+
+    return gymnasium_steps("bitboard2048.env:Bitboard2048-v0")
+
+
+if __name__ == "__main__":
+    timing.main(globals())

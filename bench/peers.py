@@ -1,0 +1,142 @@
+"""The peers' side of each race. Each function runs in an environment that has its peer."""
+
+import ctypes
+import random
+import re
+import subprocess
+
+import timing
+
+BATCH = 4096
+
+
+def _tdl(program, *arguments):
+    """Moves a second over a whole run, by the program's own clock."""
+    output = subprocess.run([program, *arguments, "-%", "none"], capture_output=True, text=True)
+    laps = [(int(ms), float(ops)) for ms, ops in re.findall(r"(\d+)ms ([\d.]+)ops", output.stdout)]
+    return sum(ms * ops for ms, ops in laps) / sum(ms for ms, _ in laps)
+
+
+def tdl_playouts(program):
+    return _tdl(program, "-n", "none", "-e", "1x300000", "mode=evaluate:random")
+
+
+def tdl_training(program):
+    return _tdl(program, "-n", "4x6patt", "-t", "20", "-a", "0.1")
+
+
+def _nneonneo(path):
+    library = ctypes.CDLL(path)
+    library.init_tables()
+    library.execute_move.argtypes = [ctypes.c_int, ctypes.c_uint64]
+    library.execute_move.restype = ctypes.c_uint64
+    library.find_best_move.argtypes = [ctypes.c_uint64]
+    return library
+
+
+def nneonneo_move(path, folder):
+    move = _nneonneo(path).execute_move
+    return timing.slide_rate(
+        lambda boards, way: [move(way, bits) for bits in boards], timing.sample(folder)[0]
+    )
+
+
+def nneonneo_search(path):
+    best_move = _nneonneo(path).find_best_move
+    return timing.rate(lambda: len([best_move(bits) for bits in timing.POSITIONS]))
+
+
+def openspiel_steps():
+    import pyspiel
+
+    game = pyspiel.load_game("2048(max_tile=131072)")
+
+    def work():
+        state, moves = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                # Its actions pair a 2 and a 4 for each cell: far quicker than `chance_outcomes`.
+                action = random.choice(state.legal_actions()) & ~1 | (random.random() < 0.1)
+            else:
+                action, moves = random.choice(state.legal_actions()), moves + 1
+            state.apply_action(action)
+        return moves
+
+    return timing.rate(work)
+
+
+def jumanji_move(folder):
+    import jax
+    import jax.numpy as jnp
+    from jumanji.environments.logic.game_2048.utils import move
+
+    boards, directions = timing.sample(folder)
+    cells = jnp.array([[bits >> 4 * cell & 15 for cell in range(16)] for bits in boards])
+    cells, actions = cells.reshape(-1, 4, 4), jnp.array([(3, 1, 0, 2)[way] for way in directions])
+    slide = jax.jit(jax.vmap(lambda board, action: move(board, action)[0]))
+    return timing.rate(lambda: len(slide(cells, actions).block_until_ready()))
+
+
+def _jax_steps(reset, step, mask_of):
+    """Steps a second of a batch that resets itself, choosing random legal actions."""
+    import jax
+    import jax.numpy as jnp
+
+    @jax.jit
+    def advance(key, state):
+        key, choosing, stepping = jax.random.split(key, 3)
+        actions = jax.random.categorical(choosing, jnp.where(mask_of(state), 0.0, -1e9))
+        return key, jax.vmap(step)(state, actions, jax.random.split(stepping, BATCH))
+
+    key = jax.random.PRNGKey(0)
+    carried = [key, jax.jit(jax.vmap(reset))(jax.random.split(key, BATCH))]
+
+    def work():
+        carried[:] = jax.block_until_ready(advance(*carried))
+        return BATCH
+
+    for _ in range(100):
+        work()
+    return timing.rate(work)
+
+
+def pgx_env():
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make("2048")
+    return _jax_steps(
+        env.init, auto_reset(env.step, env.init), lambda state: state.legal_action_mask
+    )
+
+
+def jumanji_env():
+    import jumanji
+    from jumanji.wrappers import AutoResetWrapper
+
+    env = AutoResetWrapper(jumanji.make("Game2048-v1"))
+    return _jax_steps(
+        env.reset,
+        lambda pair, action, _: env.step(pair[0], action),
+        lambda pair: pair[0].action_mask,
+    )
+
+
+def gymnasium_steps(name):
+    """Uniformly random actions through `gymnasium.make`, since the peer offers no mask."""
+    import gymnasium
+
+    env, actions = gymnasium.make(name), random.choices(range(4), k=2000)
+    env.reset(seed=0)
+
+    def work():
+        for action in actions:
+            if env.step(action)[2]:
+                env.reset()
+        return len(actions)
+
+    return timing.rate(work)
+
+
+if __name__ == "__main__":
+    timing.main(globals())

@@ -1,0 +1,191 @@
+"""Race bitboard2048 against its peers, and write the table and chart in docs/.
+
+Each figure comes from a fresh process, and the contestants of a race take turns, round after round.
+A peer that is missing or fails shows as not measured.
+"""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numba
+import numpy as np
+import report
+
+import bitboard2048
+from bitboard2048 import benchmark
+
+HERE = Path(__file__).parent
+PYPI_PEERS = {
+    "open-spiel": ["open-spiel"],
+    "pgx": ["pgx"],
+    "jumanji": ["jumanji", "dm-tree"],
+    "gymnasium-2048": ["gymnasium-2048"],
+}
+AVX2_ONLY = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt",
+}
+
+
+@dataclass
+class Contestant:
+    name: str
+    command: list[object]  # a None in it marks a missing peer
+    cores: int = 1
+    environment: dict[str, str] = field(default_factory=dict)
+    figures: list[float] = field(default_factory=list)
+
+    def run(self) -> None:
+        if None in self.command or self.cores > (os.cpu_count() or 1):
+            return
+        # With no bytecode cache, an import would be timed along with its compilation.
+        environment = os.environ | self.environment | {"PYTHONDONTWRITEBYTECODE": ""}
+        done = subprocess.run(
+            list(map(str, self.command)),
+            env=environment,
+            capture_output=True,
+            text=True,
+            preexec_fn=self._pin if hasattr(os, "sched_setaffinity") else None,
+        )
+        if done.returncode:
+            print(f"{self.name} failed:\n{done.stderr[-2000:]}", file=sys.stderr)
+            self.command = [None]
+        else:
+            self.figures.append(float(done.stdout))
+
+    def _pin(self) -> None:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-self.cores :])
+
+
+@dataclass
+class Race:
+    title: str
+    unit: str
+    ours: Contestant
+    rivals: list[Contestant]
+    vectorised: bool = False  # also run ours with AVX2 alone
+    against_peer: bool = True  # or against itself, or a baseline
+    avx2: Contestant | None = None
+
+
+def lineup(tdl, nneonneo, pythons, folder) -> list[Race]:
+    def ours(*work, name="bitboard2048", cores=1):
+        return Contestant(name, [sys.executable, HERE / "ours.py", *work], cores)
+
+    def peer(name, *work):
+        return Contestant(name, [pythons.get(name, sys.executable), HERE / "peers.py", *work])
+
+    def wait(name, *work, cores=1):
+        return Contestant(name, [sys.executable, HERE / "waits.py", *work], cores)
+
+    us, moves, empty = "bitboard2048", "moves/s", "an empty Textual app"
+    return [
+        Race("Random playouts", moves, ours("playouts"), [peer("TDL2048+", "tdl_playouts", tdl)], True),
+        Race("Playouts one at a time, through jit", moves, ours("jit_games"), [peer("TDL2048+", "tdl_playouts", tdl)]),
+        Race("batch.move, 4,096 boards", moves, ours("batch_move", folder), [peer("jumanji", "jumanji_move", folder)], True),
+        Race("bitboard.move", moves, ours("single_move", folder), [peer("nneonneo, by ctypes", "nneonneo_move", nneonneo, folder)]),
+        Race("Random play through Game", moves, ours("game_steps"), [peer("open-spiel", "openspiel_steps")]),
+        Race("Expectimax", "positions/s", ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
+        Race("Training the 4x6 network", moves, ours("training"), [peer("TDL2048+", "tdl_training", tdl)], True),
+        Race("Vector environment, 4,096 games", "steps/s", ours("vector_env"), [peer("pgx", "pgx_env"), peer("jumanji", "jumanji_env")], True),
+        Race("Single environment", "steps/s", ours("single_env"), [peer("gymnasium-2048", "gymnasium_steps", "gymnasium_2048:gymnasium_2048/TwentyFortyEight-v0")]),
+        Race("A new process plays 1,000 games", "ms", wait(us, "cold_playouts"), [wait("TDL2048+", "tdl_cold_playouts", tdl)]),
+        *(
+            Race(*row, against_peer=False)
+            for row in (
+                ("Playouts on two threads", moves, ours("playouts", 2, cores=2), [ours("playouts", name="one thread")]),
+                ("Training on two threads", moves, ours("training", 2, cores=2), [ours("training", name="one thread")]),
+                ("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
+                ("import bitboard2048", "ms", wait(us, "imported", us), [wait("import typer", "imported", "typer")]),
+                ("The plain game's first board", "ms", wait(us, "first_board"), [wait("Python, importing typer", "typer_started")]),
+                ("First frame", "ms", wait(us, "first_frame", cores=2), [wait(empty, "first_frame", 0, "empty", cores=2)]),
+                ("Resuming 30,000 moves on 8x8", "ms", wait(us, "first_frame", 30_000, cores=2), [wait("a new game", "first_frame", cores=2)]),
+                ("A key drawn at move 30,000", "ms", wait(us, "key_drawn", 30_000, cores=2), [wait("at move 30", "key_drawn", 30, cores=2)]),
+            )
+        ),
+    ]  # fmt: skip
+
+
+def peer_python(folder: Path, name: str, install: bool) -> Path | None:
+    """The interpreter of a PyPI peer's own environment."""
+    python = folder / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if install and not version_in(python, name):
+        subprocess.run([sys.executable, "-m", "venv", folder / name], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *PYPI_PEERS[name]])
+    return python if version_in(python, name) else None
+
+
+def version_in(python: Path | None, package: str) -> str:
+    if python is None or not python.exists():
+        return ""
+    code = f"from importlib.metadata import version; print(version({package!r}))"
+    return subprocess.run([python, "-c", code], capture_output=True, text=True).stdout.strip()
+
+
+def commit_of(program: Path | None) -> str:
+    """The commit of the checkout that a C++ peer was built in, if that can be told."""
+    try:
+        command = ["git", "-C", program.parent, "rev-parse", "--short", "HEAD"]
+        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+    except (AttributeError, OSError, subprocess.CalledProcessError):
+        return "of unknown version" if program else ""
+
+
+def existing(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return Path(text).resolve()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tdl", type=existing, help="TDL2048+, built")
+    parser.add_argument("--nneonneo", type=existing, help="nneonneo/2048-ai's shared library")
+    parser.add_argument("--envs", type=Path, default=HERE / ".peers", help="for the PyPI peers")
+    parser.add_argument("--install", action="store_true", help="install missing PyPI peers there")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", default="", help="print the races with this in their titles")
+    parser.add_argument("--docs", type=Path, default=HERE.parent / "docs", help="where to write")
+    options = parser.parse_args()
+
+    pythons = {
+        name: peer_python(options.envs.absolute(), name, options.install) for name in PYPI_PEERS
+    }
+    versions = {"bitboard2048": bitboard2048.__version__, "Python": platform.python_version()}
+    versions |= {"Numba": numba.__version__, "TDL2048+": commit_of(options.tdl)}
+    versions |= {"nneonneo/2048-ai": commit_of(options.nneonneo)}
+    versions |= {name: version_in(python, name) for name, python in pythons.items()}
+    versions |= {"JAX": version_in(pythons["pgx"] or pythons["jumanji"], "jax")}
+    bits, vectors = benchmark.vector_width()
+
+    with tempfile.TemporaryDirectory() as folder:
+        boards, ways = benchmark.sample_boards(4096), np.random.default_rng(0).integers(0, 4, 4096)
+        Path(folder, "boards.txt").write_text("\n".join(map("{} {}".format, boards, ways)))
+        races = lineup(options.tdl, options.nneonneo, pythons, folder)
+        races = [race for race in races if options.only.lower() in race.title.lower()]
+        for race in races:
+            print(race.title, file=sys.stderr)
+            if race.vectorised and bits == 512:
+                race.avx2 = Contestant("AVX2 only", race.ours.command, environment=AVX2_ONLY)
+            for _ in range(options.rounds):
+                for contestant in filter(None, [race.ours, *race.rivals, race.avx2]):
+                    contestant.run()
+
+    setting = (
+        f"{benchmark.cpu_name()}, {os.cpu_count()} cores, {vectors}; {options.rounds} rounds. "
+        + ", ".join(f"{name} {version}" for name, version in versions.items() if version)
+    )
+    text = report.tables(races, setting)
+    print(text)
+    if not options.only:
+        report.write_docs(options.docs, text, races, vectors)
+
+
+if __name__ == "__main__":
+    main()

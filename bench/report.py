@@ -1,0 +1,118 @@
+"""The race's results as tables and a chart."""
+
+import re
+from statistics import median
+
+from bitboard2048.files import replacing, write_atomically
+
+MISSING = "not measured"
+START, END = "<!-- race -->", "<!-- end of race -->"
+
+
+def ratios(race, ours, rival):
+    """How many times faster we were, round by round."""
+    pairs = zip(ours.figures, rival.figures, strict=False) if ours else ()
+    return [theirs / mine if race.unit == "ms" else mine / theirs for mine, theirs in pairs]
+
+
+def short(number):
+    return f"{number:,.0f}" if number >= 99.5 else f"{number:.3g}"
+
+
+def figure(contestant, unit):
+    if not contestant.figures:
+        return MISSING
+    value = median(contestant.figures)
+    scale, prefix = (1e6, "M ") if value >= 1e6 else (1e3, "k ") if value >= 1e4 else (1, "")
+    return f"{short(value / scale)} {prefix}{unit}"
+
+
+def spread(values):
+    if not values:
+        return MISSING
+    return f"**{short(median(values))}x** ({short(min(values))} to {short(max(values))})"
+
+
+def tables(races, setting):
+    lines = [f"{setting}."]
+    for against_peer in (True, False):
+        heads = [
+            "Work",
+            "bitboard2048",
+            "Peer" if against_peer else "Beside",
+            "Its figure",
+            "Speed ratio",
+        ]
+        rows = [heads + ["With AVX2 only"] * against_peer]
+        rows.append(["---"] * len(rows[0]))
+        for race in (race for race in races if race.against_peer == against_peer):
+            for rival in race.rivals:
+                row = [
+                    race.title,
+                    figure(race.ours, race.unit),
+                    rival.name,
+                    figure(rival, race.unit),
+                ]
+                row.append(spread(ratios(race, race.ours, rival)))
+                narrow = spread(ratios(race, race.avx2, rival)) if race.avx2 else ""
+                rows.append(row + [narrow] * against_peer)
+        if len(rows) > 2:
+            lines += ["", *(f"| {' | '.join(row)} |" for row in rows)]
+    return "\n".join(lines)
+
+
+def write_docs(folder, text, races, vectors):
+    page = folder / "performance.md"
+    old = page.read_text("utf-8") if page.exists() else f"{START}{END}\n"
+    new = re.sub(f"{START}.*{END}", lambda _: f"{START}\n{text}\n{END}", old, flags=re.S)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(page, new.encode())
+    with replacing(folder / "race.png") as scratch:
+        chart([race for race in races if race.against_peer], vectors).savefig(
+            scratch, format="png", dpi=110
+        )
+
+
+def chart(races, vectors):
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
+    pairs = [(race, rival) for race in races for rival in race.rivals]
+    picture = Figure(figsize=(9, 0.5 * len(pairs) + 1), layout="constrained")
+    axes, colours = (
+        picture.subplots(),
+        {vectors: "#0072b2", "AVX2 only": "#8ec7e8", "the peer wins": "#d55e00"},
+    )
+    for row, (race, rival) in enumerate(pairs):
+        bars = [(race.ours, vectors), (race.avx2, "AVX2 only")][: 2 if race.avx2 else 1]
+        for place, (contestant, kind) in enumerate(bars):
+            y, values = row + 0.38 * (place - (len(bars) - 1) / 2), ratios(race, contestant, rival)
+            if not values:
+                axes.text(1.1, y, MISSING, va="center", color="grey")
+                continue
+            middle = median(values)
+            axes.barh(
+                y, middle - 1, 0.36, left=1, color=colours[kind if middle >= 1 else "the peer wins"]
+            )
+            axes.plot([min(values), max(values)], [y, y], color="black", linewidth=1)
+            axes.text(max(*values, 1) * 1.08, y, f"{short(middle)}x", va="center", fontsize=9)
+    axes.set_yticks(
+        range(len(pairs)),
+        [f"{race.title}\nagainst {rival.name}" for race, rival in pairs],
+        fontsize=9,
+    )
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set(
+        xscale="log",
+        xlabel="times the peer's speed: median and range",
+        ylim=(len(pairs) - 0.4, -0.6),
+    )
+    axes.margins(x=0.12)
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(
+        handles=[Patch(color=c, label=name) for name, c in colours.items()],
+        frameon=False,
+        loc="upper left",
+    )
+    return picture

@@ -1,0 +1,129 @@
+"""How long a person waits, in milliseconds: for an import, a first board, a key to be drawn."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import timing
+
+GAME = ["-m", "bitboard2048"]
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield Static("quit")
+Empty().run()"""
+FEW_PLAYOUTS = "from bitboard2048 import batch; print(batch.random_playouts(1000).scores.mean())"
+
+
+def _typical(measure):
+    measure()  # fills the caches
+    return 1000 * median(measure() for _ in range(3))
+
+
+def _first_output(*command):
+    def measure():
+        began = time.perf_counter()
+        pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+        with subprocess.Popen(command, stdin=nothing, stdout=pipe, stderr=nothing) as process:
+            assert process.stdout.readline()
+            return time.perf_counter() - began
+
+    return _typical(measure)
+
+
+def imported(module):
+    code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    return _typical(lambda: float(subprocess.check_output([sys.executable, "-c", code])))
+
+
+def typer_started():
+    return _first_output(sys.executable, "-c", "import typer; print(flush=True)")
+
+
+def first_board():
+    return _first_output(sys.executable, *GAME)
+
+
+def _whole_run(*command):
+    def measure():
+        began = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        return time.perf_counter() - began
+
+    return _typical(measure)
+
+
+def cold_playouts():
+    return _whole_run(sys.executable, "-c", FEW_PLAYOUTS)
+
+
+def tdl_cold_playouts(program):
+    return _whole_run(program, "-n", "none", "-e", "1x1000", "mode=evaluate:random", "-%", "none")
+
+
+@contextmanager
+def _home_with(moves):
+    """A state folder with a saved 8x8 game of that many moves, and the keys that go on from it."""
+    from bitboard2048 import Game, Rules
+    from bitboard2048.formats.save import SavedGame
+    from bitboard2048.timeline import Timeline
+
+    game, chance = Game(Rules(8, 8), 1), random.Random(1)
+    saved = SavedGame.begin(Timeline(game.rules, 1, game.board))
+    saved.flag("continued")
+
+    def play():
+        while not saved.play(move := chance.randrange(4)):
+            pass
+        return str(move)
+
+    with tempfile.TemporaryDirectory() as home:
+        if [play() for _ in range(moves)]:
+            Path(home, "games").mkdir()
+            Path(home, "games", "long.save").write_text(saved.unwritten)
+        yield home, [play() for _ in range(60)]
+
+
+def _in_terminal(arguments, home):
+    import pexpect
+
+    environment = os.environ | {"BITBOARD2048_HOME": home, "TERM": "xterm-256color"}
+    child = pexpect.spawn(sys.executable, arguments, env=environment)
+    child.delaybeforesend = child.delayafterread = None
+    child.expect("quit")
+    return child
+
+
+def first_frame(moves="0", app="game"):
+    def measure():
+        began = time.perf_counter()
+        with _in_terminal(GAME if app == "game" else ["-c", EMPTY_APP], home):
+            return time.perf_counter() - began
+
+    with _home_with(int(moves)) as (home, _):
+        return _typical(measure)
+
+
+def key_drawn(moves):
+    """From sending a key to the new move count on the screen, with the move saved."""
+    with _home_with(int(moves)) as (home, keys), _in_terminal(GAME, home) as child:
+        waits = []
+        for count, key in enumerate(keys, int(moves) + 1):
+            time.sleep(0.03)
+            began = time.perf_counter()
+            child.send(key)
+            child.expect(rf"Moves \S*m{count:,}\x1b")
+            waits.append(time.perf_counter() - began)
+    return 1000 * median(waits)
+
+
+if __name__ == "__main__":
+    timing.main(globals())

@@ -1,0 +1,41 @@
+import os
+import shutil
+
+import pytest
+
+from tests.support import ROOT, python
+
+PROBE = """
+from bitboard2048 import jit
+print(jit.game_seed(1, 2), jit.move(0x110, 0), len(jit.move.stats.cache_hits))"""
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A private copy of the package, and a way to run it."""
+    package = tmp_path / "bitboard2048"
+    shutil.copytree(ROOT / "bitboard2048", package, ignore=shutil.ignore_patterns("__pycache__"))
+    clean = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    return package, lambda **extra: python(PROBE, cwd=tmp_path, env=clean | extra).split()
+
+
+def test_code_is_cached_but_never_stale_or_damaged(install):
+    package, probe = install
+    seed, *first = probe()
+    assert first == ["2", "0"] and probe() == [seed, "2", "1"]
+    for entry in package.rglob("*.nbc"):
+        entry.write_bytes(entry.read_bytes()[:500])
+    assert probe() == [seed, "2", "0"]
+    constants = package / "rng.py"  # a file that defines no kernel
+    constants.write_text(constants.read_text().replace("GAME_SALT = 0x", "GAME_SALT = 1 + 0x"))
+    assert probe()[0] != seed
+
+
+def test_an_install_that_cannot_be_written_to_works(install, tmp_path):
+    package, probe = install
+    blocked = package / "jit" / "__pycache__"
+    blocked.touch()  # a file in the folder's place stops even root
+    assert probe(XDG_CACHE_HOME=str(blocked), HOME=str(blocked))[1:] == ["2", "0"]
+    elsewhere = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
+    probe(**elsewhere)
+    assert probe(**elsewhere)[1:] == ["2", "1"]

@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees a real player's state, or the colour settings of whoever runs it."""
+    folder = tmp_path / "home"
+    monkeypatch.setenv("BITBOARD2048_HOME", str(folder))
+    for name in ("NO_COLOR", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    """A briefly trained network's file."""
+    from bitboard2048.training import train
+
+    path = tmp_path_factory.mktemp("weights") / "small.safetensors"
+    train("small", 3000, path, seed=1)
+    return path

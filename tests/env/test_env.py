@@ -1,0 +1,170 @@
+import copy
+import warnings
+
+import numpy as np
+import pytest
+
+from bitboard2048 import Board, Game, Move, Rules, game_seed
+from tests.support import DEAD, python
+
+gym = pytest.importorskip("gymnasium")
+ID = "bitboard2048.env:Bitboard2048-v0"
+NEARLY_65536 = "16384 16384 32768 - / - - - - / 2 - - - / - - - -"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"observation": "onehot", "render_mode": "rgb_array"},
+        {"observation": "packed", "render_mode": "ansi"},
+        {"rules": Rules(3, 5, 3), "action_order": "URDL"},
+    ],
+)
+def test_check_env_passes_without_warnings(options):
+    from gymnasium.utils.env_checker import check_env
+
+    with warnings.catch_warnings(action="error"):
+        check_env(gym.make(ID, **options).unwrapped)
+
+
+def test_an_episode_is_the_game_of_its_seed():
+    env, order = gym.make(ID, action_order="URDL"), [Move.UP, Move.RIGHT, Move.DOWN, Move.LEFT]
+    observation, info = env.reset(seed=5)
+    game, terminated = Game(Rules(start="random"), 5), False
+    env.action_space.seed(0)
+    while not terminated:
+        assert observation.ravel().tolist() == list(game.board.exponents)
+        legal = [move in game.board.legal_moves() for move in order]
+        assert info["action_mask"].tolist() == env.unwrapped.action_masks().tolist() == legal
+        action, score = env.action_space.sample(), game.score
+        observation, reward, terminated, truncated, info = env.step(action)
+        assert info["blocked"] == (not game.play(order[action]))
+        assert (reward, terminated, truncated) == (game.score - score, game.over, False)
+    assert info["action_mask"].dtype == np.int8 and info["score"] == game.score
+    assert env.reset()[1]["seed"] == game_seed(5, 1)
+
+
+def test_a_blocked_move_can_cost_or_end():
+    env = gym.make(ID, rules=Rules(2, 2), blocked_reward=-5, blocked_ends=True)
+    env.reset(options={"board": [[2, 0], [4, 0]]})
+    assert env.step(0)[1:3] == (-5, True)
+
+
+@pytest.mark.parametrize("observation", ["exponents", "onehot", "packed"])
+def test_65536_is_exact_or_truncates_with_the_reason(observation):
+    env = gym.make(ID, observation=observation)
+    env.reset(seed=1, options={"board": NEARLY_65536})
+    *_, truncated, info = env.step(0)
+    assert truncated == (observation == "packed") == ("65536" in info.get("truncation", ""))
+    if not truncated:
+        seen, reward, *_ = env.step(0)
+        assert reward >= 65536 and env.observation_space.contains(seen)
+        assert (seen[0, 0].argmax() if observation == "onehot" else seen[0, 0]) == 16
+
+
+def assert_same(ours, theirs):
+    if isinstance(theirs, dict):
+        assert set(ours) == set(theirs)
+        assert_same(tuple(ours[key] for key in theirs), tuple(theirs.values()))
+    elif isinstance(theirs, tuple) or getattr(theirs, "dtype", None) == np.dtype(object):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same(*pair)
+    else:
+        assert np.asarray(ours).dtype == np.asarray(theirs).dtype and np.array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("mode", gym.vector.AutoresetMode)
+@pytest.mark.parametrize(
+    ("options", "board"),
+    [
+        ({"render_mode": "ansi"}, None),
+        ({}, NEARLY_65536),
+        ({}, DEAD),
+        ({"observation": "packed"}, NEARLY_65536),
+        ({"observation": "packed", "max_episode_steps": 9}, Board.from_bits(0xFF)),
+        ({"observation": "onehot", "rules": Rules(2, 3, 3), "action_order": "URDL"}, None),
+        ({"rules": Rules(3, 1, big_spawn=0.5), "blocked_reward": -2.5}, None),
+        ({"rules": Rules(target=32), "win_ends": True, "blocked_ends": True}, None),
+    ],
+)
+def test_the_native_vector_env_equals_sync_vector_env(mode, options, board):
+    ours = gym.make_vec(ID, 5, autoreset_mode=mode, **options)
+    theirs = gym.make_vec(ID, 5, "sync", {"autoreset_mode": mode}, **options)
+    assert type(ours).__name__ == "Bitboard2048VectorEnv" and ours.metadata == theirs.metadata
+    assert (ours.observation_space, ours.action_space) == (
+        theirs.observation_space,
+        theirs.action_space,
+    )
+
+    def reset(seed=None, **extra):
+        assert_same(*(env.reset(seed=seed, options=dict(extra)) for env in (ours, theirs)))
+
+    reset(7, board=board)
+    chance, ends, kept = np.random.default_rng(0), 0, []
+    for count in range(330):
+        actions = chance.integers(0, 4, 5)
+        result = ours.step(actions)
+        assert_same(result, theirs.step(actions))
+        kept.append((result, copy.deepcopy(result)))
+        ended = result[2] | result[3]
+        ends += ended.sum()
+        if mode == gym.vector.AutoresetMode.DISABLED and ended.any():
+            reset(reset_mask=ended)
+        if count == 300:
+            reset([1, None, 2**63, None, 1])
+            ours = copy.deepcopy(ours)
+    assert ends >= 5 and ours.np_random_seed == theirs.np_random_seed
+    for result, snapshot in kept:  # no returned array was written to later
+        assert_same(result, snapshot)
+    if "render_mode" in options:
+        assert ours.render() == theirs.render()
+
+
+def test_vector_wrappers_work_and_random_actions_are_legal():
+    wrappers, base = gym.wrappers.vector, gym.make_vec(ID, 64)
+    env = wrappers.RecordEpisodeStatistics(wrappers.FlattenObservation(base))
+    env = wrappers.DictInfoToList(wrappers.NormalizeReward(env))
+    env.reset(seed=1)
+    base.action_space.seed(1)
+    finished, counts = [], np.zeros(4)
+    for _ in range(300):
+        actions = base.random_actions()
+        counts += np.bincount(actions[base.action_masks().all(axis=1)], minlength=4)
+        observations, *_, infos = env.step(actions)
+        assert observations.shape == (64, 16) and not any(info["blocked"] for info in infos)
+        finished += [info for info in infos if "episode" in info]
+    assert len(finished) > 64 and all(info["episode"]["r"] == info["score"] for info in finished)
+    assert counts / counts.sum() == pytest.approx([0.25] * 4, abs=0.02)
+
+
+def test_an_image_shows_each_tile_apart():
+    env = gym.make(ID, rules=Rules(1, 4), render_mode="rgb_array")
+    env.reset(options={"board": "2 - 2 16"})
+    first, empty, second, last = (tile.tobytes() for tile in np.hsplit(env.render()[:, 8:], 4))
+    assert first == second and len({first, empty, last}) == 3
+
+
+@pytest.mark.parametrize(
+    ("use", "words"),
+    [
+        (lambda env: gym.make(ID, action_order="UURD"), "each of L, R, U and D"),
+        (lambda env: gym.make(ID, rules=Rules(5, 5), observation="packed"), "4x4"),
+        (lambda env: env.reset(options={"board": [[2, 2]]}), "1x2"),
+        (lambda env: env.reset(options={"bord": DEAD}), "option of reset"),
+        (lambda env: env.reset(options={"board": "262144" + " -" * 15}), "bound"),
+        (lambda env: env.reset(seed=[1, 2, 3]), "seeds must have 2"),
+        (lambda env: env.step([0, 4]), r"actions\[1\]"),
+        (lambda env: env.step(0), "shape"),
+    ],
+)
+def test_mistakes_name_the_cause(use, words):
+    env = gym.make_vec(ID, 2)
+    env.reset()
+    with pytest.raises(ValueError, match=words):
+        use(env)
+
+
+def test_without_gymnasium_the_error_says_how_to_install_it():
+    code = "import sys\nsys.modules['gymnasium'] = None\ntry:\n import bitboard2048.env\n"
+    assert 'pip install ".[gym]"' in python(code + "except ImportError as error:\n print(error)")

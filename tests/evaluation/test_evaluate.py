@@ -1,0 +1,123 @@
+import random
+import re
+
+import numpy as np
+import pytest
+
+from bitboard2048 import Board, Game, Rules, batch, game_seed
+from bitboard2048.agents import GreedyAgent, RandomAgent
+from bitboard2048.errors import AgentError, ClusterError
+from bitboard2048.evaluation import compare, evaluate, games, intervals
+
+
+def test_random_runs_on_the_playouts_and_equals_the_agent_in_python(monkeypatch):
+    class InPython(RandomAgent):
+        pass
+
+    slow = evaluate(InPython(), games=60, seed=3)
+    monkeypatch.setattr(games, "play_game", None)
+    fast = evaluate("random", games=150_000, seed=3, workers=2)
+    assert np.array_equal(fast.scores, batch.random_playouts(150_000, seed=3).scores)
+    assert np.array_equal(fast.scores[:60], slow.scores)
+    assert fast.seeds[:60].tolist() == [game_seed(3, index) for index in range(60)]
+
+
+@pytest.mark.parametrize("name", ["random", "greedy"])
+def test_the_best_and_worst_games_are_kept(name):
+    result = evaluate(name, games=30, seed=1)
+    assert (result.game("best").score, result.game("worst").score) == (
+        max(result.scores),
+        min(result.scores),
+    )
+    assert result.game("best").seed == result.seeds[result.scores.argmax()]
+
+
+def test_workers_change_no_score_even_for_an_agent_that_calls_random(tmp_path):
+    path = tmp_path / "dice.py"
+    path.write_text("import random\nplay = lambda board: random.choice(board.legal_moves())")
+    state = random.getstate()
+    here, there = (
+        compare(f"{path}:play", GreedyAgent(), games=40, seed=2, workers=n) for n in (1, 2)
+    )
+    assert np.array_equal(here.first.scores, there.first.scores)
+    assert np.array_equal(here.second.scores, there.second.scores)
+    assert random.getstate() == state
+
+
+def test_an_agent_is_not_told_the_seed_of_the_tiles():
+    class Spy(GreedyAgent):
+        def start_game(self, rules, seed):
+            told.append(seed)
+
+    told = []
+    result = evaluate(Spy(), games=5, seed=1)
+    assert len(set(told)) == 5 and not set(told) & set(result.seeds.tolist())
+
+
+@pytest.mark.parametrize(
+    ("agent", "words"),
+    [
+        (lambda board: 0, "left, which is blocked"),
+        (lambda board: "left", "returned 'left'"),
+        (lambda board: None, "returned None"),
+        (lambda board: 7, "returned 7"),
+        (lambda board: True, "returned True"),
+        (lambda board: 1 / 0, "ZeroDivisionError.*test_evaluate.py"),
+        (lambda board: exit(), "SystemExit"),
+    ],
+)
+def test_a_failing_agent_is_reported_with_what_reproduces_it(agent, words):
+    with pytest.raises(AgentError, match=words) as caught:
+        evaluate(agent, seed=1)
+    seed, position = re.search(
+        r"--seed (\d+) .*--start random\n.*board: (.*)", str(caught.value)
+    ).groups()
+    game = Game(Rules(start="random"), int(seed))
+    while "blocked" in words and game.play(0):
+        pass
+    assert game.board == Board.parse(position)
+
+
+def test_workers_that_cannot_work_say_so(tmp_path):
+    with pytest.raises(TypeError, match="cannot be sent"):
+        evaluate(lambda board: 0, workers=2)
+    (tmp_path / "dies.py").write_text("import os\nplay = lambda board: os._exit(1)")
+    with pytest.raises(ClusterError, match="worker failed"):
+        evaluate(f"{tmp_path / 'dies.py'}:play", workers=2)
+
+
+def test_ctrl_c_keeps_the_finished_games():
+    def interrupt(done, total):
+        if done == 7:
+            raise KeyboardInterrupt
+
+    outcome = compare("greedy", "greedy", games=100, seed=1, progress=interrupt)
+    assert (outcome.partial, outcome.first.games, outcome.games) == (True, 4, 3)
+    assert (outcome.difference, outcome.p_value, outcome.significant) == (0, 1, False)
+
+
+def test_any_rules_and_a_limit_on_moves():
+    result = evaluate("greedy", Rules(6, 6, 10**9), 3, 1, max_moves=40)
+    assert (result.moves.tolist(), result.stopped) == ([40] * 3, 3)
+    assert result.mean_score == pytest.approx(sum(result.scores) / 3) and result.mean_score > 2**64
+
+
+def test_tile_rates_count_at_least_each_tile():
+    result, finals = evaluate("random", games=500, seed=1), batch.random_playouts(500, 1).boards
+    assert result.tile_rates[128] == (batch.max_exponent(finals) >= 7).mean()
+    assert (result.tile_rates[2], result.tile_rates[2048]) == (1, 0)
+    assert result.median_score == np.median(result.scores)
+    assert evaluate("random", games=1).mean_interval is None
+
+
+def test_intervals_match_the_textbook():
+    for freedom, critical in ((1, 12.706), (2, 4.303), (9, 2.262), (30, 2.042), (10**6, 1.960)):
+        assert intervals.t_tail(critical, freedom) == pytest.approx(0.05, abs=1e-4)
+    values = np.arange(1.0, 11)
+    assert intervals.mean_interval(values) == pytest.approx((3.334, 7.666), abs=1e-3)
+    assert intervals.p_value(values - 3.334) == pytest.approx(0.05, abs=1e-3)
+    assert intervals.median_interval(values) == (2, 9)
+    assert intervals.median_interval(np.arange(1.0, 101)) == (40, 61)
+    assert intervals.median_interval(values[:5]) is None
+    assert intervals.rate_interval(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
+    assert intervals.rate_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)

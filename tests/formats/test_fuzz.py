@@ -1,0 +1,15 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize("parser", ["position", "record", "save", "profile", "weights"])
+def test_every_input_gives_a_result_or_a_clear_error(parser):
+    command = [sys.executable, ROOT / "tools" / "fuzz.py", parser, "--cases", "1500"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    read, refused = (int(word) for word in done.stdout.split() if word.isdigit())
+    assert read > 10 and refused > 100

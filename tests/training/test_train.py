@@ -1,0 +1,173 @@
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from bitboard2048 import Board, Game, Rules, game_seed
+from bitboard2048.errors import FormatError, NewerVersionError
+from bitboard2048.ntuple.kernels import new_lookup
+from bitboard2048.ntuple.storage import open_weights
+from bitboard2048.training import Network, kernels, train
+from bitboard2048.training.checkpoint import load_checkpoint
+from tests.support import DATA, random_bits
+
+
+def plain_indexes(patterns, board):
+    """The weights that a board reads, by the formula in docs/formats.md."""
+    indexes, offset = [], 0
+    for cells in patterns:
+        half = len(cells) // 2
+        for form in board.symmetries():
+            index = sum(form.exponents[cell] << 4 * at for at, cell in enumerate(cells))
+            distance, mask = 4 * (len(cells) - half) - 2, int("0" + "c" * half, 16)
+            difference = (index ^ index >> distance) & mask
+            indexes.append(offset + (index ^ difference ^ difference << distance))
+        offset += 16 ** len(cells)
+    return indexes
+
+
+@pytest.mark.parametrize("patterns", ["small", "5,0f,159,02468,01259a"])
+def test_values_are_the_plain_sums(patterns):
+    network, bits = Network(patterns), random_bits(101)
+    network.weights[:] = np.random.default_rng(0).integers(0, 999, len(network.weights))
+    expected = [
+        network.weights[plain_indexes(network.patterns, Board.from_bits(b))].sum() for b in bits
+    ]
+    assert network.values(bits).tolist() == expected
+
+
+@pytest.mark.parametrize(("method", "rate"), [("td", 0.1), ("tc", 0.5)])
+def test_one_game_teaches_what_the_plain_algorithm_does(method, rate):
+    result = train("012,45", 1, method=method, rate=rate, optimism=160, seed=4)
+    patterns, f32 = result.network.patterns, np.float32
+    weights = np.full(len(result.network.weights), 10, f32)
+    net, size = np.zeros((2, len(weights)), f32)
+
+    def sums(indexes):  # in the kernel's order, so that ties between moves break alike
+        return weights[indexes].reshape(-1, 2, 2, 2).sum(axis=3).sum(axis=2).sum(axis=1)
+
+    game, trail = Game(Rules(start="random"), game_seed(4, 0)), None
+    while True:
+        slid = {move: game.board.slide(move) for move in game.board.legal_moves()}
+        values = {
+            m: f32(gain) + sums(plain_indexes(patterns, b)).sum() for m, (b, gain) in slid.items()
+        }
+        if trail:
+            first, second = sums(trail)
+            error = max(values.values(), default=f32(0)) - first - second
+            for at in trail:
+                agreement = abs(net[at]) / size[at] if method == "tc" and size[at] else f32(1)
+                weights[at] += error * f32(rate / 16) * agreement
+                net[at], size[at] = net[at] + error, size[at] + abs(error)
+        if not values:
+            break
+        move = max(values, key=values.get)
+        trail = plain_indexes(patterns, slid[move][0])
+        game.play(move)
+    assert result.curve[0].mean_score == game.score
+    assert result.network.weights == pytest.approx(weights, abs=1e-3)
+
+
+def test_one_thread_and_one_seed_always_give_the_same_weights():
+    a, b, c = (train("small", 300, seed=seed).network.weights for seed in (1, 1, 2))
+    assert np.array_equal(a, b) and not np.array_equal(a, c)
+
+
+@pytest.mark.parametrize(("method", "threads"), [("td", 2), ("tc", 1)])
+def test_it_learns(method, threads):
+    result = train("small", 3000, method=method, threads=threads, seed=1)
+    assert (result.episodes, result.curve[-1].episodes, result.partial) == (3000, 3000, False)
+    assert result.curve[-1].mean_score > 10_000 and result.curve[-1].tile_rates[512] > 0.8
+
+
+def test_a_game_that_overflows_is_reported_and_teaches_no_death():
+    network, lanes = Network("01"), kernels.new_lanes(1)
+    lanes.games["board"][0], lanes.games["moves"][0] = 0xFF, 9
+    network.weights[:] = 5
+    lookup, results = (
+        new_lookup(network.patterns, network.weights, kernels.LANES),
+        np.zeros((4, 4), np.int64),
+    )
+    nothing = np.zeros((0, 2), np.float32), lanes, np.zeros(0, np.uint64)
+    assert kernels.play_and_learn(lookup, *nothing, 0.1, 1, results) == (0, 1)
+    assert results[0].tolist() == [0, 9, 16, 1] and (network.weights == 5).all()
+
+
+def test_ctrl_c_saves_and_resume_goes_on(tmp_path):
+    out, seen = tmp_path / "w", []
+
+    def interrupt(games, lap):
+        seen.append(out.exists())
+        if len(seen) == 2:
+            raise KeyboardInterrupt
+
+    first = train(
+        "small", 10**6, out, method="tc", rate=0.7, checkpoint_seconds=0, progress=interrupt
+    )
+    assert first.partial and seen == [False, True]
+    assert np.array_equal(Network.load(out).weights, first.network.weights)
+    second = train(episodes=100, out=out, resume=True)
+    assert (second.episodes, second.seed) == (first.episodes + 100, first.seed)
+    assert second.curve[:-1] == first.curve and second.curve[-1].mean_score > 3000
+    state = load_checkpoint(open_weights(out), 0)
+    assert (state.method, state.rate, state.coherence.any()) == ("tc", 0.7, True)
+
+
+def test_the_frozen_sample_loads_and_resumes(tmp_path):
+    network = Network.load(DATA / "v1.weights")
+    assert network.patterns == ((0, 1), (1, 4, 5))
+    assert network.values([0x21, 0x2679_0154_0032_0001]) == pytest.approx([4692.082, 2937.798])
+    shutil.copy(DATA / "v1.weights", tmp_path / "w")
+    assert train(episodes=5, out=tmp_path / "w", resume=True).episodes == 205
+
+
+def test_a_loaded_network_is_mapped_and_sent_to_workers_by_name(weights, tmp_path):
+    network = Network.load(weights)
+    assert isinstance(network.weights.base, np.memmap) and len(pickle.dumps(network)) < 1000
+    network.save(tmp_path / "bare")
+    assert train(episodes=5, out=tmp_path / "bare", resume=True).curve[0].mean_score > 5000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"network": "0123456789ab"}, "memory"),
+        ({"network": "big"}, "unknown network"),
+        ({"network": "0012"}, "only once"),
+        ({"network": [[16]]}, "0 to 15"),
+        ({"out": "missing/w"}, "cannot write"),
+        ({"out": "."}, "not a regular file"),
+        ({"out": "taken"}, "--resume"),
+        ({"out": "taken", "resume": True}, "holds the network"),
+        ({"out": "none", "resume": True}, "cannot read"),
+        ({"rate": 2}, "rate"),
+        ({"method": "sarsa"}, "td, tc"),
+    ],
+)
+def test_mistakes_are_refused_at_the_start(arguments, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(DATA / "v1.weights", "taken")
+    with pytest.raises(ValueError, match=words):
+        train(**{"network": "small", "episodes": 10**9} | arguments)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [
+        (DATA / "v1.weights").read_bytes()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("damage", "error", "words"),
+    [
+        (lambda good: good[:-100], FormatError, "cut short"),
+        (lambda good: good[:-4] + b"\1\2\3\4", FormatError, "checksum"),
+        (lambda good: b"hello", FormatError, "not a safetensors"),
+        (lambda good: safetensors.numpy.save({"x": np.ones(2)}), FormatError, "not a bitboard2048"),
+        (lambda good: good.replace(b'"version":"1"', b'"version":"2"'), NewerVersionError, "newer"),
+        (lambda good: good.replace(b"01,145", b"01,14 "), FormatError, "shaped"),
+    ],
+)
+def test_damaged_and_foreign_files_are_refused(damage, error, words, tmp_path):
+    (tmp_path / "w").write_bytes(damage((DATA / "v1.weights").read_bytes()))
+    with pytest.raises(error, match=words):
+        Network.load(tmp_path / "w")

@@ -1,0 +1,153 @@
+"""Fuzz a parser with seeded mutations of good files, under a cap on memory and on time.
+
+    python tools/fuzz.py position --cases 200000 --seed 1
+
+Every input must give a result or one of the package's own errors. Anything else is printed.
+"""
+
+import argparse
+import faulthandler
+import json
+import random
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from bitboard2048 import Bitboard2048Error, Board
+from bitboard2048.formats import Record
+from bitboard2048.formats.profile import parse_profile
+from bitboard2048.formats.save import parse_save
+from bitboard2048.position import decode
+
+DATA = Path(__file__).parents[1] / "tests" / "data"
+MEMORY_CAP = 500 * 2**20  # on top of what the imports take
+SECONDS_CAP = 10  # for one input
+
+POSITIONS = [
+    "2 - - - / 4 8 - - / 16 32 2 - / 512 128 64 4",
+    'Title;;\n"2,048";;4\n;;\n8;16;2\n;;\n',
+    "+---+---+\n| 2 |   |\n+---+---+\n│ 4 │ 8 │",
+    "array([[2., 0.],\n [4.096e+03, 8.]], dtype=float32)",
+    '{"board": [[2, null], [4, 8]]}',
+    "0x2679015400320001",
+    "1000230045109762",
+]
+TOKENS = [
+    *"\n\r\t\0 ,;/|-\"'[](){}:#.e0129\ufeff\u2028²٢\U0001f600",
+    *(
+        "-1",
+        "64",
+        "65",
+        "1e999",
+        "nan",
+        "NaN",
+        "null",
+        "true",
+        "9" * 30,
+        "9" * 5000,
+        "0x",
+        "[]",
+        "{}",
+    ),
+    *("undo\n", "at ", " given", "end 0 0\n", "left 0 0 2\n", "64x64", "0123456789abcdef"),
+]
+
+
+def mutated(sample: bytes, chance: random.Random) -> bytes:
+    data = bytearray(sample)
+    for _ in range(chance.choice([1, 1, 1, 2, 4, 12])):
+        at = chance.randrange(len(data) + 1)
+        end = at + chance.choice([0, 1, 1, 2, 8, 60])
+        piece = chance.choice(
+            [b"", chance.randbytes(1), data[at:end], *[chance.choice(TOKENS).encode()] * 4]
+        )
+        times = chance.choices([1, 2, 70, 990_000 // (len(piece) + 1)], [300, 40, 10, 1])[0]
+        data[at:end] = piece * min(times, 2_000_000 // (len(piece) + 1))
+    return bytes(data)
+
+
+def mutated_weights(sample: bytes, chance: random.Random) -> bytes:
+    """Mostly keep the container sound, so that the mutation reaches the metadata's parser."""
+    length = int.from_bytes(sample[:8], "little")
+    header, tensors = sample[8 : 8 + length], sample[8 + length :]
+    if chance.random() < 0.1:
+        return mutated(sample, chance)
+    if chance.random() < 0.3:
+        header = mutated(header, chance)
+    else:
+        entries = json.loads(header)
+        notes = entries["__metadata__"]
+        key = chance.choice([*sorted(notes), "training", "training"])
+        notes[key] = mutated(notes[key].encode(), chance).decode(errors="replace")
+        header = json.dumps(entries).encode()
+    return len(header).to_bytes(8, "little") + header + tensors
+
+
+def read_save(content: bytes) -> None:
+    parse_save(content).timeline.seek(0)
+
+
+def weights_reader(path: Path):
+    from bitboard2048.ntuple.storage import open_weights
+    from bitboard2048.training import Network
+    from bitboard2048.training.checkpoint import load_checkpoint
+
+    def read(content: bytes) -> None:
+        path.write_bytes(content)
+        Network.load(path)
+        load_checkpoint(open_weights(path), 0)
+
+    return read
+
+
+def cap_memory() -> None:
+    if sys.platform == "linux":  # elsewhere the limit is missing or not enforced
+        import resource
+
+        import psutil
+
+        limit = psutil.Process().memory_info().vms + MEMORY_CAP
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parser", choices=["position", "record", "save", "profile", "weights"])
+    parser.add_argument("--cases", type=int, default=20_000)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        name, mutate = arguments.parser, mutated
+        if name == "position":
+            samples = [*map(str.encode, POSITIONS), (DATA / "web-game-state.json").read_bytes()]
+        else:
+            samples = [path.read_bytes() for path in sorted(DATA.glob(f"v*.{name}"))]
+        if name == "weights":
+            read, mutate = weights_reader(Path(folder, "weights")), mutated_weights
+        else:
+            read = {
+                "position": lambda content: str(Board.parse(decode(content))),
+                "record": lambda content: Record.parse(decode(content)).replay(),
+                "save": read_save,
+                "profile": parse_profile,
+            }[name]
+        cap_memory()
+        refused = 0
+        for case in range(arguments.cases):
+            chance = random.Random(f"{arguments.seed} {case}")
+            content = mutate(chance.choice(samples), chance)
+            faulthandler.dump_traceback_later(SECONDS_CAP, exit=True)
+            try:
+                read(content)
+            except Bitboard2048Error as error:
+                refused += 1
+                if len(str(error)) > 1000:
+                    sys.exit(f"case {case}: the message is too long to be clear: {error!s:.300}")
+            except Exception:
+                sys.exit(f"case {case}: {content[:500]!r}\n{traceback.format_exc()}")
+    print(f"{arguments.cases - refused} read, {refused} refused")
+
+
+if __name__ == "__main__":
+    main()
