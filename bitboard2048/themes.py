@@ -52,7 +52,8 @@ def luminance(colour: str) -> float:
 
 def tile_colours(theme: Theme, exponent: int) -> tuple[str, str]:
     """A tile's fill, and the ink that stands out more on it."""
-    fill = theme.tiles[(exponent - 1) % len(theme.tiles)] if exponent else theme.empty
+    fills = (theme.empty, *theme.tiles)
+    fill = fills[exponent if exponent < len(fills) else exponent % 7 - 7]  # never a small tile's
     return fill, "#000000" if luminance(fill) > 0.18 else "#ffffff"
 
 

@@ -27,7 +27,7 @@ async def picture(rules: Rules, moves: int, theme: str, home: Path) -> str:
         await pilot.press("?")
         while not app.scene().message.startswith(("Hint", "No hint", "Game over")):
             await pilot.pause(0.1)
-        svg = app.export_screenshot()
+        svg = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)
     sitting.close()
     # Rich links its font on the web. A README should fetch nothing, so any monospace font serves.
     return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.S)

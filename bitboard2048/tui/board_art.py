@@ -13,7 +13,7 @@ Line = list[Segment]
 
 NEW, MERGED = "\N{BULLET}", "+"
 
-_WIDTH_BY_HEIGHT = {5: 13, 3: 8, 1: 5}  # roughly square, where there is room
+_WIDTH_BY_HEIGHT = {5: 13, 3: 9, 1: 6}  # roughly square, where there is room
 
 
 class Plan(NamedTuple):

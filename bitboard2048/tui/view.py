@@ -129,7 +129,7 @@ class SceneView(Widget):
         room = height - len(top) - has_status - len(message) - len(bottom)
         layout = plan(scene.board, width, room)
         status = self._scroll_into_range(layout) + scene.status
-        top += [[Segment(" \N{MIDDLE DOT} ".join(status), faint)]] * has_status
+        top += [[Segment("   ".join(status), faint)]] * has_status
         board = draw_board(
             scene.board, scene.marks, theme, layout, self._corner, scene.nudge is not None
         )

@@ -1,0 +1,54 @@
+"""The manual's examples are run, and its links are followed."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+
+import pytest
+
+from tests.support import ROOT, python, run
+from tests.test_public_api import MODULES
+
+PAGES = [ROOT / "README.md", ROOT / "tables" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@every_page
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+    text = page.read_text("utf-8")
+    for block in re.findall(r"```sh\n(.*?)```", text, re.S):
+        for command in re.findall(r"^bitboard2048 (?!bench)(.*)", block, re.M):
+            done = run(*shlex.split(command, comments=True))
+            assert done.returncode == 0, done.stderr
+    for lines, command, out in re.findall(
+        r"\$ printf '(.*?)' \| bitboard2048 (.*?)\n(.*?)```", text, re.S
+    ):
+        assert run(*command.split(), stdin=lines.replace(r"\n", "\n")).stdout == out
+
+
+@every_page
+def test_links(page):
+    for link in re.findall(r"\]\((?!https:)(.*?)\)", page.read_text("utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+
+
+@pytest.mark.parametrize(
+    "name", [*MODULES, ".board", ".game", ".rules", ".line", ".batch.playouts"]
+)
+def test_docstring_examples(name):
+    assert doctest.testmod(importlib.import_module(name, "bitboard2048")).failed == 0
+
+
+def test_the_two_searches_of_the_example_agree():
+    path = ROOT / "examples" / "search_two_ways.py"
+    output = python(f"import runpy; runpy.run_path({str(path)!r}, run_name='__main__')")
+    first, second = re.findall(r"([\d.]+) points", output)
+    assert first == second and float(first) > 0
