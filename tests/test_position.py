@@ -25,6 +25,7 @@ FORMS = [
     "+--+--+\n" + "".join(f"|{row.replace(',', ' | ')}|\n+--+--+\n" for row in CSV.split()),
     "┌───┐\n" + "".join(f"│ {row} │\n" for row in PLAIN.split("\n")) + "└───┘",
     json.dumps(ROWS),
+    f"```json\n{ROWS}\n```",
     json.dumps(ROWS, indent=2).replace(" 0", " null"),
     json.dumps({"board": ROWS}),
     str(tuple(map(tuple, ROWS))),
@@ -50,7 +51,7 @@ def test_files_in_any_usual_encoding(encoding):
     [
         ('"2,048",2\n4,"16,384"', None, [[2048, 2], [4, 16384]]),
         ("1.024;2\n4;8", None, [[1024, 2], [4, 8]]),
-        ("[[2.048e+03 0.000e+00]]", None, [[2048, 0]]),
+        ("[[2.048e+03 0.000e+00 2E+00]]", None, [[2048, 0, 2]]),
         ("- - - -\n2 4 8 -", None, [[0] * 4, [2, 4, 8, 0]]),
         ("2;4;8", None, [[2], [4], [8]]),
         ("2;4;8", (1, 3), [[2, 4, 8]]),

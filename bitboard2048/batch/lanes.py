@@ -55,14 +55,19 @@ def slide(line: Line) -> Line:
 
 
 @inline
-def _open_ways(grid: Grid) -> tuple[bool, bool]:
-    """Whether the lines can move towards their first cells, and towards their last."""
-    backward = forward = False
+def _gives_way(near: Word, far: Word) -> Word:
+    """Not 0 if `far` is a tile that can move to `near`. Bytes, as there are few mask registers."""
+    return far if min(near, uint8(near ^ far)) == 0 else uint8(0)
+
+
+@inline
+def _open_ways(grid: Grid) -> tuple[Word, Word]:
+    """1 or 0: whether the lines can move towards their first cells, and towards their last."""
+    backward = forward = uint8(0)
     for a, b, c, d in grid:
-        for near, far in ((a, b), (b, c), (c, d)):
-            backward |= (far != 0) & ((near == 0) | (near == far))
-            forward |= (near != 0) & ((far == 0) | (near == far))
-    return backward, forward
+        backward = uint8(backward | _gives_way(a, b) | _gives_way(b, c) | _gives_way(c, d))
+        forward = uint8(forward | _gives_way(b, a) | _gives_way(c, b) | _gives_way(d, c))
+    return min(backward, uint8(1)), min(forward, uint8(1))
 
 
 @inline
@@ -110,12 +115,12 @@ def step(lanes: Array, width: Word) -> None:
 
         left, right = _open_ways(grid)
         up, down = _open_ways(_transposed_if(True, grid))
-        across = uint8(uint8(left) + uint8(right))
-        count = uint8(across + uint8(up) + uint8(down))
+        across = uint8(left + right)
+        count = uint8(across + up + down)
         # CHOICE is uniform below 12, which every possible count divides.
         twelfths = uint8(lanes[CHOICE + lane] * count)
         vertical = twelfths >= uint8(12 * across)
-        reverse = twelfths >= uint8(12 * (uint8(across + uint8(up)) if vertical else uint8(left)))
+        reverse = twelfths >= uint8(12 * (uint8(across + up) if vertical else left))
 
         a, b, c, d = _transposed_if(vertical, grid)
         a, b = _slide_either(reverse, a), _slide_either(reverse, b)

@@ -91,7 +91,7 @@ def draw_evaluations(results: list[Evaluation], path: Path) -> None:
     scores.set(xlabel="score", ylabel="games")
     scores.xaxis.set_major_formatter("{x:,.0f}")
     scores.locator_params(axis="x", nbins=6)
-    scores.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
     tiles.set(xlabel="tile, with 95% intervals")
     _save(figure, path)
 

@@ -9,6 +9,7 @@ from typer import Option
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
 from bitboard2048.cli.plain import PlainGame, ask_rules
+from bitboard2048.errors import FormatError
 from bitboard2048.files import check_writable, reason
 from bitboard2048.game import Game
 from bitboard2048.hints import Adviser
@@ -96,7 +97,7 @@ class Recorder:
         if path is not None:
             check_writable(path)
         self._path, self._count = path, 0
-        self._failure: OSError | None = None
+        self._failure: Exception | None = None
 
     def write_game(self, game: Game) -> None:
         if self._path is not None:
@@ -116,6 +117,8 @@ class Recorder:
             record.save(path)
         except OSError as error:
             self._failure = OSError(error.errno, reason(error), str(path))
+        except FormatError as error:  # too long to record
+            self._failure = error
 
     def raise_failure(self) -> None:
         if self._failure:

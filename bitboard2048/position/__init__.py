@@ -1,5 +1,6 @@
 """Reading a position from text, in any of the forms that people and programs write."""
 
+import re
 from typing import NamedTuple
 
 from bitboard2048.checks import as_instance, as_int, shown
@@ -9,6 +10,8 @@ from bitboard2048.position.cells import Rows, Size
 from bitboard2048.tiles import MAX_SIDE, as_base
 
 MAX_BYTES = 1_000_000
+
+_FENCE = re.compile(r"```\w*\r?\n(.*)```", re.S)  # as pasted from a chat or a Markdown page
 
 
 class Position(NamedTuple):
@@ -24,6 +27,8 @@ def read_position(text: str, base: int = 2, size: Size | None = None) -> Positio
         raise FormatError("the position is over the limit of 1 MB")
     base, size = as_base(base), _as_size(size)
     text = text.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").rstrip("\x1a")
+    if fenced := _FENCE.fullmatch(text.strip()):
+        text = fenced[1]
     if not text.strip():
         raise FormatError("the position is empty")
     rows, note = literals.read_hex(text.strip(), base, size) or (None, "")

@@ -14,7 +14,7 @@ EMPTY_MARKS = {"", "-", ".", "_", "\N{MIDDLE DOT}", "\N{EN DASH}", "\N{EM DASH}"
 
 _WHOLE = re.compile(r"(\d+)(?:[.,]0{0,2}|\.0{4,})?")  # 2048, or as a float: 2048. and 2048.0
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+)(?:[.,]00?)?")
-_SCIENTIFIC = re.compile(r"(\d)\.(\d*)[eE]\+?(\d\d?)")  # as NumPy prints floats: 2.048e+03
+_SCIENTIFIC = re.compile(r"(\d)\.?(\d*)[eE]\+?(\d\d?)")  # as NumPy prints floats: 2.048e+03
 
 
 def cell_value(text: str) -> int | None:
