@@ -72,6 +72,12 @@ def as_instance(value: Any, name: str, kind: type[_T]) -> _T:
     return value
 
 
+def check_callback(value: Any, name: str) -> None:
+    """Refuse now a callback that would fail only once the work is under way."""
+    if value is not None and not callable(value):
+        raise InvalidTypeError(f"{name} must be a function or None, not {shown(value)}")
+
+
 def require_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

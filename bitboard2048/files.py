@@ -5,9 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bitboard2048.errors import FormatError, InvalidValueError
+from bitboard2048.checks import shown
+from bitboard2048.errors import FormatError, InvalidTypeError, InvalidValueError
 
 StrPath = str | os.PathLike[str]
+
+
+def as_path(value: StrPath) -> Path:
+    """`value` as a path, with a leading `~` expanded."""
+    if not isinstance(value, str | os.PathLike):
+        raise InvalidTypeError(f"a file must be given as a path, not {shown(value)}")
+    return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 def reason(error: OSError) -> str:
@@ -22,7 +30,7 @@ def _scratch_beside(path: Path) -> Path:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path to write, then put it in place of `path` in one step."""
-    target = Path(os.path.realpath(path))  # write through a link rather than over it
+    target = Path(os.path.realpath(as_path(path)))  # write through a link rather than over it
     scratch = _scratch_beside(target)
     try:
         scratch.touch()
@@ -32,6 +40,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
             os.fsync(written.fileno())
         scratch.chmod(mode)
         scratch.replace(target)
+    except OSError as error:
+        raise type(error)(error.errno, reason(error), str(path)) from None  # not the scratch's name
     finally:
         with suppress(OSError):
             scratch.unlink()
@@ -45,7 +55,7 @@ def write_atomically(path: StrPath, content: bytes) -> None:
 
 def check_writable(path: StrPath) -> None:
     """Refuse an output path now, before the work whose result would be lost."""
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(as_path(path)))
     try:
         if target.exists() and not target.is_file():
             raise InvalidValueError(f"cannot write {path}: it is not a regular file")
@@ -59,7 +69,7 @@ def check_writable(path: StrPath) -> None:
 def read_limited(path: StrPath, limit: int) -> bytes:
     """A file's bytes. One over `limit` bytes is refused without being read whole."""
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             oversize = os.fstat(file.fileno()).st_size > limit
             content = b"" if oversize else file.read(limit + 1)
     except OSError as error:

@@ -24,6 +24,13 @@ FORMS = [
     '"2","","",""\n"4","8","",""\n"16","32","2",""\n"512","128","64","4"',
     "+--+--+\n" + "".join(f"|{row.replace(',', ' | ')}|\n+--+--+\n" for row in CSV.split()),
     "┌───┐\n" + "".join(f"│ {row} │\n" for row in PLAIN.split("\n")) + "└───┘",
+    PLAIN.replace("\n", " | "),
+    f"---  ---  -  -\n{PLAIN}\n---  ---  -  -",
+    f"a b c d\n-- -- -- --\n{PLAIN}",
+    *(
+        f"|A|B|C|D|\n{rule}\n" + "".join(f"|{row.replace(',', '|')}|\n" for row in CSV.split())
+        for rule in ("|-|-|-|-|", "| --- | :-: | --- | --- |")
+    ),
     json.dumps(ROWS),
     f"```json\n{ROWS}\n```",
     json.dumps(ROWS, indent=2).replace(" 0", " null"),
@@ -77,6 +84,14 @@ def test_doubtful_text(text, size, rows):
         ("2o48 - -\n2 4 8\n2 4 8", "row 1, cell 1: '2o48'"),
         ("x - -\n2 4 8", "row 1, cell 1: 'x'"),
         ("o o o\n2 4 8\n2 4 8", "row 1, cell 1: 'o'"),
+        ("NA,NA,NA\n2,4,8\n2,4,8", "row 1, cell 1: 'NA'"),
+        (",,\nl6,,\n2,4,8", "row 2, cell 1: 'l6'"),
+        ("x x x\nx x x\n2 4 8", "row 1, cell 1: 'x'"),
+        ("2 4 8\n- -- -\n2 4 8", "row 2, cell 2"),
+        ("2 4 8\n- = -\n2 4 8", "row 2, cell 2"),
+        ("-- -- --\n2 4 8\n2 4 8", "row 1, cell 1"),
+        ("0000\n0002", "row 1, cell 1"),
+        ("[2][4]\n[8][2]", "brackets"),
         ("3 5\n2 4", "row 1, cell 1: 3"),
         ("2 4\nfour eight\n2 4", "row 2, cell 1"),
         ("2 -4", "cell 2"),

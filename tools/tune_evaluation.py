@@ -34,7 +34,7 @@ from bitboard2048.agents.features import (
     feature_values,
     new_features,
 )
-from bitboard2048.agents.shrink import shrink
+from bitboard2048.agents.shrink import shrunk
 from bitboard2048.files import write_atomically
 from bitboard2048.jit.engine import symmetries
 
@@ -77,7 +77,7 @@ def play(features, stack, table, depth, seed, afterstates, gains):
     for moves in range(LONGEST_GAME - MAX_BOARDS):
         for cell in range(16):
             cells[cell] = bits >> 4 * cell & uint64(15)
-        small, legal = shrink(cells, FEATURES_TOP, depth), jit.legal_mask(bits)
+        small, legal = shrunk(cells, FEATURES_TOP, depth), jit.legal_mask(bits)
         if not small or not legal or jit.overflows(bits):
             break
         level = search.start(features, stack, small, depth)

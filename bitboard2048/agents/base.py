@@ -42,6 +42,11 @@ class BuiltInAgent:
         return max(values, key=values.__getitem__)
 
 
+def is_built_in(agent: object) -> bool:
+    """Whether the agent is one of the package's own, and not a user's subclass of one."""
+    return isinstance(agent, BuiltInAgent) and type(agent).__module__.startswith("bitboard2048.")
+
+
 def dead_board(board: Board) -> InvalidValueError:
     return InvalidValueError(f"no move is legal on {one_line(board)}: check legal_moves() first")
 

@@ -7,7 +7,7 @@ import numpy as np
 from bitboard2048 import batch, rng
 from bitboard2048.agents.base import BuiltInAgent, dead_board
 from bitboard2048.board import Board, from_cells, packs
-from bitboard2048.checks import as_instance, as_int, as_uint64
+from bitboard2048.checks import as_instance, as_int
 from bitboard2048.game import Game
 from bitboard2048.moves import Move
 from bitboard2048.rules import Rules
@@ -19,8 +19,7 @@ _HORIZON = 20  # moves in a playout off the bitboard, where a whole game may nev
 class RandomAgent(BuiltInAgent):
     """Plays a uniformly random legal move: the very moves that `random_playouts` plays."""
 
-    def __init__(self, seed: int = 0) -> None:
-        self._seed, self._moves = as_uint64(seed, "seed"), 0
+    _moves = 0
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Begin the stream of `seed`."""
@@ -53,9 +52,8 @@ class MonteCarloAgent(BuiltInAgent):
     the playouts, each of at most 20 moves.
     """
 
-    def __init__(self, playouts: int = 200, seed: int = 0) -> None:
+    def __init__(self, playouts: int = 200) -> None:
         self._playouts = as_int(playouts, "playouts", 1, 10**7)
-        self._seed = as_uint64(seed, "seed")
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         # The playouts' seed comes from the board, so no answer depends on an earlier one.

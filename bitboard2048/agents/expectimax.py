@@ -11,7 +11,7 @@ from bitboard2048.agents import grid_search
 from bitboard2048.agents.base import BuiltInAgent
 from bitboard2048.agents.features import FEATURES_TOP, built_in_weights, new_features
 from bitboard2048.agents.search import MAX_DEPTH, Search
-from bitboard2048.agents.shrink import shrink
+from bitboard2048.agents.shrink import shrunk
 from bitboard2048.board import Board
 from bitboard2048.checks import as_float, as_int, shown
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
@@ -30,7 +30,8 @@ class ExpectimaxAgent(BuiltInAgent):
 
     With `time`, it searches deeper and deeper for that many seconds a move, up to any `depth`.
     Lines less likely than `cutoff` are not searched further. `weights` is an n-tuple network, or
-    its file, to use instead of the built-in evaluation.
+    its file, to use instead of the built-in evaluation. Tiles over `shrink` step down to close the
+    gaps beneath them before a search: by default those over 2048, or with a network, over 16384.
 
     4x4 is searched by compiled code, in any base. Other sizes get a slower search in Python, whose
     default depth is what it can do promptly. One agent serves one thread at a time.
@@ -42,6 +43,7 @@ class ExpectimaxAgent(BuiltInAgent):
         time: float | None = None,
         cutoff: float = 1e-4,
         weights: Network | StrPath | None = None,
+        shrink: int | None = None,
     ) -> None:
         self._depth = None if depth is None else as_int(depth, "depth", 1, MAX_DEPTH)
         self._time = None if time is None else as_float(time, "time", 1e-6, 86400)
@@ -49,6 +51,11 @@ class ExpectimaxAgent(BuiltInAgent):
         if not isinstance(weights, Network | str | os.PathLike | None):
             raise InvalidTypeError(f"weights must be a Network or a path, not {shown(weights)}")
         self._network = weights if isinstance(weights, Network | None) else Network.load(weights)
+        self._top = FEATURES_TOP if weights is None else _NETWORK_TOP
+        if shrink is not None:
+            self._top = as_int(shrink, "shrink", 16, 32768).bit_length() - 1
+            if shrink != 2**self._top:
+                raise InvalidValueError(f"shrink must be a tile, such as 4096, not {shrink}")
         self._search: Search | None = None
 
     def start_game(self, rules: Rules, seed: int) -> None:
@@ -83,9 +90,8 @@ class ExpectimaxAgent(BuiltInAgent):
     def _run(self, board: Board, depth: int | None) -> Iterator[list[float] | None]:
         cells = board.exponents
         if (board.rows, board.cols) == (4, 4):
-            top = FEATURES_TOP if self._network is None else _NETWORK_TOP
             ahead = depth or DEFAULT_DEPTH
-            if bits := shrink(np.array(cells, np.int64), top, ahead):
+            if bits := shrunk(np.array(cells, np.int64), self._top, ahead):
                 return self._compiled().run(bits, ahead, self._cutoff, self._big_spawn)
         depth = depth or grid_search.default_depth(cells)
         return grid_search.search(cells, board.cols, depth, self._cutoff, self._big_spawn)
@@ -113,9 +119,11 @@ class NTupleAgent(ExpectimaxAgent):
         depth: int | None = None,
         time: float | None = None,
         cutoff: float = 1e-4,
+        shrink: int | None = None,
     ) -> None:
         if weights is None:
             raise InvalidValueError(
                 "the ntuple agent needs --weights FILE, as written by `bitboard2048 train`"
             )
-        super().__init__(1 if depth is None and time is None else depth, time, cutoff, weights)
+        depth = 1 if depth is None and time is None else depth
+        super().__init__(depth, time, cutoff, weights, shrink)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,7 +21,7 @@ from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAg
 from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
 from bitboard2048.checks import as_instance, shown
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
-from bitboard2048.files import read_limited
+from bitboard2048.files import as_path, read_limited
 
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
@@ -30,6 +31,8 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "ntuple": NTupleAgent,
 }
 _MAX_SOURCE_BYTES = 32_000_000
+
+_agent_folders: list[str] = []  # those that this module put on sys.path
 
 
 def make_agent(name: str, **options: Any) -> Agent:
@@ -68,7 +71,7 @@ class AgentSpec:
             )
         if not place.endswith(".py"):
             return AgentSpec(target, options, str(Path.cwd()))
-        path = Path(place).expanduser().absolute()
+        path = as_path(place).absolute()
         return AgentSpec(target, options, str(path.parent), read_limited(path, _MAX_SOURCE_BYTES))
 
     def __str__(self) -> str:
@@ -84,7 +87,7 @@ class AgentSpec:
                 known = ", ".join(list(signature.parameters)[not is_class :]) or "none"
                 raise InvalidValueError(f"agent {self}: {error}; its options: {known}") from None
         if not is_class:
-            return partial(factory, **self.options) if self.options else factory
+            return _with_options(factory, self.options) if self.options else factory
         try:
             agent: Agent = factory(**self.options)
         except Bitboard2048Error:
@@ -103,8 +106,7 @@ class AgentSpec:
         if self.target in BUILT_IN:
             return BUILT_IN[self.target]
         place, _, attribute = self.target.rpartition(":")
-        if self.folder not in sys.path:
-            sys.path.append(self.folder)
+        _import_from(self.folder)
         try:
             module = importlib.import_module(place) if self.source is None else self._run(place)
         except (Exception, SystemExit) as error:
@@ -146,6 +148,36 @@ def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
         for spec in takers:
             spec.options.setdefault(option, value)
     return specs
+
+
+def _import_from(folder: str) -> None:
+    """Let imports find an agent's folder, ahead of the folder of any earlier agent.
+
+    Two versions of an agent often have helper modules of the same names. The earlier agent's are
+    forgotten, so that the later one loads its own; the earlier keeps those that it has imported.
+    """
+    others = [other for other in _agent_folders if other != folder]
+    for name, module in list(sys.modules.items()) if others else ():
+        top = name.partition(".")[0]
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        theirs = any(
+            file == Path(at, f"{top}.py") or Path(at, top) in file.parents for at in others
+        )
+        if theirs and top != "bitboard2048" and PathFinder.find_spec(top, [folder]):
+            del sys.modules[name]
+    if folder not in sys.path or folder in _agent_folders:
+        if folder not in _agent_folders:
+            _agent_folders.append(folder)
+        sys.path[:] = [entry for entry in sys.path if entry not in _agent_folders]
+        sys.path += [folder, *others]
+
+
+def _with_options(agent: Callable[..., Any], options: dict[str, Any]) -> Agent:
+    bound = partial(agent, **options)
+    for method in ("start_game", "values"):
+        if hasattr(agent, method):
+            setattr(bound, method, getattr(agent, method))
+    return bound
 
 
 def _signature(factory: Callable[..., Any]) -> inspect.Signature | None:

@@ -18,7 +18,7 @@ _SMALL = 3  # new tiles soon fill any gap up to this exponent, so it is no gap
 
 
 @kernel
-def shrink(cells: Array, top: int, depth: int) -> Word:
+def shrunk(cells: Array, top: int, depth: int) -> Word:
     """Close gaps in 16 exponents, highest first, until none is over `top` or no gap is left.
 
     Returns them packed; or 0 if a search of `depth` moves could still merge two 32768s.

@@ -49,13 +49,13 @@ def _one_each(values: Any, name: str, count: int) -> Array:
     return _plain(array)
 
 
-def _is_scalar(value: Any) -> bool:
+def is_scalar(value: Any) -> bool:
     return not isinstance(value, list | tuple) and not getattr(value, "ndim", 0)
 
 
 def as_directions(direction: Any, count: int, name: str = "direction") -> Array:
     """One direction, or one for each board, as a uint8 array."""
-    if _is_scalar(direction):
+    if is_scalar(direction):
         return np.full(count, as_move(direction, name), np.uint8)
     array = _one_each(direction, name, count)
     if not 0 <= np.bitwise_or.reduce(array) <= 3:
@@ -66,7 +66,7 @@ def as_directions(direction: Any, count: int, name: str = "direction") -> Array:
 
 def as_counters(values: Any, name: str, count: int) -> Array:
     """One seed or index, or one for each board, as a uint64 array."""
-    if _is_scalar(values):
+    if is_scalar(values):
         return np.full(count, as_uint64(values, name), np.uint64)
     if isinstance(values, list | tuple):
         values = as_boards(values, name)

@@ -1,6 +1,7 @@
 """Options that several commands share, and how they become library objects."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -103,6 +104,6 @@ def position_text(argument: str) -> str:
     if argument.strip("./") and os.path.exists(argument):  # noqa: PTH110
         return decode(read_limited(argument, MAX_BYTES))
     suffix = Path(argument).suffix[1:]
-    if suffix.isalpha() and len(suffix) < 6:
+    if (suffix.isalpha() and len(suffix) < 6) or re.fullmatch(r"[a-z]*[g-z][a-z/]*", argument):
         raise InvalidValueError(f"there is no file {argument}")
     return argument

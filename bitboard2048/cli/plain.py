@@ -43,7 +43,7 @@ def read_line(prompt: str = "") -> str:
     return text.translate(_IGNORED).strip().lower()
 
 
-def ask_rules(options: RuleOptions) -> RuleOptions:
+def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
     """Prompt for size, base and target. A blank answer keeps the default; a bad one asks again."""
 
     def ask(name: str, default: object, apply: Callable[[str], RuleOptions]) -> RuleOptions:
@@ -59,9 +59,13 @@ def ask_rules(options: RuleOptions) -> RuleOptions:
                 return asked
 
     given, options = options, replace(options, target=None)
-    options = ask(
-        "Grid size", given.size or 4, lambda text: replace(options, size=text or given.size)
-    )
+    size: str | None = given.size
+    if position is not None and size is None:
+        from bitboard2048.position import read_position
+
+        rows = read_position(position).rows
+        size = f"{len(rows)}x{len(rows[0])}"
+    options = ask("Grid size", size or 4, lambda text: replace(options, size=text or size))
     options = ask(
         "Base",
         given.base or 2,

@@ -1,5 +1,6 @@
 """`play`."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
 from bitboard2048.cli.plain import PlainGame, ask_rules
 from bitboard2048.errors import FormatError
-from bitboard2048.files import check_writable, reason
+from bitboard2048.files import check_writable
 from bitboard2048.game import Game
 from bitboard2048.hints import Adviser
 from bitboard2048.series import Series
@@ -57,16 +58,19 @@ def play(
             adviser.load()  # so that a mistake is refused now, and not at the first hint
     if ask:
         try:
-            rule_options = ask_rules(rule_options)
+            rule_options = ask_rules(rule_options, position)
         except EOFError:
             return
     first, note = (None, "") if position is None else rule_options.board(position)
-    if note:
-        notice(f"The position was {note}.")
-    series = Series(Game(rule_options.rules(first), seed, first, engine), engine)
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        series = Series(Game(rule_options.rules(first), seed, first, engine), engine)
+    remarks = [f"The position was {note}."] * bool(note)
+    remarks += [f"Warning: {doubt.message}." for doubt in doubts]
 
     status = 0
     if plain or not has_terminal():
+        for remark in remarks:
+            notice(remark)
         PlainGame(series, adviser, keep_playing, again).run(recorder.write_game)
     else:
         from bitboard2048.tui.game_app import GameApp
@@ -78,7 +82,7 @@ def play(
         if not (new or ask or seed is not None or board is not None):
             resumed = store.resume(series.first.rules if rule_options.given else None)
         sitting = Sitting(series, store, resumed, recorder.write)
-        app = GameApp(sitting, adviser, theme or "", keep_playing, again)
+        app = GameApp(sitting, adviser, theme or "", keep_playing, again, " ".join(remarks))
         try:
             app.run(mouse=False)
         finally:
@@ -107,17 +111,15 @@ class Recorder:
 
     def write(self, record: "Record") -> None:
         """Write a game's record. A failure waits for `raise_failure`, so that play goes on."""
-        if self._path is None or (self._count and not record.steps):
-            return
-        self._count += 1
+        if self._path is None or (not record.steps and self._path.exists()):
+            return  # a game with no moves replaces nothing, and keeps no name from a later one
+        self._count += bool(record.steps)
         path = self._path
         if self._count > 1:
             path = path.with_stem(f"{path.stem}-{self._count}")
         try:
             record.save(path)
-        except OSError as error:
-            self._failure = OSError(error.errno, reason(error), str(path))
-        except FormatError as error:  # too long to record
+        except (OSError, FormatError) as error:
             self._failure = error
 
     def raise_failure(self) -> None:

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice
 from bitboard2048.errors import FormatError
+from bitboard2048.game import Game
 
 
 def replay(
@@ -30,6 +31,8 @@ def replay(
     if verify:
         given = sum(step.given for step in record.steps)
         caveat = f"; {given:,} of its tiles were given, not drawn from the seed" if given else ""
+        if record.start != Game(record.rules, record.seed).board:
+            caveat += "; it starts from a given position"
         print(f"Verified: {timeline.moves} moves, score {timeline.score}{caveat}")
     elif plain or not has_terminal():
         for moves in range(len(record.steps) + 1):

@@ -57,7 +57,7 @@ class Settings:
     def observation_space(self) -> spaces.Box:
         grid = (self.rules.rows, self.rules.cols)
         if self.packed:
-            return spaces.Box(0, UINT64_MAX, (), np.uint64)
+            return spaces.Box(0, UINT64_MAX - 1, (), np.uint64)  # `sample` adds 1 to the bound
         if self.observation == "onehot":
             return spaces.Box(0, 1, (*grid, self.top + 1), np.uint8)
         return spaces.Box(0, self.top, grid, np.uint8)
@@ -81,7 +81,7 @@ class Settings:
         check_fit(board, rules)
         if self.packed and not packs(board):
             raise InvalidValueError("a packed observation cannot hold tiles over 32768")
-        if not self.packed and sum(1 << tile for tile in board.exponents if tile) >> self.top + 1:
+        if sum(1 << tile for tile in board.exponents if tile) >> self.top + 1:
             raise InvalidValueError(
                 f"no game reaches this board: its tiles could merge past {rules.base}**{self.top}, "
                 "the bound of the observation space"

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from bitboard2048 import batch
-from bitboard2048.batch.arguments import as_directions
+from bitboard2048.batch.arguments import as_directions, is_scalar
 from bitboard2048.board import Board, from_cells
 from bitboard2048.checks import UINT64_MAX, as_int, as_uint64, shown
 from bitboard2048.env import kernels
@@ -123,7 +123,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         """Play one action in each game."""
         settings, count, mode = self._settings, self.num_envs, self.autoreset_mode
         self._check_begun()
-        if np.ndim(actions) == 0:
+        if is_scalar(actions):
             raise InvalidValueError(f"actions must have shape ({count},), not {shown(actions)}")
         moves = self._moves.take(as_directions(actions, count, "actions"))
         if mode == AutoresetMode.DISABLED and self._ended.any():

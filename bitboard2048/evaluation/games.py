@@ -1,18 +1,18 @@
 """Playing some of a run's games. This is all that a worker does."""
 
+import pickle
 import random
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
-from uuid import uuid4
 
 import numpy as np
 
 from bitboard2048 import rng
-from bitboard2048.agents.base import Agent, ask_move, begin_game
+from bitboard2048.agents.base import Agent, ask_move, begin_game, is_built_in
 from bitboard2048.agents.baselines import RandomAgent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.batch.playouts import play_range
@@ -35,16 +35,15 @@ class Job:
     rules: Rules
     seed: int
     max_moves: int | None
-    token: str = field(default_factory=lambda: uuid4().hex)
 
     def build(self) -> Agent:
         return self.agent.build() if isinstance(self.agent, AgentSpec) else self.agent
 
 
 class Played(NamedTuple):
-    """The results of consecutive games."""
+    """The results of some of a run's games, in order."""
 
-    first: int
+    indexes: Array
     scores: Array
     moves: Array
     top_exponents: Array
@@ -62,7 +61,15 @@ def play_games(job: Job, agent: Agent, games: range) -> Played:
     began = time.perf_counter()
     if is_playouts(job, agent):
         scores, moves, _, tops = play_range(games, job.seed, job.rules.start, job.rules.big_spawn)
-        return Played(games.start, scores, moves, tops, 0, {}, time.perf_counter() - began)
+        return Played(
+            np.arange(games.start, games.stop),
+            scores,
+            moves,
+            tops,
+            0,
+            {},
+            time.perf_counter() - began,
+        )
     rows, paths, stopped = [], {}, 0
     for index in games:
         game, paths[index] = play_game(job, agent, index)
@@ -70,29 +77,44 @@ def play_games(job: Job, agent: Agent, games: range) -> Played:
         stopped += not game.over
     points, counts, exponents = zip(*rows, strict=True)
     scores = np.array(points, np.int64 if max(points) < 2**63 else object)
-    kept = {games[at]: paths[games[at]] for at in (int(scores.argmax()), int(scores.argmin()))}
     seconds = time.perf_counter() - began
-    return Played(
-        games.start, scores, np.array(counts), np.array(exponents), stopped, kept, seconds
-    )
+    indexes, moves, tops = np.array(games), np.array(counts), np.array(exponents)
+    return merge([Played(indexes, scores, moves, tops, stopped, paths, seconds)])
 
 
-def play_in_worker(job: Job, games: range) -> Played:
-    """`play_games`, building the agent only once in each thread."""
-    agents = vars(_local)
-    if job.token not in agents:
-        if len(agents) > 1:  # a comparison needs two; older ones belong to finished runs
-            del agents[next(iter(agents))]
-        agents[job.token] = job.build()
-    return play_games(job, agents[job.token], games)
+def merge(parts: list[Played]) -> Played:
+    """The results as one, keeping the moves of only the best and the worst game."""
+    if not parts:
+        none = np.empty(0, np.int64)
+        return Played(none, none, none, none, 0, {}, 0.0)
+    columns = [np.concatenate(column) for column in zip(*(part[:4] for part in parts), strict=True)]
+    if (np.diff(columns[0]) < 0).any():
+        order = columns[0].argsort(kind="stable")
+        columns = [column[order] for column in columns]
+    indexes, scores, moves, tops = columns
+    wanted = indexes[scores.argmax()], indexes[scores.argmin()]
+    paths = {at: path for part in parts for at, path in part.paths.items() if at in wanted}
+    stopped, seconds = sum(part.stopped for part in parts), sum(part.seconds for part in parts)
+    return Played(indexes, scores, moves, tops, stopped, paths, seconds)
+
+
+def play_in_worker(token: str, pickled_job: bytes, games: range) -> Played:
+    """`play_games`, unpickling and building the agent only once in each thread."""
+    ready = vars(_local)
+    if token not in ready:
+        if len(ready) > 1:  # a comparison needs two; older ones belong to finished runs
+            del ready[next(iter(ready))]
+        job = pickle.loads(pickled_job)
+        ready[token] = job, job.build()
+    job, agent = ready[token]
+    return play_games(job, agent, games)
 
 
 def play_game(job: Job, agent: Agent, index: int) -> tuple[Game, bytes]:
     """Game `index` of the run, and its moves."""
     game, path = Game(job.rules, rng.game_seed(job.seed, index)), bytearray()
-    built_in = type(agent).__module__.startswith("bitboard2048.")
     try:
-        with nullcontext() if built_in else _seeded_globals(rng.agent_seed(game.seed)):
+        with nullcontext() if is_built_in(agent) else _seeded_globals(rng.agent_seed(game.seed)):
             begin_game(agent, job.rules, game.seed)
             while (legal := game.board.legal_moves()) and len(path) != job.max_moves:
                 move = ask_move(agent, game.board, legal)

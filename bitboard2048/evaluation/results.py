@@ -138,26 +138,19 @@ class Evaluation:
         return f"<Evaluation of {self.agent}: {self.games} games, mean score {self.mean_score}>"
 
 
-def gather(job: Job, parts: list[Played], asked: int, seconds: float) -> Evaluation:
-    """Put the results of a job's tasks in order."""
-    parts = sorted(parts, key=lambda part: part.first)
-
-    def joined(arrays: list[Array]) -> Array:
-        return np.concatenate(arrays) if arrays else np.empty(0, np.int64)
-
-    scores = joined([part.scores for part in parts])
+def evaluation_of(job: Job, played: Played, asked: int, seconds: float) -> Evaluation:
     return Evaluation(
         job.name,
         job.rules,
         job.seed,
-        scores,
-        joined([part.moves for part in parts]),
+        played.scores,
+        played.moves,
         seconds,
-        partial=len(scores) < asked,
-        stopped=sum(part.stopped for part in parts),
-        _indexes=joined([np.arange(part.first, part.first + len(part.scores)) for part in parts]),
-        _top_exponents=joined([part.top_exponents for part in parts]),
-        _paths={index: path for part in parts for index, path in part.paths.items()},
+        partial=len(played.scores) < asked,
+        stopped=played.stopped,
+        _indexes=played.indexes,
+        _top_exponents=played.top_exponents,
+        _paths=played.paths,
     )
 
 

@@ -4,14 +4,16 @@ import time
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
+from typing import cast
 
-from bitboard2048.agents.base import Agent, BuiltInAgent
+from bitboard2048.agents.base import Agent, BuiltInAgent, is_built_in
 from bitboard2048.agents.names import AgentSpec
-from bitboard2048.checks import as_instance, as_int, shown
+from bitboard2048.checks import as_instance, as_int, check_callback, shown
 from bitboard2048.errors import Bitboard2048Error, ClusterError, InvalidTypeError, InvalidValueError
 from bitboard2048.evaluation import workers as pools
-from bitboard2048.evaluation.games import Job, Played, is_playouts, play_games
-from bitboard2048.evaluation.results import Comparison, Evaluation, gather
+from bitboard2048.evaluation.games import Job, Played, is_playouts, merge, play_games
+from bitboard2048.evaluation.results import Comparison, Evaluation, evaluation_of
 from bitboard2048.game import Game
 from bitboard2048.machine import MAX_THREADS, check_memory
 from bitboard2048.rng import as_seed
@@ -21,6 +23,7 @@ Progress = Callable[[int, int], None]
 AgentLike = Agent | str | AgentSpec
 
 _TASK_SECONDS = 0.2
+_LOOSE_PARTS = 1000  # results held apart before they are merged, which frees their moves
 _PLAYOUTS_PER_TASK = 65536
 
 
@@ -78,6 +81,7 @@ def _run(
     max_moves = None if max_moves is None else as_int(max_moves, "max_moves", 1)
     if scheduler is not None and workers > 1:
         raise InvalidValueError("give workers or a scheduler, not both")
+    check_callback(progress, "progress")
     check_memory(64 * games * len(agents), f"keeping {games:,} results")
     jobs = [Job(*_named(agent), rules, seed, max_moves) for agent in agents]
     results: list[list[Played]] = [[] for _ in jobs]
@@ -86,30 +90,37 @@ def _run(
         built = [_ready(job) for job in jobs]
         dealer = _Dealer(games, [is_playouts(*pair) for pair in zip(jobs, built, strict=True)])
         began = time.perf_counter()
+        # A built-in agent travels as built, so that every worker is held to the same weights.
+        sent = [
+            replace(job, agent=a) if is_built_in(a) else job
+            for job, a in zip(jobs, built, strict=True)
+        ]
         if scheduler is not None:
             stream = _play_in(
-                pools.dask_pool(as_instance(scheduler, "scheduler", str)), jobs, dealer
+                pools.dask_pool(as_instance(scheduler, "scheduler", str), sent), dealer, seed
             )
         elif workers == 1:
             stream = _play_here(jobs, built, dealer)
-        elif all(dealer.compiled) and all(isinstance(job.agent, AgentSpec) for job in jobs):
-            stream = _play_in(pools.thread_pool(workers), jobs, dealer)
+        elif all(dealer.compiled):
+            stream = _play_in(pools.thread_pool(workers, sent), dealer, seed)
         else:
-            stream = _play_in(pools.process_pool(min(workers, games), jobs), jobs, dealer)
+            stream = _play_in(pools.process_pool(min(workers, games), sent), dealer, seed)
         with closing(stream):
             for number, played in stream:
                 results[number].append(played)
+                if len(results[number]) > _LOOSE_PARTS:
+                    results[number] = [merge(results[number])]
                 done += len(played.scores)
                 if progress:
                     progress(done, games * len(jobs))
     except KeyboardInterrupt:
         pass  # the results say that they are partial
     # Two agents share the clock in proportion to the time that their games took.
-    busy = [sum(played.seconds for played in parts) for parts in results]
-    scale = (time.perf_counter() - began) / (sum(busy) or 1)
+    elapsed, merged = time.perf_counter() - began, [merge(parts) for parts in results]
+    scale = elapsed / (sum(played.seconds for played in merged) or 1)
     return [
-        gather(job, parts, games, seconds * scale)
-        for job, parts, seconds in zip(jobs, results, busy, strict=True)
+        evaluation_of(job, played, games, played.seconds * scale)
+        for job, played in zip(jobs, merged, strict=True)
     ]
 
 
@@ -130,8 +141,8 @@ def _ready(job: Job) -> Agent:
     agent = job.build()
     if is_playouts(job, agent):
         play_games(job, agent, range(1))
-    elif isinstance(agent, BuiltInAgent):
-        agent.values(Game(job.rules, 0).board)
+    elif is_built_in(agent):
+        cast(BuiltInAgent, agent).values(Game(job.rules, 0).board)
     return agent
 
 
@@ -169,19 +180,19 @@ def _play_here(
 
 
 def _play_in(
-    opening: AbstractContextManager[pools.Pool], jobs: list[Job], dealer: _Dealer
+    opening: AbstractContextManager[pools.Pool], dealer: _Dealer, seed: int
 ) -> Generator[tuple[int, Played], None, None]:
-    running: dict[Future[Played], int] = {}
+    running: dict[Future[Played], tuple[int, range]] = {}
     with opening as pool:
         try:
             while True:
                 size = pool.size()
                 while len(running) < 2 * size and (task := dealer.deal(size)):
-                    running[pool.submit(jobs[task[0]], task[1])] = task[0]
+                    running[pool.submit(*task)] = task
                 if not running:
                     return
                 for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                    number, played = running.pop(future), future.result()
+                    played, (number, _) = future.result(), running.pop(future)
                     dealer.tune(number, played)
                     yield number, played
         except Bitboard2048Error:
@@ -189,8 +200,10 @@ def _play_in(
         except CancelledError:  # only Dask does this, when its connection is gone
             raise ClusterError("lost the Dask scheduler") from None
         except Exception as error:
+            first = min((games.start for _, games in running.values()), default=0)
             raise ClusterError(
-                f"a worker failed ({type(error).__name__}: {error}). Workers must be able to "
-                "import bitboard2048 and the agent, and a script that starts them needs "
+                f"a worker failed ({type(error).__name__}: {error}) at or after game {first} of "
+                f"the run of seed {seed}. Either the agent crashed it, or it cannot import "
+                "bitboard2048 and the agent, or a script that starts workers lacks "
                 '`if __name__ == "__main__":`'
             ) from error

@@ -16,46 +16,57 @@ from typing import Any, NamedTuple
 
 from bitboard2048.checks import require_extra
 from bitboard2048.errors import ClusterError, InvalidTypeError, InvalidValueError
-from bitboard2048.evaluation.games import Job, Played, play_in_worker
+from bitboard2048.evaluation.games import Job, Played, play_games, play_in_worker
 
 _CONNECT_SECONDS = 4
 _NO_WORKER_SECONDS = 30
+
+_served: list[bytes] = []  # in a worker process: the run's jobs, which are sent to it once
 
 
 class Pool(NamedTuple):
     """Something that plays games."""
 
-    submit: Callable[[Job, range], Future[Played]]
+    submit: Callable[[int, range], Future[Played]]  # the number of a job, and its games
     size: Callable[[], int]  # how many games it can play at once; raises if it has failed
 
 
 @contextmanager
-def _pool_of(executor: Executor, workers: int) -> Iterator[Pool]:
+def _closing(executor: Executor) -> Iterator[None]:
     try:
-        yield Pool(lambda job, games: _submit(executor, job, games), lambda: workers)
+        yield
     finally:
         executor.shutdown(cancel_futures=True)
 
 
-def _submit(executor: Executor, job: Job, games: range) -> Future[Played]:
-    """Submit with Ctrl-C held back: a process started here inherits that while it imports."""
-    if sys.platform == "win32":
-        return executor.submit(play_in_worker, job, games)
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+def _pickled(jobs: list[Job], dumps: Callable[[Job], bytes]) -> list[bytes]:
     try:
-        return executor.submit(play_in_worker, job, games)
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        return [dumps(job) for job in jobs]
+    except Exception as error:
+        raise InvalidTypeError(
+            f"an agent cannot be sent to other processes ({error}): define it at the top level of "
+            "a module, or name it as file.py:callable"
+        ) from None
 
 
 @contextmanager
-def thread_pool(workers: int) -> Iterator[Pool]:
+def thread_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
     """For the compiled playouts, which hold no GIL."""
-    with _pool_of(ThreadPoolExecutor(workers), workers) as pool:
-        yield pool
+    executor = ThreadPoolExecutor(workers)
+    with _closing(executor):
+        yield Pool(
+            lambda number, games: executor.submit(
+                play_games, jobs[number], jobs[number].build(), games
+            ),
+            lambda: workers,
+        )
 
 
-def _serve(lifeline: Connection) -> None:
+def _play_served(number: int, games: range) -> Played:
+    return play_in_worker(str(number), _served[number], games)
+
+
+def _serve(lifeline: Connection, pickled_jobs: list[bytes]) -> None:
     """Set up a worker: leave Ctrl-C and standard output to the parent, and end when it lets go."""
 
     def watch() -> None:
@@ -64,6 +75,7 @@ def _serve(lifeline: Connection) -> None:
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _served[:] = pickled_jobs
     with suppress(OSError):
         os.dup2(2, 1)
     sys.stdout = sys.stderr
@@ -72,24 +84,29 @@ def _serve(lifeline: Connection) -> None:
 
 @contextmanager
 def process_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
-    for job in jobs:
-        try:
-            pickle.dumps(job)
-        except Exception as error:
-            raise InvalidTypeError(
-                f"{job.name} cannot be sent to other processes ({error}): define it at the top "
-                "level of a module, or name it as file.py:callable"
-            ) from None
+    pickled = _pickled(jobs, pickle.dumps)
     context = multiprocessing.get_context("spawn")  # the one method that is safe everywhere
     theirs, ours = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(workers, context, initializer=_serve, initargs=(theirs,))
-    with theirs, _pool_of(executor, workers) as pool, ours:
-        yield pool
+    executor = ProcessPoolExecutor(workers, context, initializer=_serve, initargs=(theirs, pickled))
+
+    def submit(number: int, games: range) -> Future[Played]:
+        """With Ctrl-C held back: a process started here inherits that while it imports."""
+        if sys.platform == "win32":
+            return executor.submit(_play_served, number, games)
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            return executor.submit(_play_served, number, games)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    with theirs, _closing(executor), ours:
+        yield Pool(submit, lambda: workers)
 
 
 @contextmanager
-def dask_pool(address: str) -> Iterator[Pool]:
+def dask_pool(address: str, jobs: list[Job]) -> Iterator[Pool]:
     distributed = require_extra("distributed", "dask", "--scheduler")
+    pickled = _pickled(jobs, distributed.protocol.pickle.dumps)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except OSError:
@@ -104,7 +121,7 @@ def dask_pool(address: str) -> Iterator[Pool]:
     level = logger.level
     logger.setLevel(logging.CRITICAL)  # failures are reported once, as errors, without tracebacks
     try:
-        cluster = _Cluster(client, address)
+        cluster = _Cluster(client, address, pickled)
         yield Pool(cluster.submit, cluster.size)
     finally:
         client.close(timeout=_CONNECT_SECONDS)
@@ -112,13 +129,18 @@ def dask_pool(address: str) -> Iterator[Pool]:
 
 
 class _Cluster:
-    def __init__(self, client: Any, address: str) -> None:
+    def __init__(self, client: Any, address: str, pickled_jobs: list[bytes]) -> None:
         self._client, self._address = client, address
+        # Each job is the result of a task: sent once, and made again if its worker is lost.
+        self._jobs = [client.submit(bytes, job, pure=False) for job in pickled_jobs]
         self._executor = client.get_executor(pure=False)
         self._threads, self._asked, self._last_worker = 0, -1.0, time.monotonic()
 
-    def submit(self, job: Job, games: range) -> Future[Played]:
-        future: Future[Played] = self._executor.submit(play_in_worker, job, games)
+    def submit(self, number: int, games: range) -> Future[Played]:
+        job = self._jobs[number]
+        future: Future[Played] = self._executor.submit(
+            play_in_worker, f"job of {job.key}", job, games
+        )
         return future
 
     def size(self) -> int:

@@ -76,13 +76,15 @@ class Record:
             raise FormatError(
                 f"the record is cut short after move {len(steps)}: it has no end line"
             )
+        record = Record(game.rules, game.seed, game.board, tuple(steps), int(end[2]))
         if int(end[1]) != len(steps):
+            _played(record)  # a lost line makes a later move wrong, which tells where it was
             raise FormatError(
                 f"line {number}: it counts {end[1]} moves, but there are {len(steps)}"
             )
         for number, line in lines:
             raise FormatError(f"line {number}: {shown(line)} comes after the end line")
-        return Record(game.rules, game.seed, game.board, tuple(steps), int(end[2]))
+        return record
 
     @staticmethod
     def load(path: StrPath) -> Record:
@@ -114,11 +116,16 @@ class Record:
         return f"{header}{steps}end {len(self.steps)} {self.score}\n"
 
 
-def verified(record: Record) -> Timeline:
-    """The record played to its end, with each move checked against the rules and the seed."""
+def _played(record: Record) -> Timeline:
     timeline = Timeline(record.rules, record.seed, record.start)
     timeline.steps = list(record.steps)
     timeline.seek(len(record.steps))
+    return timeline
+
+
+def verified(record: Record) -> Timeline:
+    """The record played to its end, with each move checked against the rules and the seed."""
+    timeline = _played(record)
     if timeline.score != record.score:
         raise FormatError(f"the moves score {timeline.score}, but the record says {record.score}")
     return timeline

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048.batch.arguments import as_boards
 from bitboard2048.checks import as_float
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import FormatError, InvalidValueError
 from bitboard2048.files import StrPath
 from bitboard2048.machine import check_memory
 from bitboard2048.ntuple import storage
@@ -44,14 +44,14 @@ class Network:
             raise InvalidValueError(f"the network has {count:,} weights; the limit is 2**32 - 1")
         share = as_float(optimism, "optimism", 0, 1e9) / (8 * len(self._patterns))
         self._weights = np.full(count, share, np.float32)
-        self._path: StrPath | None = None
+        self._source: tuple[StrPath, str] | None = None  # its file, and that file's checksum
 
     @staticmethod
     def load(path: StrPath) -> Network:
         """Map a weights file, read-only. Processes that load one file share its memory."""
         file = storage.open_weights(path)
         network = from_weights(file.patterns, file.read("weights", mapped=True))
-        network._path = file.path.absolute()
+        network._source = file.path.absolute(), file.notes["crc32.weights"]
         return network
 
     def save(self, path: StrPath) -> None:
@@ -77,16 +77,23 @@ class Network:
         return out
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._path is not None:
-            return Network.load, (self._path,)
+        if self._source is not None:
+            return _load_again, self._source
         return from_weights, (self._patterns, self._weights)
 
     def __repr__(self) -> str:
         return f"<Network {patterns_text(self._patterns)}>"
 
 
+def _load_again(path: StrPath, checksum: str) -> Network:
+    network = Network.load(path)
+    if network._source != (path, checksum):
+        raise FormatError(f"{path} has changed since it was loaded: use a copy that stays as it is")
+    return network
+
+
 def from_weights(patterns: Patterns, weights: NDArray[np.float32]) -> Network:
     """A network on trusted weights."""
     network = object.__new__(Network)
-    network._patterns, network._weights, network._path = patterns, weights, None
+    network._patterns, network._weights, network._source = patterns, weights, None
     return network

@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 
 from bitboard2048.checks import shown
 from bitboard2048.errors import Bitboard2048Error, FormatError, NewerVersionError
-from bitboard2048.files import StrPath, reason, replacing
+from bitboard2048.files import StrPath, as_path, reason, replacing
 from bitboard2048.jit.compiler import Array
 from bitboard2048.machine import check_memory
 from bitboard2048.ntuple.patterns import (
@@ -84,8 +84,9 @@ class WeightsFile(NamedTuple):
 
 def open_weights(path: StrPath) -> WeightsFile:
     """Check a file's header. Errors name the file and the cause."""
+    file = as_path(path)
     try:
-        return _open(Path(path))
+        return _open(file)
     except OSError as error:
         raise FormatError(f"cannot read {path}: {reason(error)}") from None
     except Bitboard2048Error as error:

@@ -12,7 +12,7 @@ Size = tuple[int, int]
 # Word processors turn a hyphen into the other dashes.
 EMPTY_MARKS = {"", "-", ".", "_", "\N{MIDDLE DOT}", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"}
 
-_WHOLE = re.compile(r"(\d+)(?:[.,]0{0,2}|\.0{4,})?")  # 2048, or as a float: 2048. and 2048.0
+_WHOLE = re.compile(r"(0|(?!0)\d+)(?:[.,]0{0,2}|\.0{4,})?")  # 2048, 2048. or 2048.0; not 0002
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+)(?:[.,]00?)?")
 _SCIENTIFIC = re.compile(r"(\d)\.?(\d*)[eE]\+?(\d\d?)")  # as NumPy prints floats: 2.048e+03
 

@@ -45,7 +45,9 @@ def read_brackets(text: str) -> Rows | None:
     if "..." in text:
         raise FormatError("the array was printed with rows or cells left out (...): print it whole")
     rows = _ROW.findall(text)
-    if not re.fullmatch(r"R+|\[R+\]|\(R+\)", re.sub(r"[\s,]+", "", _ROW.sub("R", text))):
+    outline = re.sub(r"[^\S\n]|,", "", _ROW.sub("R", text))
+    boxed_cells = outline[0] == "R" and "RR" in outline and "\n" in outline  # [2][4] on each line
+    if boxed_cells or not re.fullmatch(r"R+|\[R+\]|\(R+\)", outline.replace("\n", "")):
         raise FormatError("the brackets do not make a list of rows, such as [[2, 0], [0, 4]]")
     return read_cells([_items(row) for row in rows[: MAX_SIDE + 1]])
 

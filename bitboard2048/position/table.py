@@ -8,82 +8,29 @@ import csv
 import re
 
 from bitboard2048.errors import FormatError
-from bitboard2048.position.cells import EMPTY_MARKS, Rows, Size, cell_value, read_cells
-from bitboard2048.tiles import MAX_SIDE, exponent_of
+from bitboard2048.position.cells import Rows, Size, cell_value, read_cells
+from bitboard2048.position.lines import row_texts
 
 Fields = list[list[str]]
 
-_MAX_LINES = 1000
-_BARS = str.maketrans(dict.fromkeys("│┃║┆┊¦", "|"))
-_BORDER = re.compile(r"[-+=:|_~\s\u2500-\u257f]+")
-_STROKE = re.compile(r"--|__|[+=:~\u2500-\u257f]")  # what no row of empty cells has
-_SEPARATORS = re.compile(r"[\s,;|\"']+")
-_WORD = re.compile(r"[^\W\d_]|#|\d{4}-\d\d-\d\d")
 _QUOTED = re.compile(r'"[^"]*"')
+_MARKDOWN_RULE = re.compile(r"\s*\|?(\s*-\s*\|)+(\s*-)?\s*")
 
 
 def readings(text: str, base: int, size: Size | None) -> list[Rows]:
     """Every board that the text could mean, the most literal first."""
-    lines = [line for line in text.translate(_BARS).splitlines() if line.strip() or "\t" in line]
-    if len(lines) > _MAX_LINES:
-        raise FormatError(
-            f"the position has {len(lines)} lines; a grid has at most {MAX_SIDE} rows"
-        )
-    lines = [line for line in lines if not (_BORDER.fullmatch(line) and _STROKE.search(line))]
-    lines = _drop_titles(lines, base, size)
-    if len(lines) == 1 and not _semicolons_split_cells(lines[0], size):
-        lines = lines[0].split("/" if "/" in lines[0] else ";")
-    else:
-        lines = [row for line in lines for row in line.split("/")]
-    lines = [line for line in lines if line.strip() or "\t" in line]
-    if not lines:
-        raise FormatError("the position has no rows")
-    if len(lines) > _MAX_LINES or max(map(len, lines)) > 100_000:
-        raise FormatError(f"the position is too large: a grid is at most {MAX_SIDE} cells a side")
+    lines = row_texts(text, base, size)
+    fields = _split(lines)
+    tables = _without_padding(fields)
+    if len(fields) == len(fields[0]) + 1 > 2:  # a square, if `|-|-|` is Markdown's rule and no row
+        rules = [at for at in (0, 1) if _MARKDOWN_RULE.fullmatch(lines[at])]
+        headed = len(text.strip().splitlines()) > len(lines)
+        tables += [fields[:at] + fields[at + 1 :] for at in rules if at != headed][:1]
     found: list[Rows] = []
-    for fields in _without_padding(_split(lines)):
-        if (rows := read_cells(fields)) not in found:
+    for table in tables:
+        if (rows := read_cells(table)) not in found:
             found.append(rows)
     return found
-
-
-def _words(line: str) -> list[str]:
-    return [word for word in _SEPARATORS.split(line.replace("/", " "), 200) if word]
-
-
-def _semicolons_split_cells(line: str, size: Size | None) -> bool:
-    """Whether a lone line is a whole board's cells, as in `2;0;4;...`, rather than its rows."""
-    height, width = size or (4, 4)
-    fields = line.split(";")
-    return len(fields) == height * width and all(len(_words(field)) < 2 for field in fields)
-
-
-def _drop_titles(lines: list[str], base: int, size: Size | None) -> list[str]:
-    """Drop leading lines of words, and any blank fields above them."""
-    start = 0
-    for number, line in enumerate(lines, 1):
-        words = _words(line)
-        if words and not _is_title(words, base):
-            break
-        if words:
-            start = number
-    if start and start == len(lines):
-        return lines  # it is all words: let the first be named as a mistake
-    if start and not size:
-        words, below = _words(lines[start - 1]), lines[start:]
-        if len(words) == len(below) + 1 == len(_words(below[0])) and max(map(len, words)) == 1:
-            return lines[start - 1 :]  # `o o o o` would complete a square: a mistyped row
-    return lines[start:]
-
-
-def _is_title(words: list[str], base: int) -> bool:
-    """Words with no tile among them. `2o48 - - -` and `x - - -` are mistyped rows, not titles."""
-    values = [cell_value(word) for word in words]
-    if any(value and exponent_of(value, base) for value in values):
-        return False
-    wordy = sum(bool(_WORD.match(word)) for word in words)
-    empties = sum(word in EMPTY_MARKS or word == "0" for word in words)
-    return wordy > empties
 
 
 def _split(lines: list[str]) -> Fields:

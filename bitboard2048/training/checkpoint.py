@@ -29,9 +29,12 @@ class Checkpoint:
     curve: list[Lap] = field(default_factory=list)
     coherence: Array = field(default_factory=lambda: np.zeros((0, 2), np.float32))
 
-    def save(self, path: StrPath) -> None:
-        if not storage.is_finite(self.network.weights):
+    def check_sound(self, count: int | None = None) -> None:
+        """Raise if learning has diverged, judging by all the weights or the first `count`."""
+        if not storage.is_finite(self.network.weights[:count]):
             raise InvalidValueError(f"learning diverged at the rate {self.rate}: use a lower one")
+
+    def save(self, path: StrPath) -> None:
         tensors = {"weights": self.network.weights}
         if len(self.coherence):
             tensors["coherence"] = self.coherence

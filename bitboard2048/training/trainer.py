@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from bitboard2048.batch.kernels import game_seeds
-from bitboard2048.checks import as_choice, as_float, as_int
+from bitboard2048.checks import as_choice, as_float, as_instance, as_int, check_callback
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.files import StrPath, check_writable, reason
+from bitboard2048.files import StrPath, as_path, check_writable, reason
 from bitboard2048.jit.compiler import Array
 from bitboard2048.machine import MAX_THREADS, check_memory
 from bitboard2048.ntuple.kernels import new_lookup
@@ -73,19 +73,23 @@ def train(
     method = None if method is None else as_choice(method, "method", DEFAULT_RATES)
     rate = None if rate is None else as_float(rate, "rate")
     patterns = None if network is None else as_patterns(network)
-    if resume:
+    out = None if out is None else as_path(out)
+    check_callback(progress, "progress")
+    as_instance(overwrite, "overwrite", bool)
+    if as_instance(resume, "resume", bool):
         state = _resumed(out, patterns, optimism, seed, overwrite)
     else:
         state = _fresh(out, patterns or as_patterns("4x6"), method, optimism, seed, overwrite)
     _choose_method(state, method, rate)
     if out is not None:
-        _check_room(Path(out), state.network.weights.nbytes + state.coherence.nbytes)
+        _check_room(out, state.network.weights.nbytes + state.coherence.nbytes)
 
     before, busy = state.episodes, 0.0
     curve = Curve(state.curve, state.episodes, episodes)
 
     def save() -> None:
         state.episodes, state.curve = curve.episodes, list(curve.laps())
+        state.check_sound()
         if out is not None:
             state.save(out)
 
@@ -93,6 +97,7 @@ def train(
         with closing(_play(state, episodes, threads)) as slices:
             due = time.monotonic() + interval
             for games, seconds in slices:
+                state.check_sound(16)  # every game reads these, so they are soon infected
                 curve.add(games)
                 busy += seconds
                 if progress and curve.episodes > before:

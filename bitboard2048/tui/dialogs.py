@@ -6,7 +6,7 @@ from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList
@@ -56,9 +56,10 @@ class _Dialog(ModalScreen[_Result | None]):
 
 class NewGameDialog(_Dialog[Rules]):
     AUTO_FOCUS = "#size"
+    # With priority, the focus moves before the next key is delivered, however fast that comes.
     BINDINGS: ClassVar[list[BindingType]] = [
-        ("up", "app.focus_previous"),
-        ("down", "app.focus_next"),
+        Binding("up,shift+tab", "app.focus_previous", priority=True),
+        Binding("down,tab", "app.focus_next", priority=True),
     ]
 
     def __init__(self, rules: Rules, engine: str, colours: Theme) -> None:

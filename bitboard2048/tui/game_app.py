@@ -23,6 +23,7 @@ _MOVE_KEYS = {
 _ARROWS = "←→↑↓"
 _KEYS = [
     ("←↑↓→ wasd hjkl", "move"),
+    ("q", "quit"),
     ("u", "undo"),
     ("y", "redo"),
     ("?", "hint"),
@@ -32,7 +33,6 @@ _KEYS = [
     ("n", "new game"),
     ("o", "saved games"),
     ("t", "theme"),
-    ("q", "quit"),
 ]
 _NUDGE_SECONDS = 0.15
 _AGAIN_SECONDS = 1.5
@@ -46,12 +46,13 @@ class GameApp(BoardApp):
         theme: str = "",
         keep_playing: bool = False,
         again: bool = False,
+        remark: str = "",
     ) -> None:
         super().__init__(theme or sitting.store.profile.theme)
         self.sitting = sitting
         self.autoplay = False
         self._adviser, self._keep_playing, self._again = RemoteAdviser(adviser), keep_playing, again
-        self._message = "Your saved game is resumed." if sitting.timeline.steps else ""
+        self._message = "Your saved game is resumed." if sitting.timeline.steps else remark
         self._confirming = self._hint_wanted = self._thinking = False
         self._nudge: Move | None = None
         self._messages_seen = 0
@@ -66,7 +67,7 @@ class GameApp(BoardApp):
         ]
         status = [describe_rules(timeline.rules), f"{NEW} new  {MERGED} merged"]
         if self.autoplay:
-            status.append(f"autoplay {self.speed}/s")
+            status.append("autoplay waits" if self._stopped else f"autoplay {self.speed}/s")
         elif sitting.assisted:
             status.append("assisted: sets no best score")
         trouble = [*sitting.store.messages[self._messages_seen :], sitting.slot.failure]
@@ -142,7 +143,7 @@ class GameApp(BoardApp):
         sitting = self.sitting
         if self._keep_playing and sitting.at_win and not sitting.timeline.over:
             sitting.flag("continued")
-            self._message = "Congratulations!"
+            self._message = f"Congratulations! {message}"
         if self._again and self._stopped:
             slot = sitting.slot
             self.set_timer(_AGAIN_SECONDS, lambda: self._start_again(slot))

@@ -21,6 +21,8 @@ class Sitting:
         self.store = store
         self.series, self._finished = series, finished
         self.slot = resumed or self._slot_for(series.first)
+        if resumed:
+            resumed.bring_forward()
 
     def _slot_for(self, game: Game) -> Slot:
         saved = SavedGame.begin(Timeline(game.rules, game.seed, game.board, self.series.engine))
@@ -68,8 +70,9 @@ class Sitting:
         self.switch(self._slot_for(self.series.next_game(rules)), discard)
 
     def switch(self, slot: Slot, discard: bool = False) -> None:
-        self.close(discard or self.timeline.over)
+        self.close(discard or self.timeline.over or not self.timeline.steps)
         self.slot = slot
+        slot.bring_forward()
 
     def close(self, discard: bool = False) -> None:
         self.slot.flush()

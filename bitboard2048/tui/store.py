@@ -36,33 +36,44 @@ def _lock_for(path: Path) -> BaseFileLock:
 class Slot:
     """One game's file. Its lock keeps every other process out until `close`."""
 
-    def __init__(self, path: Path, game: SavedGame, size: int = 0, played: float = 0) -> None:
+    def __init__(
+        self, path: Path, game: SavedGame, written: bytes = b"", played: float = 0
+    ) -> None:
         self.path, self.game, self.played = path, game, played
         self.lock = _lock_for(path)
         self.failure = ""  # why the latest moves are not on disk
-        self._size = size
+        self._written = bytearray(written)
 
-    def flush(self) -> None:
-        """Add what is unwritten to the file. After a failure, the next call tries it all again."""
-        if not self.game.unwritten or not self.game.timeline.steps:
+    def flush(self, unplayed: bool = False) -> None:
+        """Add what is unwritten to the file. After a failure, the next call tries it all again.
+
+        A game with no moves gets a file only if `unplayed` asks for one.
+        """
+        if not self.game.unwritten or not (self.game.timeline.steps or unplayed):
             return
-        content = self.game.unwritten.encode()
+        content, size = self.game.unwritten.encode(), len(self._written)
         try:
-            if not self.lock.is_locked:
+            if self.lock.is_locked and self.path.exists() and self.path.stat().st_size >= size > 0:
+                with self.path.open("rb+") as file:
+                    file.truncate(size)  # drop any half-written line
+                    file.seek(size)
+                    file.write(content)
+            else:  # it is new, or someone has removed it
+                self.lock.release()
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.lock.acquire()
-            if self._size:
-                with self.path.open("rb+") as file:
-                    file.truncate(self._size)  # drop any half-written line
-                    file.seek(self._size)
-                    file.write(content)
-            else:
-                write_atomically(self.path, content)
+                write_atomically(self.path, bytes(self._written) + content)
         except OSError as error:
             self.failure = f"Not saved: {reason(error)}"
         else:
-            self._size += len(content)
+            self._written += content
             self.game.unwritten = self.failure = ""
+
+    def bring_forward(self) -> None:
+        """Make this the game that the next start resumes."""
+        self.flush(unplayed=True)
+        with suppress(OSError):
+            os.utime(self.path)
 
     def close(self, discard: bool = False) -> None:
         if discard and self.lock.is_locked:
@@ -135,8 +146,8 @@ class Store:
                     dated.append((path.stat().st_mtime, path))
         return sorted(dated, reverse=True)
 
-    def _parse_save(self, content: bytes) -> tuple[SavedGame, int]:
-        return save.parse_save(content, self._engine), len(save.whole_lines(content))
+    def _parse_save(self, content: bytes) -> tuple[SavedGame, bytes]:
+        return save.parse_save(content, self._engine), save.whole_lines(content)
 
     def _read_profile(self) -> Profile | None:
         return self._read(self._profile_path, profile_format.MAX_BYTES, parse_profile)

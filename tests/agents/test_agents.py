@@ -29,7 +29,10 @@ def test_greedy_values_are_the_gains():
 
 def test_montecarlo_is_repeatable_and_beats_greedy():
     board, agent = played().board, MonteCarloAgent(50)
-    assert agent.values(board) == agent.values(board) != MonteCarloAgent(50, seed=1).values(board)
+    values = agent.values(board)
+    assert agent.values(board) == values
+    agent.start_game(Rules(), 1)
+    assert agent.values(board) != values
     outcome = compare("greedy", "montecarlo,playouts=20", games=5, seed=1)
     assert outcome.significant and outcome.difference > 0
 
@@ -52,6 +55,28 @@ def test_classes_and_functions_from_files_and_modules(tmp_path, monkeypatch):
     assert make_agent(f"{tmp_path / 'own_agents.py'}:Last")(board) == Move.DOWN
 
 
+def test_two_versions_of_an_agent_each_get_their_own_helpers(tmp_path):
+    agents = []
+    for place in (0, -1):
+        folder = tmp_path / f"v{place}"
+        folder.mkdir()
+        (folder / "own_helpers.py").write_text(f"PLACE = {place}")
+        (folder / "agent.py").write_text(
+            "import own_helpers\nplay = lambda board: board.legal_moves()[own_helpers.PLACE]"
+        )
+        agents.append(make_agent(f"{folder / 'agent.py'}:play"))
+    assert [agent(Board.parse("2 2 / 2 4")) for agent in agents] == [Move.LEFT, Move.DOWN]
+
+
+def test_an_instance_given_options_keeps_its_other_methods(tmp_path):
+    (tmp_path / "a.py").write_text(
+        "class A:\n def __call__(self, board, at): return at\n"
+        " def values(self, board): return 5\na = A()"
+    )
+    agent = make_agent(f"{tmp_path / 'a.py'}:a,at=1")
+    assert (agent(None), agent.values(None)) == (1, 5)
+
+
 @pytest.mark.parametrize(
     ("name", "words"),
     [
@@ -59,6 +84,7 @@ def test_classes_and_functions_from_files_and_modules(tmp_path, monkeypatch):
         ("expectimax,dpth=2", "its options: depth"),
         ("expectimax,depth=0", "depth must be"),
         ("expectimax,depth=two", "integer"),
+        ("expectimax,shrink=100", "a tile"),
         ("ntuple", "--weights"),
         ("nowhere.py:agent", "cannot read"),
         ("no_such_module:agent", "cannot import"),

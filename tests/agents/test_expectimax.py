@@ -8,7 +8,7 @@ import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.agents import ExpectimaxAgent, NTupleAgent, features, grid_search, search
-from bitboard2048.agents.shrink import shrink
+from bitboard2048.agents.shrink import shrunk
 from bitboard2048.evaluation import evaluate
 from bitboard2048.training import Network
 from tests.support import ROOT, played, random_bits
@@ -120,7 +120,13 @@ def test_a_time_budget_gives_the_values_of_a_finished_depth():
 
 def test_shrinking_keeps_order_and_lets_pairs_merge():
     cells = np.array([17, 14, 12, 9, 9, 2, 1] + [0] * 9)
-    assert Board.from_bits(shrink(cells, 11, 4)).exponents[:7] == (11, 10, 9, 7, 7, 2, 1)
+    assert Board.from_bits(shrunk(cells, 11, 4)).exponents[:7] == (11, 10, 9, 7, 7, 2, 1)
+
+
+def test_a_large_board_is_valued_as_its_shrunk_twin(weights):
+    large, small = (Board.parse(f"{tiles} 8 2" + " -" * 12) for tiles in ("16384 512", "256 128"))
+    agent = NTupleAgent(weights, shrink=256)
+    assert agent.values(large) == agent.values(small) != NTupleAgent(weights).values(large)
 
 
 @pytest.mark.parametrize(

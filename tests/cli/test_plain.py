@@ -80,6 +80,12 @@ def test_each_game_of_a_sitting_is_recorded(tmp_path):
     assert (first.seed, first.replay().moves, second.seed) == (1, 2, game_seed(1, 1))
 
 
+def test_a_game_with_no_moves_takes_no_record_s_place(tmp_path):
+    run("--seed", 1, "--record", tmp_path / "g.txt", stdin="restart\n0\n1\n")
+    run("--record", tmp_path / "g.txt")
+    assert [Record.load(path).seed for path in tmp_path.iterdir()] == [game_seed(1, 1)]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

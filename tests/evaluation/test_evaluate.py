@@ -7,7 +7,7 @@ import pytest
 from bitboard2048 import Board, Game, Rules, batch, game_seed
 from bitboard2048.agents import GreedyAgent, RandomAgent
 from bitboard2048.errors import AgentError, ClusterError
-from bitboard2048.evaluation import compare, evaluate, games, intervals
+from bitboard2048.evaluation import compare, evaluate, games, intervals, runs
 
 
 def test_random_runs_on_the_playouts_and_equals_the_agent_in_python(monkeypatch):
@@ -44,10 +44,23 @@ def test_workers_change_no_score_even_for_an_agent_that_calls_random(tmp_path):
     assert random.getstate() == state
 
 
+def test_results_are_merged_as_they_come_and_keep_only_two_games_moves(monkeypatch):
+    expected = evaluate("greedy", Rules(2, 2), 50, 1)
+    monkeypatch.setattr(runs, "_LOOSE_PARTS", 7)
+    result = evaluate("greedy", Rules(2, 2), 50, 1)
+    assert np.array_equal(result.scores, expected.scores) and len(result._paths) == 2
+    assert result.game("best").score == max(expected.scores)
+
+
 def test_an_agent_is_not_told_the_seed_of_the_tiles():
     class Spy(GreedyAgent):
         def start_game(self, rules, seed):
+            self.told = True
             told.append(seed)
+
+        def values(self, board):
+            assert self.told
+            return super().values(board)
 
     told = []
     result = evaluate(Spy(), games=5, seed=1)

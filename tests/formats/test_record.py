@@ -60,6 +60,7 @@ def changed(number, text):
         ),
         (changed(-1, "end 50 4"), "record says 4"),
         (changed(-1, "end 49 4"), "counts 49 moves"),
+        (changed(12, ""), "move 5 .*wrong"),
         (changed(-1, ""), "cut short after move 50"),
         (SAMPLE + "left 0 0 2", "after the end"),
         (changed(9, "sideways"), "line 10: 'sideways'"),

@@ -115,6 +115,20 @@ def test_ctrl_c_saves_and_resume_goes_on(tmp_path):
     assert (state.method, state.rate, state.coherence.any()) == ("tc", 0.7, True)
 
 
+def test_divergence_stops_training_and_writes_nothing(tmp_path):
+    with pytest.raises(ValueError, match="diverged"):
+        train("0", 10**9, tmp_path / "w", rate=1, seed=1)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_network_whose_file_has_changed_is_not_sent_as_another(tmp_path):
+    Network("01").save(tmp_path / "w")
+    sent = pickle.dumps(Network.load(tmp_path / "w"))
+    Network("01", optimism=5).save(tmp_path / "w")
+    with pytest.raises(FormatError, match="has changed"):
+        pickle.loads(sent)
+
+
 def test_the_frozen_sample_loads_and_resumes(tmp_path):
     network = Network.load(DATA / "v1.weights")
     assert network.patterns == ((0, 1), (1, 4, 5))

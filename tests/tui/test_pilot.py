@@ -78,7 +78,8 @@ async def test_restart_asks_first(home):
         await pilot.press("n")
         assert app.sitting.timeline.moves == 1 and list(home.rglob("*.save"))
         await pilot.press("r", "y")
-        assert app.sitting.timeline.moves == 0 and not list(home.rglob("*.save"))
+        assert app.sitting.timeline.moves == 0
+        assert [b"left" in path.read_bytes() for path in home.rglob("*.save")] == [False]
 
 
 @piloted

@@ -1,4 +1,5 @@
 import errno
+import os
 import shutil
 
 import pytest
@@ -63,6 +64,29 @@ def test_rules_pick_the_save_and_a_new_game_destroys_none(home):
     sitting.close()
     assert sit(home, rules=Rules(3, 3)).timeline.moves == 0
     assert sit(home, rules=Rules()).timeline.board == board
+
+
+def test_the_game_left_open_is_the_one_resumed(home):
+    sitting = sit(home, Game(seed=1))
+    advance(sitting, 5)
+    sitting.start(Rules(5, 5), discard=False)
+    sitting.close()
+    os.utime(sitting.slot.path, (2e9, 2e9))  # file times are too coarse to order a test's steps
+    sitting = sit(home)
+    assert (sitting.timeline.rules, sitting.timeline.moves) == (Rules(5, 5), 0)
+    older = sitting.store.resume(Rules())
+    os.utime(older.path, (1, 1))
+    sitting.switch(older)
+    assert list(home.rglob("*.save")) == [older.path] and older.path.stat().st_mtime > 1
+
+
+def test_a_save_removed_during_play_is_written_again_whole(home):
+    sitting = sit(home, Game(seed=1))
+    advance(sitting, 5)
+    sitting.slot.path.unlink()
+    board = advance(sitting, 2)
+    sitting.close()
+    assert sit(home).timeline.board == board
 
 
 def test_a_half_written_line_loses_only_that_move(home):

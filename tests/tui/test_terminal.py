@@ -57,6 +57,16 @@ def test_200_keys_at_once_are_all_played_in_order(spawn, tmp_path):
     assert Record.load(tmp_path / "record") == Record.from_game(game)
 
 
+def test_a_burst_of_keys_fills_the_right_fields_and_notices_are_shown(spawn):
+    child = spawn("--board", "0x21")
+    child.expect("packed integer")
+    child.send("n")
+    child.expect("Target")
+    child.send("5\t3\r")
+    child.expect("5x5 base 3")
+    assert finish(child, "q") == 0
+
+
 def test_a_killed_game_resumes_with_its_history_and_its_stream(spawn, home, tmp_path):
     child = spawn("--seed", 1)
     child.expect("quit")
