@@ -72,24 +72,8 @@ def _checked(bits: int) -> int:
     return bits if type(bits) is int and not bits >> 64 else as_uint64(bits, "bits")
 
 
-def _rows(table: _Table, bits: int) -> tuple[int, int, int, int]:
-    h, g, f, e, d, c, b, a = bits.to_bytes(8)
-    return table[b][a], table[d][c], table[f][e], table[h][g]
-
-
-def _columns(table: _Table, bits: int) -> tuple[int, int, int, int]:
-    h, g, f, e, d, c, b, a = bits.to_bytes(8)
-    return (
-        table[_EVEN[g][e]][_EVEN[c][a]],
-        table[_ODD[g][e]][_ODD[c][a]],
-        table[_EVEN[h][f]][_EVEN[d][b]],
-        table[_ODD[h][f]][_ODD[d][b]],
-    )
-
-
 def move(bits: int, direction: int) -> int:
     """The board after sliding, with no new tile; the same board if the move is blocked."""
-    # `_rows` and `_columns` are written out: a call would add a fifth to the time.
     try:
         h, g, f, e, d, c, b, a = bits.to_bytes(8)
         if direction == 0 or direction == 1:
@@ -108,10 +92,21 @@ def move(bits: int, direction: int) -> int:
     return move(as_uint64(bits, "bits"), as_move(direction, "direction"))
 
 
+def gain_unchecked(bits: int, direction: int) -> int:
+    h, g, f, e, d, c, b, a = bits.to_bytes(8)
+    if direction < 2:
+        return _GAIN[b][a] + _GAIN[d][c] + _GAIN[f][e] + _GAIN[h][g]
+    return (
+        _GAIN[_EVEN[g][e]][_EVEN[c][a]]
+        + _GAIN[_ODD[g][e]][_ODD[c][a]]
+        + _GAIN[_EVEN[h][f]][_EVEN[d][b]]
+        + _GAIN[_ODD[h][f]][_ODD[d][b]]
+    )
+
+
 def gain(bits: int, direction: int) -> int:
     """The score of a move: the sum of the tiles that it makes."""
-    lines = _rows if as_move(direction, "direction") < 2 else _columns
-    return sum(lines(_GAIN, _checked(bits)))
+    return gain_unchecked(_checked(bits), as_move(direction, "direction"))
 
 
 def afterstates(bits: int) -> tuple[int, int, int, int]:
@@ -125,12 +120,19 @@ def gains(bits: int) -> tuple[int, int, int, int]:
     return across, across, down, down
 
 
+def legal_mask_unchecked(bits: int) -> int:
+    h, g, f, e, d, c, b, a = bits.to_bytes(8)
+    return (_LEGAL[b][a] | _LEGAL[d][c] | _LEGAL[f][e] | _LEGAL[h][g]) + 4 * (
+        _LEGAL[_EVEN[g][e]][_EVEN[c][a]]
+        | _LEGAL[_ODD[g][e]][_ODD[c][a]]
+        | _LEGAL[_EVEN[h][f]][_EVEN[d][b]]
+        | _LEGAL[_ODD[h][f]][_ODD[d][b]]
+    )
+
+
 def legal_mask(bits: int) -> int:
     """Bit `d` is set if direction `d` changes the board."""
-    bits = _checked(bits)
-    a, b, c, d = _rows(_LEGAL, bits)
-    e, f, g, h = _columns(_LEGAL, bits)
-    return (a | b | c | d) + (e | f | g | h) * 4
+    return legal_mask_unchecked(_checked(bits))
 
 
 def empty_mask(bits: int) -> int:
@@ -146,19 +148,16 @@ def count_empty(bits: int) -> int:
 
 
 def drawn_cell(bits: int, drawn: int) -> int:
-    """The empty cell, 0 to 15, that a draw selects; -1 on a full board."""
-    empty = empty_mask(bits)
-    for _ in range(rng.pick(drawn, empty.bit_count())):
-        empty &= empty - 1
-    return (empty & -empty).bit_length() - 1 >> 2
+    """The empty cell, 0 to 15, that a draw selects. There must be one."""
+    digits = bits.to_bytes(8).hex()  # cell 0 is the last, and an empty cell is a "0"
+    return 15 - len(digits.rsplit("0", rng.pick(drawn, digits.count("0")) + 1)[0])
 
 
 def spawn(bits: int, seed: int, index: int, big_spawn: float = 0.1) -> int:
     """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
     bits, drawn = _checked(bits), rng.draw(seed, index)
     exponent = rng.spawn_exponent(drawn, rng.big_threshold(as_float(big_spawn, "big_spawn")))
-    cell = drawn_cell(bits, drawn)
-    return bits if cell < 0 else bits | exponent << 4 * cell
+    return bits | exponent << 4 * drawn_cell(bits, drawn) if empty_mask(bits) else bits
 
 
 def max_exponent(bits: int) -> int:

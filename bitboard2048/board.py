@@ -117,7 +117,7 @@ class Board:
         """The moves that change the board, in `Move` order."""
         if self._bits < 0:
             return MOVES_BY_MASK[grid.legal_mask(self._cells, self._shape[1])]
-        return MOVES_BY_MASK[bitboard.legal_mask(self._bits)]
+        return MOVES_BY_MASK[bitboard.legal_mask_unchecked(self._bits)]
 
     def can_move(self) -> bool:
         """Whether a cell is empty or two neighbours are equal."""
@@ -140,7 +140,7 @@ class Board:
         after = bitboard.move(bits, move)
         if after == bits:
             return self, 0
-        gain = bitboard.gain(bits, move)
+        gain = bitboard.gain_unchecked(bits, move)
         # Only a merge this large can make the second 32768, which ends the bitboard's reach.
         return Board.from_bits(after) if gain >= 32768 else _packed(after), gain
 
@@ -247,7 +247,7 @@ def with_tile(board: Board, cell: int, exponent: int) -> Board:
     """The board with a new tile, of exponent 1 or 2, in an empty cell."""
     if board._bits < 0:
         return _listed(grid.place(board._cells, cell, exponent), board._shape)
-    return _packed(board._bits | exponent << 4 * cell)
+    return _packed(board._bits + (exponent << 4 * cell))
 
 
 def one_line(board: Board) -> str:

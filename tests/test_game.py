@@ -17,7 +17,7 @@ def test_both_engines_play_the_same_seeded_games(start):
 
 @pytest.mark.parametrize(("engine", "other"), [("list", bitboard), ("auto", grid)])
 def test_each_engine_runs_without_the_other(engine, other, monkeypatch):
-    for name in ("move", "slide", "legal_mask", "drawn_cell"):
+    for name in ("move", "slide", "legal_mask", "legal_mask_unchecked", "drawn_cell"):
         monkeypatch.setattr(other, name, None, raising=False)
     assert played(engine=engine).moves == 50
 

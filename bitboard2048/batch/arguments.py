@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bitboard2048.batch.kernels import narrow
 from bitboard2048.checks import as_uint64
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
@@ -57,11 +58,11 @@ def as_directions(direction: Any, count: int, name: str = "direction") -> Array:
     """One direction, or one for each board, as a uint8 array."""
     if is_scalar(direction):
         return np.full(count, as_move(direction, name), np.uint8)
-    array = _one_each(direction, name, count)
-    if not 0 <= np.bitwise_or.reduce(array) <= 3:
+    array, directions = _one_each(direction, name, count), np.empty(count, np.uint8)
+    if not narrow(directions, array):
         at = int(np.flatnonzero((array < 0) | (array > 3))[0])
         raise InvalidValueError(f"{name}[{at}] must be from 0 to 3, not {array[at]}")
-    return array.astype(np.uint8)
+    return directions
 
 
 def as_counters(values: Any, name: str, count: int) -> Array:

@@ -59,8 +59,27 @@ def slide_any(bits: Word, direction: Word) -> Word:
 
 @kernel
 def move(out: Array, boards: Array, directions: Array) -> None:
+    """One slide is a long chain of steps, so two are kept in flight: one from each half."""
+    half = len(out) // 2
+    for at in range(half):
+        first, second = uint64(at), uint64(half + at)
+        pair = (
+            slide_any(boards[first], directions[first]),
+            slide_any(boards[second], directions[second]),
+        )
+        out[first], out[second] = pair
+    if len(out) % 2:
+        out[-1] = slide_any(boards[-1], directions[-1])
+
+
+@kernel
+def narrow(out: Array, directions: Array) -> bool:
+    """Copy integers into bytes, and tell whether all of them are directions."""
+    seen = uint64(0)
     for at in range(len(out)):
-        out[at] = slide_any(boards[at], directions[at])
+        out[at] = directions[at]
+        seen |= uint64(directions[at])
+    return bool(seen < 4)
 
 
 @kernel

@@ -13,6 +13,8 @@ import typer
 
 import bitboard2048
 from bitboard2048.cli.output import notice
+from bitboard2048.cli.play import play as play_command
+from bitboard2048.cli.shortcut import quick_options
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.files import reason
 
@@ -56,6 +58,14 @@ def _prepared(arguments: list[str]) -> list[str]:
     return [f" {word}" if re.match(r"-[\s,;|/]", word) else word for word in arguments]
 
 
+def _dispatch(arguments: list[str]) -> None:
+    name, *words = arguments
+    if name == "play" and (options := quick_options(play_command, words)) is not None:
+        play_command(**options)
+    else:  # building only the command that runs is quicker
+        build_app((name,) if name in COMMANDS else COMMANDS)(arguments, prog_name="bitboard2048")
+
+
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     notice(f"Warning: {message}")
 
@@ -72,9 +82,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         try:
-            # Building only the command that runs keeps the first board quick.
-            app = build_app((arguments[0],) if arguments[0] in COMMANDS else COMMANDS)
-            app(arguments, prog_name="bitboard2048")
+            _dispatch(arguments)
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:

@@ -1,10 +1,10 @@
 """`play`."""
 
+import sys
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from bitboard2048.cli import options as shared
@@ -91,7 +91,7 @@ def play(
                 notice(message)
         status = app.return_code or 0
     recorder.raise_failure()
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 class Recorder:

@@ -1,13 +1,14 @@
 """The compiled steps of the vector environment.
 
 A game's cells are bytes, so any rules fit and no tile overflows. A 4x4 board whose tiles are all
-under 32768 is packed for the step, and moved by the row tables.
+under 32768 is packed for the step, and moved as `batch` moves it.
 """
 
 from typing import NamedTuple
 
 from numba import int64, uint64
 
+from bitboard2048.batch import kernels as batch_kernels
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
 from bitboard2048.nibbles import LOW_BYTES, LOW_NIBBLES, LOW_WORDS
@@ -19,6 +20,7 @@ class Games(NamedTuple):
 
     cells: Array  # [game, cell]
     words: Array  # the same memory as two uint64 a game, or empty if the bitboard does not apply
+    packed: tuple[Array, ...]  # scratch: each board before a move, after it, and with its tile
     legal: Array
     seeds: Array
     draws: Array
@@ -133,7 +135,11 @@ def step(
     blocked: Array,
 ) -> None:
     """Play each game's move, except where `resting`. `rewards` and `blocked` start as zeros."""
-    words = games.words
+    words, (before, slid, spawned) = games.words, games.packed
+    if len(words):  # vector code, for all games at once, whether or not they use the result
+        pack(before, words)
+        batch_kernels.move(slid, before, moves)
+        batch_kernels.spawn(spawned, slid, games.seeds, games.draws, threshold)
     for game in range(len(moves)):
         move = int64(moves[game])
         if resting[game]:
@@ -141,19 +147,13 @@ def step(
         if not games.legal[game] >> move & 1:
             blocked[game] = True
             continue
-        drawn = stream.draw(games.seeds[game], games.draws[game])
         if len(words) and _fits(words, game):
-            bits = _packed(words, game)
-            # Left and right of the board or its transpose, chosen without a branch.
-            lines = engine.transpose(bits) if move >= 2 else bits
-            slid = engine.move(engine.mirror(lines) if move & 1 else lines, 0)
-            slid = engine.mirror(slid) if move & 1 else slid
-            bits = engine.add_tile(engine.transpose(slid) if move >= 2 else slid, drawn, threshold)
+            bits, (across, _, down, _) = spawned[game], engine.gains(before[game])
             words[game, 0], words[game, 1] = (
                 _spread(bits & uint64(0xFFFF_FFFF)),
                 _spread(bits >> 32),
             )
-            rewards[game] = gain = engine.gain(lines, 0)
+            rewards[game] = gain = across + (down - across) * (move >> 1)  # without a branch
             exact = gain < 32768  # or this move may have made two 32768s
             games.legal[game] = (
                 engine.legal_mask(bits) if exact else legal_cells(games.cells[game], cols)
@@ -161,7 +161,7 @@ def step(
         else:
             cells = games.cells[game]
             rewards[game] = slide_cells(cells, cols, move, points)
-            _add_tile(cells, drawn, threshold)
+            _add_tile(cells, stream.draw(games.seeds[game], games.draws[game]), threshold)
             games.legal[game] = legal_cells(cells, cols)
         games.draws[game] += 1
         games.scores[game] += rewards[game]

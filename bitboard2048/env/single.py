@@ -20,6 +20,8 @@ from bitboard2048.tiles import as_points
 Observation = NDArray[Any]
 Info = dict[str, Any]
 
+_INTEGERS = (int, np.int64)
+
 
 class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
     """2048, where the reward is the score of the move's merges.
@@ -54,9 +56,11 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self._masks: dict[tuple[Move, ...], NDArray[np.int8]] = dict(
             zip(MOVES_BY_MASK, settings.masks, strict=True)
         )
-        self._shape = (settings.rules.rows, settings.rules.cols)
+        self._cells = bytearray(settings.rules.rows * settings.rules.cols)
+        self._view_cells()
         self._game: Game | None = None
         self._run_seed = self._resets = 0
+        self._score, self._overflowed = 0.0, False
 
     @property
     def board(self) -> Board:
@@ -82,45 +86,63 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         else:
             self._run_seed, self._resets = seed, 0
         self._game = game = Game(self._settings.rules, seed, board)
-        mask = self._masks[game.board.legal_moves()].copy()
+        self._score = 0.0
+        self._take_stock(game.board)
+        mask = self._masks[self._legal].copy()
         info = {"action_mask": mask, "score": 0.0, "blocked": False, "seed": np.uint64(seed)}
-        return self._observe(game.board), info
+        return self._observe(), info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
         """Play a move and add a tile."""
         settings, game = self._settings, self._game or self._started()
-        if type(action) not in (int, np.int64) or not 0 <= action <= 3:
+        if type(action) not in _INTEGERS or not 0 <= action <= 3:
             action = as_int(action, "action", 0, 3)
-        score = game.score
-        # Only a start position can be caught here: any other would have ended the episode.
-        stuck = settings.packed and bitboard.overflows(game.board.bits)
-        blocked = not stuck and not game.play(settings.moves[action])
-        board, total = game.board, game.score
-        legal = board.legal_moves()
-        info = {
-            "action_mask": self._masks[legal].copy(),
-            "score": as_points(total),
-            "blocked": blocked,
-        }
-        terminated = (
-            not legal or (blocked and settings.blocked_ends) or (settings.win_ends and game.won)
-        )
-        truncated = settings.packed and bitboard.overflows(board.bits)
-        if truncated:
+        move, reward = settings.moves[action], 0.0
+        blocked = move not in self._legal
+        if self._overflowed:  # at the start position: any other would have ended the episode
+            blocked = False
+        elif blocked:
+            reward = settings.blocked_reward
+        else:
+            before = game.score
+            game.play(move)
+            self._take_stock(game.board)
+            if gain := game.score - before:
+                reward = as_points(gain)
+                self._score += reward
+        mask = self._masks[self._legal].copy()
+        info = {"action_mask": mask, "score": self._score, "blocked": blocked}
+        if self._overflowed:
             info["truncation"] = OVERFLOW
-        reward = settings.blocked_reward if blocked else as_points(total - score)
-        return self._observe(board), reward, terminated, truncated, info
+        ended = (blocked and settings.blocked_ends) or (settings.win_ends and game.won)
+        return self._observe(), reward, ended or not self._legal, self._overflowed, info
 
     def render(self) -> Any:
         """The board as text or as an image, by `render_mode`."""
         return render_board(self.board, self.render_mode)
 
-    def _observe(self, board: Board) -> Observation:
+    def _take_stock(self, board: Board) -> None:
+        """Work out once what every step until the next move will report."""
+        self._legal = board.legal_moves()
         if self._settings.packed:
-            return np.array(board.bits, np.uint64)
-        return self._settings.observe(
-            np.ndarray(self._shape, np.uint8, bytearray(exponent_bytes(board)))
-        )
+            self._overflowed = bitboard.overflows(board.bits)
+        else:
+            self._cells[:] = exponent_bytes(board)
+
+    def _observe(self) -> Observation:
+        if self._settings.observation == "exponents":
+            return self._exponents.copy()
+        if self._settings.packed:
+            return np.array(self.board.bits, np.uint64)
+        return self._settings.observe(self._exponents)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._view_cells()  # copying parts a view from its memory
+
+    def _view_cells(self) -> None:
+        shape = (self._settings.rules.rows, self._settings.rules.cols)
+        self._exponents: NDArray[np.uint8] = np.ndarray(shape, np.uint8, self._cells)
 
     def _started(self) -> Game:
         if self._game is None:

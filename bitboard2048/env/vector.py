@@ -71,6 +71,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         self._legal, self._scores = np.zeros(count, np.uint8), np.zeros(count)
         self._seeds, self._run_seeds = np.zeros((2, count), np.uint64)
         self._draws, self._resets, self._steps = np.zeros((3, count), np.int64)
+        self._packed = tuple(np.zeros((3, count), np.uint64))
         self._begun, self._ended = np.zeros((2, count), np.bool_)
 
     @property
@@ -79,7 +80,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         packs = shape_of(self._settings.rules) == PACKED_SHAPE and sys.byteorder == "little"
         words = self._cells.view(np.uint64) if packs else np.empty((0, 2), np.uint64)
         return kernels.Games(
-            self._cells, words, self._legal, self._seeds, self._draws, self._scores
+            self._cells, words, self._packed, self._legal, self._seeds, self._draws, self._scores
         )
 
     @property

@@ -1,10 +1,15 @@
+import inspect
 import re
 import signal
 import subprocess
 
 import pytest
+import typer
 
 from bitboard2048 import Game, Move, Rules, game_seed
+from bitboard2048.cli import build_app
+from bitboard2048.cli.play import play
+from bitboard2048.cli.shortcut import quick_options
 from bitboard2048.formats import Record
 from tests.support import COMMAND, DEAD, posix_only, python, run, start
 
@@ -129,10 +134,36 @@ def test_a_closed_pipe_ends_the_game_quietly():
     assert process.returncode == 0 and "Error" not in errors and "Exception" not in errors
 
 
+@pytest.mark.parametrize(
+    ("words", "quick"),
+    [
+        ([], True),
+        (
+            ["--size", "3x5", "--seed", "007", "--keep-playing", "--record", "a/b", "--seed", "8"],
+            True,
+        ),
+        (["--board", " - 2", "--agent", "--plain", "--new"], True),
+        (["--seed=1"], False),
+        (["--big-spawn", "0.5"], False),
+        (["--theme", "light"], False),
+        (["--seed", "+1"], False),
+    ],
+)
+def test_the_shortcut_reads_options_as_typer_does(words, quick):
+    command = typer.main.get_command(build_app()).commands["play"]
+    by_typer = command.make_context("play", list(words)).params
+    options = quick_options(play, words)
+    assert (options is not None) == quick
+    if quick:
+        bound = inspect.signature(play).bind(**options)
+        bound.apply_defaults()
+        assert bound.arguments == by_typer
+
+
 def test_the_plain_game_loads_nothing_heavy():
     code = """
 import atexit, sys
-heavy = {"numpy", "numba", "textual", "rich"}
+heavy = {"numpy", "numba", "textual", "rich", "pydantic"}
 atexit.register(lambda: print(heavy & set(sys.modules)))
 from bitboard2048.cli import main
 main()"""
