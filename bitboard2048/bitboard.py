@@ -63,7 +63,7 @@ def _stacked(shift: int) -> _Table:
 
 
 # Tuples hold their ints ready-made. The other two tables are mostly small ints, which always are.
-_LEFT, _RIGHT, _UP, _DOWN = (tuple(map(tuple, _by_bytes(t))) for t in (LEFT, RIGHT, UP, DOWN))
+_BY_DIRECTION = dict(enumerate(tuple(map(tuple, _by_bytes(t))) for t in (LEFT, RIGHT, UP, DOWN)))
 _GAIN, _LEGAL = _by_bytes(GAIN), _by_bytes(bytes(LEGAL))
 _EVEN, _ODD = _stacked(0), _stacked(4)
 
@@ -76,18 +76,16 @@ def move(bits: int, direction: int) -> int:
     """The board after sliding, with no new tile; the same board if the move is blocked."""
     try:
         h, g, f, e, d, c, b, a = bits.to_bytes(8)
-        if direction == 0 or direction == 1:
-            table = _RIGHT if direction else _LEFT
+        table = _BY_DIRECTION[direction]
+        if direction < 2:
             return table[b][a] + table[d][c] * 2**16 + (table[f][e] + table[h][g] * 2**16) * 2**32
-        if direction == 2 or direction == 3:
-            table = _UP if direction == 2 else _DOWN
-            return (
-                table[_EVEN[g][e]][_EVEN[c][a]]
-                + table[_ODD[g][e]][_ODD[c][a]] * 2**4
-                + table[_EVEN[h][f]][_EVEN[d][b]] * 2**8
-                + table[_ODD[h][f]][_ODD[d][b]] * 2**12
-            )
-    except (AttributeError, OverflowError, ValueError):
+        return (
+            table[_EVEN[g][e]][_EVEN[c][a]]
+            + table[_ODD[g][e]][_ODD[c][a]] * 2**4
+            + table[_EVEN[h][f]][_EVEN[d][b]] * 2**8
+            + table[_ODD[h][f]][_ODD[d][b]] * 2**12
+        )
+    except (AttributeError, OverflowError, KeyError, TypeError):
         pass  # a NumPy integer, or a mistake that the checks below will name
     return move(as_uint64(bits, "bits"), as_move(direction, "direction"))
 

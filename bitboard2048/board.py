@@ -10,12 +10,14 @@ from bitboard2048.checks import as_float, as_int, as_uint64, shown
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.grid import Cells
 from bitboard2048.moves import MOVES_BY_MASK, Move, Symmetry, as_move
+from bitboard2048.rng import spawn_exponent
 from bitboard2048.rules import PACKED_SHAPE
 from bitboard2048.tables import CAP
 from bitboard2048.tiles import as_base, exponent_of, exponents_from_rows, face_value
 
 Shape = tuple[int, int, int]  # rows, columns, base
 
+_CELL_UNITS = tuple(16**cell for cell in range(16))
 _new = object.__new__
 _LISTED = -1  # in place of the bits of a board on the list engine
 
@@ -137,10 +139,11 @@ class Board:
                 return self, 0
             base = self._shape[2]
             return _listed(cells, self._shape), sum([base ** cells[cell] for cell in merged])
-        after = bitboard.move(bits, move)
+        direction = +move  # a plain int compares faster than an enum
+        after = bitboard.move(bits, direction)
         if after == bits:
             return self, 0
-        gain = bitboard.gain_unchecked(bits, move)
+        gain = bitboard.gain_unchecked(bits, direction)
         # Only a merge this large can make the second 32768, which ends the bitboard's reach.
         return Board.from_bits(after) if gain >= 32768 else _packed(after), gain
 
@@ -236,18 +239,21 @@ def exponent_bytes(board: Board) -> bytes:
     return bytes(board._cells) if board._bits < 0 else nibbles.unpack(board._bits)
 
 
-def drawn_cell(board: Board, drawn: int) -> int:
-    """The index of the empty cell that a draw selects. There must be one."""
-    if board._bits < 0:
-        return grid.drawn_cell(board._cells, drawn)
-    return bitboard.drawn_cell(board._bits, drawn)
+def with_drawn_tile(board: Board, drawn: int, threshold: int) -> tuple[Board, int, int]:
+    """The board with the tile that a draw selects, and its cell and exponent. It must have room."""
+    bits, exponent = board._bits, spawn_exponent(drawn, threshold)
+    if bits < 0:
+        cell = grid.drawn_cell(board._cells, drawn)
+        return with_tile(board, cell, exponent), cell, exponent
+    cell = bitboard.drawn_cell(bits, drawn)
+    return _packed(bits + exponent * _CELL_UNITS[cell]), cell, exponent
 
 
 def with_tile(board: Board, cell: int, exponent: int) -> Board:
     """The board with a new tile, of exponent 1 or 2, in an empty cell."""
     if board._bits < 0:
         return _listed(grid.place(board._cells, cell, exponent), board._shape)
-    return _packed(board._bits + (exponent << 4 * cell))
+    return _packed(board._bits + exponent * _CELL_UNITS[cell])
 
 
 def one_line(board: Board) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bitboard2048 import rng
-from bitboard2048.board import Board, drawn_cell, from_cells, with_tile
+from bitboard2048.board import Board, from_cells, with_drawn_tile, with_tile
 from bitboard2048.checks import as_choice, as_instance, as_int, shown
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.moves import MOVES, Move
@@ -87,7 +87,7 @@ class Game:
         threshold = self._threshold if rules.start == "random" else 0
         for index in range(rng.START_DRAWS):
             drawn = rng.draw_unchecked(self._seed, index)
-            board = with_tile(board, drawn_cell(board, drawn), rng.spawn_exponent(drawn, threshold))
+            board, _, _ = with_drawn_tile(board, drawn, threshold)
         return board
 
     @property
@@ -141,11 +141,11 @@ class Game:
             return False
         if spawn is None:
             drawn = rng.draw_unchecked(self._seed, self._first_draw + len(self._past))
-            cell, exponent = drawn_cell(after, drawn), rng.spawn_exponent(drawn, self._threshold)
+            self._board, cell, exponent = with_drawn_tile(after, drawn, self._threshold)
         else:
             cell, exponent = _given_tile(after, spawn)
+            self._board = with_tile(after, cell, exponent)
         self._past.append((before, move, gain, cell, exponent, spawn is not None))
-        self._board = with_tile(after, cell, exponent)
         self._score += gain
         return True
 

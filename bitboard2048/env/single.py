@@ -86,10 +86,14 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         else:
             self._run_seed, self._resets = seed, 0
         self._game = game = Game(self._settings.rules, seed, board)
-        self._score = 0.0
+        self._score, self._exact_score = 0.0, 0
         self._take_stock(game.board)
-        mask = self._masks[self._legal].copy()
-        info = {"action_mask": mask, "score": 0.0, "blocked": False, "seed": np.uint64(seed)}
+        info = {
+            "action_mask": self._mask.copy(),
+            "score": 0.0,
+            "blocked": False,
+            "seed": np.uint64(seed),
+        }
         return self._observe(), info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
@@ -104,14 +108,13 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         elif blocked:
             reward = settings.blocked_reward
         else:
-            before = game.score
             game.play(move)
             self._take_stock(game.board)
-            if gain := game.score - before:
+            if gain := game.score - self._exact_score:
+                self._exact_score += gain
                 reward = as_points(gain)
                 self._score += reward
-        mask = self._masks[self._legal].copy()
-        info = {"action_mask": mask, "score": self._score, "blocked": blocked}
+        info = {"action_mask": self._mask.copy(), "score": self._score, "blocked": blocked}
         if self._overflowed:
             info["truncation"] = OVERFLOW
         ended = (blocked and settings.blocked_ends) or (settings.win_ends and game.won)
@@ -123,15 +126,14 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
     def _take_stock(self, board: Board) -> None:
         """Work out once what every step until the next move will report."""
-        self._legal = board.legal_moves()
+        self._legal = legal = board.legal_moves()
+        self._mask = self._masks[legal]
         if self._settings.packed:
             self._overflowed = bitboard.overflows(board.bits)
         else:
             self._cells[:] = exponent_bytes(board)
 
-    def _observe(self) -> Observation:
-        if self._settings.observation == "exponents":
-            return self._exponents.copy()
+    def _observe_encoded(self) -> Observation:
         if self._settings.packed:
             return np.array(self.board.bits, np.uint64)
         return self._settings.observe(self._exponents)
@@ -143,6 +145,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
     def _view_cells(self) -> None:
         shape = (self._settings.rules.rows, self._settings.rules.cols)
         self._exponents: NDArray[np.uint8] = np.ndarray(shape, np.uint8, self._cells)
+        plain = self._settings.observation == "exponents"
+        self._observe = self._exponents.copy if plain else self._observe_encoded
 
     def _started(self) -> Game:
         if self._game is None:

@@ -1,4 +1,5 @@
 import copy
+import pickle
 import warnings
 
 import numpy as np
@@ -42,6 +43,7 @@ def test_an_episode_is_the_game_of_its_seed():
         assert info["blocked"] == (not game.play(order[action]))
         assert (reward, terminated, truncated) == (game.score - score, game.over, False)
         env = copy.deepcopy(env) if game.moves == 9 else env
+        env = pickle.loads(pickle.dumps(env)) if game.moves == 15 else env
     assert info["action_mask"].dtype == np.int8 and info["score"] == game.score
     assert env.reset()[1]["seed"] == game_seed(5, 1)
 
