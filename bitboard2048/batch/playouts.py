@@ -50,8 +50,8 @@ def random_playouts(
     core). Games begin anew, or from `boards` with the player to move: one board for each game, or
     one for all.
 
-    >>> round(random_playouts(100_000, seed=1).moves.mean())
-    118
+    >>> round(random_playouts(1_000_000, seed=1).scores.mean())
+    1096
     """
     starts = _NO_BOARDS if boards is None else as_boards(boards, "boards")
     if n is None and boards is None:
