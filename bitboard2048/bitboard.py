@@ -120,12 +120,13 @@ def gains(bits: int) -> tuple[int, int, int, int]:
 
 def legal_mask_unchecked(bits: int) -> int:
     h, g, f, e, d, c, b, a = bits.to_bytes(8)
-    return (_LEGAL[b][a] | _LEGAL[d][c] | _LEGAL[f][e] | _LEGAL[h][g]) + 4 * (
-        _LEGAL[_EVEN[g][e]][_EVEN[c][a]]
-        | _LEGAL[_ODD[g][e]][_ODD[c][a]]
-        | _LEGAL[_EVEN[h][f]][_EVEN[d][b]]
-        | _LEGAL[_ODD[h][f]][_ODD[d][b]]
-    )
+    across = _LEGAL[b][a] | _LEGAL[h][g]
+    if across != 3:  # two lines often show that both ways are open
+        across |= _LEGAL[d][c] | _LEGAL[f][e]
+    down = _LEGAL[_EVEN[g][e]][_EVEN[c][a]] | _LEGAL[_ODD[h][f]][_ODD[d][b]]
+    if down != 3:
+        down |= _LEGAL[_ODD[g][e]][_ODD[c][a]] | _LEGAL[_EVEN[h][f]][_EVEN[d][b]]
+    return across + 4 * down
 
 
 def legal_mask(bits: int) -> int:
@@ -148,7 +149,8 @@ def count_empty(bits: int) -> int:
 def drawn_cell(bits: int, drawn: int) -> int:
     """The empty cell, 0 to 15, that a draw selects. There must be one."""
     digits = bits.to_bytes(8).hex()  # cell 0 is the last, and an empty cell is a "0"
-    return 15 - len(digits.rsplit("0", rng.pick(drawn, digits.count("0")) + 1)[0])
+    count = digits.count("0")
+    return 15 - digits.replace("0", "x", count - 1 - rng.pick(drawn, count)).find("0")
 
 
 def spawn(bits: int, seed: int, index: int, big_spawn: float = 0.1) -> int:

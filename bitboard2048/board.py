@@ -117,9 +117,7 @@ class Board:
 
     def legal_moves(self) -> tuple[Move, ...]:
         """The moves that change the board, in `Move` order."""
-        if self._bits < 0:
-            return MOVES_BY_MASK[grid.legal_mask(self._cells, self._shape[1])]
-        return MOVES_BY_MASK[bitboard.legal_mask_unchecked(self._bits)]
+        return MOVES_BY_MASK[legal_mask(self)]
 
     def can_move(self) -> bool:
         """Whether a cell is empty or two neighbours are equal."""
@@ -232,6 +230,13 @@ def from_cells(cells: Cells, shape: Shape, listed: bool = False) -> Board:
 def packs(board: Board) -> bool:
     """Whether `board.bits` exists."""
     return board._bits >= 0 or (board._shape == PACKED_SHAPE and max(board._cells) <= CAP)
+
+
+def legal_mask(board: Board) -> int:
+    """Bit `d` is set if direction `d` is legal."""
+    if board._bits < 0:
+        return grid.legal_mask(board._cells, board._shape[1])
+    return bitboard.legal_mask_unchecked(board._bits)
 
 
 def exponent_bytes(board: Board) -> bytes:

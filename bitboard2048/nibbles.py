@@ -8,6 +8,8 @@ Cell (row r, column c) is the nibble at bit 4 * (4 * r + c):
     48 52 56 60
 """
 
+from binascii import hexlify
+
 LOW_BITS = 0x1111_1111_1111_1111  # the lowest bit of every cell
 LOW_NIBBLES = 0x0F0F_0F0F_0F0F_0F0F  # columns 0 and 2
 LOW_BYTES = 0x00FF_00FF_00FF_00FF  # columns 0 and 1
@@ -30,7 +32,7 @@ def pack(cells: tuple[int, ...]) -> int:
 
 def unpack(bits: int) -> bytes:
     """The sixteen exponents, in reading order."""
-    return bits.to_bytes(8).hex()[::-1].encode().translate(_HEX_DIGITS)
+    return hexlify(bits.to_bytes(8)).translate(_HEX_DIGITS)[::-1]
 
 
 _HEX_DIGITS = bytes.maketrans(b"0123456789abcdef", bytes(range(16)))

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitboard2048 import bitboard
-from bitboard2048.board import Board, exponent_bytes
+from bitboard2048.board import Board, exponent_bytes, legal_mask
 from bitboard2048.checks import as_int, as_uint64
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, Settings
 from bitboard2048.game import Game
-from bitboard2048.moves import MOVES_BY_MASK, Move
+from bitboard2048.moves import MOVES_BY_MASK
 from bitboard2048.rng import game_seed
 from bitboard2048.rules import Rules
 from bitboard2048.tiles import as_points
@@ -53,9 +53,7 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self.render_mode = render_mode
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(4)
-        self._masks: dict[tuple[Move, ...], NDArray[np.int8]] = dict(
-            zip(MOVES_BY_MASK, settings.masks, strict=True)
-        )
+        self._masks = tuple(settings.masks)
         self._cells = bytearray(settings.rules.rows * settings.rules.cols)
         self._view_cells()
         self._game: Game | None = None
@@ -69,7 +67,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal, as maskable PPO asks for it."""
-        return self._masks[self.board.legal_moves()].astype(np.bool_)
+        mask: NDArray[np.int8] = self._masks[legal_mask(self.board)]
+        return mask.astype(np.bool_)
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
@@ -126,8 +125,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
     def _take_stock(self, board: Board) -> None:
         """Work out once what every step until the next move will report."""
-        self._legal = legal = board.legal_moves()
-        self._mask = self._masks[legal]
+        mask = legal_mask(board)
+        self._legal, self._mask = MOVES_BY_MASK[mask], self._masks[mask]
         if self._settings.packed:
             self._overflowed = bitboard.overflows(board.bits)
         else:
