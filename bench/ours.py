@@ -5,8 +5,8 @@ import random
 import numpy as np
 import timing
 
-from bitboard2048 import Board, Game, Rules, agents, batch, benchmark, bitboard
-from bitboard2048.evaluation import evaluate
+from bitboard2048 import Board, Game, Rules, agents, batch, bitboard
+from bitboard2048.evaluation import benchmark, evaluate
 from bitboard2048.training import train
 
 

@@ -18,7 +18,7 @@ import numpy as np
 import report
 
 import bitboard2048
-from bitboard2048 import benchmark
+from bitboard2048.evaluation import benchmark
 
 HERE = Path(__file__).parent
 PYPI_PEERS = {

@@ -3,7 +3,7 @@
 import re
 from statistics import median
 
-from bitboard2048.files import replacing, write_atomically
+from bitboard2048._util.files import replacing, write_atomically
 
 MISSING = "not measured"
 START, END = "<!-- race -->", "<!-- end of race -->"

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from bitboard2048 import Board, batch, bitboard
-from bitboard2048 import benchmark as workloads
 from bitboard2048.agents import ExpectimaxAgent
+from bitboard2048.evaluation import benchmark as workloads
 from bitboard2048.training import train
 
 BOARDS = workloads.sample_boards(4096)
@@ -41,8 +41,9 @@ def test_batch_move(benchmark):
 
 @pytest.mark.parametrize("depth", [2, 4, 6])
 def test_search(benchmark, depth):
-    agent = ExpectimaxAgent(depth)
-    assert agent(MID_GAME) == benchmark(agent, MID_GAME)
+    agent, exact = ExpectimaxAgent(depth), ExpectimaxAgent(depth, cutoff=0).values(MID_GAME)
+    agent(MID_GAME)
+    assert benchmark(agent.values, MID_GAME) == pytest.approx(exact, rel=0.002)
 
 
 def test_training(benchmark):

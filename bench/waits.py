@@ -73,8 +73,8 @@ def tdl_cold_playouts(program):
 def _home_with(moves):
     """A state folder with a saved 8x8 game of that many moves, and the keys that go on from it."""
     from bitboard2048 import Game, Rules
+    from bitboard2048.core.timeline import Timeline
     from bitboard2048.formats.save import SavedGame
-    from bitboard2048.timeline import Timeline
 
     game, chance = Game(Rules(8, 8), 1), random.Random(1)
     saved = SavedGame.begin(Timeline(game.rules, 1, game.board))

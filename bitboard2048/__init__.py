@@ -10,12 +10,17 @@ Importing this package loads nothing outside the standard library. The compiled 
 modules: `jit`, `batch`, `agents`, `evaluation`, `training` and `env`.
 """
 
-from bitboard2048.board import Board
+import sys
+
+from bitboard2048._util.moved import OldNames
+from bitboard2048.core.board import Board
+from bitboard2048.core.game import Game, Spawn, Turn
+from bitboard2048.core.moves import Move, Symmetry
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.game import Game, Spawn, Turn
-from bitboard2048.moves import Move, Symmetry
 from bitboard2048.rng import game_seed
-from bitboard2048.rules import Rules
+
+sys.meta_path.insert(0, OldNames())
 
 __version__ = "1.0.0"
 

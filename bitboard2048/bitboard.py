@@ -11,18 +11,21 @@ empty. Two 32768s do not merge here; `overflows` tells when that matters.
 
 from collections.abc import Sequence
 
-from bitboard2048 import line, rng
-from bitboard2048.checks import as_float, as_uint64
-from bitboard2048.moves import as_move
-from bitboard2048.nibbles import (
+from bitboard2048 import rng
+from bitboard2048._util.checks import as_float, as_uint64
+from bitboard2048.core import merge_rule
+from bitboard2048.core.moves import as_move
+from bitboard2048.core.nibbles import (
     LOW_BITS,
     LOW_BYTES,
     LOW_NIBBLES,
     LOW_WORDS,
     SWAP_BLOCKS,
     SWAP_IN_BLOCKS,
+    Bits,
     unpack,
 )
+from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.tables import CAP, DOWN, GAIN, LEFT, LEGAL, RIGHT, UP
 
 __all__ = [
@@ -68,8 +71,11 @@ _GAIN, _LEGAL = _by_bytes(GAIN), _by_bytes(bytes(LEGAL))
 _EVEN, _ODD = _stacked(0), _stacked(4)
 
 
+_INTS = (int, Bits)
+
+
 def _checked(bits: int) -> int:
-    return bits if type(bits) is int and not bits >> 64 else as_uint64(bits, "bits")
+    return bits if type(bits) in _INTS and not bits >> 64 else as_uint64(bits, "bits")
 
 
 def move(bits: int, direction: int) -> int:
@@ -153,7 +159,7 @@ def drawn_cell(bits: int, drawn: int) -> int:
     return 15 - digits.replace("0", "x", count - 1 - rng.pick(drawn, count)).find("0")
 
 
-def spawn(bits: int, seed: int, index: int, big_spawn: float = 0.1) -> int:
+def spawn(bits: int, seed: int, index: int, big_spawn: float = BIG_SPAWN) -> int:
     """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
     bits, drawn = _checked(bits), rng.draw(seed, index)
     exponent = rng.spawn_exponent(drawn, rng.big_threshold(as_float(big_spawn, "big_spawn")))
@@ -180,7 +186,7 @@ def overflows(bits: int) -> bool:
         return False
     cells = unpack(bits)
     lines = [cells[4 * at : 4 * at + 4] for at in range(4)] + [cells[at::4] for at in range(4)]
-    return any(line.slide(tiles) != line.slide(tiles, CAP) for tiles in lines)
+    return any(merge_rule.slide(tiles) != merge_rule.slide(tiles, CAP) for tiles in lines)
 
 
 def canonical(bits: int) -> int:

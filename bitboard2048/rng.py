@@ -9,7 +9,7 @@ order. Draws 0 and 1 place a game's starting tiles, and draw `n + 1` the tile af
 
 import os
 
-from bitboard2048.checks import UINT64_MAX, as_uint64
+from bitboard2048._util.checks import UINT64_MAX, as_uint64
 
 __all__ = ["agent_seed", "draw", "game_seed"]
 
@@ -19,6 +19,7 @@ MIX_2 = 0x94D049BB133111EB
 GAME_SALT = 0x67616D6573656564  # "gameseed"
 AGENT_SALT = 0x6167656E74726E67  # "agentrng"
 START_DRAWS = 2
+BIG_SPAWN = 0.1  # the usual chance that a new tile is a 4
 
 
 def draw_unchecked(seed: int, index: int) -> int:
@@ -57,6 +58,11 @@ def pick(drawn: int, count: int) -> int:
 def big_threshold(big_spawn: float) -> int:
     """The low half of a draw is below this with probability `big_spawn`."""
     return int(big_spawn * 4294967296)
+
+
+def spawn_odds(big_spawn: float) -> tuple[tuple[int, float], ...]:
+    """Each exponent that a new tile can have, with its chance."""
+    return tuple(pair for pair in ((1, 1 - big_spawn), (2, big_spawn)) if pair[1])
 
 
 def spawn_exponent(drawn: int, threshold: int) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bitboard2048 import tables
-from bitboard2048.files import write_atomically
+from bitboard2048._util.files import write_atomically
 
 NAMES = ("LEFT", "RIGHT", "UP", "DOWN", "GAIN", "LEGAL")
 

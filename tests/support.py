@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from bitboard2048 import Board, Game, line
+from bitboard2048 import Board, Game
+from bitboard2048.core import merge_rule
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -68,7 +69,7 @@ def every_line(cap=15):
     rows = []
     for row in range(65536):
         tiles = [row >> shift & 15 for shift in (0, 4, 8, 12)]
-        slid, merged = line.slide(tiles, cap)
+        slid, merged = merge_rule.slide(tiles, cap)
         rows.append((tiles, slid, sum(2 ** slid[place] for place in merged)))
     return rows
 
@@ -90,6 +91,27 @@ def played(rules=None, seed=1, moves=50, **options):
     while game.moves < moves and (legal := game.board.legal_moves()):
         game.play(chance.choice(legal))
     return game
+
+
+def plain_expectimax(
+    board, depth, estimate, big_spawn=0.1, gains=True, dead=0, floor=0, discount=1
+):
+    """The value of each legal move, by the definition."""
+
+    @cache
+    def afterstate(after, depth):
+        if depth == 0:
+            return estimate(after)
+        return sum(p * best(child, depth) for child, p in after.spawns(big_spawn))
+
+    def best(board, depth):
+        return max((discount * value for value in moves(board, depth).values()), default=dead)
+
+    def moves(board, depth):
+        slid = {move: board.slide(move) for move in board.legal_moves()}
+        return {m: max(floor, g * gains + afterstate(b, depth - 1)) for m, (b, g) in slid.items()}
+
+    return moves(board, depth)
 
 
 def listed(board: Board) -> Board:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from bitboard2048 import Board, Game, Move, Symmetry, bitboard, line
+from bitboard2048 import Board, Game, Move, Symmetry, bitboard
+from bitboard2048.core import merge_rule
 from tests.support import every_line, line_cells, listed, random_bits
 
 
@@ -21,7 +22,7 @@ def test_every_function_equals_the_list_engine():
         board = listed(Board.from_bits(bits))
         cells = board.exponents
         lines = [[cells[cell] for cell in line_cells(at, d)] for at in range(4) for d in range(4)]
-        overflows = any(16 in line.slide(tiles)[0] for tiles in lines)
+        overflows = any(16 in merge_rule.slide(tiles)[0] for tiles in lines)
         assert bitboard.overflows(bits) == overflows
         assert bitboard.transpose(bits) == board.transform(Symmetry.TRANSPOSE).bits
         assert bitboard.canonical(bits) == board.canonical().bits

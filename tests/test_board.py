@@ -136,7 +136,7 @@ def test_2x2_is_solved():
     [
         ([[2, 4], [2]], ValueError, "row 2 has 1 cells"),
         ([[2, 4], [2, 6]], ValueError, "row 2, cell 2: 6"),
-        ([[9, 27]], ValueError, "--base 3"),
+        ([[9, 27]], ValueError, "base=3"),
         ([[1, 2]], ValueError, "cell 1: 1 is no tile"),
         ([[-2]], ValueError, "not -2"),
         ([[2.0]], TypeError, "integer"),

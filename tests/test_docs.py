@@ -9,7 +9,6 @@ import shutil
 import pytest
 
 from tests.support import ROOT, python, run
-from tests.test_public_api import MODULES
 
 PAGES = [ROOT / "README.md", ROOT / "tables" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -40,11 +39,17 @@ def test_links(page):
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
 
 
-@pytest.mark.parametrize(
-    "name", [*MODULES, ".board", ".game", ".rules", ".line", ".batch.playouts"]
-)
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "bitboard2048").rglob("*.py"))
+    if ">>> " in path.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_docstring_examples(name):
-    assert doctest.testmod(importlib.import_module(name, "bitboard2048")).failed == 0
+    failed, attempted = doctest.testmod(importlib.import_module(name))
+    assert attempted and not failed
 
 
 def test_the_two_searches_of_the_example_agree():

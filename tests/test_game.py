@@ -3,7 +3,8 @@ import pickle
 
 import pytest
 
-from bitboard2048 import Board, Game, Move, Rules, Spawn, Turn, bitboard, grid
+from bitboard2048 import Board, Game, Move, Rules, Spawn, Turn, bitboard
+from bitboard2048.core import list_engine
 from tests.support import DEAD, played
 
 
@@ -15,7 +16,7 @@ def test_both_engines_play_the_same_seeded_games(start):
         assert all(fast.turn(index) == slow.turn(index) for index in range(fast.moves))
 
 
-@pytest.mark.parametrize(("engine", "other"), [("list", bitboard), ("auto", grid)])
+@pytest.mark.parametrize(("engine", "other"), [("list", bitboard), ("auto", list_engine)])
 def test_each_engine_runs_without_the_other(engine, other, monkeypatch):
     for name in ("move", "slide", "legal_mask", "legal_mask_unchecked", "drawn_cell"):
         monkeypatch.setattr(other, name, None, raising=False)

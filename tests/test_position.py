@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from bitboard2048 import Board
-from bitboard2048.position import decode, read_position
+from bitboard2048._util.files import decode
+from bitboard2048.formats.position import read_position
 from tests.support import DATA
 
 ROWS = [[2, 0, 0, 0], [4, 8, 0, 0], [16, 32, 2, 0], [512, 128, 64, 4]]
@@ -80,7 +81,7 @@ def test_doubtful_text(text, size, rows):
         ("", "empty"),
         ("2 4\n8", "row 2 has 1 cells"),
         ("2 4\n8 7", "row 2, cell 2: 7"),
-        ("3 9\n- 27", "--base 3"),
+        ("3 9\n- 27", "base=3"),
         ("2o48 - -\n2 4 8\n2 4 8", "row 1, cell 1: '2o48'"),
         ("x - -\n2 4 8", "row 1, cell 1: 'x'"),
         ("o o o\n2 4 8\n2 4 8", "row 1, cell 1: 'o'"),

@@ -57,6 +57,14 @@ def public_api():
         yield from (f"$ bitboard2048 {name} {option.opts[0]}" for option in command.params)
 
 
+def test_all_that_was_released_is_still_there():
+    """A signature may have gained parameters at its end."""
+    current = list(public_api())
+    for line in (DATA / "v1.api").read_text().splitlines():
+        longer = line.removesuffix(")") + ", "
+        assert line in current or any(each.startswith(longer) for each in current), line
+
+
 def test_the_public_surface_is_the_pinned_one():
     assert list(public_api()) == (DATA / "public_api.txt").read_text().splitlines()
 

@@ -1,8 +1,8 @@
 import random
 
 from bitboard2048 import Game, Rules
+from bitboard2048.core.timeline import MARK_EVERY, Timeline
 from bitboard2048.formats.save import SavedGame, parse_save
-from bitboard2048.timeline import MARK_EVERY, Timeline
 
 
 def test_any_mix_of_moves_undo_redo_and_reloading_equals_a_plain_game():

@@ -15,10 +15,10 @@ import traceback
 from pathlib import Path
 
 from bitboard2048 import Bitboard2048Error, Board
+from bitboard2048._util.files import decode
 from bitboard2048.formats import Record
 from bitboard2048.formats.profile import parse_profile
 from bitboard2048.formats.save import parse_save
-from bitboard2048.position import decode
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
 MEMORY_CAP = 500 * 2**20  # on top of what the imports take
@@ -89,7 +89,7 @@ def read_save(content: bytes) -> None:
 
 
 def weights_reader(path: Path):
-    from bitboard2048.ntuple.storage import open_weights
+    from bitboard2048.networks.ntuple.storage import open_weights
     from bitboard2048.training import Network
     from bitboard2048.training.checkpoint import load_checkpoint
 

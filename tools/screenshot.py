@@ -7,28 +7,28 @@ import tempfile
 from pathlib import Path
 
 from bitboard2048 import Game, Rules
+from bitboard2048._util.files import write_atomically
 from bitboard2048.agents import ExpectimaxAgent
-from bitboard2048.files import write_atomically
-from bitboard2048.hints import Adviser
-from bitboard2048.rules import parse_size
-from bitboard2048.series import Series
+from bitboard2048.core.rules import parse_size
+from bitboard2048.session.play import PlaySession
+from bitboard2048.session.series import Series
+from bitboard2048.session.store import Store
 from bitboard2048.tui.game_app import GameApp
-from bitboard2048.tui.sitting import Sitting
-from bitboard2048.tui.store import Store
 
 
 async def picture(rules: Rules, moves: int, theme: str, home: Path) -> str:
-    sitting = Sitting(Series(Game(rules, 2048)), Store(home), None, lambda _: None)
+    store = Store(home)
+    session = PlaySession(Series(Game(rules, 2048)), store=store)
     agent = ExpectimaxAgent(2 if rules.rows * rules.cols <= 16 else 1)
-    while sitting.timeline.moves < moves and not sitting.timeline.over:
-        sitting.play(agent(sitting.timeline.board))
-    app = GameApp(sitting, Adviser(), theme, keep_playing=True)
+    while session.timeline.moves < moves and not session.timeline.over:
+        session.play(agent(session.timeline.board))
+    app = GameApp(session, store, theme, keep_playing=True)
     async with app.run_test(size=(80, 24)) as pilot:
         await pilot.press("?")
         while not app.scene().message.startswith(("Hint", "No hint", "Game over")):
             await pilot.pause(0.1)
         svg = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)
-    sitting.close()
+    session.close()
     # Rich links its font on the web. A README should fetch nothing, so any monospace font serves.
     return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.S)
 

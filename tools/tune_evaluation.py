@@ -1,6 +1,6 @@
 """Learn the weights of expectimax's built-in evaluation.
 
-    python tools/tune_evaluation.py bitboard2048/agents/features.safetensors
+    python tools/tune_evaluation.py bitboard2048/networks/features.safetensors
 
 The agent plays itself, and after each game the values of its afterstates move towards what followed
 them: TD(lambda). Three choices move the score most:
@@ -22,11 +22,11 @@ import safetensors.numpy
 from numba import float32, uint64
 
 from bitboard2048 import jit
-from bitboard2048.agents import search
-from bitboard2048.agents.features import (
+from bitboard2048._util.files import write_atomically
+from bitboard2048.jit.engine import symmetries
+from bitboard2048.networks.features import (
     FEATURES_TOP,
     INNER,
-    MAX_BOARDS,
     OUTER,
     SQUARES,
     STORED,
@@ -34,9 +34,14 @@ from bitboard2048.agents.features import (
     feature_values,
     new_features,
 )
-from bitboard2048.agents.shrink import shrunk
-from bitboard2048.files import write_atomically
-from bitboard2048.jit.engine import symmetries
+from bitboard2048.rng import BIG_SPAWN
+from bitboard2048.search.engines import Packed
+from bitboard2048.search.evaluator import MAX_BOARDS, Terms
+from bitboard2048.search.expectimax import advance
+from bitboard2048.search.many import best_move
+from bitboard2048.search.memory import new_search
+from bitboard2048.search.plans import FixedDepth, table_size
+from bitboard2048.search.shrink import shrunk_bits
 
 TUNING_SEED = 0x7E57_2048_0000
 DISCOUNT = 0.999
@@ -70,25 +75,16 @@ def nudge(weights, bits, step):
 
 
 @numba.njit
-def play(features, stack, table, depth, seed, afterstates, gains):
+def play(search, plan, seed, afterstates, gains):
     """Play a game, noting each shrunk afterstate and its gain. Returns its moves and score."""
     bits, cells, score = jit.spawn(jit.spawn(0, seed, 0), seed, 1), np.empty(16, np.int64), 0
-    table["stamp"][:] = 0
     for moves in range(LONGEST_GAME - MAX_BOARDS):
-        for cell in range(16):
-            cells[cell] = bits >> 4 * cell & uint64(15)
-        small, legal = shrunk(cells, FEATURES_TOP, depth), jit.legal_mask(bits)
-        if not small or not legal or jit.overflows(bits):
+        small = shrunk_bits(bits, FEATURES_TOP, plan.depth, cells)
+        if not small or not jit.legal_mask(bits) or jit.overflows(bits):
             break
-        level = search.start(features, stack, small, depth)
-        while level >= 0:
-            level = search.advance(features, stack, table, level, depth, moves + 1, 1e-4, 0.1)
-        best, best_value, reply = -1, -1.0, 0
-        for move in range(4):
-            if legal >> move & 1:
-                value = max(stack[0]["gain"][reply] + stack[0]["value"][reply], 0)
-                best, best_value = (move, value) if value > best_value else (best, best_value)
-                reply += 1
+        search.replies.key[0] = small
+        advance(search, plan, 2**60)
+        best = best_move(search)
         afterstates[moves], gains[moves] = jit.move(small, best), jit.gain(small, best)
         score += jit.gain(bits, best)
         bits = jit.spawn(jit.move(bits, best), seed, moves + 2)
@@ -108,14 +104,16 @@ def learn(weights, features, afterstates, gains, moves, rate):
 
 def tune(scale):
     weights = np.full((TABLES, 65536), OPTIMISM / FEATURE_COUNT, np.float32)
-    features, (stack, table) = new_features(weights.ravel()), search.new_scratch(13)
+    features = new_features(weights.ravel())
+    search = new_search(Packed(), features, Terms(), np.float32)
     afterstates, gains = np.zeros(LONGEST_GAME, np.uint64), np.zeros(LONGEST_GAME, np.int64)
     game = 0
     for depth, millions, rate in PHASES:
         began, left, scores = time.monotonic(), millions * 1e6 * scale, []
+        plan = FixedDepth(depth, 1e-4, BIG_SPAWN, table_size(3))
         while left > 0:
             seed = np.uint64(jit.game_seed(TUNING_SEED, game))
-            moves, score = play(features, stack, table, depth, seed, afterstates, gains)
+            moves, score = play(search, plan, seed, afterstates, gains)
             learn(weights, features, afterstates, gains, moves, rate)
             game, left = game + 1, left - moves
             scores.append(score)

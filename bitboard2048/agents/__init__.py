@@ -12,9 +12,11 @@ from bitboard2048.agents.base import Agent
 from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
 from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
 from bitboard2048.agents.names import make_agent
+from bitboard2048.search.analysis import Analysis
 
 __all__ = [
     "Agent",
+    "Analysis",
     "ExpectimaxAgent",
     "GreedyAgent",
     "MonteCarloAgent",

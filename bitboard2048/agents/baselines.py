@@ -5,13 +5,13 @@ import zlib
 import numpy as np
 
 from bitboard2048 import batch, rng
+from bitboard2048._util.checks import as_instance, as_int
 from bitboard2048.agents.base import BuiltInAgent, dead_board
-from bitboard2048.board import Board, from_cells, packs
-from bitboard2048.checks import as_instance, as_int
-from bitboard2048.game import Game
-from bitboard2048.moves import Move
-from bitboard2048.rules import Rules
-from bitboard2048.tiles import as_points
+from bitboard2048.core.board import Board, from_cells, packs
+from bitboard2048.core.game import Game
+from bitboard2048.core.moves import Move
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import as_points
 
 _HORIZON = 20  # moves in a playout off the bitboard, where a whole game may never end
 

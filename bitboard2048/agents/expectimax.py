@@ -1,41 +1,43 @@
-"""The searching agents."""
+"""Expectimax to a fixed depth, with the built-in evaluation, a network or a user's function."""
 
+import math
 import os
-import time as clock
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
 
-import numpy as np
-
-from bitboard2048.agents import grid_search
-from bitboard2048.agents.base import BuiltInAgent
-from bitboard2048.agents.features import FEATURES_TOP, built_in_weights, new_features
-from bitboard2048.agents.search import MAX_DEPTH, Search
-from bitboard2048.agents.shrink import shrunk
-from bitboard2048.board import Board
-from bitboard2048.checks import as_float, as_int, shown
+from bitboard2048._util.checks import as_float, as_instance, as_int, check_callback, shown
+from bitboard2048._util.files import StrPath
+from bitboard2048._util.messages import Message
+from bitboard2048.agents.searching import SearchingAgent
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
-from bitboard2048.files import StrPath
-from bitboard2048.moves import Move
-from bitboard2048.ntuple.kernels import new_lookup
-from bitboard2048.ntuple.network import Network
-from bitboard2048.rules import Rules
+from bitboard2048.networks.features import FEATURES_TOP, FeatureEvaluator
+from bitboard2048.networks.ntuple.network import NETWORK_TOP, Network, NetworkEvaluator
+from bitboard2048.search.evaluator import Evaluator, Terms
+from bitboard2048.search.plans import FixedDepth, Plan, table_size
+from bitboard2048.search.user_function import UserFunction
 
 DEFAULT_DEPTH = 4
-_NETWORK_TOP = 14  # training seldom reaches 32768, so a network plays better without one
 
 
-class ExpectimaxAgent(BuiltInAgent):
+class ExpectimaxAgent(SearchingAgent):
     """Looks `depth` of its own moves ahead (4 by default), averaging over the new tiles.
 
     With `time`, it searches deeper and deeper for that many seconds a move, up to any `depth`.
-    Lines less likely than `cutoff` are not searched further. `weights` is an n-tuple network, or
-    its file, to use instead of the built-in evaluation. Tiles over `shrink` step down to close the
-    gaps beneath them before a search: by default those over 2048, or with a network, over 16384.
+    Lines less likely than `cutoff` are not searched further.
+
+    Where a line ends, its afterstate is valued by the built-in evaluation, by `weights` (an n-tuple
+    network or its file), or by `evaluate`: a function of the packed afterstate, which runs inside
+    the compiled search if it is `@numba.njit`. With `evaluate`, `gains=False` leaves out the moves'
+    points, and `dead` is the value of a position with no move.
+
+    Tiles over `shrink` step down to close the gaps beneath them before a search: by default those
+    over 2048, with a network those over 16384, and with `evaluate` none.
 
     4x4 is searched by compiled code, in any base. Other sizes get a slower search in Python, whose
-    default depth is what it can do promptly. One agent serves one thread at a time.
+    default depth is what it can do promptly. Threads may share an agent, and run in parallel.
     """
+
+    _evaluate: Callable[[int], float] | None = None  # pickles from version 1.0 have none
 
     def __init__(
         self,
@@ -44,19 +46,32 @@ class ExpectimaxAgent(BuiltInAgent):
         cutoff: float = 1e-4,
         weights: Network | StrPath | None = None,
         shrink: int | None = None,
+        *,
+        evaluate: Callable[[int], float] | None = None,
+        gains: bool = True,
+        dead: float = 0.0,
     ) -> None:
-        self._depth = None if depth is None else as_int(depth, "depth", 1, MAX_DEPTH)
-        self._time = None if time is None else as_float(time, "time", 1e-6, 86400)
+        super().__init__(depth, time)
         self._cutoff = as_float(cutoff, "cutoff")
+        self._gains = as_instance(gains, "gains", bool)
+        self._dead = as_float(dead, "dead", -1e300, 1e300)
+        check_callback(evaluate, "evaluate")
         if not isinstance(weights, Network | str | os.PathLike | None):
             raise InvalidTypeError(f"weights must be a Network or a path, not {shown(weights)}")
+        if evaluate is not None and weights is not None:
+            raise InvalidValueError(Message("give {evaluate} or {weights}, not both"))
+        if evaluate is None and (dead or not gains):
+            raise InvalidValueError("gains and dead describe an evaluate function, so give one")
+        self._evaluate = evaluate
         self._network = weights if isinstance(weights, Network | None) else Network.load(weights)
-        self._top = FEATURES_TOP if weights is None else _NETWORK_TOP
         if shrink is not None:
             self._top = as_int(shrink, "shrink", 16, 32768).bit_length() - 1
             if shrink != 2**self._top:
                 raise InvalidValueError(f"shrink must be a tile, such as 4096, not {shrink}")
-        self._search: Search | None = None
+        elif evaluate is None:
+            self._top = FEATURES_TOP if weights is None else NETWORK_TOP
+        else:
+            self._top = Terms().shrink
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Take the odds of new tiles from `rules`."""
@@ -64,50 +79,21 @@ class ExpectimaxAgent(BuiltInAgent):
         self._check_size(rules.rows, rules.cols)
 
     def _check_size(self, rows: int, cols: int) -> None:
-        if self._network is not None and (rows, cols) != (4, 4):
-            raise InvalidValueError(f"an n-tuple network plays 4x4 only, not {rows}x{cols}")
+        if (rows, cols) != (4, 4) and (self._network or self._evaluate is not None):
+            who = "an n-tuple network" if self._network else "an evaluation of packed boards"
+            raise InvalidValueError(f"{who} plays 4x4 only, not {rows}x{cols}")
 
-    def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
-        self._check_size(board.rows, board.cols)
-        if self._time is None:
-            *_, values = self._run(board, self._depth)
-        else:
-            values = self._deepen(board, self._time)
-        assert values is not None
-        return dict(zip(moves, values, strict=False))
+    def _new_evaluator(self) -> Evaluator:
+        if self._evaluate is not None:
+            terms = Terms(self._gains, self._dead, floor=-math.inf, shrink=self._top)
+            return UserFunction(self._evaluate, terms)
+        if self._network is not None:
+            return NetworkEvaluator(self._network, self._top)
+        return FeatureEvaluator(self._top)
 
-    def _deepen(self, board: Board, seconds: float) -> list[float] | None:
-        """The values from the deepest search that finishes in time; depth 1 always does."""
-        *_, values = self._run(board, 1)
-        deadline = clock.perf_counter() + seconds
-        for depth in range(2, (self._depth or MAX_DEPTH) + 1):
-            for result in self._run(board, depth):
-                values = result or values
-                if clock.perf_counter() > deadline:
-                    return values
-        return values
-
-    def _run(self, board: Board, depth: int | None) -> Iterator[list[float] | None]:
-        cells = board.exponents
-        if (board.rows, board.cols) == (4, 4):
-            ahead = depth or DEFAULT_DEPTH
-            if bits := shrunk(np.array(cells, np.int64), self._top, ahead):
-                return self._compiled().run(bits, ahead, self._cutoff, self._big_spawn)
-        depth = depth or grid_search.default_depth(cells)
-        return grid_search.search(cells, board.cols, depth, self._cutoff, self._big_spawn)
-
-    def _compiled(self) -> Search:
-        if self._search is None:
-            network = self._network
-            self._search = Search(
-                new_features(built_in_weights())
-                if network is None
-                else new_lookup(network.patterns, network.weights)
-            )
-        return self._search
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_search": None}  # scratch space, which a copy makes anew
+    def _plan(self, depth: int | None) -> Plan:
+        depth = depth or DEFAULT_DEPTH
+        return FixedDepth(depth, self._cutoff, self._big_spawn, table_size(depth))
 
 
 class NTupleAgent(ExpectimaxAgent):
@@ -123,7 +109,7 @@ class NTupleAgent(ExpectimaxAgent):
     ) -> None:
         if weights is None:
             raise InvalidValueError(
-                "the ntuple agent needs --weights FILE, as written by `bitboard2048 train`"
+                Message("the ntuple agent needs {weights}: a network from training, or its file")
             )
         depth = 1 if depth is None and time is None else depth
         super().__init__(depth, time, cutoff, weights, shrink)

@@ -16,12 +16,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bitboard2048.agents.base import Agent, describe_exception
+from bitboard2048._util.checks import as_instance, describe_exception, shown
+from bitboard2048._util.files import StrPath, as_path, read_limited
+from bitboard2048._util.messages import Message
+from bitboard2048.agents.base import Agent
 from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
 from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
-from bitboard2048.checks import as_instance, shown
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
-from bitboard2048.files import as_path, read_limited
 
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
@@ -62,6 +63,8 @@ class AgentSpec:
         }
         target = target.strip()
         if target.lower() in BUILT_IN:
+            if "evaluate" in options:
+                options["evaluate"] = _function_spec(options["evaluate"])
             return AgentSpec(target.lower(), options)
         place, _, attribute = target.rpartition(":")
         if not place or not all(part.isidentifier() for part in attribute.split(".")):
@@ -89,7 +92,7 @@ class AgentSpec:
         if not is_class:
             return _with_options(factory, self.options) if self.options else factory
         try:
-            agent: Agent = factory(**self.options)
+            agent: Agent = factory(**{key: _found(value) for key, value in self.options.items()})
         except Bitboard2048Error:
             raise
         except (Exception, SystemExit) as error:
@@ -144,10 +147,16 @@ def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
             continue
         takers = [spec for spec in specs if spec.takes(option)]
         if not takers:
-            raise InvalidValueError(f"--{option} does not apply to {' or '.join(names)}")
+            template = f"{{{option}}} does not apply to {{agents}}"
+            raise InvalidValueError(Message(template, agents=" or ".join(names)))
         for spec in takers:
             spec.options.setdefault(option, value)
     return specs
+
+
+def advising_agent(name: str | None, depth: int | None, weights: StrPath | None) -> AgentSpec:
+    """The agent that gives a person advice."""
+    return parse_agents([name or "expectimax"], depth=depth, weights=weights)[0]
 
 
 def _import_from(folder: str) -> None:
@@ -170,6 +179,19 @@ def _import_from(folder: str) -> None:
             _agent_folders.append(folder)
         sys.path[:] = [entry for entry in sys.path if entry not in _agent_folders]
         sys.path += [folder, *others]
+
+
+def _function_spec(name: Any) -> AgentSpec:
+    """A function that is an option's value, named as a user's agent is."""
+    if not re.fullmatch(r".+:[\w.]+", str(name)):
+        raise InvalidValueError(
+            f"evaluate must be file.py:function or module:function, not {shown(name)}"
+        )
+    return AgentSpec.parse(name)
+
+
+def _found(option: Any) -> Any:
+    return option._find() if isinstance(option, AgentSpec) else option
 
 
 def _with_options(agent: Callable[..., Any], options: dict[str, Any]) -> Agent:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from bitboard2048._util.checks import as_uint64
 from bitboard2048.batch.kernels import narrow
-from bitboard2048.checks import as_uint64
+from bitboard2048.core.moves import as_move
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
-from bitboard2048.moves import as_move
 
 
 def _plain(array: Array) -> Array:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bitboard2048._util.checks import as_float
 from bitboard2048.batch import kernels
 from bitboard2048.batch.arguments import as_boards, as_counters, as_directions
-from bitboard2048.checks import as_float
 from bitboard2048.jit.compiler import Array
-from bitboard2048.rng import big_threshold
+from bitboard2048.rng import BIG_SPAWN, big_threshold
 
 _SLICE = 1 << 22  # Ctrl-C is heard only between calls to a kernel
 
@@ -59,7 +59,7 @@ def empty_mask(bits: ArrayLike) -> NDArray[np.uint64]:
 
 
 def spawn(
-    bits: ArrayLike, seed: ArrayLike, index: ArrayLike, big_spawn: float = 0.1
+    bits: ArrayLike, seed: ArrayLike, index: ArrayLike, big_spawn: float = BIG_SPAWN
 ) -> NDArray[np.uint64]:
     """Each board with the tile that draw `index` of the game `seed` adds.
 

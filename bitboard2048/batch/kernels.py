@@ -2,9 +2,9 @@
 
 from numba import uint64
 
+from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
-from bitboard2048.nibbles import LOW_BITS
 
 _ROW_0, _ROWS_0_1, _ROWS_0_2 = 0xFFFF, 0xFFFF_FFFF, 0xFFFF_FFFF_FFFF
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bitboard2048._util.checks import as_choice, as_float, as_int
+from bitboard2048._util.machine import MAX_THREADS, check_memory, usable_cores
 from bitboard2048.batch import lanes
 from bitboard2048.batch.arguments import as_boards
-from bitboard2048.checks import as_choice, as_float, as_int
+from bitboard2048.core.rules import STARTS
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
-from bitboard2048.machine import MAX_THREADS, check_memory, usable_cores
-from bitboard2048.rng import as_seed, big_threshold
-from bitboard2048.rules import STARTS
+from bitboard2048.rng import BIG_SPAWN, as_seed, big_threshold
 from bitboard2048.tables import CAP
 
 _SLICE = 32768  # games to a kernel call: long enough to fill the lanes, short enough for Ctrl-C
@@ -41,7 +41,7 @@ def random_playouts(
     seed: int | None = None,
     start: str = "random",
     boards: ArrayLike | None = None,
-    big_spawn: float = 0.1,
+    big_spawn: float = BIG_SPAWN,
     threads: int | None = None,
 ) -> Playouts:
     """Play `n` games of uniformly random legal moves to the end.

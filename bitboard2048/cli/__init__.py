@@ -1,6 +1,7 @@
 """The `bitboard2048` command: find the subcommand, run it, and turn failures into messages."""
 
 import importlib
+import inspect
 import io
 import os
 import re
@@ -12,11 +13,14 @@ from typing import Annotated, Any
 import typer
 
 import bitboard2048
+from bitboard2048._util.files import reason
+from bitboard2048._util.messages import Message, as_argument
+from bitboard2048.cli.options import as_flag, as_options
 from bitboard2048.cli.output import notice
 from bitboard2048.cli.play import play as play_command
 from bitboard2048.cli.shortcut import quick_options
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.files import reason
 
 COMMANDS = ("play", "analyze", "evaluate", "compare", "train", "replay", "bench")
 
@@ -35,8 +39,13 @@ def _root(
     """Play, analyze and benchmark 2048. With no command, play."""
 
 
+def _command(name: str) -> Any:
+    """Each command is a function in the module of its name."""
+    return getattr(importlib.import_module(f"bitboard2048.cli.{name}"), name)
+
+
 def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    """The application with the given subcommands, each a function in the module of its name."""
+    """The application with the given subcommands."""
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -45,7 +54,7 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in commands:
-        app.command(name)(getattr(importlib.import_module(f"bitboard2048.cli.{name}"), name))
+        app.command(name)(_command(name))
     return app
 
 
@@ -64,6 +73,19 @@ def _dispatch(arguments: list[str]) -> None:
         play_command(**options)
     else:  # building only the command that runs is quicker
         build_app((name,) if name in COMMANDS else COMMANDS)(arguments, prog_name="bitboard2048")
+
+
+def _in_flags(error: Bitboard2048Error, command: str) -> str:
+    """An error's text, with the library's arguments named as this command's flags."""
+    message = error.args[0]
+    if not isinstance(message, Message) or command not in COMMANDS:
+        return str(error)
+    flags = inspect.signature(_command(command)).parameters
+
+    def spell(name: str, value: str) -> str:
+        return f"{as_flag(name)} {value}".strip() if name in flags else as_argument(name, value)
+
+    return message.respelled(spell, lambda v: as_options(v) if isinstance(v, Rules) else str(v))
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -88,7 +110,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except Bitboard2048Error as error:
-        notice(f"Error: {error}")
+        notice(f"Error: {_in_flags(error, arguments[0])}")
         sys.exit(2 if isinstance(error, ValueError | TypeError) else 1)
     except MemoryError:
         notice("Error: out of memory")

@@ -4,15 +4,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bitboard2048.board import Board, one_line
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, print_json, stdout_reserved
+from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import AgentError
-from bitboard2048.hints import Adviser
-from bitboard2048.moves import MOVE_NAMES, MOVES, Move
-from bitboard2048.rules import Rules
 
 
+@shared.with_groups
 def analyze(
     position: Annotated[
         str,
@@ -21,37 +21,35 @@ def analyze(
             help='Text such as "2 4 - - / - 8 - - / - - - - / - - - 2", a file, or - for stdin.',
         ),
     ],
-    size: shared.Size = None,
-    base: shared.Base = None,
-    target: shared.Target = None,
-    start: shared.Start = None,
-    big_spawn: shared.BigSpawn = None,
-    agent: Annotated[str, Option(metavar="NAME", help=f"One of {shared.AGENTS}.")] = "expectimax",
+    rule_options: shared.RuleOptions,
+    agent: Annotated[str | None, Option(metavar="NAME", help=f"One of {shared.AGENTS}.")] = None,
     depth: shared.Depth = None,
     weights: shared.Weights = None,
     seed: Annotated[int, Option(metavar="S", help="For an agent that uses randomness.")] = 0,
     as_json: shared.Json = False,
 ) -> None:
     """Show the value of each move in a position, and the best one."""
-    from bitboard2048.agents.base import BuiltInAgent, ask_move, ask_values, begin_game
+    from bitboard2048.agents.base import ask_move, ask_values, begin_game
+    from bitboard2048.agents.names import advising_agent
+    from bitboard2048.agents.searching import own_analysis
 
-    rule_options = shared.RuleOptions(size, base, target, start, big_spawn)
     board, note = rule_options.board(shared.position_text(position))
     # A lone cell has no move, and no rules either.
     rules = rule_options.rules(board) if len(board.exponents) > 1 else Rules()
-    best, values = None, {}
     with stdout_reserved():
-        player = Adviser(agent, depth, weights).load()
-        if legal := board.legal_moves():
-            try:
+        spec = advising_agent(agent, depth, weights)
+        player, legal = spec.build(), board.legal_moves()
+        try:
+            if legal:
                 begin_game(player, rules, seed)
-                values = ask_values(player, board)
-                if type(player).__call__ is BuiltInAgent.__call__:  # spare it a second search
-                    best = max(values, key=values.__getitem__)
-                else:
-                    best = ask_move(player, board, legal)
-            except AgentError as error:
-                raise AgentError(f"{error}\n  board: {one_line(board)}") from error
+            if found := own_analysis(player, board):
+                values, best = dict(found.values), found.best
+            elif legal:
+                values, best = ask_values(player, board), ask_move(player, board, legal)
+            else:
+                values, best = {}, None
+        except AgentError as error:
+            raise AgentError(f"{error}\n  board: {one_line(board)}") from error
     if note:
         (notice if as_json else print)(f"The position was {note}.")
     if as_json:
@@ -60,6 +58,8 @@ def analyze(
                 "board": board.to_rows(),
                 "best": None if best is None else MOVE_NAMES[best],
                 "values": {MOVE_NAMES[move]: values.get(move) for move in MOVES},
+                "agent": str(spec),
+                **{name: getattr(found, name, None) for name in ("unit", "depth", "nodes")},
             }
         )
     else:

@@ -11,7 +11,8 @@ def bench(as_json: shared.Json = False) -> None:
     """Time both engines and all three speeds on the same seeded games."""
     import numba
 
-    from bitboard2048 import __version__, benchmark
+    from bitboard2048 import __version__
+    from bitboard2048.evaluation import benchmark
 
     notice("Timing; the first run also compiles...")
     timings = benchmark.time_all()

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bitboard2048.checks import require_extra
+from bitboard2048._util.checks import require_extra
+from bitboard2048._util.files import check_writable, replacing
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.files import check_writable, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +40,7 @@ def score_bins(results: list[Evaluation], about: int) -> list[float]:
     return [step * at for at in range(int(low // step), int(high // step) + 2)]
 
 
-def telling_rates(results: list[Evaluation]) -> list[dict[int, float]]:
+def rates_worth_showing(results: list[Evaluation]) -> list[dict[int, float]]:
     """Each agent's tile rates, from the last tile that every game reached to the best of all."""
     rates = [result.tile_rates for result in results]
     tiles = sorted({tile for each in rates for tile, rate in each.items() if rate})
@@ -78,7 +78,9 @@ def draw_evaluations(results: list[Evaluation], path: Path) -> None:
         f"base {rules.base}, seed {results[0].seed}"
     )
     edges, width = score_bins(results, 30), 0.8 / len(results)
-    for number, (result, rates) in enumerate(zip(results, telling_rates(results), strict=True)):
+    for number, (result, rates) in enumerate(
+        zip(results, rates_worth_showing(results), strict=True)
+    ):
         colour, mean = _COLOURS[number], result.mean_score or 0
         label = f"{result.agent}: mean {mean:,.0f}".replace("$", r"\$")
         scores.hist(result._points, edges, color=colour, alpha=0.7, label=f" {label}")

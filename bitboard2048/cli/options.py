@@ -1,18 +1,22 @@
 """Options that several commands share, and how they become library objects."""
 
+import inspect
 import os
 import re
 import sys
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from bitboard2048.board import Board
+from bitboard2048._util.files import decode, read_limited
+from bitboard2048.core.board import Board
+from bitboard2048.core.rules import Rules, default_target, parse_size
 from bitboard2048.errors import FormatError, InvalidValueError
-from bitboard2048.files import read_limited
-from bitboard2048.rules import Rules, parse_size
+from bitboard2048.rng import BIG_SPAWN
 
 AGENTS = "random, greedy, montecarlo, expectimax, ntuple, module:callable or file.py:callable"
 
@@ -28,7 +32,8 @@ Start = Annotated[
     Option(metavar="small|random", help="The two first tiles: both small, or drawn like the rest."),
 ]
 BigSpawn = Annotated[
-    float | None, Option(metavar="P", help="The chance that a new tile is a 4.  [default: 0.1]")
+    float | None,
+    Option(metavar="P", help=f"The chance that a new tile is a 4.  [default: {BIG_SPAWN}]"),
 ]
 Seed = Annotated[int | None, Option(metavar="S", help="Makes the run repeatable.")]
 Depth = Annotated[
@@ -46,25 +51,52 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 AgentName = Annotated[
     str, Argument(metavar="AGENT", help=f"{AGENTS}; with options, as in expectimax,depth=3.")
 ]
-Games = Annotated[int, Option(metavar="N", help="How many games to play.")]
-Workers = Annotated[int, Option(metavar="W", help="Play in this many processes.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
-MaxMoves = Annotated[
-    int | None, Option(metavar="M", help="Stop each game here; large grids may never end.")
-]
-RecordBest = Annotated[Path | None, Option(metavar="FILE", help="Write the best game's record.")]
-RecordWorst = Annotated[Path | None, Option(metavar="FILE", help="Write the worst game's record.")]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter. Typer sees each of its fields."""
+    parameters: list[inspect.Parameter] = []
+    groups: dict[str, Any] = {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            parameters += inspect.signature(groups[name]).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        for name, group in groups.items():
+            given = [field.name for field in fields(group) if field.name in options]
+            options[name] = group(**{key: options.pop(key) for key in given})
+        command(**options)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def as_options(rules: Rules) -> str:
+    """The options that give `rules`, to print beside a seed."""
+    options = [f"--size {rules.rows}x{rules.cols}", f"--start {rules.start}"]
+    usual = {"base": 2, "target": default_target(rules), "big_spawn": BIG_SPAWN}
+    changed = [name for name, value in usual.items() if getattr(rules, name) != value]
+    return " ".join(options + [f"{as_flag(name)} {getattr(rules, name)}" for name in changed])
+
+
+def as_flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True)
 class RuleOptions:
     """The rule options as given, with None for each that was not."""
 
-    size: str | None = None
-    base: int | None = None
-    target: int | None = None
-    start: str | None = None
-    big_spawn: float | None = None
+    size: Size = None
+    base: Base = None
+    target: Target = None
+    start: Start = None
+    big_spawn: BigSpawn = None
 
     @property
     def given(self) -> bool:
@@ -78,22 +110,47 @@ class RuleOptions:
         """The rules asked for. A `board` supplies the size, and `start` the command's default."""
         rows, cols = self.shape or ((board.rows, board.cols) if board else (4, 4))
         base = 2 if self.base is None else self.base
-        big_spawn = 0.1 if self.big_spawn is None else self.big_spawn
+        big_spawn = BIG_SPAWN if self.big_spawn is None else self.big_spawn
         start = start if self.start is None else self.start
         return Rules(rows, cols, base, self.target, big_spawn, start)
 
     def board(self, text: str) -> tuple[Board, str]:
         """The board in a position's text, and any note on how it was read."""
-        from bitboard2048.position import read_position
+        from bitboard2048.formats.position import read_position
 
         base = 2 if self.base is None else self.base
         rows, note = read_position(text, base, self.shape)
         return Board.from_rows(rows, base), note
 
 
+@dataclass(frozen=True)
+class RunOptions:
+    """How `evaluate` and `compare` play their games, and where the results go."""
+
+    games: Annotated[int, Option(metavar="N", help="How many games to play.")] = 100
+    seed: Seed = None
+    depth: Depth = None
+    weights: Weights = None
+    workers: Annotated[int, Option(metavar="W", help="Play in this many processes.")] = 1
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")
+    ] = None
+    max_moves: Annotated[
+        int | None, Option(metavar="M", help="Stop each game here; large grids may never end.")
+    ] = None
+    plot: Plot = None
+    record_best: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the best game's record.")
+    ] = None
+    record_worst: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the worst game's record.")
+    ] = None
+    as_json: Json = False
+
+
 def position_text(argument: str) -> str:
     """The text of a POSITION: the argument itself, a file's, or for `-` standard input's."""
-    from bitboard2048.position import MAX_BYTES, decode
+    from bitboard2048.formats.position import MAX_BYTES
 
     if argument == "-":
         content = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""

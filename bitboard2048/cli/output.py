@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
 
-from bitboard2048.checks import printable
+from bitboard2048._util.checks import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

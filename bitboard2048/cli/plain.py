@@ -3,19 +3,15 @@
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from bitboard2048.checks import parse_whole, shown
-from bitboard2048.cli.options import RuleOptions
+from bitboard2048._util.checks import parse_whole, shown
+from bitboard2048.cli.options import RuleOptions, as_options
 from bitboard2048.cli.output import notice, stdout_reserved
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.game import Game
-from bitboard2048.moves import MOVE_NAMES, MOVES, Move
-from bitboard2048.series import Series
-
-if TYPE_CHECKING:
-    from bitboard2048.hints import Adviser
+from bitboard2048.session.play import PlaySession
 
 HELP = "Moves: 0 left, 1 right, 2 top, 3 bottom, or those words; also undo, restart, hint and quit."
 
@@ -61,7 +57,7 @@ def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
     given, options = options, replace(options, target=None)
     size: str | None = given.size
     if position is not None and size is None:
-        from bitboard2048.position import read_position
+        from bitboard2048.formats.position import read_position
 
         rows = read_position(position).rows
         size = f"{len(rows)}x{len(rows[0])}"
@@ -79,73 +75,65 @@ def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
 
 
 class PlainGame:
-    """Plays a series of games on the standard streams."""
+    """Plays on the standard streams."""
 
-    def __init__(self, series: Series, adviser: "Adviser", keep_playing: bool, again: bool) -> None:
-        self._series, self._adviser = series, adviser
-        self._keep_playing, self._again = keep_playing, again
+    def __init__(self, session: PlaySession, keep_playing: bool, again: bool) -> None:
+        self._session, self._keep_playing, self._again = session, keep_playing, again
         self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
 
-    def run(self, finished: Callable[[Game], None]) -> None:
-        """Play until the player leaves. Each game goes to `finished`, however it ends."""
+    def run(self) -> None:
+        """Play until the player leaves."""
         if self._at_terminal:
             notice(HELP)
-        game = self._series.first
-        while True:
-            try:
-                if not self._play(game):
-                    return
-            except (EOFError, BrokenPipeError):
-                return
-            finally:
-                finished(game)
-            game = self._series.next_game()
+        with suppress(EOFError, BrokenPipeError):
+            while self._play():
+                self._session.start(self._session.timeline.rules)
 
-    def _play(self, game: Game) -> bool:
+    def _play(self) -> bool:
         """Play one game. Returns whether another is wanted."""
-        notice(f"New game: {Series.describe(game)}")
-        announced = False
+        game = self._session.timeline
+        notice(f"New game: --seed {game.seed} {as_options(game.rules)}")
         while True:
             print(game.board, flush=True)
             notice(f"Score: {game.score}")
-            if not announced and game.won:
-                announced = True
+            if self._session.at_win:
+                self._session.play_on()
                 print("Congratulations", flush=True)
                 if not (self._keep_playing or (not game.over and self._agrees("Keep playing?"))):
                     return self._again or self._agrees("Play again?")
             if game.over:
                 print("Game over", flush=True)
                 return self._again or self._agrees("Play again?")
-            if (command := self._take_turn(game)) is not None:
+            if (command := self._take_turn()) is not None:
                 return command == "restart"
 
-    def _take_turn(self, game: Game) -> str | None:
+    def _take_turn(self) -> str | None:
         """Read lines until one calls for a board. Returns `quit` or `restart` if it was that."""
         while True:
             line = read_line("> " if self._at_terminal else "")
             if line in _WORDS:
-                if not game.play(_WORDS[line]):
+                if not self._session.play(_WORDS[line]):
                     notice(f"Blocked: nothing moves {MOVE_NAMES[_WORDS[line]]}.")
                 return None
             if line == "undo":
-                if not game.undo():
+                if not self._session.undo():
                     notice("There is nothing to undo.")
                 return None
             if line in ("quit", "restart"):
                 return line
             if line == "hint":
-                self._hint(game)
+                self._hint()
             elif line:
                 notice(f"{shown(line)} is not a move. {HELP}")
 
-    def _hint(self, game: Game) -> None:
+    def _hint(self) -> None:
         try:
             with stdout_reserved():
-                move = self._adviser.advise(game.rules, game.seed, game.board)
+                hint = self._session.hint()
         except Bitboard2048Error as error:
             notice(f"No hint: {error}")
         else:
-            notice(f"Hint: {MOVE_NAMES[move]} ({move.value})")
+            notice(f"Hint: {MOVE_NAMES[hint.move]} ({hint.move.value})")
 
     def _agrees(self, question: str) -> bool:
         """Ask a person at a terminal. A pipe is never asked, and says no."""

@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice
+from bitboard2048.core.game import Game
 from bitboard2048.errors import FormatError
-from bitboard2048.game import Game
 
 
 def replay(

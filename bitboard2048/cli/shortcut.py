@@ -9,13 +9,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
+from bitboard2048.cli.options import as_flag
+
 
 def quick_options(command: Callable[..., None], words: list[str]) -> dict[str, Any] | None:
     """The arguments that Typer would pass to `command`, or None if in any doubt."""
     kinds = {}
     for name, parameter in inspect.signature(command).parameters.items():
         kind = get_args(parameter.annotation)[0]
-        kinds["--" + name.replace("_", "-")] = name, (get_args(kind) or [kind])[0]  # X of X | None
+        kinds[as_flag(name)] = name, (get_args(kind) or [kind])[0]  # X of X | None
     options: dict[str, Any] = {}
     remaining = iter(words)
     for word in remaining:

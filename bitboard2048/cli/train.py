@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from bitboard2048.checks import printable
+from bitboard2048._util.checks import printable
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, progress
 from bitboard2048.errors import InvalidValueError

@@ -9,7 +9,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bitboard2048.checks import require_extra
+from bitboard2048._util.checks import require_extra
 
 _gymnasium = require_extra("gymnasium", "gym", "bitboard2048.env")
 

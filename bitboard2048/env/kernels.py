@@ -9,9 +9,9 @@ from typing import NamedTuple
 from numba import int64, uint64
 
 from bitboard2048.batch import kernels as batch_kernels
-from bitboard2048.jit import engine, stream
+from bitboard2048.core.nibbles import LOW_BYTES, LOW_NIBBLES, LOW_WORDS
+from bitboard2048.jit import any_size, engine, stream
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
-from bitboard2048.nibbles import LOW_BYTES, LOW_NIBBLES, LOW_WORDS
 from bitboard2048.rng import START_DRAWS
 
 
@@ -56,54 +56,6 @@ def _fits(words: Array, game: Word) -> bool:
 
 
 @kernel
-def slide_cells(cells: Array, cols: int, move: int, points: Array) -> float:
-    """Slide one game's cells in place, and return the gain."""
-    rows, gain = len(cells) // cols, 0.0
-    lines, length, across, along = (rows, cols, cols, 1) if move < 2 else (cols, rows, 1, cols)
-    first, step = ((length - 1) * along, -along) if move & 1 else (0, along)
-    for line in range(lines):
-        wall = first + line * across
-        free, open_tile = wall, 0
-        for place in range(length):
-            tile = cells[wall + place * step]
-            cells[wall + place * step] = 0
-            if tile and tile == open_tile:
-                cells[free - step], open_tile = tile + 1, 0
-                gain += points[tile + 1]
-            elif tile:
-                cells[free], open_tile = tile, tile
-                free += step
-    return gain
-
-
-@kernel
-def legal_cells(cells: Array, cols: int) -> int:
-    """Bit `d` is set if direction `d` changes one game's cells."""
-    mask = 0
-    for cell in range(len(cells)):
-        for shift, step in ((0, 1), (2, cols)):
-            if cell + step < len(cells) and (shift or (cell + 1) % cols):
-                near, far = cells[cell], cells[cell + step]
-                mask |= (far != 0 and (near == 0 or near == far)) << shift
-                mask |= (near != 0 and (far == 0 or near == far)) << shift + 1
-    return mask
-
-
-@kernel
-def _add_tile(cells: Array, drawn: Word, threshold: Word) -> None:
-    empty = 0
-    for tile in cells:
-        empty += tile == 0
-    skip = int64(stream.pick(drawn, empty))
-    for cell in range(len(cells)):
-        if cells[cell] == 0:
-            if skip == 0:
-                cells[cell] = stream.spawn_exponent(drawn, threshold)
-                return
-            skip -= 1
-
-
-@kernel
 def deal(games: Games, chosen: Array, start: Array, cols: int, threshold: Word) -> None:
     """Begin the `chosen` games from their seeds: at `start`, or if that is empty, anew."""
     for game in chosen:
@@ -111,8 +63,8 @@ def deal(games: Games, chosen: Array, start: Array, cols: int, threshold: Word) 
         for cell in range(len(cells)):
             cells[cell] = start[cell] if len(start) else 0
         for index in range(0 if len(start) else START_DRAWS):
-            _add_tile(cells, stream.draw(games.seeds[game], index), threshold)
-        games.legal[game] = legal_cells(cells, cols)
+            any_size.add_tile(cells, stream.draw(games.seeds[game], index), threshold)
+        games.legal[game] = any_size.legal_mask(cells, cols)
         games.draws[game], games.scores[game] = START_DRAWS, 0
 
 
@@ -156,13 +108,13 @@ def step(
             rewards[game] = gain = across + (down - across) * (move >> 1)  # without a branch
             exact = gain < 32768  # or this move may have made two 32768s
             games.legal[game] = (
-                engine.legal_mask(bits) if exact else legal_cells(games.cells[game], cols)
+                engine.legal_mask(bits) if exact else any_size.legal_mask(games.cells[game], cols)
             )
         else:
             cells = games.cells[game]
-            rewards[game] = slide_cells(cells, cols, move, points)
-            _add_tile(cells, stream.draw(games.seeds[game], games.draws[game]), threshold)
-            games.legal[game] = legal_cells(cells, cols)
+            rewards[game] = any_size.slide(cells, cols, move, points)
+            any_size.add_tile(cells, stream.draw(games.seeds[game], games.draws[game]), threshold)
+            games.legal[game] = any_size.legal_mask(cells, cols)
         games.draws[game] += 1
         games.scores[game] += rewards[game]
 

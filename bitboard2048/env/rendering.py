@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bitboard2048.board import Board
-from bitboard2048.themes import THEMES, label, tile_colours
+from bitboard2048.core.board import Board
+from bitboard2048.core.themes import THEMES, label, tile_colours
 
 _THEME = THEMES["light"]
 

@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from bitboard2048.board import Board, packs
-from bitboard2048.checks import UINT64_MAX, as_choice, as_float, as_instance, shown
+from bitboard2048._util.checks import UINT64_MAX, as_choice, as_float, as_instance, shown
+from bitboard2048.core.board import Board, packs
+from bitboard2048.core.game import check_fit
+from bitboard2048.core.moves import MOVES
+from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.game import check_fit
-from bitboard2048.moves import MOVES
-from bitboard2048.rules import PACKED_SHAPE, Rules, shape_of
 
 RENDER_MODES = ["ansi", "rgb_array"]
 OVERFLOW = "two 32768s could merge, and a packed observation cannot hold 65536"

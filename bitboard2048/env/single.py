@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitboard2048 import bitboard
-from bitboard2048.board import Board, exponent_bytes, legal_mask
-from bitboard2048.checks import as_int, as_uint64
+from bitboard2048._util.checks import as_int, as_uint64
+from bitboard2048.core.board import Board, exponent_bytes, legal_mask
+from bitboard2048.core.game import Game
+from bitboard2048.core.moves import MOVES_BY_MASK
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import as_points
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, Settings
-from bitboard2048.game import Game
-from bitboard2048.moves import MOVES_BY_MASK
 from bitboard2048.rng import game_seed
-from bitboard2048.rules import Rules
-from bitboard2048.tiles import as_points
 
 Observation = NDArray[Any]
 Info = dict[str, Any]

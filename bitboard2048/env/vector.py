@@ -11,19 +11,19 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from bitboard2048 import batch
+from bitboard2048._util.checks import UINT64_MAX, as_int, as_uint64, shown
+from bitboard2048._util.machine import check_memory
 from bitboard2048.batch.arguments import as_directions, is_scalar
-from bitboard2048.board import Board, from_cells
-from bitboard2048.checks import UINT64_MAX, as_int, as_uint64, shown
+from bitboard2048.core.board import Board, from_cells
+from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
+from bitboard2048.core.tiles import as_points, floor_exponent
 from bitboard2048.env import kernels
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, Settings
 from bitboard2048.env.single import Bitboard2048Env, Info
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
-from bitboard2048.machine import check_memory
 from bitboard2048.rng import big_threshold
-from bitboard2048.rules import PACKED_SHAPE, Rules, shape_of
-from bitboard2048.tiles import as_points, floor_exponent
 
 
 class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):

@@ -12,15 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from bitboard2048 import rng
+from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import Agent, ask_move, begin_game, is_built_in
 from bitboard2048.agents.baselines import RandomAgent
 from bitboard2048.agents.names import AgentSpec
+from bitboard2048.agents.searching import SearchingAgent, play_compiled
 from bitboard2048.batch.playouts import play_range
-from bitboard2048.board import one_line
+from bitboard2048.core.board import one_line
+from bitboard2048.core.game import Game
+from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.errors import AgentError
-from bitboard2048.game import Game
-from bitboard2048.jit.compiler import Array
-from bitboard2048.rules import PACKED_SHAPE, Rules, as_options, shape_of
+from bitboard2048.jit.compiler import Array, kernel
 
 _local = threading.local()
 _global_generators = threading.RLock()
@@ -72,8 +74,8 @@ def play_games(job: Job, agent: Agent, games: range) -> Played:
         )
     rows, paths, stopped = [], {}, 0
     for index in games:
-        game, paths[index] = play_game(job, agent, index)
-        rows.append((game.score, game.moves, max(game.board.exponents)))
+        game, paths[index] = play_game(job, agent, index, compiled=True)
+        rows.append((game.score, len(paths[index]), max(game.board.exponents)))
         stopped += not game.over
     points, counts, exponents = zip(*rows, strict=True)
     scores = np.array(points, np.int64 if max(points) < 2**63 else object)
@@ -110,24 +112,35 @@ def play_in_worker(token: str, pickled_job: bytes, games: range) -> Played:
     return play_games(job, agent, games)
 
 
-def play_game(job: Job, agent: Agent, index: int) -> tuple[Game, bytes]:
-    """Game `index` of the run, and its moves."""
+def play_game(job: Job, agent: Agent, index: int, compiled: bool = False) -> tuple[Game, bytes]:
+    """Game `index` of the run, and its moves. With `compiled`, the game may lack its history."""
     game, path = Game(job.rules, rng.game_seed(job.seed, index)), bytearray()
     try:
         with nullcontext() if is_built_in(agent) else _seeded_globals(rng.agent_seed(game.seed)):
             begin_game(agent, job.rules, game.seed)
+            if compiled and is_built_in(agent) and isinstance(agent, SearchingAgent):
+                game, path[:] = play_compiled(agent, game, job.max_moves)
             while (legal := game.board.legal_moves()) and len(path) != job.max_moves:
                 move = ask_move(agent, game.board, legal)
                 game.play(move)
                 path.append(move)
     except AgentError as error:
+        failure = (
+            f"{job.name} failed at move {len(path) + 1} of game {index} "
+            f"in the run of seed {job.seed}: {error}"
+        )
+        template = f"{{failure}}\n  game:  {{seed:{game.seed}}} {{rules}}\n  board: {{where}}"
         raise AgentError(
-            f"{job.name} failed at move {game.moves + 1} of game {index} "
-            f"in the run of seed {job.seed}: {error}\n"
-            f"  game:  --seed {game.seed} {as_options(job.rules)}\n"
-            f"  board: {one_line(game.board)}"
+            Message(template, failure=failure, rules=job.rules, where=one_line(game.board))
         ) from error.__cause__
     return game, bytes(path)
+
+
+@kernel
+def _seed_numba(seed: int) -> None:
+    """Compiled code has generators of its own, in each thread."""
+    random.seed(seed)
+    np.random.seed(seed)
 
 
 @contextmanager
@@ -137,6 +150,7 @@ def _seeded_globals(seed: int) -> Iterator[None]:
         states = random.getstate(), np.random.get_state()
         random.seed(seed)
         np.random.seed(seed & 0xFFFFFFFF)
+        _seed_numba(seed & 0xFFFFFFFF)
         try:
             yield
         finally:

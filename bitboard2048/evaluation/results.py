@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from bitboard2048._util.checks import as_choice
 from bitboard2048.agents.baselines import RandomAgent
 from bitboard2048.batch.kernels import game_seeds
-from bitboard2048.checks import as_choice
+from bitboard2048.core.game import Game
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.evaluation import intervals
 from bitboard2048.evaluation.games import Job, Played, play_game
 from bitboard2048.evaluation.intervals import Interval
-from bitboard2048.game import Game
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import game_seed
-from bitboard2048.rules import Rules
-from bitboard2048.tiles import floor_exponent
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,17 +7,18 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from typing import cast
 
+from bitboard2048._util.checks import as_instance, as_int, check_callback, shown
+from bitboard2048._util.machine import MAX_THREADS, check_memory
+from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import Agent, BuiltInAgent, is_built_in
 from bitboard2048.agents.names import AgentSpec
-from bitboard2048.checks import as_instance, as_int, check_callback, shown
+from bitboard2048.core.game import Game
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, ClusterError, InvalidTypeError, InvalidValueError
 from bitboard2048.evaluation import workers as pools
 from bitboard2048.evaluation.games import Job, Played, is_playouts, merge, play_games
 from bitboard2048.evaluation.results import Comparison, Evaluation, evaluation_of
-from bitboard2048.game import Game
-from bitboard2048.machine import MAX_THREADS, check_memory
 from bitboard2048.rng import as_seed
-from bitboard2048.rules import Rules
 
 Progress = Callable[[int, int], None]
 AgentLike = Agent | str | AgentSpec
@@ -80,7 +81,7 @@ def _run(
     workers = as_int(workers, "workers", 1, MAX_THREADS)
     max_moves = None if max_moves is None else as_int(max_moves, "max_moves", 1)
     if scheduler is not None and workers > 1:
-        raise InvalidValueError("give workers or a scheduler, not both")
+        raise InvalidValueError(Message("give {workers} or {scheduler}, not both"))
     check_callback(progress, "progress")
     check_memory(64 * games * len(agents), f"keeping {games:,} results")
     jobs = [Job(*_named(agent), rules, seed, max_moves) for agent in agents]

@@ -1,20 +1,18 @@
 """Where games are played: other processes on this machine, or a Dask cluster."""
 
 import logging
-import multiprocessing
 import os
 import pickle
-import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from bitboard2048.checks import require_extra
+from bitboard2048._util.checks import require_extra
+from bitboard2048._util.processes import Workers
 from bitboard2048.errors import ClusterError, InvalidTypeError, InvalidValueError
 from bitboard2048.evaluation.games import Job, Played, play_games, play_in_worker
 
@@ -31,14 +29,6 @@ class Pool(NamedTuple):
     size: Callable[[], int]  # how many games it can play at once; raises if it has failed
 
 
-@contextmanager
-def _closing(executor: Executor) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        executor.shutdown(cancel_futures=True)
-
-
 def _pickled(jobs: list[Job], dumps: Callable[[Job], bytes]) -> list[bytes]:
     try:
         return [dumps(job) for job in jobs]
@@ -53,59 +43,38 @@ def _pickled(jobs: list[Job], dumps: Callable[[Job], bytes]) -> list[bytes]:
 def thread_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
     """For the compiled playouts, which hold no GIL."""
     executor = ThreadPoolExecutor(workers)
-    with _closing(executor):
+    try:
         yield Pool(
             lambda number, games: executor.submit(
                 play_games, jobs[number], jobs[number].build(), games
             ),
             lambda: workers,
         )
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 def _play_served(number: int, games: range) -> Played:
     return play_in_worker(str(number), _served[number], games)
 
 
-def _serve(lifeline: Connection, pickled_jobs: list[bytes]) -> None:
-    """Set up a worker: leave Ctrl-C and standard output to the parent, and end when it lets go."""
-
-    def watch() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _serve(pickled_jobs: list[bytes]) -> None:
+    """Set up a worker, which leaves standard output to the parent."""
     _served[:] = pickled_jobs
     with suppress(OSError):
         os.dup2(2, 1)
     sys.stdout = sys.stderr
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
 def process_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
-    pickled = _pickled(jobs, pickle.dumps)
-    context = multiprocessing.get_context("spawn")  # the one method that is safe everywhere
-    theirs, ours = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(workers, context, initializer=_serve, initargs=(theirs, pickled))
-
-    def submit(number: int, games: range) -> Future[Played]:
-        """With Ctrl-C held back: a process started here inherits that while it imports."""
-        if sys.platform == "win32":
-            return executor.submit(_play_served, number, games)
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            return executor.submit(_play_served, number, games)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-    with theirs, _closing(executor), ours:
-        yield Pool(submit, lambda: workers)
+    with closing(Workers(workers, _serve, _pickled(jobs, pickle.dumps))) as processes:
+        yield Pool(partial(processes.submit, _play_served), lambda: workers)
 
 
 @contextmanager
 def dask_pool(address: str, jobs: list[Job]) -> Iterator[Pool]:
-    distributed = require_extra("distributed", "dask", "--scheduler")
+    distributed = require_extra("distributed", "dask", "{scheduler}")
     pickled = _pickled(jobs, distributed.protocol.pickle.dumps)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -8,7 +8,7 @@ True
 True
 """
 
+from bitboard2048.core.timeline import Step
 from bitboard2048.formats.record import Record
-from bitboard2048.timeline import Step
 
 __all__ = ["Record", "Step"]

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError, NewerVersionError
 
 VERSION = 1
@@ -11,11 +12,23 @@ MAX_BYTES = 1_000_000
 
 @dataclass
 class Profile:
-    best: dict[str, int] = field(default_factory=dict)  # by the options that give the rules
+    best: dict[str, int] = field(default_factory=dict)  # by `best_score_key`
     theme: str = ""
 
     def __str__(self) -> str:
         return json.dumps({"version": VERSION, "theme": self.theme, "best": self.best}, indent=2)
+
+
+def best_score_key(rules: Rules) -> str:
+    """The text under which a best score is stored. Profiles hold it, so it can never change."""
+    key = f"--size {rules.rows}x{rules.cols} --start {rules.start}"
+    if rules.base != 2:
+        key += f" --base {rules.base}"
+    if rules.target != rules.base ** min(11, rules.rows * rules.cols + 1):
+        key += f" --target {rules.target}"
+    if rules.big_spawn != 0.1:
+        key += f" --big-spawn {rules.big_spawn}"
+    return key
 
 
 def parse_profile(content: bytes) -> Profile:

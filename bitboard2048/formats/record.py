@@ -16,20 +16,19 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bitboard2048.board import Board, one_line
-from bitboard2048.checks import as_instance, parse_whole, shown
+from bitboard2048._util.checks import as_instance, parse_whole, shown
+from bitboard2048._util.files import StrPath, decode, read_limited, write_atomically
+from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.game import Game, Spawn
+from bitboard2048.core.moves import MOVE_NAMES, MOVES
+from bitboard2048.core.rules import Rules, parse_size
+from bitboard2048.core.timeline import Step, Timeline, step_of
 from bitboard2048.errors import (
     Bitboard2048Error,
     FormatError,
     NewerVersionError,
     UnreachableTargetWarning,
 )
-from bitboard2048.files import StrPath, read_limited, write_atomically
-from bitboard2048.game import Game, Spawn
-from bitboard2048.moves import MOVE_NAMES, MOVES
-from bitboard2048.position import decode
-from bitboard2048.rules import Rules, parse_size
-from bitboard2048.timeline import Step, Timeline, step_of
 
 VERSION = 1
 MAX_BYTES = 32_000_000

@@ -12,7 +12,9 @@ CRC is the CRC-32 of every line so far, this one's score and board included.
 import zlib
 from dataclasses import dataclass
 
-from bitboard2048.board import Board, one_line
+from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.moves import Move
+from bitboard2048.core.timeline import MARK_EVERY, Mark, Step, Timeline, put_step
 from bitboard2048.errors import Bitboard2048Error, FormatError
 from bitboard2048.formats.record import (
     header_text,
@@ -21,8 +23,6 @@ from bitboard2048.formats.record import (
     read_step,
     step_text,
 )
-from bitboard2048.moves import Move
-from bitboard2048.timeline import MARK_EVERY, Mark, Step, Timeline, put_step
 
 VERSION = 1
 MAX_BYTES = 64_000_000

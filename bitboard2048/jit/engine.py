@@ -6,6 +6,14 @@ int64. So every function casts on entry, and every constant is wrapped in `uint6
 
 from numba import int64, uint64
 
+from bitboard2048.core.nibbles import (
+    LOW_BITS,
+    LOW_BYTES,
+    LOW_NIBBLES,
+    LOW_WORDS,
+    SWAP_BLOCKS,
+    SWAP_IN_BLOCKS,
+)
 from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Word, inline
 from bitboard2048.jit.intrinsics import (
@@ -18,14 +26,7 @@ from bitboard2048.jit.intrinsics import (
     row_right,
     word,
 )
-from bitboard2048.nibbles import (
-    LOW_BITS,
-    LOW_BYTES,
-    LOW_NIBBLES,
-    LOW_WORDS,
-    SWAP_BLOCKS,
-    SWAP_IN_BLOCKS,
-)
+from bitboard2048.rng import BIG_SPAWN
 
 
 @inline
@@ -37,7 +38,7 @@ def swap(bits: Word, mask: Word, distance: Word) -> Word:
 
 @inline
 def transpose_unchecked(bits: Word) -> Word:
-    """`transpose` of a uint64, or of an `Eight` of them."""
+    """`transpose` of a uint64, or of a vector of them."""
     return swap(swap(bits, uint64(SWAP_IN_BLOCKS), 12), uint64(SWAP_BLOCKS), 24)
 
 
@@ -171,7 +172,7 @@ def add_tile(bits: Word, drawn: Word, threshold: Word) -> Word:
 
 
 @inline
-def spawn(bits: Word, seed: Word, index: Word, big_spawn: float = 0.1) -> Word:
+def spawn(bits: Word, seed: Word, index: Word, big_spawn: float = BIG_SPAWN) -> Word:
     """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
     if not 0 <= big_spawn <= 1:
         raise ValueError("big_spawn must be from 0 to 1")

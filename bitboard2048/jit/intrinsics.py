@@ -11,7 +11,7 @@ from numba.extending import intrinsic as _intrinsic
 
 from bitboard2048 import tables
 
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic(prefer_literal=True)
 
 
 @intrinsic
@@ -53,6 +53,19 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.uint64), build
+
+
+@intrinsic
+def call_address(typing: Any, address: Any, argument: Any) -> Any:
+    """Call the C function at `address`, which takes one pointer and returns nothing."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+        function = builder.inttoptr(args[0], kind.as_pointer())
+        builder.call(function, [builder.inttoptr(args[1], cgutils.voidptr_t)])
+        return context.get_dummy_value()
+
+    return types.void(types.uintp, types.uintp), build
 
 
 def _lookup(name: str) -> Callable[..., Any]:

@@ -2,6 +2,7 @@
 
 from numba import int64, uint64
 
+from bitboard2048 import rng
 from bitboard2048.jit.compiler import Word, inline
 from bitboard2048.jit.intrinsics import word
 from bitboard2048.rng import AGENT_SALT, GAME_SALT, GAMMA, MIX_1, MIX_2
@@ -32,16 +33,22 @@ def agent_seed(seed: Word) -> Word:
     return draw(word(seed) ^ uint64(AGENT_SALT), 0)
 
 
+# The spawn's three rules are `rng`'s own functions, compiled. These only fix the types.
+_pick = inline(rng.pick)
+_big_threshold = inline(rng.big_threshold)
+_spawn_exponent = inline(rng.spawn_exponent)
+
+
 @inline
 def pick(drawn: Word, count: Word) -> Word:
-    return (drawn >> 32) * word(count) >> 32
+    return _pick(word(drawn), word(count))
 
 
 @inline
 def big_threshold(big_spawn: float) -> Word:
-    return uint64(int64(big_spawn * 4294967296.0))
+    return uint64(_big_threshold(float(big_spawn)))
 
 
 @inline
 def spawn_exponent(drawn: Word, threshold: Word) -> Word:
-    return uint64(2) if drawn & uint64(0xFFFFFFFF) < threshold else uint64(1)
+    return uint64(_spawn_exponent(int64(drawn), int64(threshold)))

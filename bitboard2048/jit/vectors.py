@@ -1,10 +1,12 @@
-"""Eight boards in one value, for loops too short for LLVM to vectorise by itself.
+"""Several numbers in one value, for loops that LLVM would not vectorise by itself.
 
-An `Eight` takes `& | ^ + - << >>` with another, or with an integer on the right. LLVM makes each
-one instruction with AVX-512, two with AVX2 and four with NEON.
+A `Vector` takes `+ - *`, and if it holds integers `& | ^ << >>`, with another of its kind or with
+a number on the right. LLVM cuts it into as many registers as the CPU needs. Nothing here reorders
+or fuses arithmetic, so every CPU rounds alike.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,88 +15,181 @@ from numba.extending import models, overload, register_model
 
 from bitboard2048.jit.intrinsics import intrinsic
 
-_VECTOR = ir.VectorType(ir.IntType(64), 8)
+_INDEX = ir.IntType(32)
 
 
-class Eight(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Eight")
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype} x {lanes})")
 
 
-register_model(Eight)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(Vector)(
+    lambda manager, kind: models.PrimitiveModel(
+        manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.lanes)
+    )
+)
 
 
-def _as_vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, Eight):
+def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(lanes))
+
+
+def _as_vector(context: Any, builder: Any, kind: Any, value: Any, wanted: Vector) -> Any:
+    """A vector as it is, or a number in every lane."""
+    if isinstance(kind, Vector):
         return value
-    scalar, index = context.cast(builder, value, kind, types.uint64), ir.IntType(32)
-    first = builder.insert_element(_VECTOR(ir.Undefined), scalar, index(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(index, 8)(None))
+    scalar = context.cast(builder, value, kind, wanted.dtype)
+    first = builder.insert_element(context.get_value_type(wanted)(ir.Undefined), scalar, _INDEX(0))
+    return _shuffled(builder, first, [0] * wanted.lanes)
 
 
-def _place(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
-    """The address of eight entries of an array, and their type as a vector."""
-    array = signature.args[0]
-    kind = ir.VectorType(ir.IntType(array.dtype.bitwidth), 8)
-    address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-    return builder.bitcast(address, kind.as_pointer()), kind
+def _converted(context: Any, builder: Any, vector: Any, kind: Vector, dtype: Any) -> Any:
+    """Integers to any type, or floats to their own."""
+    target = context.get_value_type(Vector(dtype, kind.lanes))
+    if vector.type == target:
+        return vector
+    if isinstance(dtype, types.Float):
+        return (builder.sitofp if kind.dtype.signed else builder.uitofp)(vector, target)
+    if dtype.bitwidth < kind.dtype.bitwidth:
+        return builder.trunc(vector, target)
+    return (builder.sext if kind.dtype.signed else builder.zext)(vector, target)
+
+
+def _address(context: Any, builder: Any, array: Any, args: Any, lanes: int) -> Any:
+    first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+    return builder.bitcast(first, context.get_value_type(Vector(array.dtype, lanes)).as_pointer())
+
+
+def _greater(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+    if isinstance(dtype, types.Float):
+        return builder.fcmp_ordered(">", left, right)
+    return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(">", left, right)
 
 
 @intrinsic
-def spread(typing: Any, value: Any) -> Any:
-    """Eight copies of an integer."""
-    return Eight()(value), lambda context, builder, _, args: _as_vector(
-        context, builder, value, args[0]
+def spread(typing: Any, value: Any, lanes: Any) -> Any:
+    """A number in each of a constant number of lanes."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    kind = Vector(types.unliteral(value), lanes.literal_value)
+    return kind(value, lanes), lambda context, builder, _, args: _as_vector(
+        context, builder, value, args[0], kind
     )
 
 
 @intrinsic
-def load(typing: Any, array: Any, at: Any) -> Any:
-    """`array[at : at + 8]`, from contiguous uint64."""
+def load(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """`array.flat[at : at + lanes]` of a contiguous array. `lanes` is a constant."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_place(context, builder, signature, args)[0], align=1)
+        return builder.load(_address(context, builder, array, args, lanes.literal_value), align=1)
 
-    return Eight()(array, types.int64), build
+    return Vector(array.dtype, lanes.literal_value)(array, types.int64, lanes), build
 
 
 @intrinsic
-def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
-    """`array[at : at + 8] = value`, into contiguous integers of any width."""
+def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
+    """Write the lanes to `array.flat[at:]`. Integers may be narrowed."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, kind = _place(context, builder, signature, args)
-        builder.store(
-            args[2] if kind == _VECTOR else builder.trunc(args[2], kind), address, align=1
-        )
+        value = _converted(context, builder, args[2], vector, array.dtype)
+        builder.store(value, _address(context, builder, array, args, vector.lanes), align=1)
         return context.get_dummy_value()
 
-    return types.void(array, types.int64, Eight()), build
+    return types.void(array, types.int64, vector), build
 
 
-def _define(function: Any, instruction: str) -> None:
-    @intrinsic
+@intrinsic
+def convert(typing: Any, vector: Any, dtype: Any) -> Any:
+    """A vector of integers as one of `dtype`, such as `numba.float32`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _converted(context, builder, args[0], vector, dtype.dtype)
+
+    return Vector(dtype.dtype, vector.lanes)(vector, dtype), build
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes, made by adding halves."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
+        sums, lanes = args[0], list(range(vector.lanes))
+        while half := len(lanes) // 2:
+            low, high = (_shuffled(builder, sums, part) for part in (lanes[:half], lanes[half:]))
+            sums, lanes = add(low, high), lanes[:half]
+        return builder.extract_element(sums, _INDEX(0))
+
+    return vector.dtype(vector), build
+
+
+@intrinsic
+def where_positive(typing: Any, test: Any, vector: Any, otherwise: Any) -> Any:
+    """`vector` in the lanes where `test` is over 0, and `otherwise` in the rest."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        other = _as_vector(context, builder, otherwise, args[2], vector)
+        chosen = _greater(builder, test.dtype, args[0], args[0].type(None))
+        return builder.select(chosen, args[1], other)
+
+    return vector(test, vector, otherwise), build
+
+
+@intrinsic
+def where_cells(typing: Any, cells: Any, vector: Any, otherwise: Any) -> Any:
+    """With a lane for each cell: `vector` at `cells`, a mask like `empty_mask`, or `otherwise`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = ir.VectorType(_INDEX, 2)(ir.Undefined)
+        for half in range(2):
+            bits = builder.trunc(builder.lshr(args[0], args[0].type(32 * half)), _INDEX)
+            halves = builder.insert_element(halves, bits, _INDEX(half))
+        own_half = _shuffled(builder, halves, [cell // 8 for cell in range(16)])
+        own_bit = builder.and_(own_half, own_half.type([1 << 4 * (c % 8) for c in range(16)]))
+        chosen = builder.icmp_unsigned("!=", own_bit, own_bit.type(None))
+        other = _as_vector(context, builder, otherwise, args[2], vector)
+        return builder.select(chosen, args[1], other)
+
+    return vector(types.uint64, vector, otherwise), build
+
+
+def _lanewise(instruction: Callable[[Any, Any, Any, Any], Any]) -> Callable[..., Any]:
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(
-                args[0], _as_vector(context, builder, right, args[1])
-            )
+            other = _as_vector(context, builder, right, args[1], left)
+            return instruction(builder, left.dtype, args[0], other)
 
-        return Eight()(left, right), build
+        return left(left, right), build
+
+    return intrinsic(apply)
+
+
+maximum = _lanewise(lambda builder, kind, a, b: builder.select(_greater(builder, kind, a, b), a, b))
+minimum = _lanewise(lambda builder, kind, a, b: builder.select(_greater(builder, kind, b, a), a, b))
+
+
+def _define(function: Any, for_integers: str, for_floats: str = "") -> None:
+    def instruction(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+        name = for_floats if isinstance(dtype, types.Float) else for_integers
+        return getattr(builder, name)(left, right)
+
+    apply = _lanewise(instruction)
 
     def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if isinstance(left, Eight) else None
+        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) else None
 
     overload(function, strict=False)(choose)
 
 
-for _function, _instruction in (
-    (operator.and_, "and_"),
-    (operator.or_, "or_"),
-    (operator.xor, "xor"),
-    (operator.add, "add"),
-    (operator.sub, "sub"),
-    (operator.lshift, "shl"),
-    (operator.rshift, "lshr"),
-):
-    _define(_function, _instruction)
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")

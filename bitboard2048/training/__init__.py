@@ -5,7 +5,7 @@
 True
 """
 
-from bitboard2048.ntuple.network import Network
+from bitboard2048.networks.ntuple.network import Network
 from bitboard2048.training.curve import Lap
 from bitboard2048.training.trainer import Training, train
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bitboard2048.checks import as_choice, as_float, as_int, as_uint64
+from bitboard2048._util.checks import as_choice, as_float, as_int, as_uint64
+from bitboard2048._util.files import StrPath
 from bitboard2048.errors import FormatError, InvalidValueError
-from bitboard2048.files import StrPath
 from bitboard2048.jit.compiler import Array
-from bitboard2048.ntuple import storage
-from bitboard2048.ntuple.network import Network, from_weights
+from bitboard2048.networks.ntuple import storage
+from bitboard2048.networks.ntuple.network import Network, from_weights
 from bitboard2048.training.curve import Lap
 
 DEFAULT_RATES = {"td": 0.1, "tc": 1.0}

@@ -12,8 +12,14 @@ from numba import float32, uint64
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
 from bitboard2048.jit.intrinsics import prefetch
-from bitboard2048.ntuple.kernels import FORMS, Lookup, afterstate_value, find_indexes, sum_eight
-from bitboard2048.rng import START_DRAWS
+from bitboard2048.networks.ntuple.kernels import (
+    FORMS,
+    Lookup,
+    afterstate_value,
+    find_indexes,
+    sum_eight,
+)
+from bitboard2048.rng import BIG_SPAWN, START_DRAWS
 
 LANES = 2
 
@@ -104,7 +110,7 @@ def play_and_learn(
     short at two 32768s. Returns how many seeds were used and how many games finished.
     """
     begun = finished = 0
-    threshold = stream.big_threshold(0.1)
+    threshold = stream.big_threshold(BIG_SPAWN)
     share = float32(rate / lanes.trails.shape[1])
     for turn in range(turns * LANES):
         lane = turn % LANES

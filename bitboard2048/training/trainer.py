@@ -11,16 +11,17 @@ from pathlib import Path
 
 import numpy as np
 
+from bitboard2048._util.checks import as_choice, as_float, as_instance, as_int, check_callback
+from bitboard2048._util.files import StrPath, as_path, check_writable, reason
+from bitboard2048._util.machine import MAX_THREADS, check_memory
+from bitboard2048._util.messages import Message
 from bitboard2048.batch.kernels import game_seeds
-from bitboard2048.checks import as_choice, as_float, as_instance, as_int, check_callback
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.files import StrPath, as_path, check_writable, reason
 from bitboard2048.jit.compiler import Array
-from bitboard2048.machine import MAX_THREADS, check_memory
-from bitboard2048.ntuple.kernels import new_lookup
-from bitboard2048.ntuple.network import Network
-from bitboard2048.ntuple.patterns import Patterns, as_patterns, patterns_text, weight_count
-from bitboard2048.ntuple.storage import open_weights
+from bitboard2048.networks.ntuple.kernels import new_lookup
+from bitboard2048.networks.ntuple.network import Network
+from bitboard2048.networks.ntuple.patterns import Patterns, as_patterns, patterns_text, weight_count
+from bitboard2048.networks.ntuple.storage import open_weights
 from bitboard2048.rng import as_seed
 from bitboard2048.training import kernels
 from bitboard2048.training.checkpoint import DEFAULT_RATES, Checkpoint, load_checkpoint
@@ -128,7 +129,9 @@ def _fresh(
     if out is not None:
         check_writable(out)
         if Path(out).exists() and not overwrite:
-            raise InvalidValueError(f"{out} exists: use --resume to go on from it, or --overwrite")
+            raise InvalidValueError(
+                Message("{file} exists: use {resume} to go on from it, or {overwrite}", file=out)
+            )
     size = weight_count(patterns) * (12 if method == "tc" else 4)
     check_memory(size, f"training the network {patterns_text(patterns)}")
     return Checkpoint(Network(patterns, optimism), as_seed(seed))
@@ -142,12 +145,18 @@ def _resumed(
     overwrite: bool,
 ) -> Checkpoint:
     if out is None or overwrite:
-        raise InvalidValueError("--resume goes on from the file in --out, and takes no --overwrite")
+        raise InvalidValueError(
+            Message("{resume} goes on from the file in {out}, and takes no {overwrite}")
+        )
     file = open_weights(out)
     check_writable(out)
     if patterns not in (None, file.patterns):
         raise InvalidValueError(
-            f"{out} holds the network {patterns_text(file.patterns)}: leave --network out to resume"
+            Message(
+                "{file} holds the network {held}: leave {network} out to resume",
+                file=out,
+                held=patterns_text(file.patterns),
+            )
         )
     if optimism:
         warnings.warn("optimism sets only a new network's weights, so it is ignored", stacklevel=3)

@@ -7,8 +7,8 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
-from bitboard2048.rules import Rules
-from bitboard2048.themes import NO_COLOUR, THEMES
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.themes import NO_COLOUR, THEMES
 from bitboard2048.tui.view import Scene, SceneView, figure
 
 INTERRUPTED = 130

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
-from bitboard2048.board import Board
-from bitboard2048.themes import Theme, label, tile_colours
+from bitboard2048.core.board import Board
+from bitboard2048.core.themes import Theme, label, tile_colours
 
 Line = list[Segment]
 

@@ -11,13 +11,13 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList
 
-from bitboard2048.checks import parse_whole
+from bitboard2048._util.checks import parse_whole
+from bitboard2048.core.game import Game
+from bitboard2048.core.rules import Rules, parse_size
+from bitboard2048.core.themes import Theme
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.game import Game
-from bitboard2048.rules import Rules, parse_size
-from bitboard2048.themes import Theme
+from bitboard2048.session.store import FileSlot, Store
 from bitboard2048.tui.base import describe_rules
-from bitboard2048.tui.store import Slot, Store
 from bitboard2048.tui.view import figure
 
 _Result = TypeVar("_Result")
@@ -108,7 +108,7 @@ class NewGameDialog(_Dialog[Rules]):
             self.dismiss(rules)
 
 
-class SavedGamesDialog(_Dialog[Slot]):
+class SavedGamesDialog(_Dialog[FileSlot]):
     AUTO_FOCUS = "OptionList"
 
     def __init__(self, store: Store, colours: Theme) -> None:
@@ -132,7 +132,7 @@ class SavedGamesDialog(_Dialog[Slot]):
             slot.close()
 
 
-def _summary(slot: Slot) -> Text:
+def _summary(slot: FileSlot) -> Text:
     timeline = slot.game.timeline
     played = time.strftime("%Y-%m-%d %H:%M", time.localtime(slot.played))
     figures = f"score {figure(timeline.score)}, {figure(timeline.moves)} moves"

@@ -4,15 +4,15 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.hints import Adviser
-from bitboard2048.moves import MOVE_NAMES, MOVES, Move
-from bitboard2048.rules import Rules
-from bitboard2048.tui.advice import RemoteAdviser
+from bitboard2048.session.hint_process import HintProcess
+from bitboard2048.session.memory import Slot
+from bitboard2048.session.play import PlaySession
+from bitboard2048.session.store import Store
 from bitboard2048.tui.base import BoardApp, describe_rules
 from bitboard2048.tui.board_art import MERGED, NEW
-from bitboard2048.tui.sitting import Sitting
-from bitboard2048.tui.store import Slot
 from bitboard2048.tui.view import Scene, figure, marks_of
 
 _MOVE_KEYS = {
@@ -41,36 +41,37 @@ _AGAIN_SECONDS = 1.5
 class GameApp(BoardApp):
     def __init__(
         self,
-        sitting: Sitting,
-        adviser: Adviser,
+        session: PlaySession,
+        store: Store,
         theme: str = "",
         keep_playing: bool = False,
         again: bool = False,
         remark: str = "",
     ) -> None:
-        super().__init__(theme or sitting.store.profile.theme)
-        self.sitting = sitting
+        super().__init__(theme or store.profile.theme)
+        self.session, self.store = session, store
         self.autoplay = False
-        self._adviser, self._keep_playing, self._again = RemoteAdviser(adviser), keep_playing, again
-        self._message = "Your saved game is resumed." if sitting.timeline.steps else remark
+        self._hints = HintProcess(session.hinter)
+        self._keep_playing, self._again = keep_playing, again
+        self._message = "Your saved game is resumed." if session.timeline.steps else remark
         self._confirming = self._hint_wanted = self._thinking = False
         self._nudge: Move | None = None
         self._messages_seen = 0
 
     def scene(self) -> Scene:
-        sitting, timeline = self.sitting, self.sitting.timeline
+        session, timeline = self.session, self.session.timeline
         figures = [
             ("Score", figure(timeline.score)),
-            ("Best", figure(sitting.best)),
+            ("Best", figure(session.best)),
             ("Moves", figure(timeline.moves)),
             ("Seed", str(timeline.seed)),
         ]
         status = [describe_rules(timeline.rules), f"{NEW} new  {MERGED} merged"]
         if self.autoplay:
             status.append("autoplay waits" if self._stopped else f"autoplay {self.speed}/s")
-        elif sitting.assisted:
+        elif session.assisted:
             status.append("assisted: sets no best score")
-        trouble = [*sitting.store.messages[self._messages_seen :], sitting.slot.failure]
+        trouble = [*self.store.messages[self._messages_seen :], session.slot.failure]
         question = self._question()
         message = " ".join(filter(None, [question or self._message, *trouble]))
         urgent = bool(question or any(trouble))
@@ -80,10 +81,10 @@ class GameApp(BoardApp):
     def _question(self) -> str:
         if self._confirming:
             return "Discard this game and restart?  y: yes  n: no"
-        if self.sitting.timeline.over:
-            won = "Congratulations! " * self.sitting.at_win
+        if self.session.timeline.over:
+            won = "Congratulations! " * self.session.at_win
             return f"{won}Game over.  Enter: play again  u: undo"
-        if self.sitting.at_win:
+        if self.session.at_win:
             return "Congratulations!  Enter: play on  r: play again"
         return ""
 
@@ -91,18 +92,18 @@ class GameApp(BoardApp):
         self._after_change(self._message)
         self.redraw()
 
-    async def on_unmount(self) -> None:
-        await self._adviser.close()
+    def on_unmount(self) -> None:
+        self._hints.close()
 
     def theme_chosen(self, name: str) -> None:
-        self.sitting.store.set_theme(name)
+        self.store.set_theme(name)
         self._message = f"Theme: {name}"
 
     def press(self, key: str) -> None:
-        self._messages_seen = len(self.sitting.store.messages)
+        self._messages_seen = len(self.store.messages)
         actions: dict[str, Callable[[], None]] = {
-            "u": lambda: self._wind(self.sitting.undo, "undo"),
-            "y": lambda: self._wind(self.sitting.redo, "redo"),
+            "u": lambda: self._undo_or_redo(self.session.undo, "undo"),
+            "y": lambda: self._undo_or_redo(self.session.redo, "redo"),
             "?": self._ask_hint,
             "space": self._toggle_autoplay,
             "speed": lambda: setattr(self, "_message", f"Autoplay speed: {self.speed} a second"),
@@ -114,7 +115,7 @@ class GameApp(BoardApp):
         if self._confirming:
             self._confirming = False
             if key == "y":
-                self._start(self.sitting.timeline.rules, discard=True)
+                self._start(self.session.timeline.rules, discard=True)
         elif key in _MOVE_KEYS:
             self.autoplay = False  # the player takes over
             self._play(_MOVE_KEYS[key])
@@ -123,12 +124,12 @@ class GameApp(BoardApp):
 
     @property
     def _stopped(self) -> bool:
-        return self.sitting.timeline.over or self.sitting.at_win
+        return self.session.timeline.over or self.session.at_win
 
     def _play(self, move: Move) -> None:
         if self._stopped:
             return
-        if self.sitting.play(move):
+        if self.session.play(move):
             self._after_change()
         else:
             self._message, self._nudge = f"Nothing moves {MOVE_NAMES[move]}.", move
@@ -140,28 +141,28 @@ class GameApp(BoardApp):
 
     def _after_change(self, message: str = "") -> None:
         self._message, self._hint_wanted, self._nudge = message, False, None
-        sitting = self.sitting
-        if self._keep_playing and sitting.at_win and not sitting.timeline.over:
-            sitting.flag("continued")
+        session = self.session
+        if self._keep_playing and session.at_win and not session.timeline.over:
+            session.play_on()
             self._message = f"Congratulations! {message}"
         if self._again and self._stopped:
-            slot = sitting.slot
+            slot = session.slot
             self.set_timer(_AGAIN_SECONDS, lambda: self._start_again(slot))
-        elif sitting.timeline.over:
+        elif session.timeline.over:
             self.autoplay = False
 
     def _start_again(self, ended: Slot) -> None:
-        if self.sitting.slot is ended and self._stopped and len(self.screen_stack) == 1:
-            self._start(self.sitting.timeline.rules)
+        if self.session.slot is ended and self._stopped and len(self.screen_stack) == 1:
+            self._start(self.session.timeline.rules)
             self.redraw()
 
     def _start(self, rules: Rules | None, discard: bool = False) -> None:
         if rules is not None:
-            self.sitting.start(rules, discard)
+            self.session.start(rules, discard)
             self._after_change()
             self._think()
 
-    def _wind(self, step: Callable[[], bool], name: str) -> None:
+    def _undo_or_redo(self, step: Callable[[], bool], name: str) -> None:
         self.autoplay = False
         try:
             self._after_change("" if step() else f"There is nothing to {name}.")
@@ -169,16 +170,16 @@ class GameApp(BoardApp):
             self._message = f"Cannot {name}: in the saved game, {error}."
 
     def _go_on(self) -> None:
-        if self.sitting.timeline.over:
-            self._start(self.sitting.timeline.rules)
-        elif self.sitting.at_win:
-            self.sitting.flag("continued")
+        if self.session.timeline.over:
+            self._start(self.session.timeline.rules)
+        elif self.session.at_win:
+            self.session.play_on()
             self._think()
 
     def _ask_restart(self) -> None:
         self.autoplay = False
-        if self.sitting.timeline.over or not self.sitting.timeline.steps:
-            self._start(self.sitting.timeline.rules, discard=True)
+        if self.session.timeline.over or not self.session.timeline.steps:
+            self._start(self.session.timeline.rules, discard=True)
         else:
             self._confirming = True
 
@@ -191,7 +192,7 @@ class GameApp(BoardApp):
 
         self.autoplay = False
         dialog = NewGameDialog(
-            self.sitting.timeline.rules, self.sitting.series.engine, self.colours
+            self.session.timeline.rules, self.session.series.engine, self.colours
         )
         self.push_screen(dialog, chosen)
 
@@ -200,12 +201,12 @@ class GameApp(BoardApp):
 
         def chosen(slot: Slot | None) -> None:
             if slot is not None:
-                self.sitting.switch(slot)
+                self.session.switch(slot)
                 self._after_change("Your saved game is resumed.")
             self.redraw()
 
         self.autoplay = False
-        self.push_screen(SavedGamesDialog(self.sitting.store, self.colours), chosen)
+        self.push_screen(SavedGamesDialog(self.store, self.colours), chosen)
 
     def _ask_hint(self) -> None:
         if not self._stopped:
@@ -221,7 +222,7 @@ class GameApp(BoardApp):
         """Set the agent to work, if it is wanted and not at work already."""
         if not (self._hint_wanted or self.autoplay):
             return
-        first = "" if self._adviser.started else " (the first time, the search has to load)"
+        first = "" if self._hints.started else " (the first time, the search has to load)"
         self._message = f"Thinking...{first}"
         if not self._thinking:
             self._thinking = True
@@ -230,18 +231,17 @@ class GameApp(BoardApp):
     async def _consult(self) -> None:
         try:
             while (self._hint_wanted or self.autoplay) and not self._stopped:
-                timeline, began = self.sitting.timeline, time.monotonic()
-                board = timeline.board
-                move = await self._adviser.advise(timeline.rules, timeline.seed, board)
-                if self.sitting.timeline is not timeline or timeline.board != board:
+                position, began = self.session.position, time.monotonic()
+                hint = await self._hints.hint(*position)
+                if self.session.position != position:
                     continue  # the player has moved on
                 if self.autoplay:
-                    self.sitting.flag("assisted")
-                    self._play(move)
+                    self.session.accept_help()
+                    self._play(hint.move)
                 elif self._hint_wanted:
-                    self.sitting.flag("assisted")
+                    self.session.accept_help()
                     self._hint_wanted = False
-                    self._message = f"Hint: {MOVE_NAMES[move]} {_ARROWS[move]}"
+                    self._message = f"Hint: {MOVE_NAMES[hint.move]} {_ARROWS[hint.move]}"
                 self.redraw()
                 while self.autoplay and (wait := began + 1 / self.speed - time.monotonic()) > 0:
                     await asyncio.sleep(min(wait, 0.02))

@@ -2,8 +2,8 @@
 
 import time
 
-from bitboard2048.moves import MOVE_NAMES
-from bitboard2048.timeline import Timeline
+from bitboard2048.core.moves import MOVE_NAMES
+from bitboard2048.core.timeline import Timeline
 from bitboard2048.tui.base import BoardApp, describe_rules
 from bitboard2048.tui.view import Scene, figure, marks_of
 

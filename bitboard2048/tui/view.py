@@ -8,11 +8,11 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from bitboard2048.board import Board
-from bitboard2048.checks import printable
-from bitboard2048.moves import Move
-from bitboard2048.themes import Theme
-from bitboard2048.timeline import Timeline
+from bitboard2048._util.checks import printable
+from bitboard2048.core.board import Board
+from bitboard2048.core.moves import Move
+from bitboard2048.core.themes import Theme
+from bitboard2048.core.timeline import Timeline
 from bitboard2048.tui.board_art import MERGED, NEW, Line, Plan, draw_board, plan, style
 
 Pairs = list[tuple[str, str]]

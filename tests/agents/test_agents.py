@@ -85,7 +85,7 @@ def test_an_instance_given_options_keeps_its_other_methods(tmp_path):
         ("expectimax,depth=0", "depth must be"),
         ("expectimax,depth=two", "integer"),
         ("expectimax,shrink=100", "a tile"),
-        ("ntuple", "--weights"),
+        ("ntuple", "needs weights"),
         ("nowhere.py:agent", "cannot read"),
         ("no_such_module:agent", "cannot import"),
         ("math:agent", "has no agent"),

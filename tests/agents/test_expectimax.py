@@ -1,17 +1,18 @@
 import pickle
 import subprocess
 import sys
-from functools import cache
 
 import numpy as np
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
-from bitboard2048.agents import ExpectimaxAgent, NTupleAgent, features, grid_search, search
-from bitboard2048.agents.shrink import shrunk
+from bitboard2048.agents import ExpectimaxAgent, NTupleAgent
 from bitboard2048.evaluation import evaluate
+from bitboard2048.networks import features
+from bitboard2048.search import plain, plans
+from bitboard2048.search.shrink import shrunk
 from bitboard2048.training import Network
-from tests.support import ROOT, played, random_bits
+from tests.support import ROOT, plain_expectimax, played, random_bits
 
 BOARDS = [played(seed=seed, moves=moves).board for seed, moves in ((1, 12), (2, 60), (3, 95))]
 BOARDS.append(Board.parse("2 4 8 - / 64 128 32 16 / 4 8 2 4 / 1024 512 256 128"))
@@ -33,21 +34,6 @@ def plain_features(board):
                 features.SQUARES + 3 * strip + row, first, first + 1, first + 4, first + 5
             )
     return total
-
-
-def plain_expectimax(board, depth, estimate, big_spawn=0.1, floor=0, gains=True):
-    @cache
-    def afterstate(after, depth):
-        if depth == 0:
-            return estimate(after)
-        spawns = after.spawns(big_spawn)
-        return sum(p * max(moves(child, depth).values(), default=floor) for child, p in spawns)
-
-    def moves(board, depth):
-        slid = {move: board.slide(move) for move in board.legal_moves()}
-        return {m: max(floor, g * gains + afterstate(b, depth - 1)) for m, (b, g) in slid.items()}
-
-    return moves(board, depth)
 
 
 @pytest.mark.parametrize("big_spawn", [0.1, 0, 0.8, 1])
@@ -84,7 +70,12 @@ def test_a_network_serves_as_the_evaluation(weights, depth):
 def test_other_sizes_get_plain_expectimax_too():
     board = Board.parse("3 9 - / 27 3 3", 3)
     expected = plain_expectimax(
-        board, 3, lambda after: grid_search.estimate(after.exponents, 3), floor=-1e12, gains=False
+        board,
+        3,
+        lambda after: plain.estimate(after.exponents, 3),
+        gains=False,
+        dead=-1e12,
+        floor=-1e12,
     )
     assert ExpectimaxAgent(3, cutoff=0).values(board) == pytest.approx(expected)
 
@@ -95,7 +86,7 @@ def test_a_cutoff_of_one_stops_after_the_first_tile():
 
 def test_a_tiny_table_only_costs_time(monkeypatch):
     expected = ExpectimaxAgent(4, cutoff=0).values(BOARDS[2])
-    monkeypatch.setattr(search, "_MAX_TABLE_BITS", 2)
+    monkeypatch.setattr(plans, "TABLE_BITS", 2)
     assert ExpectimaxAgent(4, cutoff=0).values(BOARDS[2]) == expected
 
 
@@ -152,9 +143,10 @@ def test_it_is_strong():
     assert searched > 1.5 * greedy
 
 
-def test_the_tuning_script_writes_weights_like_the_shipped_ones(tmp_path):
+def test_the_tuning_script_learns_weights_that_play(tmp_path, monkeypatch):
     out = tmp_path / "features.safetensors"
-    command = [sys.executable, ROOT / "tools" / "tune_evaluation.py", out, "--scale", "0.001"]
+    command = [sys.executable, ROOT / "tools" / "tune_evaluation.py", out, "--scale", "0.01"]
     subprocess.run(command, check=True, capture_output=True)
-    shipped = (ROOT / "bitboard2048" / "agents" / "features.safetensors").read_bytes()
-    assert out.read_bytes()[:300] == shipped[:300] and len(set(out.read_bytes()[1000:])) > 100
+    learned = features.weights_from(out.read_bytes())
+    monkeypatch.setattr(features, "built_in_weights", lambda: learned)
+    assert evaluate("expectimax,depth=1", games=20, seed=1).mean_score > 10_000  # greedy: 3,000

@@ -95,6 +95,22 @@ def test_train_then_play_with_the_weights(tmp_path):
     assert "Hint:" in run("--agent", "ntuple,weights=w,depth=2", stdin="hint", cwd=tmp_path).stderr
 
 
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["evaluate", "ntuple"], "needs --weights"),
+        (["evaluate", "greedy", "--max-moves", 0], "--max-moves must be at least 1"),
+        (["evaluate", "greedy", "--depth", 2], "--depth does not apply to greedy"),
+        (["analyze", "3 9 / 27 -"], "try --base 3"),
+        (["analyze", "2 2", "--big-spawn", 2], "--big-spawn must be from 0 to 1"),
+        (["train", "--episodes", 1, "--out", DATA / "v1.weights"], "use --resume"),
+    ],
+)
+def test_errors_name_flags(arguments, words):
+    done = run(*arguments)
+    assert done.returncode == 2 and words in done.stderr
+
+
 def test_replay_prints_and_verifies(tmp_path):
     lines = run("replay", DATA / "v1.record").stdout.splitlines()
     assert len(lines) == 4 * 51 and Board.parse("\n".join(lines[-4:])) == played().board

@@ -39,3 +39,36 @@ def test_an_install_that_cannot_be_written_to_works(install, tmp_path):
     elsewhere = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
     probe(**elsewhere)
     assert probe(**elsewhere)[1:] == ["2", "1"]
+
+
+FACTORY = """
+from bitboard2048.jit.compiler import kernel
+def squaring(number):
+    @kernel
+    def square():
+        return number * number
+    return square
+three, five = kernel(lambda: 3), kernel(lambda: 5)
+"""
+
+
+def test_kernels_of_one_name_keep_their_own_code(tmp_path):
+    (tmp_path / "factory.py").write_text(FACTORY)
+    code = "from factory import *; print(squaring(3)(), squaring(5)(), three(), five())"
+    assert [python(code, cwd=tmp_path) for _ in range(2)] == ["9 25 3 5"] * 2
+    assert len(list(tmp_path.rglob("*square*.nbc"))) == 2
+
+
+def test_code_compiled_with_other_settings_is_kept_apart(install):
+    _, probe = install
+    hits = [probe(**settings)[2] for settings in ({"NUMBA_BOUNDSCHECK": "1"}, {}) * 2]
+    assert hits == ["0", "0", "1", "1"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["del caching.FunctionCache", "caching.FunctionCache.__init__ = lambda self, new, name: None"],
+)
+def test_it_runs_uncached_if_the_private_classes_of_numba_change(change):
+    code = f"import numba; numba.njit(lambda: 0)(); from numba.core import caching; {change}{PROBE}"
+    assert python(code).split()[1:] == ["2", "0"]

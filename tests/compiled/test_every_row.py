@@ -6,7 +6,7 @@ import pytest
 
 from bitboard2048 import batch, jit
 from bitboard2048.batch import lanes
-from bitboard2048.env import kernels
+from bitboard2048.jit import any_size
 from tests.support import every_line, line_cells
 
 every_place = pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def through_env(cells, direction):
     gains, masks = np.empty((2, len(cells)), np.int64)
     points = 2.0 ** np.arange(18)
     for at in range(len(cells)):
-        masks[at] = kernels.legal_cells(cells[at], 4)
-        gains[at] = kernels.slide_cells(cells[at], 4, direction, points)
+        masks[at] = any_size.legal_mask(cells[at], 4)
+        gains[at] = any_size.slide(cells[at], 4, direction, points)
     return gains, masks
 
 

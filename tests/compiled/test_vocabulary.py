@@ -1,8 +1,11 @@
+import json
+import pickle
+
 import numba
 import numpy as np
 import pytest
 
-from bitboard2048 import Move, batch, bitboard, game_seed, jit, rng
+from bitboard2048 import Board, Move, batch, bitboard, game_seed, jit, rng
 from bitboard2048.batch import functions
 from tests.support import random_bits
 
@@ -103,3 +106,14 @@ def test_packing():
     for tile in (3, 65536, -2, 1):
         with pytest.raises(ValueError, match=f"is {tile}"):
             batch.pack(np.full((1, 4, 4), tile))
+
+
+def test_a_board_s_bits_reach_a_compiled_function_unsigned():
+    legal = numba.njit(lambda bits: [move for move in range(4) if jit.move(bits, move) != bits])
+    first = Board.parse("- 2 - - / 4 8 16 32 / 8 16 32 64 / 16 32 64 128")
+    for board in (first, *map(Board.from_bits, random_bits(100))):
+        if not bitboard.overflows(board.bits):
+            assert legal(board.bits) == list(board.legal_moves())
+    assert legal(first.bits) == [0, 1, 2] and isinstance(first.bits, int)
+    assert repr(first.bits) == json.dumps(first.bits) == str(0x7654654354320010)
+    assert b"bitboard2048" not in pickle.dumps(first.bits)

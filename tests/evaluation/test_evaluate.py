@@ -1,6 +1,7 @@
 import random
 import re
 
+import numba
 import numpy as np
 import pytest
 
@@ -83,7 +84,7 @@ def test_a_failing_agent_is_reported_with_what_reproduces_it(agent, words):
     with pytest.raises(AgentError, match=words) as caught:
         evaluate(agent, seed=1)
     seed, position = re.search(
-        r"--seed (\d+) .*--start random\n.*board: (.*)", str(caught.value)
+        r"seed=(\d+) Rules.*start='random'\)\n.*board: (.*)", str(caught.value)
     ).groups()
     game = Game(Rules(start="random"), int(seed))
     while "blocked" in words and game.play(0):
@@ -134,3 +135,13 @@ def test_intervals_match_the_textbook():
     assert intervals.median_interval(values[:5]) is None
     assert intervals.rate_interval(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
     assert intervals.rate_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+def test_randomness_in_compiled_code_repeats():
+    draw = numba.njit(lambda count: (np.random.randint(count) + random.randrange(count)) % count)
+
+    def agent(board):
+        return board.legal_moves()[draw(len(board.legal_moves()))]
+
+    first, again = (evaluate(agent, games=5, seed=1).scores.tolist() for _ in range(2))
+    assert first == again and len(set(first)) > 1

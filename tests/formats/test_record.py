@@ -1,8 +1,8 @@
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
+from bitboard2048._util.files import replacing, write_atomically
 from bitboard2048.errors import FormatError, NewerVersionError
-from bitboard2048.files import replacing, write_atomically
 from bitboard2048.formats import Record
 from tests.support import DATA, played
 

@@ -7,8 +7,8 @@ import safetensors.numpy
 
 from bitboard2048 import Board, Game, Rules, game_seed
 from bitboard2048.errors import FormatError, NewerVersionError
-from bitboard2048.ntuple.kernels import new_lookup
-from bitboard2048.ntuple.storage import open_weights
+from bitboard2048.networks.ntuple.kernels import new_lookup
+from bitboard2048.networks.ntuple.storage import open_weights
 from bitboard2048.training import Network, kernels, train
 from bitboard2048.training.checkpoint import load_checkpoint
 from tests.support import DATA, random_bits
@@ -153,7 +153,7 @@ def test_a_loaded_network_is_mapped_and_sent_to_workers_by_name(weights, tmp_pat
         ({"network": [[16]]}, "0 to 15"),
         ({"out": "missing/w"}, "cannot write"),
         ({"out": "."}, "not a regular file"),
-        ({"out": "taken"}, "--resume"),
+        ({"out": "taken"}, "use resume"),
         ({"out": "taken", "resume": True}, "holds the network"),
         ({"out": "none", "resume": True}, "cannot read"),
         ({"rate": 2}, "rate"),

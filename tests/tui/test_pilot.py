@@ -4,14 +4,14 @@ import functools
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
+from bitboard2048.core.themes import THEMES, luminance, tile_colours
 from bitboard2048.formats.record import Record, verified
-from bitboard2048.hints import Adviser
-from bitboard2048.series import Series
-from bitboard2048.themes import THEMES, luminance, tile_colours
+from bitboard2048.session.hints import Hinter
+from bitboard2048.session.play import PlaySession
+from bitboard2048.session.series import Series
+from bitboard2048.session.store import Store
 from bitboard2048.tui.game_app import GameApp
 from bitboard2048.tui.replay_app import ReplayApp
-from bitboard2048.tui.sitting import Sitting
-from bitboard2048.tui.store import Store
 from bitboard2048.tui.view import SceneView
 from tests.support import DATA, played
 
@@ -21,8 +21,9 @@ def piloted(test):
 
 
 def game_app(home, game=None, agent="greedy", **options):
-    sitting = Sitting(Series(game or Game(seed=1)), Store(home), None, lambda _: None)
-    return GameApp(sitting, Adviser(agent), **options)
+    store = Store(home)
+    session = PlaySession(Series(game or Game(seed=1)), Hinter(agent), store=store)
+    return GameApp(session, store, **options)
 
 
 def screen(app):
@@ -44,16 +45,16 @@ async def test_every_set_of_keys_moves_and_undo_and_redo_walk_the_game(home):
             await pilot.press(*keys)
             for move in Move:
                 game.play(move)
-            assert app.sitting.timeline.board == game.board
+            assert app.session.timeline.board == game.board
         shown = screen(app)
         assert all(
             text in shown
             for text in (f"Score {game.score}", f"Moves {game.moves}", "Seed 1", "q quit")
         )
         await pilot.press(*"u" * 17)
-        assert app.sitting.timeline.board == game.start and "nothing to undo" in screen(app)
+        assert app.session.timeline.board == game.start and "nothing to undo" in screen(app)
         await pilot.press(*"y" * 17)
-        assert app.sitting.timeline.board == game.board and "Best 0" in screen(app)
+        assert app.session.timeline.board == game.board and "Best 0" in screen(app)
 
 
 @piloted
@@ -76,9 +77,9 @@ async def test_restart_asks_first(home):
         await pilot.press("left", "r")
         assert "Discard this game" in screen(app)
         await pilot.press("n")
-        assert app.sitting.timeline.moves == 1 and list(home.rglob("*.save"))
+        assert app.session.timeline.moves == 1 and list(home.rglob("*.save"))
         await pilot.press("r", "y")
-        assert app.sitting.timeline.moves == 0
+        assert app.session.timeline.moves == 0
         assert [b"left" in path.read_bytes() for path in home.rglob("*.save")] == [False]
 
 
@@ -87,13 +88,13 @@ async def test_a_win_offers_to_play_on_and_a_loss_to_undo_or_play_again(home):
     app = game_app(home, Game(Rules(1, 3, target=8, big_spawn=0), 1, Board.parse("4 4 -")))
     async with app.run_test() as pilot:
         await pilot.press("left", "right", "left")
-        assert "Congratulations" in screen(app) and app.sitting.timeline.moves == 1
+        assert "Congratulations" in screen(app) and app.session.timeline.moves == 1
         await pilot.press("enter", *["left", "right"] * 6)
         assert "Game over" in screen(app) and "Congratulations" not in screen(app)
         await pilot.press("u")
         assert "Game over" not in screen(app)
         await pilot.press("y", "enter")
-        assert app.sitting.timeline.moves == 0
+        assert app.session.timeline.moves == 0
 
 
 @piloted
@@ -103,11 +104,11 @@ async def test_the_dialogs_start_another_game_and_bring_back_the_old_one(home):
         await pilot.press("left", "n", *"[b]", "enter")
         assert "'[b]'" in str(app.screen.query_one("#note").render())
         await pilot.press("ctrl+u", *"3x5", "tab", "3", "tab", *"81", "enter")
-        assert app.sitting.timeline.rules == Rules(3, 5, 3, 81) and app.sitting.timeline.moves == 0
+        assert app.session.timeline.rules == Rules(3, 5, 3, 81) and app.session.timeline.moves == 0
         await pilot.press("o", "enter")
-        assert (app.sitting.timeline.rules, app.sitting.timeline.moves) == (Rules(), 1)
+        assert (app.session.timeline.rules, app.session.timeline.moves) == (Rules(), 1)
         await pilot.press("n", "escape", "up")
-        assert app.sitting.timeline.moves == 2
+        assert app.session.timeline.moves == 2
 
 
 @piloted
@@ -116,15 +117,15 @@ async def test_hints_and_autoplay_that_is_paused_and_taken_over(home):
     async with app.run_test() as pilot:
         await pilot.press("?")
         await until(lambda: "Hint: " in screen(app))
-        assert app.sitting.assisted and app.sitting.timeline.moves == 0
+        assert app.session.assisted and app.session.timeline.moves == 0
         for stop in ("space", "left"):
-            goal = app.sitting.timeline.moves + 10
+            goal = app.session.timeline.moves + 10
             await pilot.press("space", "+", "+")
-            await until(lambda goal=goal: app.sitting.timeline.moves >= goal)
+            await until(lambda goal=goal: app.session.timeline.moves >= goal)
             await pilot.press(stop)
-            moves = app.sitting.timeline.moves
+            moves = app.session.timeline.moves
             await pilot.pause(0.2)
-            assert app.sitting.timeline.moves == moves and not app.autoplay
+            assert app.session.timeline.moves == moves and not app.autoplay
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ async def test_keys_answer_whatever_the_agent_does(home, tmp_path, body, words):
         await pilot.press("?")
         await until(lambda: words in screen(app))
         await pilot.press("left")
-        assert app.sitting.timeline.moves == 1 and not app.sitting.assisted
+        assert app.session.timeline.moves == 1 and not app.session.assisted
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,72 @@
+"""Worker processes that never outlive the one that started them."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager, redirect_stderr
+from functools import partial
+from multiprocessing.context import SpawnContext, SpawnProcess
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+
+class _Context(SpawnContext):
+    """Spawning is the one method that is safe everywhere. This also keeps what it starts."""
+
+    def __init__(self) -> None:
+        self.processes: list[SpawnProcess] = []
+
+    def Process(self, *args: Any, **kwargs: Any) -> SpawnProcess:  # type: ignore[override]  # noqa: N802
+        self.processes.append(SpawnProcess(*args, **kwargs))
+        return self.processes[-1]
+
+
+class Workers:
+    """A process pool whose `close` does not wait for work in progress. Each runs `setup` first."""
+
+    def __init__(self, count: int, setup: Callable[..., None], *arguments: object) -> None:
+        self._context = _Context()
+        with _starting_processes():
+            self._executor = ProcessPoolExecutor(
+                count, self._context, initializer=partial(_set_up, setup, *arguments)
+            )
+
+    def submit(self, function: Callable[..., _T], *arguments: object) -> Future[_T]:
+        with _starting_processes():
+            return self._executor.submit(function, *arguments)
+
+    def close(self) -> None:
+        for process in self._context.processes:
+            if process.pid:
+                process.kill()
+        self._executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _starting_processes() -> Iterator[None]:
+    """Hold back the terminal's signals. A child inherits that, and leaves them to its parent."""
+    with redirect_stderr(sys.__stderr__):  # a stand-in, such as Textual's, has no descriptor
+        if sys.platform == "win32":
+            yield
+            return
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _set_up(setup: Callable[..., None], *arguments: object) -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    setup(*arguments)

@@ -1,0 +1,271 @@
+"""An immutable position. This is the only module that knows which engine runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from bitboard2048 import bitboard
+from bitboard2048._util.checks import as_float, as_int, as_uint64, shown
+from bitboard2048.core import list_engine, nibbles
+from bitboard2048.core.list_engine import Cells
+from bitboard2048.core.moves import MOVES_BY_MASK, Move, Symmetry, as_move
+from bitboard2048.core.nibbles import Bits
+from bitboard2048.core.rules import PACKED_SHAPE
+from bitboard2048.core.tiles import as_base, exponent_of, exponents_from_rows, face_value
+from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.rng import BIG_SPAWN, spawn_exponent, spawn_odds
+from bitboard2048.tables import CAP
+
+Shape = tuple[int, int, int]  # rows, columns, base
+
+_CELL_UNITS = tuple(16**cell for cell in range(16))
+_new = object.__new__
+_LISTED = -1  # in place of the bits of a board on the list engine
+
+
+class Board:
+    """A grid of tiles: immutable, hashable, and exact whatever its size, base or tiles.
+
+    >>> after, gain = Board.from_rows([[2, 2], [0, 4]]).slide(Move.LEFT)
+    >>> print(after)
+    4 -
+    4 -
+    >>> gain
+    4
+    """
+
+    __slots__ = ("_bits", "_cells", "_shape")
+
+    _bits: int
+    _cells: Cells  # set on the list engine alone
+    _shape: Shape
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise InvalidTypeError("make a Board with Board.from_rows, Board.parse or Board.from_bits")
+
+    @staticmethod
+    def from_rows(rows: Iterable[Iterable[int]], base: int = 2) -> Board:
+        """A board from face values, top row first, with 0 for an empty cell."""
+        base = as_base(base)
+        exponents = exponents_from_rows(rows, base)
+        cells = tuple(exponent for row in exponents for exponent in row)
+        return from_cells(cells, (len(exponents), len(exponents[0]), base))
+
+    @staticmethod
+    def from_bits(bits: int) -> Board:
+        """A 4x4 board in base 2 from its packed integer."""
+        return from_cells(tuple(nibbles.unpack(as_uint64(bits, "bits"))), PACKED_SHAPE)
+
+    @staticmethod
+    def parse(text: str, base: int = 2, size: tuple[int, int] | None = None) -> Board:
+        """A board from a position in any text form. `size` settles text with two readings."""
+        from bitboard2048.formats.position import (
+            read_position,  # only those who parse pay for its imports
+        )
+
+        return Board.from_rows(read_position(text, base, size).rows, base)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows."""
+        return self._shape[0]
+
+    @property
+    def cols(self) -> int:
+        """The number of columns."""
+        return self._shape[1]
+
+    @property
+    def base(self) -> int:
+        """Every tile is a power of this."""
+        return self._shape[2]
+
+    @property
+    def exponents(self) -> tuple[int, ...]:
+        """The exponent in each cell, in reading order, 0 for empty."""
+        return self._cells if self._bits < 0 else tuple(nibbles.unpack(self._bits))
+
+    @property
+    def bits(self) -> int:
+        """The packed integer. Only 4x4 boards in base 2 with no tile over 32768 have one."""
+        if self._bits >= 0:
+            return Bits(self._bits)
+        if not packs(self):
+            raise InvalidValueError(
+                f"this board does not pack: it is {self.rows}x{self.cols} in base {self.base} with "
+                f"tiles up to {shown(self.max_tile)}, and 64 bits hold 4x4 in base 2 up to 32768; "
+                "use to_rows() or exponents"
+            )
+        return Bits(nibbles.pack(self._cells))
+
+    @property
+    def max_tile(self) -> int:
+        """The largest face value; 0 on an empty board."""
+        return face_value(max(self.exponents), self.base)
+
+    def to_rows(self) -> list[list[int]]:
+        """Face values, top row first, with 0 for an empty cell."""
+        _, cols, base = self._shape
+        values = [face_value(exponent, base) for exponent in self.exponents]
+        return [values[start : start + cols] for start in range(0, len(values), cols)]
+
+    def has_tile(self, value: int) -> bool:
+        """Whether a tile has exactly this face value."""
+        exponent = exponent_of(as_int(value, "a tile"), self.base)
+        return bool(exponent) and exponent in self.exponents
+
+    def has_empty(self) -> bool:
+        """Whether a cell is empty."""
+        return 0 in self._cells if self._bits < 0 else bitboard.empty_mask(self._bits) != 0
+
+    def legal_moves(self) -> tuple[Move, ...]:
+        """The moves that change the board, in `Move` order."""
+        return MOVES_BY_MASK[legal_mask(self)]
+
+    def can_move(self) -> bool:
+        """Whether a cell is empty or two neighbours are equal."""
+        return self.has_empty() or bool(self.legal_moves())
+
+    def slide(self, move: int) -> tuple[Board, int]:
+        """The board after a move, with no new tile, and the move's score.
+
+        A blocked move gives this same board and 0.
+        """
+        if type(move) is not Move:
+            move = as_move(move)
+        bits = self._bits
+        if bits < 0:
+            cells, merged = list_engine.slide(self._cells, self._shape[1], move)
+            if cells == self._cells:
+                return self, 0
+            base = self._shape[2]
+            return _listed(cells, self._shape), sum([base ** cells[cell] for cell in merged])
+        direction = +move  # a plain int compares faster than an enum
+        after = bitboard.move(bits, direction)
+        if after == bits:
+            return self, 0
+        gain = bitboard.gain_unchecked(bits, direction)
+        # Only a merge this large can make the second 32768, which ends the bitboard's reach.
+        return Board.from_bits(after) if gain >= 32768 else _packed(after), gain
+
+    def spawns(self, big_spawn: float = BIG_SPAWN) -> list[tuple[Board, float]]:
+        """Every board that a new tile can make, with its probability. None on a full board."""
+        odds = spawn_odds(as_float(big_spawn, "big_spawn"))
+        empty = [cell for cell, exponent in enumerate(self.exponents) if not exponent]
+        return [
+            (with_tile(self, cell, exponent), chance / len(empty))
+            for cell in empty
+            for exponent, chance in odds
+        ]
+
+    def transform(self, symmetry: Symmetry) -> Board:
+        """The board turned or reflected. `symmetry.map_move` carries a move across."""
+        symmetry = Symmetry(as_int(symmetry, "symmetry", 0, 7))
+        rows, cols, base = self._shape
+        cells = list_engine.transform(self.exponents, cols, symmetry)
+        if self._bits >= 0:
+            return _packed(nibbles.pack(cells))
+        return _listed(cells, (cols, rows, base) if symmetry & Symmetry.TRANSPOSE else self._shape)
+
+    def symmetries(self) -> tuple[Board, ...]:
+        """The forms with the same shape, in `Symmetry` order: eight if square, else four."""
+        count = 8 if self.rows == self.cols else 4
+        return tuple(self.transform(Symmetry(number)) for number in range(count))
+
+    def canonical_symmetry(self) -> Symmetry:
+        """The symmetry that turns this board into `canonical()`."""
+        # Last cell first is the order in which packed integers compare.
+        keys = [form.exponents[::-1] for form in self.symmetries()]
+        return Symmetry(keys.index(min(keys)))
+
+    def canonical(self) -> Board:
+        """The one form that stands for all of this board's symmetries."""
+        if self._bits >= 0:
+            return _packed(bitboard.canonical(self._bits))
+        return self.transform(self.canonical_symmetry())
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Board):
+            return NotImplemented
+        if self._bits >= 0 and other._bits >= 0:
+            return self._bits == other._bits
+        return self._shape == other._shape and self.exponents == other.exponents
+
+    def __hash__(self) -> int:
+        if self._bits >= 0:
+            return hash(self._bits)
+        return hash(self.bits if packs(self) else (self._shape, self._cells))
+
+    def __str__(self) -> str:
+        return "\n".join(" ".join(str(tile or "-") for tile in row) for row in self.to_rows())
+
+    def __repr__(self) -> str:
+        base = "" if self.base == 2 else f", base={self.base}"
+        return f"Board.from_rows({self.to_rows()}{base})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._bits < 0:
+            return _listed, (self._cells, self._shape)
+        return _packed, (self._bits,)
+
+
+def _packed(bits: int) -> Board:
+    board = _new(Board)
+    board._bits = bits
+    board._shape = PACKED_SHAPE
+    return board
+
+
+def _listed(cells: Cells, shape: Shape) -> Board:
+    board = _new(Board)
+    board._bits = _LISTED
+    board._cells = cells
+    board._shape = shape
+    return board
+
+
+def from_cells(cells: Cells, shape: Shape, listed: bool = False) -> Board:
+    """A board from trusted exponents: on the bitboard if that is exact, unless `listed`."""
+    if not listed and shape == PACKED_SHAPE and max(cells) <= CAP and cells.count(CAP) < 2:
+        return _packed(nibbles.pack(cells))
+    return _listed(cells, shape)
+
+
+def packs(board: Board) -> bool:
+    """Whether `board.bits` exists."""
+    return board._bits >= 0 or (board._shape == PACKED_SHAPE and max(board._cells) <= CAP)
+
+
+def legal_mask(board: Board) -> int:
+    """Bit `d` is set if direction `d` is legal."""
+    if board._bits < 0:
+        return list_engine.legal_mask(board._cells, board._shape[1])
+    return bitboard.legal_mask_unchecked(board._bits)
+
+
+def exponent_bytes(board: Board) -> bytes:
+    """`board.exponents`, one byte each."""
+    return bytes(board._cells) if board._bits < 0 else nibbles.unpack(board._bits)
+
+
+def with_drawn_tile(board: Board, drawn: int, threshold: int) -> tuple[Board, int, int]:
+    """The board with the tile that a draw selects, and its cell and exponent. It must have room."""
+    bits, exponent = board._bits, spawn_exponent(drawn, threshold)
+    if bits < 0:
+        cell = list_engine.drawn_cell(board._cells, drawn)
+        return with_tile(board, cell, exponent), cell, exponent
+    cell = bitboard.drawn_cell(bits, drawn)
+    return _packed(bits + exponent * _CELL_UNITS[cell]), cell, exponent
+
+
+def with_tile(board: Board, cell: int, exponent: int) -> Board:
+    """The board with a new tile, of exponent 1 or 2, in an empty cell."""
+    if board._bits < 0:
+        return _listed(list_engine.place(board._cells, cell, exponent), board._shape)
+    return _packed(board._bits + exponent * _CELL_UNITS[cell])
+
+
+def one_line(board: Board) -> str:
+    """The board as text that fits in a message."""
+    return str(board).replace("\n", " / ")

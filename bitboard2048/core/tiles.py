@@ -1,0 +1,112 @@
+"""Face values and exponents. The engines hold exponents; people and files use face values."""
+
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from operator import index
+from typing import Any
+
+from bitboard2048._util.checks import as_int, shown
+from bitboard2048._util.messages import Message
+from bitboard2048.errors import InvalidTypeError, InvalidValueError
+
+MAX_SIDE = 64
+MAX_BASE = 10**9
+MAX_TILE_DIGITS = 1000
+MAX_TILE: int = 10**MAX_TILE_DIGITS - 1
+
+
+def as_base(value: object) -> int:
+    """`value` as the base of a game."""
+    return as_int(value, "base", 2, MAX_BASE)
+
+
+def floor_exponent(value: int, base: int) -> int:
+    """The largest `e` with `base**e <= value`, for a positive `value`."""
+    low, high = 0, value.bit_length() // (base.bit_length() - 1)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if base**middle <= value else (low, middle - 1)
+    return low
+
+
+def exponent_of(value: int, base: int) -> int | None:
+    """The exponent of a tile, 0 for an empty cell, or None if `value` is neither."""
+    if value < base:
+        return 0 if value == 0 else None
+    exponent = floor_exponent(value, base)
+    return exponent if base**exponent == value else None
+
+
+def face_value(exponent: int, base: int) -> int:
+    """The number on a tile, or 0 for an empty cell."""
+    value: int = base**exponent if exponent else 0
+    return value
+
+
+def as_points(score: int) -> float:
+    """A score as a float, or the largest float if it is past them all."""
+    try:
+        return float(score)
+    except OverflowError:
+        return sys.float_info.max
+
+
+def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[int]]:
+    """Check a rectangle of face values and return its exponents. Errors name the row and cell."""
+    table = [_items(row, f"row {at}") for at, row in enumerate(_items(rows, "the board"), 1)]
+    known: dict[int, int | None] = {}
+    exponents = []
+    for row_number, row in enumerate(table, 1):
+        if len(row) != len(table[0]):
+            raise InvalidValueError(
+                f"row {row_number} has {len(row)} cells, but row 1 has {len(table[0])}"
+            )
+        exponents.append([0] * len(row))
+        for cell_number, cell in enumerate(row, 1):
+            where = f"row {row_number}, cell {cell_number}"
+            value = as_int(cell, where)
+            if value > MAX_TILE:
+                raise InvalidValueError(f"{where} has more than {MAX_TILE_DIGITS} digits")
+            if value not in known:
+                known[value] = exponent_of(value, base)
+            exponent = known[value]
+            if exponent is None:
+                raise InvalidValueError(
+                    Message(
+                        f"{where}: {shown(value)} is no tile in base {base} "
+                        f"({base}, {base**2}, {base**3}, ...){_other_base(table)}"
+                    )
+                )
+            exponents[-1][cell_number - 1] = exponent
+    return exponents
+
+
+def _items(values: Any, name: str) -> list[Any]:
+    try:
+        if isinstance(values, str | bytes | dict | set):
+            raise TypeError
+        items = list(islice(values, MAX_SIDE + 1))
+    except TypeError:
+        cure = "; Board.parse reads text" if isinstance(values, str) else ""
+        raise InvalidTypeError(f"{name} must be a list, not {shown(values)}{cure}") from None
+    if not 1 <= len(items) <= MAX_SIDE:
+        fault = "is too long" if items else "is empty"
+        raise InvalidValueError(f"{name} {fault}: a grid is 1 to {MAX_SIDE} cells a side")
+    return items
+
+
+def _other_base(table: list[list[Any]]) -> str:
+    """A hint for a `Message`, if every tile fits some other base."""
+    try:
+        values = {index(cell) for row in table for cell in row} - {0}
+    except TypeError:
+        return ""
+    smallest = min(values)
+    if not 2 <= smallest <= MAX_BASE or max(values) > MAX_TILE:
+        return ""
+    for degree in range(smallest.bit_length(), 0, -1):
+        base = round(smallest ** (1 / degree))
+        if base >= 2 and all(exponent_of(value, base) for value in values):
+            return f"; every tile fits base {base}, so try {{base:{base}}}"
+    return ""

@@ -1,0 +1,54 @@
+"""Reading one cell."""
+
+import re
+
+from bitboard2048._util.checks import shown
+from bitboard2048.core.tiles import MAX_TILE_DIGITS
+from bitboard2048.errors import FormatError
+
+Rows = list[list[int]]
+Size = tuple[int, int]
+
+# Word processors turn a hyphen into the other dashes.
+EMPTY_MARKS = {"", "-", ".", "_", "\N{MIDDLE DOT}", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"}
+
+_WHOLE = re.compile(r"(0|(?!0)\d+)(?:[.,]0{0,2}|\.0{4,})?")  # 2048, 2048. or 2048.0; not 0002
+_GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+)(?:[.,]00?)?")
+_SCIENTIFIC = re.compile(r"(\d)\.?(\d*)[eE]\+?(\d\d?)")  # as NumPy prints floats: 2.048e+03
+
+
+def cell_value(text: str) -> int | None:
+    """The face value in a cell, 0 if it is empty, or None if it holds no whole number."""
+    text = text.strip()
+    if text in EMPTY_MARKS:
+        return 0
+    if len(text) > MAX_TILE_DIGITS:
+        return None
+    if match := _WHOLE.fullmatch(text):
+        return int(match[1])
+    if text.endswith(".000") and text[:-4].isdecimal():  # a float, unless the base is 10 or so
+        return int(text[:-4] + "000" * (text[:-4].strip("0") == "1"))
+    if match := _GROUPED.fullmatch(text):
+        return int(re.sub(r"\D", "", match[1]))
+    if match := _SCIENTIFIC.fullmatch(text):
+        value, rest = divmod(int(match[1] + match[2]) * 10 ** int(match[3]), 10 ** len(match[2]))
+        return None if rest else int(value)
+    return None
+
+
+def read_cells(rows: list[list[str]]) -> Rows:
+    """The face values of rows of cells. An error names the row and cell."""
+    return [
+        [_read_cell(text, row_number, cell_number) for cell_number, text in enumerate(row, 1)]
+        for row_number, row in enumerate(rows, 1)
+    ]
+
+
+def _read_cell(text: str, row: int, cell: int) -> int:
+    value = cell_value(text)
+    if value is None:
+        raise FormatError(
+            f"row {row}, cell {cell}: {shown(text.strip())} is neither a tile nor an empty cell "
+            "(-, 0, . or _)"
+        )
+    return value

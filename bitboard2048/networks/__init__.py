@@ -1,0 +1,1 @@
+"""Learned evaluations, each with its compiled form and its file."""

@@ -1,0 +1,131 @@
+"""The built-in evaluation: a learned weight for each row, column and 2x2 square.
+
+`tools/tune_evaluation.py` learns the weights and writes `features.safetensors`.
+"""
+
+import sys
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numba import int64, uint64
+
+from bitboard2048.core.nibbles import LOW_BYTES
+from bitboard2048.jit import vectors
+from bitboard2048.jit.compiler import Array, Word, helper
+from bitboard2048.jit.engine import transpose_unchecked
+from bitboard2048.search.evaluator import MAX_BOARDS, Evaluator, Terms
+
+FEATURES_TOP = 11  # the weights were learned on boards shrunk towards this exponent
+OUTER, INNER, SQUARES, TABLES = 0, 1, 2, 11  # the nine squares go down each strip in turn
+
+# The file holds one table for each kind of square. Mirroring and flipping give the other six.
+STORED = {
+    "outer": OUTER,
+    "inner": INNER,
+    "corner": SQUARES,
+    "side": SQUARES + 1,
+    "centre": SQUARES + 4,
+}
+
+_WORDS = 5
+_ORDER = 0 if sys.byteorder == "little" else 3  # of the 16-bit fields in a word
+
+
+class Features(NamedTuple):
+    """The weights, with scratch space for one thread."""
+
+    weights: Array  # `TABLES` tables of 65,536, end to end
+    words: Array  # [MAX_BOARDS * word + board]: a board's rows, its columns, and its three strips
+    fields: Array  # the same memory in 16 bits: each is the index of a weight
+
+    def estimate(self, boards: Array, count: Word, values: Array) -> None:
+        feature_values(self, boards, count, values)
+
+
+class FeatureEvaluator(Evaluator):
+    unit = "points"
+
+    def __init__(self, shrink: int) -> None:
+        self.terms = Terms(shrink=shrink)
+
+    def for_packed(self) -> Features:
+        return new_features(built_in_weights())
+
+
+def new_features(weights: Array) -> Features:
+    words = np.zeros(_WORDS * MAX_BOARDS, np.uint64)
+    return Features(weights, words, words.view(np.uint16))
+
+
+@cache
+def built_in_weights() -> Array:
+    return weights_from((resources.files(__package__) / "features.safetensors").read_bytes())
+
+
+def weights_from(content: bytes) -> Array:
+    stored = safetensors.numpy.load(content)
+    # As axes, a square's cells are: bottom right, bottom left, top right, top left.
+    corner, side, centre = (
+        stored[name].reshape(16, 16, 16, 16) for name in ("corner", "side", "centre")
+    )
+    mirror, flip, transpose = (1, 0, 3, 2), (2, 3, 0, 1), (0, 2, 1, 3)
+    left = [corner, side, corner.transpose(flip)]
+    middle = [side.transpose(transpose), centre, side.transpose(transpose).transpose(flip)]
+    right = [square.transpose(mirror) for square in left]
+    tables = [stored["outer"], stored["inner"], *left, *middle, *right]
+    return np.concatenate([table.ravel() for table in tables])
+
+
+@helper
+def _strip(bits: Word, strip: int) -> Word:
+    """The three squares in two neighbouring columns. One shift lays each in its own 16 bits.
+
+    a b . .        a b c d
+    c d . .   ->   c d e f
+    e f . .        e f g h
+    g h . .        g h . .
+    """
+    pairs = bits >> 4 * strip & uint64(LOW_BYTES)
+    return pairs | pairs >> 8
+
+
+@helper
+def _weight(features: Features, table: int, board: Word, word: int, field: int) -> Word:
+    index = features.fields[uint64(4) * board + uint64(4 * MAX_BOARDS * word + (field ^ _ORDER))]
+    return features.weights[uint64(table << 16) + index]
+
+
+@helper
+def _lines(features: Features, board: Word, word: int) -> Word:
+    outer = _weight(features, OUTER, board, word, 0) + _weight(features, OUTER, board, word, 3)
+    inner = _weight(features, INNER, board, word, 1) + _weight(features, INNER, board, word, 2)
+    return outer + inner
+
+
+@helper
+def _squares(features: Features, board: Word, strip: int) -> Word:
+    table, word = SQUARES + 3 * strip, 2 + strip
+    upper = _weight(features, table, board, word, 0) + _weight(features, table + 1, board, word, 1)
+    return upper + _weight(features, table + 2, board, word, 2)
+
+
+@helper
+def feature_values(features: Features, boards: Array, count: Word, values: Array) -> None:
+    """Fill the first `count` of `values`. `boards` is read on to a multiple of 8.
+
+    Cutting out the indexes is vector work; then each weight costs just two loads.
+    """
+    words = features.words
+    for at in range(0, int64(count), 8):
+        bits = vectors.load(boards, at, 8)
+        vectors.store(words, at, bits)
+        vectors.store(words, MAX_BOARDS + at, transpose_unchecked(bits))
+        for strip in range(3):
+            vectors.store(words, (2 + strip) * MAX_BOARDS + at, _strip(bits, strip))
+    for board in range(uint64(count)):
+        lines = _lines(features, board, 0) + _lines(features, board, 1)
+        squares = _squares(features, board, 0) + _squares(features, board, 1)
+        values[board] = lines + (squares + _squares(features, board, 2))

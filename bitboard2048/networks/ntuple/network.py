@@ -1,0 +1,112 @@
+"""A network: patterns and their weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bitboard2048._util.checks import as_float
+from bitboard2048._util.files import StrPath
+from bitboard2048._util.machine import check_memory
+from bitboard2048.batch.arguments import as_boards
+from bitboard2048.errors import FormatError, InvalidValueError
+from bitboard2048.networks.ntuple import storage
+from bitboard2048.networks.ntuple.kernels import Lookup, network_values, new_lookup
+from bitboard2048.networks.ntuple.patterns import (
+    MAX_WEIGHTS,
+    Patterns,
+    as_patterns,
+    patterns_text,
+    weight_count,
+)
+from bitboard2048.search.evaluator import Evaluator, Terms
+
+NETWORK_TOP = 14  # training seldom reaches 32768, so a network plays better without one
+
+_SLICE = 1 << 16
+
+
+class Network:
+    """An n-tuple network: it estimates the score still to come from a 4x4 afterstate.
+
+    The estimate is the sum of one weight for each pattern in each of the eight symmetries.
+    `patterns` is `"small"`, `"4x6"`, `"8x6"`, or cells in reading order, as `"0123,4567"` or
+    `[[0, 1, 2, 3], [4, 5, 6, 7]]`. At first every board is worth `optimism`.
+    """
+
+    def __init__(
+        self, patterns: str | Iterable[Iterable[int]] = "4x6", optimism: float = 0
+    ) -> None:
+        self._patterns = as_patterns(patterns)
+        count = weight_count(self._patterns)
+        check_memory(4 * count, f"the network {patterns_text(self._patterns)}")
+        if count > MAX_WEIGHTS:
+            raise InvalidValueError(f"the network has {count:,} weights; the limit is 2**32 - 1")
+        share = as_float(optimism, "optimism", 0, 1e9) / (8 * len(self._patterns))
+        self._weights = np.full(count, share, np.float32)
+        self._source: tuple[StrPath, str] | None = None  # its file, and that file's checksum
+
+    @staticmethod
+    def load(path: StrPath) -> Network:
+        """Map a weights file, read-only. Processes that load one file share its memory."""
+        file = storage.open_weights(path)
+        network = from_weights(file.patterns, file.read("weights", mapped=True))
+        network._source = file.path.absolute(), file.notes["crc32.weights"]
+        return network
+
+    def save(self, path: StrPath) -> None:
+        """Write the weights alone, atomically: all that play needs, without training's state."""
+        storage.write(path, self._patterns, {"weights": self._weights}, {})
+
+    @property
+    def patterns(self) -> Patterns:
+        """The cells of each pattern, in ascending order."""
+        return self._patterns
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        """Every pattern's table, end to end."""
+        return self._weights
+
+    def values(self, afterstates: ArrayLike) -> NDArray[np.float32]:
+        """The estimate for each packed board."""
+        boards = as_boards(afterstates, "afterstates")
+        out, lookup = np.empty(len(boards), np.float32), new_lookup(self._patterns, self._weights)
+        for start in range(0, len(out), _SLICE):
+            network_values(lookup, boards[start:], min(_SLICE, len(out) - start), out[start:])
+        return out
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._source is not None:
+            return _load_again, self._source
+        return from_weights, (self._patterns, self._weights)
+
+    def __repr__(self) -> str:
+        return f"<Network {patterns_text(self._patterns)}>"
+
+
+class NetworkEvaluator(Evaluator):
+    unit = "points"
+
+    def __init__(self, network: Network, shrink: int) -> None:
+        self._network, self.terms = network, Terms(shrink=shrink)
+
+    def for_packed(self) -> Lookup:
+        return new_lookup(self._network.patterns, self._network.weights)
+
+
+def _load_again(path: StrPath, checksum: str) -> Network:
+    network = Network.load(path)
+    if network._source != (path, checksum):
+        raise FormatError(f"{path} has changed since it was loaded: use a copy that stays as it is")
+    return network
+
+
+def from_weights(patterns: Patterns, weights: NDArray[np.float32]) -> Network:
+    """A network on trusted weights."""
+    network = object.__new__(Network)
+    network._patterns, network._weights, network._source = patterns, weights, None
+    return network

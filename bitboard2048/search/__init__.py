@@ -1,0 +1,1 @@
+"""Expectimax, and the interface through which it values positions."""

@@ -1,0 +1,37 @@
+"""What a search found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+from bitboard2048.core.moves import Move
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The value of each legal move in a position; higher is better.
+
+    `unit` is `"points"`, `"survival"`, `"chance"`, or None for a bare heuristic. `depth` counts the
+    player's own moves along the longest line searched, and `nodes` the afterstates looked at.
+    """
+
+    values: Mapping[Move, float]
+    unit: str | None
+    depth: int
+    nodes: int
+    seconds: float
+
+    def __post_init__(self) -> None:
+        vars(self)["values"] = MappingProxyType(dict(self.values))
+
+    @property
+    def best(self) -> Move | None:
+        """The move with the highest value; of equals, the first. None if no move is legal."""
+        return max(self.values, key=self.values.__getitem__, default=None)
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.values.items()), self.unit, self.depth, self.nodes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Analysis, (dict(self.values), self.unit, self.depth, self.nodes, self.seconds)

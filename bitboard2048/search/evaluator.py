@@ -1,0 +1,57 @@
+"""The interface between the search and whatever values its leaves."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bitboard2048.jit.compiler import Array, Word, method
+
+MAX_BOARDS = 72  # the most packed boards in one call of `estimate`; a multiple of 8
+
+
+class Terms(NamedTuple):
+    """How an evaluator's estimates add up along a line of play."""
+
+    gains: bool = True  # whether the points of each move count
+    dead: float = 0.0  # the value of a position with no move
+    floor: float = 0.0  # no move is worth less
+    discount: float = 1.0  # what is left of a value one move earlier
+    shrink: int = 2**62  # larger exponents step down before a search; see `shrink`
+
+
+class Evaluator:
+    """Values afterstates: boards after the slide, before the new tile.
+
+    The search reads it in a compiled form: a named tuple, whose class has a method like
+    `estimate` below. Each thread gets a form of its own, so that may hold scratch space.
+    """
+
+    unit: str | None = None
+    terms = Terms()
+    dtype: type[np.floating[Any]] = np.float32
+    offset = 0.0  # added to the values that a search reports
+
+    def for_packed(self) -> Any:
+        """The form whose `boards` are uint64. It may read on to a multiple of 8 of them."""
+        raise NotImplementedError
+
+    def takes_cells(self, rows: int, cols: int) -> bool:
+        """Whether `for_cells` has a form, and for this grid."""
+        return False
+
+    def for_cells(self) -> Any:
+        """The form whose `boards` are rows of exponents, for boards that 64 bits cannot hold."""
+        raise NotImplementedError
+
+    def explain(self, form: Any) -> BaseException:
+        """What to raise, after this form's `estimate` has raised `EstimateError`."""
+        raise NotImplementedError
+
+
+class EstimateError(Exception):
+    """Stops a search. Compiled code can attach no details; `Evaluator.explain` has them."""
+
+
+@method
+def estimate(form: Any, boards: Array, count: Word, values: Array) -> None:
+    """Fill the first `count` of `values`, for as many `boards`."""

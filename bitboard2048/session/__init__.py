@@ -1,0 +1,1 @@
+"""A person at the game: hints, undo, saving, records and best scores, for any interface."""

@@ -1,0 +1,33 @@
+"""Where games and best scores are kept when nothing is to be saved. `store` saves them."""
+
+from bitboard2048.core.rules import Rules
+from bitboard2048.formats.save import SavedGame
+
+
+class Slot:
+    """The place of one game."""
+
+    def __init__(self, game: SavedGame) -> None:
+        self.game = game
+        self.failure = ""  # why the latest moves are not saved
+
+    def flush(self) -> None:
+        """Keep the latest changes."""
+        self.game.unwritten = ""
+
+    def bring_forward(self) -> None:
+        """Make this the game that the next start resumes."""
+
+    def close(self, discard: bool = False) -> None:
+        """Let the game go, and if `discard` is set, delete it."""
+
+
+class Memory:
+    def new_slot(self, game: SavedGame) -> Slot:
+        return Slot(game)
+
+    def best(self, rules: Rules) -> int:
+        return 0
+
+    def offer_best(self, rules: Rules, score: int) -> None:
+        """Keep `score` if it is the best yet under these rules."""

@@ -1,0 +1,116 @@
+"""A person's games, whatever the interface: moves, undo, hints, saving, records, best scores."""
+
+from bitboard2048.core.board import Board
+from bitboard2048.core.game import Game
+from bitboard2048.core.moves import Move
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.timeline import Timeline
+from bitboard2048.formats.save import SavedGame
+from bitboard2048.session.hints import Hint, Hinter
+from bitboard2048.session.memory import Memory, Slot
+from bitboard2048.session.recorder import Recorder
+from bitboard2048.session.series import Series
+
+
+class PlaySession:
+    """Everything that playing involves, apart from input and drawing.
+
+    It begins with the `resumed` game, or else the first of `series`.
+    """
+
+    def __init__(
+        self,
+        series: Series,
+        hinter: Hinter | None = None,
+        recorder: Recorder | None = None,
+        store: Memory | None = None,
+        resumed: Slot | None = None,
+    ) -> None:
+        self.series, self.hinter = series, hinter or Hinter()
+        self._recorder, self.store = recorder or Recorder(), store or Memory()
+        self.slot = resumed or self._slot_for(series.first)
+        if resumed:
+            resumed.bring_forward()
+
+    def _slot_for(self, game: Game) -> Slot:
+        saved = SavedGame.begin(Timeline(game.rules, game.seed, game.board, self.series.engine))
+        if game.board != Game(game.rules, game.seed).board:
+            saved.flag("assisted")  # a position of the player's own is no fair start
+        return self.store.new_slot(saved)
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.slot.game.timeline
+
+    @property
+    def assisted(self) -> bool:
+        return "assisted" in self.slot.game.flags
+
+    @property
+    def at_win(self) -> bool:
+        """Whether the game is won, and the player has yet to choose to go on."""
+        return "continued" not in self.slot.game.flags and self.timeline.won
+
+    @property
+    def best(self) -> int:
+        return max(
+            self.store.best(self.timeline.rules), 0 if self.assisted else self.timeline.score
+        )
+
+    def play(self, move: Move) -> bool:
+        moved = self._saved(self.slot.game.play(move))
+        if moved and self.timeline.over:
+            self._keep_best()
+        return moved
+
+    def undo(self) -> bool:
+        return self._saved(self.slot.game.undo())
+
+    def redo(self) -> bool:
+        return self._saved(self.slot.game.redo())
+
+    def play_on(self) -> None:
+        """Go on past the win."""
+        self._flag("continued")
+
+    @property
+    def position(self) -> tuple[Rules, int, Board]:
+        """What a `Hinter` needs to know."""
+        return self.timeline.rules, self.timeline.seed, self.timeline.board
+
+    def hint(self) -> Hint:
+        """Ask for a hint, and wait for it."""
+        hint = self.hinter.hint(*self.position)
+        self.accept_help()
+        return hint
+
+    def accept_help(self) -> None:
+        """Note that a hint was seen or played, so that this game sets no best score."""
+        self._flag("assisted")
+
+    def start(self, rules: Rules, discard: bool = False) -> None:
+        """Begin a new game. The old one stays saved, unless it is over or `discard` is set."""
+        self.switch(self._slot_for(self.series.next_game(rules)), discard)
+
+    def switch(self, slot: Slot, discard: bool = False) -> None:
+        self.close(discard or self.timeline.over or not self.timeline.steps)
+        self.slot = slot
+        slot.bring_forward()
+
+    def close(self, discard: bool = False) -> None:
+        self.slot.flush()
+        self._keep_best()
+        self._recorder.write(self.timeline)
+        self.slot.close(discard)
+
+    def _flag(self, name: str) -> None:
+        self.slot.game.flag(name)
+        self.slot.flush()
+
+    def _saved(self, changed: bool) -> bool:
+        self.slot.flush()
+        return changed
+
+    def _keep_best(self) -> None:
+        if not self.assisted:
+            self.store.offer_best(self.timeline.rules, self.timeline.score)

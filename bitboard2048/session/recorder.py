@@ -1,0 +1,35 @@
+"""Writing a record of each game that is played."""
+
+from pathlib import Path
+
+from bitboard2048._util.files import check_writable
+from bitboard2048.core.timeline import Timeline
+from bitboard2048.errors import FormatError
+from bitboard2048.formats.record import record_of
+
+
+class Recorder:
+    """Writes `game.txt`, then `game-2.txt` and so on; or with no path, nothing."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        if path is not None:
+            check_writable(path)
+        self._path, self._count = path, 0
+        self._failure: Exception | None = None
+
+    def write(self, timeline: Timeline) -> None:
+        """Write a game's record. A failure waits for `raise_failure`, so that play goes on."""
+        if self._path is None or (not timeline.moves and self._path.exists()):
+            return  # a game with no moves replaces nothing, and keeps no name from a later one
+        self._count += bool(timeline.moves)
+        path = self._path
+        if self._count > 1:
+            path = path.with_stem(f"{path.stem}-{self._count}")
+        try:
+            record_of(timeline).save(path)
+        except (OSError, FormatError) as error:
+            self._failure = error
+
+    def raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
