@@ -6,6 +6,7 @@ import pytest
 from bitboard2048 import Board
 from bitboard2048._util.files import decode
 from bitboard2048.formats.position import read_position
+from bitboard2048.formats.position.each import read_each
 from tests.support import DATA
 
 ROWS = [[2, 0, 0, 0], [4, 8, 0, 0], [16, 32, 2, 0], [512, 128, 64, 4]]
@@ -41,6 +42,15 @@ FORMS = [
     (DATA / "web-game-state.json").read_text(),
     "0x2679015400320001",
     "1000230045109762",
+    "[2679015400320001]",
+    *(f"{name} = {ROWS}" for name in ("board", "self.grid: list[list[int]]")),
+    "int board[4][4] = " + str(ROWS).replace("[", "{").replace("]", "}") + ";",
+    "{" + ", ".join(str(tile) for row in ROWS for tile in row) + "}",
+    *(PLAIN.replace(" 8 ", f" {mark} ") for mark in (">8<", "*8*", "**8**", "[8]", "(8)", "8*")),
+    PLAIN.replace("512", "\x1b[1;33m512\x1b[0m"),
+    *(f"{PLAIN}\n{line}\n" for line in ("Score: 4096", "moves 312 max 512", "\nRunde: 4\nBest 8")),
+    f"Score: 4096\n{PLAIN}",
+    "┌───┐\n" + "".join(f"│ {row} │\n" for row in PLAIN.split("\n")) + "└───┘\nYour turn, 2",
 ]
 
 
@@ -95,6 +105,7 @@ def test_doubtful_text(text, size, rows):
         ("[2][4]\n[8][2]", "brackets"),
         ("3 5\n2 4", "row 1, cell 1: 3"),
         ("2 4\nfour eight\n2 4", "row 2, cell 1"),
+        ("2 4\n2 4\nfour 8", "row 3, cell 1"),
         ("2 -4", "cell 2"),
         ("2.5 4", "cell 1"),
         (",,,\n2,4,8,2\n", "2x4 or 1x4"),
@@ -112,6 +123,76 @@ def test_doubtful_text(text, size, rows):
 def test_mistakes_name_the_cause(text, words):
     with pytest.raises(ValueError, match=words):
         Board.parse(text)
+
+
+PASTED = Board.parse("- 2 - - / 4 - - 2 / 16 8 4 - / 256 64 32 8")
+
+
+@pytest.mark.parametrize(
+    "name", ["marked-table", "slanted-corners", "underscores", "braces", "bracketed-hex"]
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_boards_as_other_programs_print_them(name, line_end):
+    text = (DATA / "positions" / f"{name}.txt").read_text()
+    assert Board.parse(text.replace("\n", line_end)) == PASTED
+
+
+def test_an_empty_row_of_underscores_is_a_row():
+    assert Board.parse("|____|____|\n|___2|____|").to_rows() == [[0, 0], [2, 0]]
+
+
+def test_exponents_are_read_only_when_asked_for():
+    text = (DATA / "positions" / "exponents.txt").read_text()
+    assert Board.parse(text, exponents=True) == PASTED
+    assert Board.parse("1 - / 2 3", 3, exponents=True).to_rows() == [[3, 0], [9, 27]]
+    with pytest.raises(ValueError, match="say so with exponents"):
+        Board.parse(text)
+    with pytest.raises(ValueError, match="256 is too large for an exponent"):
+        Board.parse(str(PASTED), exponents=True)
+
+
+def test_letters_go_on_past_f_at_any_size():
+    assert Board.parse("HGF1000000000000").to_rows()[0] == [131072, 65536, 32768, 2]
+    assert Board.parse("a10200003", size=(3, 3)).to_rows() == [[1024, 2, 0], [4, 0, 0], [0, 0, 8]]
+    with pytest.raises(ValueError, match="no 4x4 game reaches"):
+        Board.parse("positionsaretext")
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+@pytest.mark.parametrize("copies", [1, 6, 400])
+def test_a_board_a_line_is_never_taken_for_one_grid(separator, copies):
+    text = (DATA / "positions" / "one-board-a-line.csv").read_text().replace(",", separator)
+    with pytest.raises(ValueError, match=f"{3 * copies:,} boards of 4x4"):
+        Board.parse(text * copies)
+    wide = Board.parse(text, size=(3, 16))
+    assert Board.parse(str(wide)) == wide
+
+
+HEADERS = ["", ",".join(f"c{at}" for at in range(16)), ",".join(map(str, range(16))), "My boards\n"]
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
+    lines = (DATA / "positions" / "one-board-a-line.csv").read_text().splitlines()
+    boards = list(read_each("\r\n".join([header, *lines, ",,,"]), 2, None, False))
+    assert boards == list(map(Board.parse, lines)) and boards[0] == PASTED
+    if "," in header:  # as pandas writes it
+        numbered = [f",{header}", *(f"{at},{line}" for at, line in enumerate(lines))]
+        assert list(read_each("\n".join(numbered), 2, None, False)) == boards
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("2,3" + ",0" * 14, "line 1: row 1, cell 2"),
+        ("0x21\nscore" + ",2" * 15, "line 2"),
+        ("x" + ",2" * 15, "line 1"),
+        ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3 has 9 values"),
+    ],
+)
+def test_a_bad_line_is_named_and_never_skipped(text, words):
+    with pytest.raises(ValueError, match=words):
+        list(read_each(text, 2, None, False))
 
 
 def test_the_hex_forms_say_which_was_read():

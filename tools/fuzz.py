@@ -17,6 +17,8 @@ from pathlib import Path
 from bitboard2048 import Bitboard2048Error, Board
 from bitboard2048._util.files import decode
 from bitboard2048.formats import Record
+from bitboard2048.formats.games import parse_game
+from bitboard2048.formats.position.each import read_each
 from bitboard2048.formats.profile import parse_profile
 from bitboard2048.formats.save import parse_save
 
@@ -89,14 +91,18 @@ def read_save(content: bytes) -> None:
 
 
 def weights_reader(path: Path):
-    from bitboard2048.networks.ntuple.storage import open_weights
-    from bitboard2048.training import Network
-    from bitboard2048.training.checkpoint import load_checkpoint
+    from bitboard2048.networks.tensor_file import open_tensors
+    from bitboard2048.training import Network, SurvivalNetwork
+    from bitboard2048.training.ntuple.course import NTupleCourse
+    from bitboard2048.training.survival.course import SurvivalCourse
+
+    kinds = {"weights": (Network, NTupleCourse), "survival": (SurvivalNetwork, SurvivalCourse)}
+    network, course = kinds[path.name]
 
     def read(content: bytes) -> None:
         path.write_bytes(content)
-        Network.load(path)
-        load_checkpoint(open_weights(path), 0)
+        network.load(path)
+        course.load(open_tensors(path), 0)
 
     return read
 
@@ -113,7 +119,10 @@ def cap_memory() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parser", choices=["position", "record", "save", "profile", "weights"])
+    parser.add_argument(
+        "parser",
+        choices=["position", "record", "save", "profile", "weights", "survival", "replay", "each"],
+    )
     parser.add_argument("--cases", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -121,14 +130,22 @@ def main() -> None:
         name, mutate = arguments.parser, mutated
         if name == "position":
             samples = [*map(str.encode, POSITIONS), (DATA / "web-game-state.json").read_bytes()]
+            samples += [path.read_bytes() for path in sorted(DATA.glob("positions/*"))]
+        elif name == "each":
+            table = (DATA / "positions" / "one-board-a-line.csv").read_bytes()
+            samples = [table, b",a,b\n" + table.replace(b"\n", b"\n7,"), b"0x21\n2 4 / 8 -\n"]
+        elif name == "replay":
+            samples = [path.read_bytes() for path in sorted(DATA.glob("*.vrs"))]
         else:
             samples = [path.read_bytes() for path in sorted(DATA.glob(f"v*.{name}"))]
-        if name == "weights":
-            read, mutate = weights_reader(Path(folder, "weights")), mutated_weights
+        if name in ("weights", "survival"):
+            read, mutate = weights_reader(Path(folder, name)), mutated_weights
         else:
             read = {
                 "position": lambda content: str(Board.parse(decode(content))),
                 "record": lambda content: Record.parse(decode(content)).replay(),
+                "each": lambda content: list(read_each(decode(content), 2, None, False)),
+                "replay": parse_game,
                 "save": read_save,
                 "profile": parse_profile,
             }[name]

@@ -31,6 +31,14 @@ class Message(str):
         return (self.template,), self.values
 
 
+def prefixed(prefix: str, error: Exception) -> str:
+    """An error's text with some before it, still naming any arguments."""
+    text = error.args[0]
+    if isinstance(text, Message):
+        return Message("{_prefix}" + text.template, **text.values, _prefix=prefix)
+    return prefix + str(error)
+
+
 def as_argument(name: str, value: str) -> str:
     return f"{name}={value}" if value else name
 

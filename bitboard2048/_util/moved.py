@@ -23,7 +23,6 @@ MOVED = {
     "ntuple.kernels": "networks.ntuple.kernels",
     "ntuple.network": "networks.ntuple.network",
     "ntuple.patterns": "networks.ntuple.patterns",
-    "ntuple.storage": "networks.ntuple.storage",
     "position": "formats.position",
     "rules": "core.rules",
     "series": "session.series",

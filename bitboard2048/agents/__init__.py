@@ -11,6 +11,7 @@ which gives a number for each legal move.
 from bitboard2048.agents.base import Agent
 from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
 from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
+from bitboard2048.agents.expert import ExpertAgent
 from bitboard2048.agents.names import make_agent
 from bitboard2048.search.analysis import Analysis
 
@@ -18,6 +19,7 @@ __all__ = [
     "Agent",
     "Analysis",
     "ExpectimaxAgent",
+    "ExpertAgent",
     "GreedyAgent",
     "MonteCarloAgent",
     "NTupleAgent",

@@ -8,7 +8,6 @@ from bitboard2048._util.checks import as_float, as_instance, as_int, check_callb
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.searching import SearchingAgent
-from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.networks.features import FEATURES_TOP, FeatureEvaluator
 from bitboard2048.networks.ntuple.network import NETWORK_TOP, Network, NetworkEvaluator
@@ -72,11 +71,6 @@ class ExpectimaxAgent(SearchingAgent):
             self._top = FEATURES_TOP if weights is None else NETWORK_TOP
         else:
             self._top = Terms().shrink
-
-    def start_game(self, rules: Rules, seed: int) -> None:
-        """Take the odds of new tiles from `rules`."""
-        super().start_game(rules, seed)
-        self._check_size(rules.rows, rules.cols)
 
     def _check_size(self, rows: int, cols: int) -> None:
         if (rows, cols) != (4, 4) and (self._network or self._evaluate is not None):

@@ -21,8 +21,10 @@ from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import Agent
 from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
-from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
+from bitboard2048.agents.expectimax import DEFAULT_DEPTH, ExpectimaxAgent, NTupleAgent
+from bitboard2048.agents.expert import ExpertAgent
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
+from bitboard2048.networks.tensor_file import NTUPLE, open_tensors
 
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
@@ -30,6 +32,7 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "montecarlo": MonteCarloAgent,
     "expectimax": ExpectimaxAgent,
     "ntuple": NTupleAgent,
+    "expert": ExpertAgent,
 }
 _MAX_SOURCE_BYTES = 32_000_000
 
@@ -155,8 +158,10 @@ def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
 
 
 def advising_agent(name: str | None, depth: int | None, weights: StrPath | None) -> AgentSpec:
-    """The agent that gives a person advice."""
-    return parse_agents([name or "expectimax"], depth=depth, weights=weights)[0]
+    """The agent that gives a person advice: the one named, the one `weights` is for, or expert."""
+    if name is None and weights is not None and open_tensors(weights).notes["format"] == NTUPLE:
+        name, depth = "ntuple", DEFAULT_DEPTH if depth is None else depth
+    return parse_agents(["expert" if name is None else name], depth=depth, weights=weights)[0]
 
 
 def _import_from(folder: str) -> None:

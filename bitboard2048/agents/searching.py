@@ -14,7 +14,7 @@ from bitboard2048.batch.arguments import as_boards
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game, continued
 from bitboard2048.core.moves import MOVES, Move
-from bitboard2048.core.rules import PACKED_SHAPE, shape_of
+from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.search import plain
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.evaluator import Evaluator
@@ -48,6 +48,11 @@ class SearchingAgent(BuiltInAgent):
 
     def _check_size(self, rows: int, cols: int) -> None:
         """Refuse a grid that the agent cannot play."""
+
+    def start_game(self, rules: Rules, seed: int) -> None:
+        """Take the odds of new tiles from `rules`."""
+        super().start_game(rules, seed)
+        self._check_size(rules.rows, rules.cols)
 
     def analyze(self, board: Board) -> Analysis:
         """The value of each legal move, with its unit and what the search took."""

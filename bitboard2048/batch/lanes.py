@@ -17,6 +17,7 @@ import numpy as np
 from numba import int64, uint8, uint64
 
 from bitboard2048.jit import engine, stream
+from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
 from bitboard2048.rng import GAMMA, START_DRAWS
 
@@ -33,11 +34,9 @@ Grid = tuple[Line, Line, Line, Line]
 
 
 def new_workspace() -> tuple[Array, Array, Array]:
-    """The arrays for one thread, aligned so that no vector straddles a cache line."""
-    size = DEAD + LANES
-    raw = np.zeros(size + 8 * (POTENTIAL + LANES) + 64, np.uint8)
-    aligned = raw[-raw.ctypes.data % 64 :][: len(raw) - 64]
-    return aligned[:size], aligned[size:].view(np.uint64), aligned[DEAD:size].view(np.uint64)
+    """The arrays for one thread."""
+    lanes = aligned_zeros(DEAD + LANES, np.uint8)
+    return lanes, aligned_zeros(POTENTIAL + LANES, np.uint64), lanes[DEAD:].view(np.uint64)
 
 
 @inline

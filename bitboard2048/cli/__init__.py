@@ -22,7 +22,18 @@ from bitboard2048.cli.shortcut import quick_options
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
 
-COMMANDS = ("play", "analyze", "evaluate", "compare", "train", "replay", "bench")
+COMMANDS = (
+    "play",
+    "analyze",
+    "evaluate",
+    "compare",
+    "train",
+    "replay",
+    "bench",
+    "review",
+    "follow",
+    "history",
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -63,6 +74,11 @@ def _prepared(arguments: list[str]) -> list[str]:
         arguments[0][:1] == "-" and arguments[0] not in ("-h", "--help", "--version")
     ):
         arguments = ["play", *arguments]
+    if "--board" in arguments:  # its values may come unquoted
+        start = end = arguments.index("--board") + 1
+        while end < len(arguments) and re.fullmatch(r"[\d./,;_]+|-", arguments[end]):
+            end += 1
+        arguments[start:end] = [" ".join(arguments[start:end])] * (end > start)
     # A position that begins with an empty cell is no option. The parser ignores the added space.
     return [f" {word}" if re.match(r"-[\s,;|/]", word) else word for word in arguments]
 

@@ -11,15 +11,23 @@ import numpy as np
 from bitboard2048._util.checks import require_extra
 from bitboard2048._util.files import check_writable, replacing
 from bitboard2048.errors import InvalidValueError
+from bitboard2048.session.texts import describe_ending
+from bitboard2048.session.texts import figure as figure_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from bitboard2048.evaluation import Evaluation
+    from bitboard2048.review import Review
     from bitboard2048.training import Lap
 
 _COLOURS = ("#0072b2", "#e69f00")
+_ERROR_MARKS = (
+    ("inaccuracy", "#999999", ".", 16),
+    ("mistake", "#e69f00", "o", 24),
+    ("blunder", "#c4320a", "X", 50),
+)
 
 
 def check_chart(path: Path) -> None:
@@ -48,6 +56,12 @@ def rates_worth_showing(results: list[Evaluation]) -> list[dict[int, float]]:
     return [{tile: each.get(tile, 0) for tile in tiles[max(certain - 1, 0) :]} for each in rates]
 
 
+def _tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.25)
+    axes.set_axisbelow(True)
+
+
 def _panels(title: str) -> tuple[Figure, Axes, Axes]:
     from matplotlib.figure import Figure
 
@@ -55,9 +69,7 @@ def _panels(title: str) -> tuple[Figure, Axes, Axes]:
     figure.suptitle(title, parse_math=False)
     left, right = figure.subplots(1, 2)
     for axes in (left, right):
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(axis="y", alpha=0.25)
-        axes.set_axisbelow(True)
+        _tidy(axes)
     right.set(ylabel="games that reached the tile", ylim=(0, 1.03))
     right.yaxis.set_major_formatter("{x:.0%}")
     return figure, left, right
@@ -114,4 +126,32 @@ def draw_learning(laps: tuple[Lap, ...], path: Path) -> None:
         axes.set(xlabel="games played")
         axes.locator_params(axis="x", nbins=5)
         axes.xaxis.set_major_formatter("{x:,.0f}")
+    _save(figure, path)
+
+
+def draw_review(found: Review, path: Path) -> None:
+    """The risk, or the agent's value, after each move of a game, with its errors marked."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    axes, is_risk = figure.subplots(), found.unit == "survival"
+    after = np.array([turn.value - turn.loss for turn in found.turns])
+    heights = (1 - after).clip(1e-4) if is_risk else after
+    axes.plot(np.arange(1, found.moves + 1), heights, color=_COLOURS[0], linewidth=0.8)
+    for grade, colour, marker, size in _ERROR_MARKS:
+        moves = np.array([turn.number for turn in found.turns if turn.grade == grade], int)
+        label = f"{grade} ({len(moves):,})"
+        axes.scatter(moves, heights[moves - 1], size, colour, marker=marker, label=label, zorder=3)
+    for turn in found.key_moments:
+        place = (turn.number, heights[turn.number - 1])
+        axes.annotate(f"{turn.number:,}", place, (0, 7), textcoords="offset points", ha="center")
+    if is_risk:
+        axes.set(yscale="log", ylim=(0.9e-4, 2.5))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.set(xlabel="move", ylabel="risk of losing within 200 moves" if is_risk else "value")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    _tidy(axes)
+    ending = describe_ending(found)
+    figure.suptitle(f"Score {figure_text(found.score)}, accuracy {found.accuracy:.1f}. {ending}")
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
     _save(figure, path)

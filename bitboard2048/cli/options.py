@@ -1,9 +1,6 @@
 """Options that several commands share, and how they become library objects."""
 
 import inspect
-import os
-import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -12,13 +9,14 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from bitboard2048._util.files import decode, read_limited
 from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules, default_target, parse_size
-from bitboard2048.errors import FormatError, InvalidValueError
+from bitboard2048.errors import FormatError
 from bitboard2048.rng import BIG_SPAWN
 
-AGENTS = "random, greedy, montecarlo, expectimax, ntuple, module:callable or file.py:callable"
+AGENTS = (
+    "expert, expectimax, ntuple, montecarlo, greedy, random, module:callable or file.py:callable"
+)
 
 Size = Annotated[
     str | None, Option(metavar="N|RxC", help="The grid: 4, or rows by columns as in 3x5.")
@@ -39,14 +37,21 @@ Seed = Annotated[int | None, Option(metavar="S", help="Makes the run repeatable.
 Depth = Annotated[
     int | None, Option(metavar="D", help="How many of its own moves the agent looks ahead.")
 ]
-Weights = Annotated[
-    Path | None, Option(metavar="FILE", help="An n-tuple network, as written by train.")
-]
+Weights = Annotated[Path | None, Option(metavar="FILE", help="A network, as written by train.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a chart: .png, .svg or .pdf.")]
 Theme = Annotated[
     Literal["dark", "light", "colour-blind"] | None, Option(help="The full-screen colours.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+Exponents = Annotated[
+    bool, Option("--exponents", help="The position's cells are exponents: 3 for an 8.")
+]
+Adviser = Annotated[str | None, Option(metavar="NAME", help=f"One of {AGENTS}.  [default: expert]")]
+GameName = Annotated[
+    str,
+    Argument(metavar="GAME", help="A record, a save, a 2048verse replay, or an id from history."),
+]
 
 AgentName = Annotated[
     str, Argument(metavar="AGENT", help=f"{AGENTS}; with options, as in expectimax,depth=3.")
@@ -84,6 +89,13 @@ def as_options(rules: Rules) -> str:
     return " ".join(options + [f"{as_flag(name)} {getattr(rules, name)}" for name in changed])
 
 
+def refuse_a_game(text: str) -> None:
+    from bitboard2048.formats.games import kind_of_game
+
+    if kind := kind_of_game(text):
+        raise FormatError(f"this is a whole game (a {kind}), and not a position: use `review`")
+
+
 def as_flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -109,18 +121,24 @@ class RuleOptions:
     def rules(self, board: Board | None = None, start: str = "small") -> Rules:
         """The rules asked for. A `board` supplies the size, and `start` the command's default."""
         rows, cols = self.shape or ((board.rows, board.cols) if board else (4, 4))
-        base = 2 if self.base is None else self.base
         big_spawn = BIG_SPAWN if self.big_spawn is None else self.big_spawn
         start = start if self.start is None else self.start
-        return Rules(rows, cols, base, self.target, big_spawn, start)
+        return Rules(rows, cols, self.chosen_base, self.target, big_spawn, start)
 
-    def board(self, text: str) -> tuple[Board, str]:
+    @property
+    def chosen_base(self) -> int:
+        return 2 if self.base is None else self.base
+
+    def board(self, text: str, exponents: bool = False) -> tuple[Board, str]:
         """The board in a position's text, and any note on how it was read."""
-        from bitboard2048.formats.position import read_position
+        from bitboard2048.formats.position import SeveralPositionsError, read_board
 
-        base = 2 if self.base is None else self.base
-        rows, note = read_position(text, base, self.shape)
-        return Board.from_rows(rows, base), note
+        refuse_a_game(text)
+        try:
+            return read_board(text, self.chosen_base, self.shape, exponents)
+        except SeveralPositionsError as error:
+            fault = error.args[0].respelled(lambda name, value: f"{as_flag(name)} {value}".strip())
+            raise FormatError(f"{fault}, which `analyze --each FILE` reads") from None
 
 
 @dataclass(frozen=True)
@@ -146,21 +164,3 @@ class RunOptions:
         Path | None, Option(metavar="FILE", help="Write the worst game's record.")
     ] = None
     as_json: Json = False
-
-
-def position_text(argument: str) -> str:
-    """The text of a POSITION: the argument itself, a file's, or for `-` standard input's."""
-    from bitboard2048.formats.position import MAX_BYTES
-
-    if argument == "-":
-        content = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
-        if len(content) > MAX_BYTES:
-            raise FormatError("the position is over the limit of 1 MB")
-        return decode(content)
-    # Path.exists would raise on long text. A row of empty cells such as "./." is no folder.
-    if argument.strip("./") and os.path.exists(argument):  # noqa: PTH110
-        return decode(read_limited(argument, MAX_BYTES))
-    suffix = Path(argument).suffix[1:]
-    if (suffix.isalpha() and len(suffix) < 6) or re.fullmatch(r"[a-z]*[g-z][a-z/]*", argument):
-        raise InvalidValueError(f"there is no file {argument}")
-    return argument

@@ -48,8 +48,11 @@ def stdout_reserved() -> Iterator[None]:
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Advance]:
+def progress(total: int, things: str = "games", shown: bool = True) -> Iterator[Advance]:
     """A bar on a terminal, or a line every few seconds in a log. Call it with (done, status)."""
+    if not shown:
+        yield lambda done, status: None
+        return
     from time import monotonic
 
     from rich import progress as bars
@@ -69,6 +72,6 @@ def progress(total: int) -> Iterator[Advance]:
         nonlocal due
         if monotonic() >= due or done == total:
             due = monotonic() + 5
-            notice(f"{done:,}/{total:,} games  {status}")
+            notice(f"{done:,}/{total:,} {things}  {status}")
 
     yield log

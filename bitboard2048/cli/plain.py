@@ -12,11 +12,12 @@ from bitboard2048.cli.output import notice, stdout_reserved
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.play import PlaySession
+from bitboard2048.session.risks import risk_lines
 
 HELP = "Moves: 0 left, 1 right, 2 top, 3 bottom, or those words; also undo, restart, hint and quit."
 
 _MAX_LINE = 4096
-_WORDS = {
+WORDS = {
     **{str(move.value): move for move in MOVES},
     **dict(zip(MOVE_NAMES, MOVES, strict=True)),
     "top": Move.UP,
@@ -111,9 +112,9 @@ class PlainGame:
         """Read lines until one calls for a board. Returns `quit` or `restart` if it was that."""
         while True:
             line = read_line("> " if self._at_terminal else "")
-            if line in _WORDS:
-                if not self._session.play(_WORDS[line]):
-                    notice(f"Blocked: nothing moves {MOVE_NAMES[_WORDS[line]]}.")
+            if line in WORDS:
+                if not self._session.play(WORDS[line]):
+                    notice(f"Blocked: nothing moves {MOVE_NAMES[WORDS[line]]}.")
                 return None
             if line == "undo":
                 if not self._session.undo():
@@ -133,7 +134,8 @@ class PlainGame:
         except Bitboard2048Error as error:
             notice(f"No hint: {error}")
         else:
-            notice(f"Hint: {MOVE_NAMES[hint.move]} ({hint.move.value})")
+            move = f"{MOVE_NAMES[hint.move]} ({hint.move.value})"
+            notice("\n".join([f"Hint: {move}", *risk_lines(hint.analysis)]))
 
     def _agrees(self, question: str) -> bool:
         """Ask a person at a terminal. A pipe is never asked, and says no."""

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
+from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
 from bitboard2048.cli.plain import PlainGame, ask_rules
@@ -42,9 +43,11 @@ def play(
         Path | None, Option(metavar="FILE", help="Write the game here; later ones get -2, -3...")
     ] = None,
     theme: shared.Theme = None,
+    exponents: shared.Exponents = False,
 ) -> None:
     """Play 2048: full screen in a terminal, or line by line in a pipe."""
-    position = None if board is None else shared.position_text(board)
+    position = None if board is None else inputs.position_text(board)
+    inputs.refuse_overwriting([record], [board, weights], [agent])
     recorder = Recorder(record)
     hinter = Hinter(agent, depth, weights)
     if agent is not None or depth is not None or weights is not None:
@@ -55,7 +58,7 @@ def play(
             rule_options = ask_rules(rule_options, position)
         except EOFError:
             return
-    first, note = (None, "") if position is None else rule_options.board(position)
+    first, note = (None, "") if position is None else rule_options.board(position, exponents)
     with warnings.catch_warnings(record=True, action="always") as doubts:
         series = Series(Game(rule_options.rules(first), seed, first, engine), engine)
     remarks = [f"The position was {note}."] * bool(note)
@@ -68,21 +71,14 @@ def play(
         with closing(PlaySession(series, hinter, recorder)) as session:
             PlainGame(session, keep_playing, again).run()
     else:
+        from bitboard2048.cli.screens import play_on_screen
         from bitboard2048.session.store import Store, state_folder
-        from bitboard2048.tui.game_app import GameApp
 
         store, resumed = Store(state_folder(), engine), None
         # Rules alone may resume a saved game that has them; a seed or a board asks for a new one.
         if not (new or ask or seed is not None or board is not None):
             resumed = store.resume(series.first.rules if rule_options.given else None)
         session = PlaySession(series, hinter, recorder, store, resumed)
-        app = GameApp(session, store, theme or "", keep_playing, again, " ".join(remarks))
-        try:
-            app.run(mouse=False)
-        finally:
-            session.close()
-            for message in filter(None, [*store.messages, session.slot.failure]):
-                notice(message)
-        status = app.return_code or 0
+        status = play_on_screen(session, store, theme or "", keep_playing, again, " ".join(remarks))
     recorder.raise_failure()
     sys.exit(status)

@@ -1,19 +1,19 @@
 """`replay`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from bitboard2048.cli import options as shared
+from bitboard2048.cli.inputs import named_game
 from bitboard2048.cli.output import has_terminal, notice
 from bitboard2048.core.game import Game
-from bitboard2048.errors import FormatError
+from bitboard2048.formats.record import verified
 
 
 def replay(
-    file: Annotated[Path, Argument(metavar="FILE", help="A record, as written by --record.")],
+    file: shared.GameName,
     verify: Annotated[
         bool, Option("--verify", help="Recompute the game, and name the first wrong move.")
     ] = False,
@@ -21,13 +21,8 @@ def replay(
     theme: shared.Theme = None,
 ) -> None:
     """Step or play through a recorded game, forwards and back."""
-    from bitboard2048.formats.record import Record, verified
-
-    record = Record.load(file)
-    try:
-        timeline = verified(record)
-    except FormatError as error:
-        raise FormatError(f"{file}: {error}") from None
+    record = named_game(file)
+    timeline = verified(record)
     if verify:
         given = sum(step.given for step in record.steps)
         caveat = f"; {given:,} of its tiles were given, not drawn from the seed" if given else ""
@@ -42,6 +37,4 @@ def replay(
     else:
         from bitboard2048.tui.replay_app import ReplayApp
 
-        app = ReplayApp(timeline, theme or "")
-        app.run(mouse=False)
-        raise typer.Exit(app.return_code or 0)
+        raise typer.Exit(ReplayApp(timeline, theme or "").show())

@@ -10,6 +10,7 @@ from bitboard2048._util.checks import printable
 from bitboard2048._util.files import check_writable
 from bitboard2048.agents.names import parse_agents
 from bitboard2048.cli import charts
+from bitboard2048.cli.inputs import refuse_overwriting
 from bitboard2048.cli.options import RunOptions, as_options
 from bitboard2048.cli.output import console, print_json, progress, stdout_reserved
 from bitboard2048.core.rules import Rules
@@ -23,7 +24,7 @@ _BAR_WIDTH = 36
 
 def run_and_report(names: list[str], rules: Rules, run: RunOptions) -> None:
     """Evaluate one agent or compare two, and report."""
-    _check_files(run)
+    _check_files(run, names)
     with stdout_reserved():
         specs = parse_agents(names, depth=run.depth, weights=run.weights)
     outcome: Evaluation | Comparison
@@ -53,11 +54,12 @@ def run_and_report(names: list[str], rules: Rules, run: RunOptions) -> None:
         raise typer.Exit(130)
 
 
-def _check_files(run: RunOptions) -> None:
+def _check_files(run: RunOptions, agents: list[str]) -> None:
     """Refuse a path before any game is played."""
     paths = [path for path in (run.plot, run.record_best, run.record_worst) if path]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InvalidValueError("the plot and each record need a file of their own")
+    refuse_overwriting(paths, [run.weights], agents)
     for path in paths:
         check_writable(path)
     if run.plot:

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from bitboard2048._util.checks import printable
+from bitboard2048._util.files import check_writable
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, progress
 from bitboard2048.errors import InvalidValueError
@@ -21,14 +22,16 @@ def train(
     network: Annotated[
         str | None,
         Option(
-            metavar="NAME", help="small, 4x6, 8x6, or patterns as in 0123,4567.  [default: 4x6]"
+            metavar="NAME",
+            help="survival; or n-tuples: small, 4x6, 8x6, or as in 0123,4567.  [default: 4x6]",
         ),
     ] = None,
     method: Annotated[
         str | None, Option(metavar="td|tc", help="TD(0), or temporal coherence.  [default: td]")
     ] = None,
     rate: Annotated[
-        float | None, Option(metavar="A", help="The learning rate.  [default: 0.1; 1 for tc]")
+        float | None,
+        Option(metavar="A", help="The learning rate.  [default: 0.1; tc 1; survival 0.25]"),
     ] = None,
     optimism: Annotated[float, Option(metavar="V", help="Every board's value at first.")] = 0,
     threads: Annotated[int, Option(metavar="T", help="With one, a seed repeats exactly.")] = 1,
@@ -37,15 +40,27 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
     checkpoint_seconds: Annotated[float, Option(metavar="S", help="How often to save.")] = 300,
     plot: shared.Plot = None,
+    pruned: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write a survival network for play alone, within 16 MB."),
+    ] = None,
 ) -> None:
-    """Train an n-tuple network by self-play. Ctrl-C saves it."""
+    """Train a network by self-play. Ctrl-C saves it."""
     from bitboard2048 import training
     from bitboard2048.cli import charts
+    from bitboard2048.networks.survival.network import SHIPPED_BYTES
+    from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
 
     if plot:
         charts.check_chart(plot)
-        if plot.resolve() == out.resolve():
-            raise InvalidValueError("the plot and the weights need a file each")
+    if pruned:
+        check_writable(pruned)
+        held = open_tensors(out).notes["format"] if resume else None
+        if held != SURVIVAL and (held or (network or "").lower() != "survival"):
+            raise InvalidValueError("--pruned is for --network survival")
+    paths = [path.resolve() for path in (out, plot, pruned) if path]
+    if len(set(paths)) < len(paths):
+        raise InvalidValueError("--out, --plot and --pruned need a file each")
     played = 0
     with progress(episodes) as advance:
 
@@ -68,6 +83,8 @@ def train(
             checkpoint_seconds=checkpoint_seconds,
             progress=report,
         )
+    if pruned:
+        result.network.save(pruned, SHIPPED_BYTES)
     if plot and result.curve:
         charts.draw_learning(result.curve, plot)
     print(printable(f"Saved {out}: {result.episodes:,} games in all, seed {result.seed}"))

@@ -58,13 +58,18 @@ class Board:
         return from_cells(tuple(nibbles.unpack(as_uint64(bits, "bits"))), PACKED_SHAPE)
 
     @staticmethod
-    def parse(text: str, base: int = 2, size: tuple[int, int] | None = None) -> Board:
-        """A board from a position in any text form. `size` settles text with two readings."""
+    def parse(
+        text: str, base: int = 2, size: tuple[int, int] | None = None, *, exponents: bool = False
+    ) -> Board:
+        """A board from a position in any text form. `size` settles text with two readings.
+
+        With `exponents`, the cells hold those in place of face values: 3 for an 8.
+        """
         from bitboard2048.formats.position import (
-            read_position,  # only those who parse pay for its imports
+            read_board,  # only those who parse pay for its imports
         )
 
-        return Board.from_rows(read_position(text, base, size).rows, base)
+        return read_board(text, base, size, exponents)[0]
 
     @property
     def rows(self) -> int:

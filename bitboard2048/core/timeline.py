@@ -30,6 +30,11 @@ class Mark(NamedTuple):
     score: int
 
 
+def given_tile(step: Step) -> Spawn | None:
+    """What to pass as `spawn`, to play a step again."""
+    return step.spawn if step.given else None
+
+
 def step_of(game: Game, index: int) -> Step:
     move, spawn, _, given = game.turn(index)
     return Step(move, spawn, given)
@@ -69,11 +74,11 @@ class Timeline:
     def over(self) -> bool:
         return self._game.over
 
-    def play(self, move: Move) -> bool:
+    def play(self, move: Move, spawn: Spawn | None = None) -> bool:
         """Play a move, as `Game.play` does. Any other than the one to redo drops those."""
         self._move_base_up()
         at = self.moves
-        if not self._game.play(move):
+        if not self._game.play(move, spawn):
             return False
         put_step(self.steps, self.marks, at, step_of(self._game, -1))
         self._keep_mark()
@@ -113,7 +118,7 @@ class Timeline:
     def _redo(self, step: Step) -> None:
         name = f"move {self.moves + 1} ({MOVE_NAMES[step.move]})"
         try:
-            if not self._game.play(step.move, step.spawn if step.given else None):
+            if not self._game.play(step.move, given_tile(step)):
                 raise FormatError(f"it is blocked on {one_line(self.board)}")
             if (drawn := self._game.turn(-1).spawn) != step.spawn:
                 self._game.undo()

@@ -13,8 +13,9 @@ import zlib
 from dataclasses import dataclass
 
 from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.game import Spawn
 from bitboard2048.core.moves import Move
-from bitboard2048.core.timeline import MARK_EVERY, Mark, Step, Timeline, put_step
+from bitboard2048.core.timeline import MARK_EVERY, Mark, Step, Timeline, given_tile, put_step
 from bitboard2048.errors import Bitboard2048Error, FormatError
 from bitboard2048.formats.record import (
     header_text,
@@ -45,9 +46,9 @@ class SavedGame:
         saved._add(_header(timeline))
         return saved
 
-    def play(self, move: Move) -> bool:
+    def play(self, move: Move, spawn: Spawn | None = None) -> bool:
         timeline = self.timeline
-        if not timeline.play(move):
+        if not timeline.play(move, spawn):
             return False
         self._add(step_text(timeline.steps[timeline.moves - 1]))
         if timeline.moves % MARK_EVERY == 0:
@@ -66,7 +67,7 @@ class SavedGame:
 
     def redo(self) -> bool:
         steps, moves = self.timeline.steps, self.timeline.moves
-        return moves < len(steps) and self.play(steps[moves].move)
+        return moves < len(steps) and self.play(steps[moves].move, given_tile(steps[moves]))
 
     def flag(self, name: str) -> None:
         if name not in self.flags:

@@ -61,6 +61,19 @@ def flip(bits: Word) -> Word:
 
 
 @inline
+def squares(bits: Word, strip: int) -> Word:
+    """The three squares in two neighbouring columns. One shift lays each in its own 16 bits.
+
+    a b . .        a b c d
+    c d . .   ->   c d e f
+    e f . .        e f g h
+    g h . .        g h . .
+    """
+    pairs = bits >> 4 * strip & uint64(LOW_BYTES)
+    return pairs | pairs >> 8
+
+
+@inline
 def symmetries(bits: Word) -> tuple[Word, ...]:
     """The board's eight forms, in `Symmetry` order."""
     bits = word(bits)

@@ -1,8 +1,8 @@
 """Several numbers in one value, for loops that LLVM would not vectorise by itself.
 
-A `Vector` takes `+ - *`, and if it holds integers `& | ^ << >>`, with another of its kind or with
-a number on the right. LLVM cuts it into as many registers as the CPU needs. Nothing here reorders
-or fuses arithmetic, so every CPU rounds alike.
+A `Vector` takes `+ - *`, and `/` for floats or `& | ^ << >>` for integers, with another of its kind
+or with a number on the right. LLVM cuts it into as many registers as the CPU needs. Nothing here
+reorders or fuses arithmetic, so every CPU rounds alike.
 """
 
 import operator
@@ -91,6 +91,34 @@ def load(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def gather(typing: Any, array: Any, indexes: Any) -> Any:
+    """`array[indexes]`, of a contiguous array."""
+    kind = Vector(array.dtype, indexes.lanes)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        found = context.get_value_type(kind)(ir.Undefined)
+        for lane in map(_INDEX, range(indexes.lanes)):
+            entry = builder.load(builder.gep(data, [builder.extract_element(args[1], lane)]))
+            found = builder.insert_element(found, entry, lane)
+        return found
+
+    return kind(array, indexes), build
+
+
+@intrinsic
+def add_to(typing: Any, array: Any, at: Any, vector: Any) -> Any:
+    """Add floats to `array.flat[at:]`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args, vector.lanes)
+        builder.store(builder.fadd(builder.load(address, align=1), args[2]), address, align=1)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, vector), build
+
+
+@intrinsic
 def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
     """Write the lanes to `array.flat[at:]`. Integers may be narrowed."""
 
@@ -113,6 +141,26 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def halves(typing: Any, vector: Any) -> Any:
+    """The low lanes and the high ones."""
+    half, lanes = vector.lanes // 2, list(range(vector.lanes))
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [_shuffled(builder, args[0], part) for part in (lanes[:half], lanes[half:])]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(Vector(vector.dtype, half), 2)(vector), build
+
+
+@intrinsic
+def joined(typing: Any, low: Any, high: Any) -> Any:
+    """The inverse of `halves`."""
+    lanes = ir.VectorType(_INDEX, 2 * low.lanes)(list(range(2 * low.lanes)))
+    kind = Vector(low.dtype, 2 * low.lanes)
+    return kind(low, high), lambda context, builder, _, args: builder.shuffle_vector(*args, lanes)
+
+
+@intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes, made by adding halves."""
 
@@ -125,6 +173,17 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(sums, _INDEX(0))
 
     return vector.dtype(vector), build
+
+
+@intrinsic
+def sqrt(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, name = args[0].type, f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
+        return builder.call(
+            builder.module.declare_intrinsic(name, fnty=ir.FunctionType(kind, [kind])), args
+        )
+
+    return vector(vector), build
 
 
 @intrinsic
@@ -188,6 +247,7 @@ def _define(function: Any, for_integers: str, for_floats: str = "") -> None:
 _define(operator.add, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
+_define(operator.truediv, "", "fdiv")
 _define(operator.and_, "and_")
 _define(operator.or_, "or_")
 _define(operator.xor, "xor")

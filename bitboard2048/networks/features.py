@@ -12,10 +12,9 @@ import numpy as np
 import safetensors.numpy
 from numba import int64, uint64
 
-from bitboard2048.core.nibbles import LOW_BYTES
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
-from bitboard2048.jit.engine import transpose_unchecked
+from bitboard2048.jit.engine import squares, transpose_unchecked
 from bitboard2048.search.evaluator import MAX_BOARDS, Evaluator, Terms
 
 FEATURES_TOP = 11  # the weights were learned on boards shrunk towards this exponent
@@ -80,19 +79,6 @@ def weights_from(content: bytes) -> Array:
 
 
 @helper
-def _strip(bits: Word, strip: int) -> Word:
-    """The three squares in two neighbouring columns. One shift lays each in its own 16 bits.
-
-    a b . .        a b c d
-    c d . .   ->   c d e f
-    e f . .        e f g h
-    g h . .        g h . .
-    """
-    pairs = bits >> 4 * strip & uint64(LOW_BYTES)
-    return pairs | pairs >> 8
-
-
-@helper
 def _weight(features: Features, table: int, board: Word, word: int, field: int) -> Word:
     index = features.fields[uint64(4) * board + uint64(4 * MAX_BOARDS * word + (field ^ _ORDER))]
     return features.weights[uint64(table << 16) + index]
@@ -124,8 +110,8 @@ def feature_values(features: Features, boards: Array, count: Word, values: Array
         vectors.store(words, at, bits)
         vectors.store(words, MAX_BOARDS + at, transpose_unchecked(bits))
         for strip in range(3):
-            vectors.store(words, (2 + strip) * MAX_BOARDS + at, _strip(bits, strip))
+            vectors.store(words, (2 + strip) * MAX_BOARDS + at, squares(bits, strip))
     for board in range(uint64(count)):
         lines = _lines(features, board, 0) + _lines(features, board, 1)
-        squares = _squares(features, board, 0) + _squares(features, board, 1)
-        values[board] = lines + (squares + _squares(features, board, 2))
+        left = _squares(features, board, 0) + _squares(features, board, 1)
+        values[board] = lines + (left + _squares(features, board, 2))

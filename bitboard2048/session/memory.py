@@ -18,8 +18,8 @@ class Slot:
     def bring_forward(self) -> None:
         """Make this the game that the next start resumes."""
 
-    def close(self, discard: bool = False) -> None:
-        """Let the game go, and if `discard` is set, delete it."""
+    def close(self, for_good: bool = False) -> None:
+        """Let the game go. One that is left `for_good` joins the history, and is not resumed."""
 
 
 class Memory:

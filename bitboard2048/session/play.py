@@ -4,7 +4,8 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.core.timeline import Timeline
+from bitboard2048.core.timeline import Timeline, given_tile
+from bitboard2048.formats.record import Record
 from bitboard2048.formats.save import SavedGame
 from bitboard2048.session.hints import Hint, Hinter
 from bitboard2048.session.memory import Memory, Slot
@@ -88,20 +89,30 @@ class PlaySession:
         """Note that a hint was seen or played, so that this game sets no best score."""
         self._flag("assisted")
 
-    def start(self, rules: Rules, discard: bool = False) -> None:
-        """Begin a new game. The old one stays saved, unless it is over or `discard` is set."""
-        self.switch(self._slot_for(self.series.next_game(rules)), discard)
+    def start(self, rules: Rules, for_good: bool = False) -> None:
+        """Begin a new game. The old one may be resumed, unless it is over or left `for_good`."""
+        self.switch(self._slot_for(self.series.next_game(rules)), for_good)
 
-    def switch(self, slot: Slot, discard: bool = False) -> None:
-        self.close(discard or self.timeline.over or not self.timeline.steps)
+    def play_on_from(self, record: Record, moves: int) -> None:
+        """Switch to an assisted copy of a game, as it stood after so many `moves`."""
+        saved = SavedGame.begin(Timeline(record.rules, record.seed, record.start))
+        saved.flag("assisted")
+        for step in record.steps[:moves]:
+            saved.play(step.move, given_tile(step))
+        if saved.timeline.won:
+            saved.flag("continued")
+        self.switch(self.store.new_slot(saved))
+
+    def switch(self, slot: Slot, for_good: bool = False) -> None:
+        self.close(for_good or self.timeline.over or not self.timeline.steps)
         self.slot = slot
         slot.bring_forward()
 
-    def close(self, discard: bool = False) -> None:
+    def close(self, for_good: bool = False) -> None:
         self.slot.flush()
         self._keep_best()
         self._recorder.write(self.timeline)
-        self.slot.close(discard)
+        self.slot.close(for_good)
 
     def _flag(self, name: str) -> None:
         self.slot.game.flag(name)

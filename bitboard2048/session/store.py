@@ -1,11 +1,11 @@
 """The player's state folder: one file for each saved game, and one for best scores and theme.
 
-Nothing here raises for a bad disk or a bad file. It adds to `messages`, and play goes on.
+A bad disk or a bad file adds to `messages`, and play goes on. Only `open` and `delete` raise.
 """
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -15,11 +15,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from bitboard2048._util.files import reason, write_atomically
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import FormatError, NewerVersionError
+from bitboard2048.errors import FormatError, InvalidValueError, NewerVersionError
 from bitboard2048.formats import profile as profile_format
 from bitboard2048.formats import save
 from bitboard2048.formats.profile import Profile, best_score_key, parse_profile
 from bitboard2048.formats.save import SavedGame
+from bitboard2048.session import history
 from bitboard2048.session.memory import Memory, Slot
 
 _T = TypeVar("_T")
@@ -34,14 +35,23 @@ def _lock_for(path: Path) -> BaseFileLock:
     return FileLock(path.with_suffix(".lock"), timeout=0)
 
 
+def _locked(path: Path) -> BaseFileLock:
+    lock = _lock_for(path)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InvalidValueError("it is being played in another window") from None
+    except OSError:
+        pass  # a read-only folder: the game can still be played
+    return lock
+
+
 class FileSlot(Slot):
     """One game's file. Its lock keeps every other process out until `close`."""
 
-    def __init__(
-        self, path: Path, game: SavedGame, written: bytes = b"", played: float = 0
-    ) -> None:
+    def __init__(self, path: Path, game: SavedGame, written: bytes = b"") -> None:
         super().__init__(game)
-        self.path, self.played = path, played
+        self.path, self._changed = path, False
         self.lock = _lock_for(path)
         self._written = bytearray(written)
 
@@ -68,62 +78,91 @@ class FileSlot(Slot):
             self.failure = f"Not saved: {reason(error)}"
         else:
             self._written += content
+            self._changed = True
             self.game.unwritten = self.failure = ""
 
     def bring_forward(self) -> None:
         self.flush(unplayed=True)
+        self._changed = True
         with suppress(OSError):
             os.utime(self.path)
 
-    def close(self, discard: bool = False) -> None:
-        if discard and self.lock.is_locked:
+    def close(self, for_good: bool = False) -> None:
+        folder, leaving = self.path.parents[1], for_good and self.lock.is_locked
+        if leaving:
             with suppress(OSError):
-                self.path.unlink()
+                if self.game.timeline.steps:
+                    self.path = _moved(self.path, folder / history.CLOSED)
+                else:
+                    self.path.unlink()
+        if self._changed and not self.game.unwritten:
+            history.note_game(folder, self.path, self.game)
         self.lock.release()
-        if discard:
+        if leaving:
             with suppress(OSError):
                 Path(self.lock.lock_file).unlink()
+
+
+def _moved(path: Path, shelf: Path) -> Path:
+    shelf.mkdir(exist_ok=True)
+    if (target := shelf / path.name).exists():  # someone copied it
+        target = target.with_stem(f"{path.stem}-{os.urandom(4).hex()}")
+    return path.rename(target)
 
 
 class Store(Memory):
     def __init__(self, folder: Path, engine: str = "auto") -> None:
         self.messages: list[str] = []
-        self._games, self._profile_path, self._engine = (
-            folder / "games",
-            folder / "profile.json",
-            engine,
-        )
+        self.folder, self._engine = folder, engine
+        self._games, self._profile_path = folder / history.OPEN, folder / "profile.json"
         self.profile = self._read_profile() or Profile()
 
     def new_slot(self, game: SavedGame) -> Slot:
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.save"
         return FileSlot(self._games / name, game)
 
-    def open_slots(self) -> Iterator[FileSlot]:
-        """The saved games that no one is playing, latest first. The caller closes each."""
-        for played, path in self._saves():
-            lock = _lock_for(path)
-            try:
-                lock.acquire()
-            except Timeout:
-                continue
-            except OSError:
-                pass  # a read-only folder: the game can still be played
-            loaded = self._read(path, save.MAX_BYTES, self._parse_save)
-            if loaded is None:
-                lock.release()
-                continue
-            slot = FileSlot(path, *loaded, played)
-            slot.lock = lock
-            yield slot
-
     def resume(self, rules: Rules | None) -> FileSlot | None:
-        """The latest saved game; if `rules` are given, the latest that has them."""
-        for slot in self.open_slots():
-            if rules in (None, slot.game.timeline.rules):
-                return slot
-            slot.close()
+        """The latest open game that no one is playing; with `rules`, the latest that has them."""
+        for path in self._saves():
+            with suppress(InvalidValueError):
+                slot = self.open(path)
+                if rules in (None, slot.game.timeline.rules):
+                    return slot
+                slot.close()
         return None
+
+    def open(self, path: Path) -> FileSlot:
+        """A kept game, to play on. One from the history is an open game again."""
+        try:
+            if path.parent.name == history.CLOSED:
+                path = _moved(path, self._games)
+        except OSError as error:
+            raise InvalidValueError(f"cannot move {path}: {reason(error)}") from None
+        lock = _locked(path)
+        loaded = self._read(path, save.MAX_BYTES, self._parse_save)
+        if loaded is None:
+            lock.release()
+            raise InvalidValueError("it cannot be read")
+        slot = FileSlot(path, *loaded)
+        slot.lock = lock
+        return slot
+
+    def entries(self) -> list[history.Entry]:
+        """Every kept game, newest first. No file stays open."""
+        return history.list_games(
+            self.folder, lambda path: self._read(path, save.MAX_BYTES, save.parse_save)
+        )
+
+    def delete(self, path: Path) -> None:
+        lock = _locked(path)
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise InvalidValueError(reason(error)) from None
+        finally:
+            lock.release()
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
 
     def best(self, rules: Rules) -> int:
         return self.profile.best.get(best_score_key(rules), 0)
@@ -139,13 +178,14 @@ class Store(Memory):
     def set_theme(self, name: str) -> None:
         self._change_profile(lambda profile: setattr(profile, "theme", name))
 
-    def _saves(self) -> list[tuple[float, Path]]:
+    def _saves(self) -> list[Path]:
+        """The open games, latest first."""
         dated = []
         with suppress(OSError):
             for path in self._games.glob("*.save"):
-                with suppress(OSError):  # another process may have just discarded it
+                with suppress(OSError):  # another process may have just moved it
                     dated.append((path.stat().st_mtime, path))
-        return sorted(dated, reverse=True)
+        return [path for _, path in sorted(dated, reverse=True)]
 
     def _parse_save(self, content: bytes) -> tuple[SavedGame, bytes]:
         return save.parse_save(content, self._engine), save.whole_lines(content)

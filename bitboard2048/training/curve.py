@@ -26,13 +26,18 @@ def _lap(episodes: int, games: Array) -> Lap:
     return Lap(episodes, float(games[:, SCORE].mean()), rates)
 
 
+def thinned(laps: list[Lap]) -> list[Lap]:
+    """The laps of earlier runs, with room for more."""
+    return laps if len(laps) < _MAX_LAPS else laps[1::2]
+
+
 class Curve:
     """Turns finished games into laps, about a hundred to a run, and a running figure."""
 
     def __init__(self, laps: list[Lap], episodes: int, planned: int) -> None:
         self.episodes = episodes
         self.moves = self.overflowed = 0
-        self._laps = laps if len(laps) < _MAX_LAPS else laps[1::2]
+        self._laps = thinned(laps)
         self._length = min(max(planned // 100, 100), 100_000)
         self._open = self._recent = np.zeros((0, 4), np.int64)
 

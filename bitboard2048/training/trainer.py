@@ -1,5 +1,6 @@
 """Running training: threads, progress, checkpoints and Ctrl-C."""
 
+import operator
 import shutil
 import time
 import warnings
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,16 +20,17 @@ from bitboard2048._util.messages import Message
 from bitboard2048.batch.kernels import game_seeds
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.ntuple.kernels import new_lookup
 from bitboard2048.networks.ntuple.network import Network
 from bitboard2048.networks.ntuple.patterns import Patterns, as_patterns, patterns_text, weight_count
-from bitboard2048.networks.ntuple.storage import open_weights
+from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
 from bitboard2048.rng import as_seed
-from bitboard2048.training import kernels
-from bitboard2048.training.checkpoint import DEFAULT_RATES, Checkpoint, load_checkpoint
-from bitboard2048.training.curve import Curve, Lap
+from bitboard2048.training.course import Course, Learner
+from bitboard2048.training.curve import Lap
+from bitboard2048.training.ntuple.course import DEFAULT_RATES, NTupleCourse
+from bitboard2048.training.survival.course import SurvivalCourse
 
-_PATTERN_TURNS = 200_000  # a slice of work: about a twentieth of a second
+_Kind = Patterns | Literal["survival"]
+
 _SEEDS_PER_SLICE = 1024
 
 
@@ -35,7 +38,7 @@ _SEEDS_PER_SLICE = 1024
 class Training:
     """What `train` made. `episodes` and `curve` include the runs that it resumed."""
 
-    network: Network
+    network: Any  # a `Network`, or a `SurvivalNetwork` if that was asked for
     seed: int
     episodes: int
     curve: tuple[Lap, ...]
@@ -64,6 +67,9 @@ def train(
     `method` is `"td"` (the default, at `rate` 0.1) or `"tc"`, temporal coherence (at rate 1).
     `optimism` is every board's first value. One thread and one seed always give the same weights.
 
+    `"survival"` is the network of `ExpertAgent`. It takes no `method` or `optimism`. Its episodes
+    are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate.
+
     Checkpoints go to `out`: at intervals, at the end, and on Ctrl-C, which returns a `partial`
     result. `resume` plays `episodes` more games from that file, with its settings unless others
     are given. `progress` is called with this run's games so far and the last thousand's figures.
@@ -73,108 +79,96 @@ def train(
     interval = as_float(checkpoint_seconds, "checkpoint_seconds", 0, float("inf"))
     method = None if method is None else as_choice(method, "method", DEFAULT_RATES)
     rate = None if rate is None else as_float(rate, "rate")
-    patterns = None if network is None else as_patterns(network)
+    kind = None if network is None else _as_kind(network)
     out = None if out is None else as_path(out)
     check_callback(progress, "progress")
     as_instance(overwrite, "overwrite", bool)
     if as_instance(resume, "resume", bool):
-        state = _resumed(out, patterns, optimism, seed, overwrite)
+        course = _resumed(out, kind, optimism, seed, overwrite)
     else:
-        state = _fresh(out, patterns or as_patterns("4x6"), method, optimism, seed, overwrite)
-    _choose_method(state, method, rate)
+        course = _fresh(out, kind or as_patterns("4x6"), method, optimism, seed, overwrite)
+    if isinstance(course, NTupleCourse):
+        course.use_method(method)
+    elif method or optimism:
+        raise InvalidValueError(Message("{method} and {optimism} are for n-tuple networks only"))
+    if rate is not None:
+        course.use_rate(rate)
     if out is not None:
-        _check_room(out, state.network.weights.nbytes + state.coherence.nbytes)
+        _check_room(out, course.file_size())
 
-    before, busy = state.episodes, 0.0
-    curve = Curve(state.curve, state.episodes, episodes)
-
-    def save() -> None:
-        state.episodes, state.curve = curve.episodes, list(curve.laps())
-        state.check_sound()
-        if out is not None:
-            state.save(out)
-
+    before, busy = course.episodes, 0.0
+    learners = course.begin(episodes, threads)
     try:
-        with closing(_play(state, episodes, threads)) as slices:
+        with closing(_play(course, learners, episodes)) as slices:
             due = time.monotonic() + interval
             for games, seconds in slices:
-                state.check_sound(16)  # every game reads these, so they are soon infected
-                curve.add(games)
+                course.take(games)
                 busy += seconds
-                if progress and curve.episodes > before:
-                    progress(curve.episodes - before, curve.running())
+                if progress and course.episodes > before:
+                    progress(course.episodes - before, course.running())
                 if time.monotonic() >= due:
                     try:
-                        save()
+                        course.settle(out)
                     except OSError as error:  # the next may succeed, so the work goes on
                         warnings.warn(f"no checkpoint was written: {reason(error)}", stacklevel=2)
                     due = time.monotonic() + interval
     except KeyboardInterrupt:
         pass  # the result says that it is partial
-    save()
-    speed, partial = curve.moves / busy if busy else 0.0, curve.episodes < before + episodes
+    made = course.settle(out)
+    speed, partial = course.moves / busy if busy else 0.0, course.episodes < before + episodes
     return Training(
-        state.network, state.seed, curve.episodes, curve.laps(), speed, partial, curve.overflowed
+        made, course.seed, course.episodes, tuple(course.curve), speed, partial, course.overflowed
     )
 
 
+def _as_kind(network: str | Iterable[Iterable[int]]) -> _Kind:
+    is_survival = isinstance(network, str) and network.lower() == "survival"
+    return "survival" if is_survival else as_patterns(network)
+
+
 def _fresh(
-    out: StrPath | None,
-    patterns: Patterns,
+    out: Path | None,
+    kind: _Kind,
     method: str | None,
     optimism: float,
     seed: int | None,
     overwrite: bool,
-) -> Checkpoint:
+) -> Course:
     if out is not None:
         check_writable(out)
-        if Path(out).exists() and not overwrite:
+        if out.exists() and not overwrite:
             raise InvalidValueError(
                 Message("{file} exists: use {resume} to go on from it, or {overwrite}", file=out)
             )
-    size = weight_count(patterns) * (12 if method == "tc" else 4)
-    check_memory(size, f"training the network {patterns_text(patterns)}")
-    return Checkpoint(Network(patterns, optimism), as_seed(seed))
+    if kind == "survival":
+        return SurvivalCourse(as_seed(seed))
+    size = weight_count(kind) * (12 if method == "tc" else 4)
+    check_memory(size, f"training the network {patterns_text(kind)}")
+    return NTupleCourse(Network(kind, optimism), as_seed(seed))
 
 
 def _resumed(
-    out: StrPath | None,
-    patterns: Patterns | None,
-    optimism: float,
-    seed: int | None,
-    overwrite: bool,
-) -> Checkpoint:
+    out: Path | None, kind: _Kind | None, optimism: float, seed: int | None, overwrite: bool
+) -> Course:
     if out is None or overwrite:
         raise InvalidValueError(
             Message("{resume} goes on from the file in {out}, and takes no {overwrite}")
         )
-    file = open_weights(out)
+    file = open_tensors(out)
     check_writable(out)
-    if patterns not in (None, file.patterns):
-        raise InvalidValueError(
-            Message(
-                "{file} holds the network {held}: leave {network} out to resume",
-                file=out,
-                held=patterns_text(file.patterns),
-            )
-        )
+    course = (SurvivalCourse if file.notes["format"] == SURVIVAL else NTupleCourse).load(
+        file, as_seed(seed)
+    )
+    held: _Kind = course.network.patterns if isinstance(course, NTupleCourse) else "survival"
+    if kind not in (None, held):
+        template = "{file} holds the network {name}: leave {network} out to resume"
+        name = held if isinstance(held, str) else patterns_text(held)
+        raise InvalidValueError(Message(template, file=out, name=name))
     if optimism:
         warnings.warn("optimism sets only a new network's weights, so it is ignored", stacklevel=3)
-    state = load_checkpoint(file, as_seed(seed))
     if seed is not None:
-        state.seed = as_seed(seed)
-    return state
-
-
-def _choose_method(state: Checkpoint, method: str | None, rate: float | None) -> None:
-    if method is not None and method != state.method:
-        state.method, state.rate = method, DEFAULT_RATES[method]
-    if rate is not None:
-        state.rate = rate
-    count = len(state.network.weights) if state.method == "tc" else 0
-    if len(state.coherence) != count:
-        check_memory(8 * count, "temporal coherence")
-        state.coherence = np.zeros((count, 2), np.float32)
+        course.seed = as_seed(seed)
+    return course
 
 
 def _check_room(out: Path, size: int) -> None:
@@ -185,40 +179,21 @@ def _check_room(out: Path, size: int) -> None:
         )
 
 
-class _Learner:
-    """One thread's games. All threads update the same weights, without locks."""
-
-    def __init__(self, state: Checkpoint) -> None:
-        patterns = state.network.patterns
-        self._state, self._turns = state, _PATTERN_TURNS // len(patterns)
-        self._lookup = new_lookup(patterns, state.network.weights, kernels.LANES)
-        self._lanes = kernels.new_lanes(len(patterns))
-
-    def advance(self, seeds: Array) -> tuple[Array, Array]:
-        """Work for one slice. Returns the seeds left unused and the games that finished."""
-        state, results = self._state, np.empty((len(seeds) + kernels.LANES, 4), np.int64)
-        begun, finished = kernels.play_and_learn(
-            self._lookup, state.coherence, self._lanes, seeds, state.rate, self._turns, results
-        )
-        return seeds[begun:], results[:finished]
-
-
 def _play(
-    state: Checkpoint, episodes: int, threads: int
+    course: Course, learners: list[Learner], episodes: int
 ) -> Generator[tuple[Array, float], None, None]:
     """Yield the games that finish in each slice of work, and the time that it took."""
-    learners = [_Learner(state) for _ in range(threads)]
-    waiting, end = np.empty(0, np.uint64), state.next_game + episodes
-    learners[0].advance(waiting)  # compile here, where Ctrl-C can interrupt it
+    threads, waiting, end = len(learners), np.empty(0, np.uint64), course.next_game + episodes
+    learners[0](waiting)  # compile here, where Ctrl-C can interrupt it
     with ThreadPoolExecutor(threads) as pool:
         while episodes:
-            count = min(threads * _SEEDS_PER_SLICE - len(waiting), end - state.next_game)
+            count = min(threads * _SEEDS_PER_SLICE - len(waiting), end - course.next_game)
             fresh = np.empty(count, np.uint64)
-            game_seeds(fresh, np.uint64(state.seed), state.next_game + np.arange(count))
-            state.next_game += count
+            game_seeds(fresh, np.uint64(course.seed), course.next_game + np.arange(count))
+            course.next_game += count
             began = time.perf_counter()
             shares = np.array_split(np.concatenate([waiting, fresh]), threads)
-            unused, finished = zip(*pool.map(_Learner.advance, learners, shares), strict=True)
+            unused, finished = zip(*pool.map(operator.call, learners, shares), strict=True)
             waiting, games = np.concatenate(unused), np.concatenate(finished)
             episodes -= len(games)
             yield games, time.perf_counter() - began

@@ -1,26 +1,21 @@
 """What the game and the replay viewer share: themes, speeds, scrolling and leaving."""
 
 import os
+import sys
 from typing import ClassVar
 
 from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
-from bitboard2048.core.rules import Rules
 from bitboard2048.core.themes import NO_COLOUR, THEMES
-from bitboard2048.tui.view import Scene, SceneView, figure
+from bitboard2048.tui.view import Scene, SceneView
 
 INTERRUPTED = 130
+ARROWS = "←→↑↓"  # by move
 
 _SPEEDS = (1, 2, 5, 10, 20, 50, 200, 1000)  # moves a second
 _PANS = {"shift+left": (0, -4), "shift+right": (0, 4), "shift+up": (-4, 0), "shift+down": (4, 0)}
-
-
-def describe_rules(rules: Rules) -> str:
-    base = "" if rules.base == 2 else f" base {rules.base}"
-    target = str(rules.target) if rules.target < 10**15 else figure(rules.target)
-    return f"{rules.rows}x{rules.cols}{base} to {target}"
 
 
 class BoardApp(App[None]):
@@ -45,6 +40,17 @@ class BoardApp(App[None]):
 
     def press(self, key: str) -> None:
         raise NotImplementedError
+
+    def show(self) -> int:
+        """Run until the player leaves, and return the exit status."""
+        errors = sys.__stderr__
+        if not (errors and errors.isatty()):  # Textual draws there
+            sys.__stderr__ = sys.__stdout__  # type: ignore[misc]
+        try:
+            self.run(mouse=False)
+        finally:
+            sys.__stderr__ = errors  # type: ignore[misc]
+        return self.return_code or 0
 
     def theme_chosen(self, name: str) -> None:
         """Called when the player changes the theme."""

@@ -65,11 +65,12 @@ def plan(board: Board, room_x: int, room_y: int) -> Plan:
 
 def draw_board(
     board: Board,
-    marks: dict[int, str],
+    marks: dict[int, str] | None,
     theme: Theme,
     layout: Plan,
     corner: tuple[int, int],
     alert: bool,
+    cursor: int | None = None,
 ) -> list[Line]:
     """The cells in view from `corner`, in a frame that lights up on `alert`."""
     if theme.tiles:
@@ -87,8 +88,14 @@ def draw_board(
         band = [[upright] for _ in range(layout.height)]
         first = row * board.cols + corner[1]
         for cell in range(first, first + layout.cols):
-            texts = _tile_texts(exponents[cell], board.base, marks.get(cell, " "), layout)
+            mark = "" if marks is None else marks.get(cell, " ")
+            texts = _tile_texts(exponents[cell], board.base, mark, layout)
             look = _tile_style(theme, exponents[cell])
+            if cell == cursor:
+                look = style(theme.accent, theme.page, bold=True, reverse=True)
+                texts = [
+                    f"[{text[1:-1]}]" if text[0] == text[-1] == " " else text for text in texts
+                ]
             for line, text in zip(band, texts, strict=True):
                 line += Segment(text, look), upright
         lines += band + between
@@ -98,8 +105,11 @@ def draw_board(
 def _tile_texts(exponent: int, base: int, mark: str, layout: Plan) -> list[str]:
     width = layout.width
     if layout.height == 1:
-        text = label(exponent, base, width - 1) or ("" if layout.gap_y else "\N{MIDDLE DOT}")
-        return [f"{text:^{width}}"[:-1].ljust(width - 1) + mark if len(text) < width else text]
+        text = label(exponent, base, width - len(mark)) or (
+            "" if layout.gap_y else "\N{MIDDLE DOT}"
+        )
+        centred = f"{text:^{width}}"
+        return [centred[:-1] + mark if mark and len(text) < width else centred]
     texts = [" " * width] * layout.height
     texts[0] = f"{mark} ".rjust(width)
     texts[layout.height // 2] = f"{label(exponent, base, width):^{width}}"

@@ -1,39 +1,33 @@
-"""The new-game and saved-games dialogs."""
+"""What dialogs share, and the one for a new game."""
 
-import time
 import warnings
 from typing import ClassVar, TypeVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Input, Label, OptionList
+from textual.widgets import Input, Label
 
 from bitboard2048._util.checks import parse_whole
 from bitboard2048.core.game import Game
 from bitboard2048.core.rules import Rules, parse_size
 from bitboard2048.core.themes import Theme
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.session.store import FileSlot, Store
-from bitboard2048.tui.base import describe_rules
-from bitboard2048.tui.view import figure
 
 _Result = TypeVar("_Result")
 
 
-class _Dialog(ModalScreen[_Result | None]):
+class Dialog(ModalScreen[_Result | None]):
     DEFAULT_CSS = """
-    _Dialog { align: center middle; }
-    _Dialog > VerticalScroll {
+    Dialog { align: center middle; }
+    Dialog > VerticalScroll {
         width: 72; max-width: 100%; height: auto; max-height: 100%; padding: 1 2;
     }
-    _Dialog Label { width: 100%; }
-    _Dialog Horizontal { height: 2; }
-    _Dialog Horizontal Label { width: 9; }
-    _Dialog Horizontal Input { width: 1fr; }
-    _Dialog OptionList { max-height: 12; margin-bottom: 1; }
+    Dialog Label { width: 100%; }
+    Dialog Horizontal { height: 2; }
+    Dialog Horizontal Label { width: 9; }
+    Dialog Horizontal Input { width: 1fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss")]
 
@@ -54,7 +48,7 @@ class _Dialog(ModalScreen[_Result | None]):
         return box
 
 
-class NewGameDialog(_Dialog[Rules]):
+class NewGameDialog(Dialog[Rules]):
     AUTO_FOCUS = "#size"
     # With priority, the focus moves before the next key is delivered, however fast that comes.
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -81,7 +75,7 @@ class NewGameDialog(_Dialog[Rules]):
                     yield Label(name.title())
                     yield Input(value, placeholder, id=name, compact=True)
             yield Label(
-                "The game in progress stays among your saved games.", id="note", markup=False
+                "The game in progress stays among your games, under o.", id="note", markup=False
             )
             yield Label("\nEnter: start   Tab: next field   Esc: cancel")
 
@@ -106,34 +100,3 @@ class NewGameDialog(_Dialog[Rules]):
             note.update(f"Warning: {doubts[0].message}. Enter again starts it anyway.")
         elif self.is_current:
             self.dismiss(rules)
-
-
-class SavedGamesDialog(_Dialog[FileSlot]):
-    AUTO_FOCUS = "OptionList"
-
-    def __init__(self, store: Store, colours: Theme) -> None:
-        super().__init__(colours)
-        self._slots = list(store.open_slots())
-
-    def compose(self) -> ComposeResult:
-        with self._box("Saved games"):
-            if self._slots:
-                yield OptionList(*map(_summary, self._slots), compact=True)
-                yield Label("Enter: resume   Esc: cancel")
-            else:
-                yield Label("There is no other saved game.\n\nEsc: back")
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if self.is_current:
-            self.dismiss(self._slots.pop(event.option_index))
-
-    def on_unmount(self) -> None:
-        for slot in self._slots:
-            slot.close()
-
-
-def _summary(slot: FileSlot) -> Text:
-    timeline = slot.game.timeline
-    played = time.strftime("%Y-%m-%d %H:%M", time.localtime(slot.played))
-    figures = f"score {figure(timeline.score)}, {figure(timeline.moves)} moves"
-    return Text(f"{played}  {describe_rules(timeline.rules)}  {figures}")

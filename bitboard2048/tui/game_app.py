@@ -7,20 +7,23 @@ from collections.abc import Callable
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.formats.games import load_game
+from bitboard2048.formats.record import Record, record_of
 from bitboard2048.session.hint_process import HintProcess
 from bitboard2048.session.memory import Slot
 from bitboard2048.session.play import PlaySession
+from bitboard2048.session.risks import risk_lines
 from bitboard2048.session.store import Store
-from bitboard2048.tui.base import BoardApp, describe_rules
+from bitboard2048.session.texts import describe_rules, figure
+from bitboard2048.tui.base import ARROWS, BoardApp
 from bitboard2048.tui.board_art import MERGED, NEW
-from bitboard2048.tui.view import Scene, figure, marks_of
+from bitboard2048.tui.view import Scene, marks_of
 
 _MOVE_KEYS = {
     key: move
     for keys in (MOVE_NAMES, "adws", "hlkj", "0123")
     for key, move in zip(keys, MOVES, strict=True)
 }
-_ARROWS = "←→↑↓"
 _KEYS = [
     ("←↑↓→ wasd hjkl", "move"),
     ("q", "quit"),
@@ -31,7 +34,8 @@ _KEYS = [
     ("+ -", "speed"),
     ("r", "restart"),
     ("n", "new game"),
-    ("o", "saved games"),
+    ("o", "your games"),
+    ("v", "review"),
     ("t", "theme"),
 ]
 _NUDGE_SECONDS = 0.15
@@ -51,9 +55,10 @@ class GameApp(BoardApp):
         super().__init__(theme or store.profile.theme)
         self.session, self.store = session, store
         self.autoplay = False
+        self.to_review: Record | None = None  # set if the player left for a review
         self._hints = HintProcess(session.hinter)
         self._keep_playing, self._again = keep_playing, again
-        self._message = "Your saved game is resumed." if session.timeline.steps else remark
+        self._message = remark or "Your saved game is resumed." * bool(session.timeline.steps)
         self._confirming = self._hint_wanted = self._thinking = False
         self._nudge: Move | None = None
         self._messages_seen = 0
@@ -80,10 +85,10 @@ class GameApp(BoardApp):
 
     def _question(self) -> str:
         if self._confirming:
-            return "Discard this game and restart?  y: yes  n: no"
+            return "Restart? This game stays in your history.  y: yes  n: no"
         if self.session.timeline.over:
             won = "Congratulations! " * self.session.at_win
-            return f"{won}Game over.  Enter: play again  u: undo"
+            return f"{won}Game over.  Enter: play again  v: review  u: undo"
         if self.session.at_win:
             return "Congratulations!  Enter: play on  r: play again"
         return ""
@@ -110,12 +115,14 @@ class GameApp(BoardApp):
             "enter": self._go_on,
             "r": self._ask_restart,
             "n": self._choose_rules,
-            "o": self._choose_saved,
+            "o": self._choose_game,
+            "v": lambda: self._review(record_of(self.session.timeline)),
         }
+        actions |= {"ctrl+z": actions["u"], "ctrl+y": actions["y"]}
         if self._confirming:
             self._confirming = False
             if key == "y":
-                self._start(self.session.timeline.rules, discard=True)
+                self._start(self.session.timeline.rules, for_good=True)
         elif key in _MOVE_KEYS:
             self.autoplay = False  # the player takes over
             self._play(_MOVE_KEYS[key])
@@ -156,9 +163,9 @@ class GameApp(BoardApp):
             self._start(self.session.timeline.rules)
             self.redraw()
 
-    def _start(self, rules: Rules | None, discard: bool = False) -> None:
+    def _start(self, rules: Rules | None, for_good: bool = False) -> None:
         if rules is not None:
-            self.session.start(rules, discard)
+            self.session.start(rules, for_good)
             self._after_change()
             self._think()
 
@@ -179,7 +186,7 @@ class GameApp(BoardApp):
     def _ask_restart(self) -> None:
         self.autoplay = False
         if self.session.timeline.over or not self.session.timeline.steps:
-            self._start(self.session.timeline.rules, discard=True)
+            self._start(self.session.timeline.rules, for_good=True)
         else:
             self._confirming = True
 
@@ -196,17 +203,32 @@ class GameApp(BoardApp):
         )
         self.push_screen(dialog, chosen)
 
-    def _choose_saved(self) -> None:
-        from bitboard2048.tui.dialogs import SavedGamesDialog
+    def _choose_game(self) -> None:
+        from bitboard2048.tui.history_dialog import Choice, HistoryDialog
 
-        def chosen(slot: Slot | None) -> None:
-            if slot is not None:
-                self.session.switch(slot)
-                self._after_change("Your saved game is resumed.")
+        entries, path = self.store.entries(), getattr(self.session.slot, "path", None)
+        current = next((entry for entry in entries if entry.path == path), None)
+
+        def chosen(choice: Choice | None) -> None:
+            try:
+                if choice and choice.to_review:
+                    self._review(load_game(choice.entry.path))
+                elif choice and choice.entry != current:
+                    self.session.switch(self.store.open(choice.entry.path))
+                    self._after_change("Your saved game is resumed.")
+            except Bitboard2048Error as error:
+                self._message = f"Cannot open that game: {error}."
             self.redraw()
 
         self.autoplay = False
-        self.push_screen(SavedGamesDialog(self.store, self.colours), chosen)
+        self.push_screen(HistoryDialog(self.store, entries, current, self.colours), chosen)
+
+    def _review(self, record: Record) -> None:
+        if record.steps:
+            self.to_review = record
+            self.exit()
+        else:
+            self._message = "There is no move to review yet."
 
     def _ask_hint(self) -> None:
         if not self._stopped:
@@ -241,7 +263,8 @@ class GameApp(BoardApp):
                 elif self._hint_wanted:
                     self.session.accept_help()
                     self._hint_wanted = False
-                    self._message = f"Hint: {MOVE_NAMES[hint.move]} {_ARROWS[hint.move]}"
+                    move = f"Hint: {MOVE_NAMES[hint.move]} {ARROWS[hint.move]}"
+                    self._message = "\n".join([move, *risk_lines(hint.analysis)])
                 self.redraw()
                 while self.autoplay and (wait := began + 1 / self.speed - time.monotonic()) > 0:
                     await asyncio.sleep(min(wait, 0.02))

@@ -4,8 +4,9 @@ import time
 
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.timeline import Timeline
-from bitboard2048.tui.base import BoardApp, describe_rules
-from bitboard2048.tui.view import Scene, figure, marks_of
+from bitboard2048.session.texts import describe_rules, figure
+from bitboard2048.tui.base import BoardApp
+from bitboard2048.tui.view import Scene, marks_of
 
 _JUMPS = {"left": -1, "h": -1, "a": -1, "right": 1, "l": 1, "d": 1, "up": -100, "down": 100}
 _KEYS = [

@@ -1,7 +1,9 @@
 """The one widget: figures, the board, a message and the keys, laid out for any size."""
 
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rich.segment import Segment
 from textual.geometry import Region
@@ -20,6 +22,15 @@ Pairs = list[tuple[str, str]]
 _NUDGES = {Move.LEFT: (-2, 0), Move.RIGHT: (2, 0), Move.UP: (0, -1), Move.DOWN: (0, 1)}
 
 
+class Panel(NamedTuple):
+    """One of several boards side by side."""
+
+    title: str
+    board: Board
+    marks: dict[int, str] | None = None  # None leaves their room to the numbers
+    cursor: int | None = None
+
+
 @dataclass
 class Scene:
     """What to show."""
@@ -32,6 +43,9 @@ class Scene:
     urgent: bool = False
     status: list[str] = field(default_factory=list)
     nudge: Move | None = None
+    panels: list[Panel] = field(default_factory=list)  # drawn in place of `board`
+    graph: Callable[[int, Theme], list[Line]] | None = None  # given the width
+    note: str = ""  # a faint line under the graph
 
 
 def marks_of(timeline: Timeline) -> dict[int, str]:
@@ -43,11 +57,6 @@ def marks_of(timeline: Timeline) -> dict[int, str]:
     return dict.fromkeys(merged, MERGED) | {
         step.spawn.row * timeline.rules.cols + step.spawn.col: NEW
     }
-
-
-def figure(number: int) -> str:
-    digits = str(number)
-    return f"{number:,}" if len(digits) < 16 else f"{digits[0]}.{digits[1:4]}e{len(digits) - 1}"
 
 
 def _length(line: Line) -> int:
@@ -116,9 +125,11 @@ class SceneView(Widget):
         top = _flow(figures, width, Segment("   ", page))
         bottom = _flow(keys, width, Segment("  ", page))
         banner = style(theme.accent, theme.page, True, True) if scene.urgent else strong
-        wrapped = textwrap.wrap(
-            printable(scene.message), max(width - 2, 1), max_lines=4, placeholder="…"
-        )
+        wrapped = [
+            line
+            for part in printable(scene.message).split("\n")
+            for line in textwrap.wrap(part, max(width - 2, 1), max_lines=4, placeholder="…")
+        ][:5]
         message = [[Segment(f" {text} ", banner)] for text in wrapped] or [[]]
 
         # Short of room, the board comes first, then the message and the score.
@@ -127,12 +138,22 @@ class SceneView(Widget):
         del bottom[max(0, height - needed - len(top)) :]
         has_status = height > needed + len(top) + len(bottom)
         room = height - len(top) - has_status - len(message) - len(bottom)
-        layout = plan(scene.board, width, room)
+        extras = scene.graph(width, theme) if scene.graph else []
+        extras += [[Segment(scene.note, faint)]] * bool(scene.note)
+        titles = max((panel.title.count("\n") + 1 for panel in scene.panels), default=0)
+        if room - titles - len(extras) < min(scene.board.rows, 4):
+            extras = []
+        room -= len(extras)
+        share = (width + 2) // max(len(scene.panels), 1) - 2 if len(scene.panels) > 1 else width
+        layout = plan(scene.board, share, room - titles)
         status = self._scroll_into_range(layout) + scene.status
         top += [[Segment("   ".join(status), faint)]] * has_status
-        board = draw_board(
-            scene.board, scene.marks, theme, layout, self._corner, scene.nudge is not None
-        )
+        top += extras
+        if scene.panels:
+            board = self._side_by_side(layout, titles)
+        else:
+            alert = scene.nudge is not None
+            board = draw_board(scene.board, scene.marks, theme, layout, self._corner, alert)
 
         right, down = (0, 0) if scene.nudge is None else _NUDGES[scene.nudge]
         spare = max(room - len(board), 0)
@@ -150,9 +171,29 @@ class SceneView(Widget):
         lines = blank * ((spare - padding) // 2) + body + centred(message + bottom)
         return (lines + blank * height)[:height]
 
+    def _side_by_side(self, layout: Plan, titles: int) -> list[Line]:
+        theme, columns = self._colours, []
+        page, strong = style(theme.text, theme.page), style(theme.text, theme.page, True)
+        for title, board, marks, cursor in self._scene.panels:
+            drawn = draw_board(board, marks, theme, layout, self._corner, False, cursor)
+            width, texts = _length(drawn[0]), [*title.split("\n"), ""][:titles]
+            columns.append(
+                [[Segment(text[:width].center(width), strong)] for text in texts] + drawn
+            )
+        gap = Segment("  ", page)
+        return [
+            [part for line in row for part in (gap, *line)][1:]
+            for row in zip(*columns, strict=True)
+        ]
+
     def _scroll_into_range(self, layout: Plan) -> list[str]:
         """Keep the view on the grid, and say which part it shows if that is not all."""
         board = self._scene.board
+        for panel in self._scene.panels:
+            if panel.cursor is not None:
+                row, col = divmod(panel.cursor, board.cols)
+                top = min(max(self._corner[0], row - layout.rows + 1), row)
+                self._corner = (top, min(max(self._corner[1], col - layout.cols + 1), col))
         row = min(max(self._corner[0], 0), board.rows - layout.rows)
         col = min(max(self._corner[1], 0), board.cols - layout.cols)
         self._corner = (row, col)

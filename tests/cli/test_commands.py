@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 
 import pytest
@@ -152,3 +153,41 @@ def test_help_lists_every_command():
         name in out
         for name in ("play", "analyze", "evaluate", "compare", "train", "replay", "bench")
     )
+
+
+def test_analyze_shows_risks_and_takes_unquoted_values():
+    values = ["2", "-", "-", "-", "4", "8", "-", "-", "16", "32", "2", "0", "512", "128", "64", "4"]
+    found = json.loads(run("analyze", *values, "--json").stdout)
+    assert (found["agent"], found["unit"], found["board"][3]) == (
+        "expert",
+        "survival",
+        [512, 128, 64, 4],
+    )
+    assert found["depth"] >= 1 and found["nodes"] >= 2
+    shown = run("analyze", "--depth", 3, *values).stdout
+    assert re.search(r"% +\+[\d.]+%", shown) and "Depth 3. Risk is roughly" in shown
+    assert run("--board", *values, "--seed", 1).stdout.endswith("512 128 64 4\n")
+
+
+def test_weights_alone_choose_their_agent_and_search_as_released(weights):
+    position = "0x2679015400320001"
+    found = json.loads(run("analyze", position, "--weights", weights, "--json").stdout)
+    named = run("analyze", position, "--weights", weights, "--json", "--agent", "expectimax")
+    assert (
+        found["agent"].startswith("ntuple")
+        and found["values"] == json.loads(named.stdout)["values"]
+    )
+    done = run("analyze", position, "--weights", DATA / "v1.survival", "--json")
+    assert json.loads(done.stdout)["agent"].startswith("expert,weights=")
+
+
+def test_analyze_each():
+    table = DATA / "positions" / "one-board-a-line.csv"
+    refusal = run("analyze", table)
+    assert (
+        refusal.returncode == 2 and "--each" in refusal.stderr and "--size 3x16" in refusal.stderr
+    )
+    found = json.loads(run("analyze", "--each", table, "--depth", 2, "--json").stdout)["positions"]
+    last = run("analyze", table.read_text().split()[-1], "--depth", 2, "--json")
+    assert len(found) == 3 and found[-1] == json.loads(last.stdout)
+    assert "--exponents" in run("analyze", DATA / "positions" / "exponents.txt").stderr

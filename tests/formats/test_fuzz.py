@@ -6,7 +6,9 @@ import pytest
 from tests.support import ROOT
 
 
-@pytest.mark.parametrize("parser", ["position", "record", "save", "profile", "weights"])
+@pytest.mark.parametrize(
+    "parser", ["position", "record", "save", "profile", "weights", "survival", "replay", "each"]
+)
 def test_every_input_gives_a_result_or_a_clear_error(parser):
     command = [sys.executable, ROOT / "tools" / "fuzz.py", parser, "--cases", "1500"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)

@@ -52,13 +52,14 @@ def test_two_games_at_once_keep_their_own_files(home):
     two = advance(second, 3)
     first.close()
     second.close()
-    assert {slot.game.timeline.board for slot in list(Store(home).open_slots())} == {one, two}
+    resumed = [sit(home), sit(home)]
+    assert {session.timeline.board for session in resumed} == {one, two}
 
 
 def test_rules_pick_the_save_and_a_new_game_destroys_none(home):
     session = sit(home, Game(seed=1))
     board = advance(session, 5)
-    session.start(Rules(5, 5), discard=False)
+    session.start(Rules(5, 5), for_good=False)
     advance(session, 2)
     session.close()
     assert sit(home, rules=Rules(3, 3)).timeline.moves == 0
@@ -68,7 +69,7 @@ def test_rules_pick_the_save_and_a_new_game_destroys_none(home):
 def test_the_game_left_open_is_the_one_resumed(home):
     session = sit(home, Game(seed=1))
     advance(session, 5)
-    session.start(Rules(5, 5), discard=False)
+    session.start(Rules(5, 5), for_good=False)
     session.close()
     os.utime(session.slot.path, (2e9, 2e9))  # file times are too coarse to order a test's steps
     session = sit(home)

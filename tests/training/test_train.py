@@ -8,9 +8,10 @@ import safetensors.numpy
 from bitboard2048 import Board, Game, Rules, game_seed
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.networks.ntuple.kernels import new_lookup
-from bitboard2048.networks.ntuple.storage import open_weights
-from bitboard2048.training import Network, kernels, train
-from bitboard2048.training.checkpoint import load_checkpoint
+from bitboard2048.networks.tensor_file import open_tensors
+from bitboard2048.training import Network, train
+from bitboard2048.training.ntuple import kernels
+from bitboard2048.training.ntuple.course import NTupleCourse
 from tests.support import DATA, random_bits
 
 
@@ -111,7 +112,7 @@ def test_ctrl_c_saves_and_resume_goes_on(tmp_path):
     second = train(episodes=100, out=out, resume=True)
     assert (second.episodes, second.seed) == (first.episodes + 100, first.seed)
     assert second.curve[:-1] == first.curve and second.curve[-1].mean_score > 3000
-    state = load_checkpoint(open_weights(out), 0)
+    state = NTupleCourse.load(open_tensors(out), 0)
     assert (state.method, state.rate, state.coherence.any()) == ("tc", 0.7, True)
 
 

@@ -51,7 +51,7 @@ async def test_every_set_of_keys_moves_and_undo_and_redo_walk_the_game(home):
             text in shown
             for text in (f"Score {game.score}", f"Moves {game.moves}", "Seed 1", "q quit")
         )
-        await pilot.press(*"u" * 17)
+        await pilot.press("ctrl+z", *"u" * 16)
         assert app.session.timeline.board == game.start and "nothing to undo" in screen(app)
         await pilot.press(*"y" * 17)
         assert app.session.timeline.board == game.board and "Best 0" in screen(app)
@@ -75,12 +75,13 @@ async def test_restart_asks_first(home):
     app = game_app(home)
     async with app.run_test() as pilot:
         await pilot.press("left", "r")
-        assert "Discard this game" in screen(app)
+        assert "stays in your history" in screen(app)
         await pilot.press("n")
         assert app.session.timeline.moves == 1 and list(home.rglob("*.save"))
         await pilot.press("r", "y")
         assert app.session.timeline.moves == 0
-        assert [b"left" in path.read_bytes() for path in home.rglob("*.save")] == [False]
+        kept = {path.parent.name: b"left" in path.read_bytes() for path in home.rglob("*.save")}
+        assert kept == {"history": True, "games": False}
 
 
 @piloted

@@ -4,14 +4,18 @@ import re
 from typing import NamedTuple
 
 from bitboard2048._util.checks import as_instance, as_int, shown
-from bitboard2048.core.tiles import MAX_SIDE, as_base
-from bitboard2048.errors import FormatError, InvalidTypeError
+from bitboard2048._util.messages import Message
+from bitboard2048.core.board import Board
+from bitboard2048.core.tiles import MAX_SIDE, as_base, face_value
+from bitboard2048.errors import FormatError, InvalidTypeError, InvalidValueError
 from bitboard2048.formats.position import face_values, literals
 from bitboard2048.formats.position.cells import Rows, Size
+from bitboard2048.formats.position.decoration import undecorated
 
 MAX_BYTES = 1_000_000
 
-_FENCE = re.compile(r"```\w*\r?\n(.*)```", re.S)  # as pasted from a chat or a Markdown page
+_LARGEST_EXPONENT = 3000
+_LIKELY_EXPONENTS = 20
 
 
 class Position(NamedTuple):
@@ -21,23 +25,68 @@ class Position(NamedTuple):
     note: str = ""
 
 
-def read_position(text: str, base: int = 2, size: Size | None = None) -> Position:
+class SeveralPositionsError(FormatError):
+    """The text may hold one board on each line."""
+
+
+def read_board(
+    text: str, base: int = 2, size: Size | None = None, exponents: bool = False
+) -> tuple[Board, str]:
+    """The board in `text`, and any note. With `exponents`, its cells hold those."""
+    rows, note = read_position(text, base, size, exponents)
+    try:
+        return Board.from_rows(rows, base), note
+    except InvalidValueError as error:
+        is_rectangle = len(set(map(len, rows))) == 1 and max(len(rows), len(rows[0])) <= MAX_SIDE
+        if exponents or not is_rectangle or max(map(max, rows), default=99) > _LIKELY_EXPONENTS:
+            raise
+        message = error.args[0]
+        template = message.template if isinstance(message, Message) else "{_fault}"
+        cure = ". If the cells are exponents, as 3 is for 8, say so with {exponents}"
+        values = getattr(message, "values", {"_fault": message})
+        raise InvalidValueError(Message(template + cure, **values)) from None
+
+
+def read_position(
+    text: str, base: int = 2, size: Size | None = None, exponents: bool = False
+) -> Position:
     """Find the cells in `text`. Whether they are tiles in a rectangle is for `Board` to check."""
     if len(as_instance(text, "a position", str)) > MAX_BYTES:
         raise FormatError("the position is over the limit of 1 MB")
-    base, size = as_base(base), _as_size(size)
-    text = text.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").rstrip("\x1a")
-    if fenced := _FENCE.fullmatch(text.strip()):
-        text = fenced[1]
+    base, size, text = as_base(base), _as_size(size), undecorated(text)
     if not text.strip():
         raise FormatError("the position is empty")
-    rows, note = literals.read_hex(text.strip(), base, size) or (None, "")
-    if rows is None:
-        rows = literals.read_brackets(text.strip())
-    rows = face_values.choose(
-        [rows] if rows is not None else face_values.readings(text, base, size), size
-    )
-    return Position(rows, note)
+    if found := literals.read_digits(text.strip(), base, size):
+        return Position(*found)
+    if (rows := literals.read_brackets(text.strip())) is None:
+        if size is None:
+            _refuse_a_board_a_line(text)
+        rows = face_values.choose(face_values.readings(text, base, size), size)
+    else:
+        rows = face_values.choose([rows], size)
+    if as_instance(exponents, "exponents", bool):
+        if (largest := max(max(row, default=0) for row in rows)) > _LARGEST_EXPONENT or (
+            largest > _LIKELY_EXPONENTS and largest > sum(map(len, rows)) + 1
+        ):
+            template = f"{shown(largest)} is too large for an exponent: leave out {{exponents}}"
+            raise FormatError(Message(template))
+        rows = [[face_value(cell, base) for cell in row] for row in rows]
+    return Position(rows)
+
+
+def _refuse_a_board_a_line(text: str) -> None:
+    """Lines of 16 values may well be 4x4 boards, unless written as a board prints itself."""
+    lines = [line for line in text.splitlines() if re.match(r'[\s,;"]*[-\d]', line)]
+    split = [re.split(r" *[,;\t] *| +", line.strip(" "), maxsplit=17) for line in lines[:3]]
+    as_printed = not re.search(r"[,;\t]|(?<!\S)0(?!\S)", "\n".join(lines))
+    if len(lines) > 1 and all(len(fields) == 16 for fields in split) and not as_printed:
+        count = len(lines)
+        grid = f"one {count}x16 grid, which needs {{size:{count}x16}}"
+        if count > MAX_SIDE:
+            grid = f"a grid, which no {{size}} allows to have over {MAX_SIDE} rows"
+        raise SeveralPositionsError(
+            Message(f"the text could be {grid}, or {count:,} boards of 4x4, one a line")
+        )
 
 
 def _as_size(size: Size | None) -> Size | None:

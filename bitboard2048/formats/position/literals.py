@@ -1,4 +1,4 @@
-"""Positions as programs write them: hex digits, nested lists, and the web game's saved state."""
+"""Positions as programs write them: digits, nested lists, and the web game's saved state."""
 
 import json
 import re
@@ -16,26 +16,39 @@ _ROW = re.compile(r"[\[(]([^\[\]()]*)[\])]")
 _NULLS = {"None", "null"}
 
 
-def read_hex(text: str, base: int, size: Size | None) -> tuple[Rows, str] | None:
-    """The rows of a board written as hex exponents, and which of the two orders was read."""
+def read_digits(text: str, base: int, size: Size | None) -> tuple[Rows, str] | None:
+    """The rows of a board written as one digit or letter a cell, and which order was read."""
+    height, width = size or (4, 4)
+    if re.fullmatch(r"\[[0-9a-fA-F]{16}\]", text) and size != (1, 1):  # as TDL2048+ prints it
+        text = f"0x{text[1:-1]}"
     if text[:2].lower() == "0x":
         digits = text[2:].lower().replace("_", "").rstrip("ul")
         if not re.fullmatch(r"[0-9a-f]{1,16}", digits):
             raise FormatError(f"a packed board is 0x and up to 16 hex digits, not {shown(text)}")
+        if (height, width) != (4, 4):
+            raise FormatError(f"the position is 4x4, but the size is {height}x{width}")
         digits = digits.zfill(16)[::-1]
         note = "read as a packed integer: the top-left cell is the last digit"
-    elif re.fullmatch(r"[0-9a-fA-F]{16}", text):
-        if size != (4, 4) and text[0] != "0" and text.isdecimal() and exponent_of(int(text), base):
+    elif len(text) == height * width > 1 and re.fullmatch(r"[0-9a-zA-Z]+", text):
+        if size is None and text[0] != "0" and text.isdecimal() and exponent_of(int(text), base):
             return None  # the printed form of a 1x1 board
-        digits, note = text, "read as 16 exponents in reading order: the top-left cell is first"
+        digits = text
+        note = f"read as {len(text)} exponents in reading order: the top-left cell is first"
+        if int(letter := max(text.lower()), 36) > max(15, len(text) + 1):
+            raise FormatError(
+                f"{shown(text)} is no board: as an exponent, {letter} is {int(letter, 36)}, "
+                f"which no {height}x{width} game reaches"
+            )
     else:
         return None
-    values = [face_value(int(digit, 16), base) for digit in digits]
-    return [values[start : start + 4] for start in range(0, 16, 4)], note
+    values = [face_value(int(digit, 36), base) for digit in digits]
+    return [values[start : start + width] for start in range(0, len(values), width)], note
 
 
 def read_brackets(text: str) -> Rows | None:
     """The rows of a JSON or Python list, a printed array or a JSON object; None for other text."""
+    if re.match(r"[{\s]*{\s*[-\d]", text[:1000]):  # a C initialiser
+        text = text.removesuffix(";").translate(str.maketrans("{}", "[]"))
     if text.startswith(("{", '"{', "'{")):
         return _read_object(text.strip("'"))
     if call := _ARRAY.fullmatch(text):

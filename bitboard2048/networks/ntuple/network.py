@@ -12,8 +12,7 @@ from bitboard2048._util.checks import as_float
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.machine import check_memory
 from bitboard2048.batch.arguments import as_boards
-from bitboard2048.errors import FormatError, InvalidValueError
-from bitboard2048.networks.ntuple import storage
+from bitboard2048.errors import Bitboard2048Error, FormatError, InvalidValueError
 from bitboard2048.networks.ntuple.kernels import Lookup, network_values, new_lookup
 from bitboard2048.networks.ntuple.patterns import (
     MAX_WEIGHTS,
@@ -22,6 +21,7 @@ from bitboard2048.networks.ntuple.patterns import (
     patterns_text,
     weight_count,
 )
+from bitboard2048.networks.tensor_file import NTUPLE, TensorFile, open_tensors, write_tensors
 from bitboard2048.search.evaluator import Evaluator, Terms
 
 NETWORK_TOP = 14  # training seldom reaches 32768, so a network plays better without one
@@ -52,14 +52,14 @@ class Network:
     @staticmethod
     def load(path: StrPath) -> Network:
         """Map a weights file, read-only. Processes that load one file share its memory."""
-        file = storage.open_weights(path)
-        network = from_weights(file.patterns, file.read("weights", mapped=True))
+        file = open_tensors(path, NTUPLE)
+        network = read_network(file, mapped=True)
         network._source = file.path.absolute(), file.notes["crc32.weights"]
         return network
 
     def save(self, path: StrPath) -> None:
         """Write the weights alone, atomically: all that play needs, without training's state."""
-        storage.write(path, self._patterns, {"weights": self._weights}, {})
+        write_network(path, self, {}, {})
 
     @property
     def patterns(self) -> Patterns:
@@ -96,6 +96,24 @@ class NetworkEvaluator(Evaluator):
 
     def for_packed(self) -> Lookup:
         return new_lookup(self._network.patterns, self._network.weights)
+
+
+def read_network(file: TensorFile, mapped: bool) -> Network:
+    try:
+        patterns = as_patterns(file.notes.get("patterns", ""))
+    except Bitboard2048Error as error:
+        raise file.damaged(str(error)) from None
+    if (count := weight_count(patterns)) > MAX_WEIGHTS:
+        raise file.damaged("its patterns need more than 2**32 - 1 weights")
+    return from_weights(patterns, file.read("weights", np.float32, (count,), mapped))
+
+
+def write_network(
+    path: StrPath, network: Network, tensors: dict[str, NDArray[Any]], notes: dict[str, str]
+) -> None:
+    """Write a network, with any other tensors and notes."""
+    notes = {"patterns": patterns_text(network.patterns)} | notes
+    write_tensors(path, NTUPLE, {"weights": network.weights} | tensors, notes)
 
 
 def _load_again(path: StrPath, checksum: str) -> Network:

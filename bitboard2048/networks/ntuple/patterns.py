@@ -24,8 +24,8 @@ def as_patterns(value: str | Iterable[Iterable[int]]) -> Patterns:
         text = NAMED.get(value.lower(), value).strip()
         if len(text) > 2000 or not re.fullmatch(r"[0-9a-f]+([,\s]+[0-9a-f]+)*", text, re.I):
             raise InvalidValueError(
-                f"unknown network {shown(value)}: use {', '.join(NAMED)}, or patterns of cells "
-                "0 to f such as 0123,4567"
+                f"unknown network {shown(value)}: use {', '.join(NAMED)}, survival, or patterns of "
+                "cells 0 to f such as 0123,4567"
             )
         value = [[int(cell, 16) for cell in word] for word in re.split(r"[,\s]+", text)]
     try:

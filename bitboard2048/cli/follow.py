@@ -1,0 +1,98 @@
+"""`follow`."""
+
+import re
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bitboard2048._util.checks import shown
+from bitboard2048.cli import inputs
+from bitboard2048.cli import options as shared
+from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
+from bitboard2048.cli.plain import WORDS, read_line
+from bitboard2048.core.board import Board
+from bitboard2048.core.game import Spawn
+from bitboard2048.core.moves import MOVE_NAMES
+from bitboard2048.errors import InvalidValueError
+from bitboard2048.session.follow import Follower
+from bitboard2048.session.hints import Hinter
+from bitboard2048.session.recorder import Recorder
+
+_STEP = re.compile(
+    r"(?:(left|right|up|down|top|bottom) )?(\d{1,9}) (\d{1,9}) (\d{1,19})(?: given)?"
+)
+_FORMS = "Give a move and its new tile (left 0 3 2), the tile alone, a whole position, or undo."
+
+
+@shared.with_groups
+def follow(
+    rule_options: shared.RuleOptions,
+    position: Annotated[
+        list[str] | None, Argument(metavar="[POSITION]", help="Where to start: text or a file.")
+    ] = None,
+    exponents: shared.Exponents = False,
+    agent: shared.Adviser = None,
+    depth: shared.Depth = None,
+    weights: shared.Weights = None,
+    record: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the game here, for review.")
+    ] = None,
+    plain: Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")] = False,
+    theme: shared.Theme = None,
+) -> None:
+    """Advise on a game that you are playing somewhere else."""
+    inputs.refuse_overwriting([record], [weights, *(position or [])], [agent])
+    recorder, hinter = Recorder(record), Hinter(agent, depth, weights)
+    first = None
+    if position and position != ["-"]:  # standard input gives its first line anyway
+        first, _ = rule_options.board(inputs.position_text(" ".join(position)), exponents)
+    rules, status = rule_options.rules(first, "random"), 0
+    with stdout_reserved():
+        hinter.load()
+    follower = Follower(lambda board: rule_options.rules(board, "random"), hinter, recorder)
+    with closing(follower):
+        if first:
+            follower.set_position(first)
+        if plain or not has_terminal():
+            with suppress(EOFError, BrokenPipeError):
+                _follow_lines(follower, rule_options, exponents)
+        else:
+            from bitboard2048.tui.follow_app import FollowApp
+
+            notice("Loading the search; the first time, it has to compile...")
+            empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
+            follower.hint(empty.spawns()[0][0])
+            status = FollowApp(follower, empty, theme or "").show()
+    recorder.raise_failure()
+    raise typer.Exit(status)
+
+
+def _follow_lines(follower: Follower, options: shared.RuleOptions, exponents: bool) -> None:
+    accepted = follower.timeline is not None
+    while True:
+        if accepted:
+            with stdout_reserved():
+                hint = follower.hint()
+            print(MOVE_NAMES[hint.move] if hint else "over", flush=True)
+        line, accepted = read_line(), False
+        try:
+            accepted = bool(line) and _take(follower, line, options, exponents)
+        except InvalidValueError as error:
+            notice(f"{shown(line)} changes nothing: {error}. {_FORMS}")
+
+
+def _take(follower: Follower, line: str, options: shared.RuleOptions, exponents: bool) -> bool:
+    words = " ".join(line.split())
+    if step := _STEP.fullmatch(words):
+        follower.play(WORDS.get(step[1]), Spawn(*map(int, step.group(2, 3, 4))))
+    elif words == "undo":
+        follower.undo()
+    else:
+        if game := follower.timeline:
+            options = replace(options, size=f"{game.rules.rows}x{game.rules.cols}")
+        follower.set_position(options.board(line, exponents)[0])
+    return True

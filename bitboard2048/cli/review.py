@@ -1,0 +1,45 @@
+"""`review`."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from bitboard2048.cli import inputs
+from bitboard2048.cli import options as shared
+from bitboard2048.cli.output import has_terminal, print_json, stdout_reserved
+from bitboard2048.session.hints import Hinter
+from bitboard2048.session.texts import review_report
+
+
+def review(
+    game: shared.GameName,
+    agent: shared.Adviser = None,
+    depth: shared.Depth = None,
+    weights: shared.Weights = None,
+    plain: Annotated[bool, Option("--plain", help="Print a report, as in a pipe.")] = False,
+    plot: shared.Plot = None,
+    theme: shared.Theme = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Grade every move of a game, and find where it went wrong."""
+    from bitboard2048.cli import charts, screens
+
+    if plot:
+        charts.check_chart(plot)
+        inputs.refuse_overwriting([plot], [game, weights], [agent])
+    record, hinter = inputs.named_game(game), Hinter(agent, depth, weights)
+    with stdout_reserved():
+        found = screens.graded(record, hinter)
+    try:
+        if as_json:
+            print_json(found.to_dict())
+        elif plain or found.partial or not has_terminal():
+            print(review_report(found, record))
+    finally:
+        if plot:
+            charts.draw_review(found, plot)
+    if found.partial:
+        raise typer.Exit(130)
+    if not (as_json or plain) and has_terminal():
+        raise typer.Exit(screens.review_then_play(record, found, hinter, theme or ""))

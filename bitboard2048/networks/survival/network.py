@@ -1,0 +1,152 @@
+"""A survival network as it is played and stored."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bitboard2048._util.checks import as_int
+from bitboard2048._util.files import StrPath
+from bitboard2048.jit.arrays import aligned
+from bitboard2048.jit.compiler import Array
+from bitboard2048.networks.survival.head import DISCOUNT, HEAD_SIZE, WIDTH
+from bitboard2048.networks.survival.inference import SurvivalOnCells, SurvivalOnPacked, Tables
+from bitboard2048.networks.survival.inputs import ROWS, new_inputs
+from bitboard2048.networks.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
+from bitboard2048.search.evaluator import Evaluator, Terms
+
+SHIPPED_BYTES = 16_000_000
+
+_ROW_BYTES = WIDTH + 6
+_OTHER_BYTES = 2 * 256 * WIDTH + 4 * HEAD_SIZE + 2000  # with room for the header
+_LARGEST_TILE = 17  # that a game can make; only made-up boards are shrunk
+_LEVELS = 4  # of `experience`, for each doubling
+
+
+class Weights(NamedTuple):
+    """A network's tensors. The first four have an entry for each row that is kept."""
+
+    numbers: Array  # which row it is
+    rows: Array  # int8
+    scales: Array  # a row stands for `rows * scales * step`
+    experience: Array  # how much it has learned from: see `squared_gradients`
+    cells: Array  # int16 [cell, tile], in steps
+    head: Array
+    step: Array  # one float
+
+    def exact_rows(self) -> Array:
+        exact: Array = self.rows * (self.scales * self.step)[:, None]
+        return exact
+
+    def squared_gradients(self) -> Array:
+        """The sum for each row. It sets the row's rate in training, and its claim to be kept."""
+        sums: Array = np.exp2(self.experience / np.float32(_LEVELS) - 20)
+        return sums
+
+
+def rounded(numbers: Array, rows: Array, sums: Array, cells: Array, head: Array) -> Weights:
+    """Weights from the floats of training, on the finest scale at which no sum can overflow."""
+    tables = np.split(np.abs(rows), np.flatnonzero(np.diff(numbers >> 16)) + 1)
+    peaks = [table.max(axis=0, initial=0) for table in tables]
+    # The last table is read twice.
+    bound = (sum(peaks) + peaks[-1] + np.abs(cells).max(axis=1).sum(axis=0)).max()
+    step = np.array([max(bound, 1) / 30_000], np.float32)
+    scales = np.ceil(np.abs(rows).max(axis=1) / step / 127).clip(1, 255)
+    return Weights(
+        numbers.astype(np.uint32),
+        np.rint(rows / (scales * step)[:, None]).astype(np.int8),
+        scales.astype(np.uint8),
+        np.rint(_LEVELS * (np.log2(sums + 2**-20) + 20)).clip(0, 255).astype(np.uint8),
+        np.rint(cells / step).astype(np.int16),
+        head.copy(),
+        step,
+    )
+
+
+def read_weights(file: TensorFile) -> Weights:
+    count = file.length("numbers")
+    if count > ROWS:
+        raise file.damaged(f"it has {count:,} rows, and the limit is {ROWS:,}")
+    weights = Weights(
+        file.read("numbers", np.uint32, (count,)),
+        file.read("rows", np.int8, (count, WIDTH)),
+        file.read("scales", np.uint8, (count,)),
+        file.read("experience", np.uint8, (count,)),
+        file.read("cells", np.int16, (16, 16, WIDTH)),
+        file.read("head", np.float32, (HEAD_SIZE,)),
+        file.read("step", np.float32, (1,)),
+    )
+    if weights.numbers.max(initial=0) >= ROWS:
+        raise file.damaged("it has a row that no board reads")
+    if max(np.abs(weights.head).max(), abs(weights.step[0])) > 1e6:  # or sums could be NaN
+        raise file.damaged("its weights are far too large")
+    return weights
+
+
+class SurvivalNetwork:
+    """The network that `ExpertAgent` plays by. Get one from `load`, or from training."""
+
+    def __init__(self, _weights: Weights) -> None:
+        self._weights = _weights
+
+    @staticmethod
+    def load(path: StrPath | None = None) -> SurvivalNetwork:
+        """Read a network's file, or with no `path`, the one that comes with the package."""
+        if path is None:
+            return _shipped()
+        return SurvivalNetwork(read_weights(open_tensors(path, SURVIVAL)))
+
+    def save(self, path: StrPath, max_bytes: int | None = None) -> None:
+        """Write all that play needs, atomically. Rows that matter least go, to fit `max_bytes`."""
+        weights = self._weights
+        if max_bytes is not None:
+            room = (as_int(max_bytes, "max_bytes", _OTHER_BYTES) - _OTHER_BYTES) // _ROW_BYTES
+            loss = weights.squared_gradients() * np.square(weights.exact_rows()).sum(axis=1)
+            kept = np.sort(np.argsort(-loss, kind="stable")[:room])
+            weights = Weights._make([tensor[kept] for tensor in weights[:4]] + list(weights[4:]))
+        write_tensors(path, SURVIVAL, weights._asdict(), {})
+
+    @cached_property
+    def _tables(self) -> Tables:
+        weights, places = self._weights, np.zeros(ROWS, np.uint32)
+        # The rows that are read most go side by side, so that they share pages and cache lines.
+        order = np.argsort(~weights.experience, kind="stable")
+        places[weights.numbers[order]] = np.arange(len(order)) << 8 | weights.scales[order]
+        rows = np.concatenate([weights.rows[order], np.zeros((1, WIDTH), np.int8)])
+        pairs = weights.cells[1::2, :, None] + weights.cells[::2, None, :]
+        return Tables(places, aligned(rows), aligned(pairs), aligned(weights.head), weights.step[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SurvivalNetwork, (self._weights,)
+
+    def __repr__(self) -> str:
+        return f"<SurvivalNetwork of {len(self._weights.numbers):,} rows>"
+
+
+@cache
+def _shipped() -> SurvivalNetwork:
+    with resources.as_file(resources.files(__package__) / "expert.safetensors") as path:
+        return SurvivalNetwork.load(path)
+
+
+class SurvivalEvaluator(Evaluator):
+    """The search adds up minus the risk, which float32 holds far more finely than 1 less it."""
+
+    unit = "survival"
+    terms = Terms(gains=False, dead=-1.0, floor=-1.0, discount=DISCOUNT, shrink=_LARGEST_TILE)
+    offset = 1.0
+
+    def __init__(self, network: SurvivalNetwork) -> None:
+        self._tables = network._tables
+
+    def for_packed(self) -> SurvivalOnPacked:
+        return SurvivalOnPacked(self._tables, new_inputs(), np.zeros(WIDTH, np.float32))
+
+    def takes_cells(self, rows: int, cols: int) -> bool:
+        return (rows, cols) == (4, 4)
+
+    def for_cells(self) -> SurvivalOnCells:
+        return SurvivalOnCells(*self.for_packed())

@@ -1,0 +1,15 @@
+"""Where a game went wrong: every move, graded by an agent.
+
+>>> from bitboard2048 import Board, Game, Move
+>>> game = Game(seed=1, board=Board.parse("2 4 8 - / 64 128 32 16 / 4 8 2 4 / 1024 512 256 128"))
+>>> game.play(Move.UP)
+True
+>>> [turn] = review(game).turns
+>>> turn.number, turn.played.name, turn.loss >= 0
+(1, 'UP', True)
+"""
+
+from bitboard2048.review.grading import review
+from bitboard2048.review.results import GradedTurn, Review
+
+__all__ = ["GradedTurn", "Review", "review"]

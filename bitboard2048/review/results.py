@@ -1,0 +1,99 @@
+"""A graded game."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bitboard2048.core.moves import MOVE_NAMES, Move
+
+GRADES = ("best", "good", "inaccuracy", "mistake", "blunder")
+# The least cost of an inaccuracy, a mistake and a blunder. docs/coach.md has the data behind them.
+THRESHOLDS = (0.005, 0.02, 0.10)
+
+_HALVING_COST = 0.005  # a move that costs this much is 50% accurate
+_KEY_MOMENTS = 5
+_CALM = 0.02  # a risk from which a game is seldom lost without a new mistake
+_LONGEST_FALL = 50  # moves
+
+
+class GradedTurn(NamedTuple):
+    """A move beside the best one. `value` is the best move's, and `loss` what playing this cost."""
+
+    number: int
+    played: Move
+    best: Move
+    loss: float
+    grade: str
+    value: float
+
+
+def cost(loss: Any, value: Any, unit: str | None) -> Any:
+    """A loss as a share: of certainty if values are chances, and otherwise of the values' size."""
+    if unit in ("survival", "chance"):
+        return loss
+    return loss / (abs(value) + (value < loss) * loss + 1e-300)
+
+
+def grade_of(loss: float, value: float, unit: str | None) -> str:
+    return GRADES[(loss > 0) + sum(cost(loss, value, unit) >= least for least in THRESHOLDS)]
+
+
+@dataclass(frozen=True, repr=False)
+class Review:
+    """Every move of a game, graded. Losses are in `unit`, which is the agent's."""
+
+    turns: tuple[GradedTurn, ...]
+    score: int
+    unit: str | None
+    over: bool  # whether the game ended with no legal move
+    partial: bool  # whether Ctrl-C left moves ungraded, or graded by a shallow search
+
+    @property
+    def moves(self) -> int:
+        """How many moves were graded."""
+        return len(self.turns)
+
+    @property
+    def accuracy(self) -> float:
+        """From 0 to 100: the mean of 100 for each best move, halved for each 0.5% that one cost."""
+        costs = [cost(turn.loss, turn.value, self.unit) for turn in self.turns]
+        return 100 * sum(0.5 ** (c / _HALVING_COST) for c in costs) / len(costs) if costs else 100.0
+
+    @property
+    def key_moments(self) -> tuple[GradedTurn, ...]:
+        """The costliest few moves that were worse than good, in the order of play."""
+        poor = [turn for turn in self.turns if turn.grade in GRADES[2:]]
+        return tuple(sorted(sorted(poor, key=self._cost, reverse=True)[:_KEY_MOMENTS]))
+
+    @property
+    def fatal(self) -> GradedTurn | None:
+        """The worst mistake or blunder on the way from the last calm position to the end."""
+        fall: list[GradedTurn] = []
+        for turn in reversed(self.turns[-_LONGEST_FALL:] if self.over else ()):
+            fall.append(turn)
+            if self.unit == "survival" and turn.value > 1 - _CALM:
+                break
+        errors = (turn for turn in fall if turn.grade in GRADES[3:])
+        return max(errors, key=self._cost, default=None)
+
+    @property
+    def ending(self) -> str | None:
+        """`"mistake"` if there was a `fatal` move, or else `"bad luck"`; None unless it is over."""
+        return ("mistake" if self.fatal else "bad luck") if self.over and self.turns else None
+
+    def _cost(self, turn: GradedTurn) -> float:
+        return float(cost(turn.loss, turn.value, self.unit))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, in plain types: what `review --json` prints."""
+        names = ("moves", "score", "unit", "accuracy", "over", "ending", "partial")
+        return {name: getattr(self, name) for name in names} | {
+            "fatal": self.fatal and self.fatal.number,
+            "key_moments": [turn.number for turn in self.key_moments],
+            "turns": [
+                turn._asdict() | {"played": MOVE_NAMES[turn.played], "best": MOVE_NAMES[turn.best]}
+                for turn in self.turns
+            ],
+        }
+
+    def __repr__(self) -> str:
+        return f"<Review of {self.moves} moves: accuracy {self.accuracy:.1f}>"

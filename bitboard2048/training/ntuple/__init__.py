@@ -1,0 +1,1 @@
+"""Teaching an n-tuple network the score still to come."""

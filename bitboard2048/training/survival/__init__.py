@@ -1,0 +1,1 @@
+"""Teaching the survival network its risk."""

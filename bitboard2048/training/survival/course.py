@@ -1,0 +1,144 @@
+"""The survival network in training."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from bitboard2048._util.checks import as_float
+from bitboard2048.errors import InvalidValueError
+from bitboard2048.jit.arrays import aligned_zeros
+from bitboard2048.jit.compiler import Array
+from bitboard2048.networks.survival import head
+from bitboard2048.networks.survival.head import GATED, HIDDEN, WIDTH
+from bitboard2048.networks.survival.inputs import ROWS
+from bitboard2048.networks.survival.network import SurvivalNetwork, read_weights, rounded
+from bitboard2048.networks.tensor_file import SURVIVAL, TensorFile, is_finite, write_tensors
+from bitboard2048.training.course import Course, Learner
+from bitboard2048.training.curve import Lap, thinned
+from bitboard2048.training.survival import episodes as play
+from bitboard2048.training.survival.episodes import KEPT, STAGES, Lanes, Stages
+from bitboard2048.training.survival.learning import Common, Model, new_common, new_model
+from bitboard2048.training.survival.stages import estimated_lap, remembered, starting_odds
+
+DEFAULT_RATE = 0.25
+
+_FINAL_SHARE = 0.02  # of its first rate, at which a run ends
+_ROUNDS = 16  # a slice of work: about a thirtieth of a second
+# A young network settles on whichever layout of large tiles it happens on, and some are far worse.
+# So at first, moves that leave them out of line count as riskier than they are.
+_GUIDANCE = 0.3
+_GUIDED_EPISODES = 20_000
+
+
+class SurvivalCourse(Course):
+    """The rate falls steadily over a run. A run that was interrupted resumes on the same line."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.curve = seed, []
+        self.use_rate(DEFAULT_RATE)
+        self._rows, self._row_sums = aligned_zeros(ROWS * WIDTH, "f4"), np.zeros(ROWS, np.float32)
+        self._common = new_common()
+        self._common.head[:] = _first_head(seed)
+        self._common.variance[:] = 100  # far too high, so that the head starts gently
+        boards, entered = np.zeros((STAGES, KEPT), np.uint64), np.zeros(STAGES, np.int64)
+        self._stages = Stages(boards, entered, np.ones(STAGES))
+        self._outcomes = np.zeros((STAGES, 2))
+
+    @staticmethod
+    def load(file: TensorFile, seed: int) -> SurvivalCourse:
+        """The state in a file. One that was saved for play goes on from its rounded weights."""
+        course, weights = SurvivalCourse(seed), read_weights(file)
+        rows, sums, common = weights.exact_rows(), weights.squared_gradients(), course._common
+        if "training" in file.notes:
+            with course.reading_notes(file) as saved:
+                course.final_rate = as_float(saved["final_rate"], "final_rate")
+            rows = file.read("training.rows", np.float32, rows.shape)
+            sums = np.abs(file.read("training.row_sums", np.float32, sums.shape))
+            for name, tensor in course._other_tensors().items():
+                tensor[:] = file.read(f"training.{name}", tensor.dtype, tensor.shape)
+            course._stages.entered[:] = np.count_nonzero(course._stages.boards, axis=1)
+        else:
+            course.episodes = _GUIDED_EPISODES
+            common.head[:], common.cells[:] = weights.head, (weights.cells * weights.step).ravel()
+            common.cell_sums[:] = sums.sum() / 256
+        course._rows.reshape(ROWS, WIDTH)[weights.numbers] = rows
+        course._row_sums[weights.numbers] = sums
+        return course
+
+    def _other_tensors(self) -> dict[str, Array]:
+        return self._common._asdict() | {"starts": self._stages.boards}
+
+    def use_rate(self, rate: float) -> None:
+        self.rate, self.final_rate = rate, rate * _FINAL_SHARE
+
+    def begin(self, episodes: int, threads: int) -> list[Learner]:
+        self._first_rate, self._planned = self.rate, range(self.episodes, self.episodes + episodes)
+        self._lap_outcomes, self._lap_began = np.zeros_like(self._outcomes), self.episodes
+        self._laps = thinned(self.curve)
+        self._models = [new_model(self._rows, self._row_sums, new_common()) for _ in range(threads)]
+        self._lanes = [play.new_lanes() for _ in range(threads)]
+        self._share()
+        return [partial(self._advance, *own) for own in zip(self._models, self._lanes, strict=True)]
+
+    def _share(self) -> None:
+        for model in self._models:
+            for own, common in zip(model.common, self._common, strict=True):
+                own[:] = common
+        self._stages.odds[:] = starting_odds(self._outcomes, self._stages.entered)
+
+    def _advance(self, model: Model, lanes: Lanes, seeds: Array) -> tuple[Array, Array]:
+        guidance = _GUIDANCE * max(0, 1 - self.episodes / _GUIDED_EPISODES)
+        lengths = np.empty(len(seeds) + play.LANES, np.int64)
+        begun, ended = play.play_and_learn(
+            model, self._stages, lanes, seeds, self.rate, float(guidance), _ROUNDS, lengths
+        )
+        return seeds[begun:], lengths[:ended]
+
+    def take(self, games: Array) -> None:
+        copies = zip(*(model.common for model in self._models), strict=True)
+        self._common = Common(*(np.mean(each, axis=0) for each in copies))
+        if not is_finite(self._common.head):
+            raise InvalidValueError(f"learning diverged at the rate {self.rate}: use a lower one")
+        for lanes in self._lanes:
+            self._outcomes = remembered(self._outcomes, lanes.outcomes)
+            self._lap_outcomes += lanes.outcomes
+            lanes.outcomes[:] = 0
+        self._share()
+        self.episodes, self.moves = self.episodes + len(games), self.moves + int(games.sum())
+        done = (self.episodes - self._planned.start) / len(self._planned)
+        self.rate = self._first_rate + done * (self.final_rate - self._first_rate)
+        # A lap needs many tries of every stage, and a short one at the end would have too few.
+        length = max(len(self._planned) // 100, 2000)
+        if self._lap_began + length <= self.episodes <= self._planned.stop - length // 2:
+            self._laps.append(estimated_lap(self.episodes, self._lap_outcomes))
+            self._lap_outcomes[:], self._lap_began = 0, self.episodes
+
+    def running(self) -> Lap:
+        return estimated_lap(self.episodes, self._outcomes)
+
+    def file_size(self) -> int:
+        return ROWS * (5 * WIDTH + 10) // 2  # no more than half the rows can occur
+
+    def settle(self, out: Path | None) -> SurvivalNetwork:
+        self.curve = self._laps + [self.running()] * (self.episodes > self._lap_began)
+        numbers, common = np.flatnonzero(self._row_sums), self._common
+        rows, sums = self._rows.reshape(ROWS, WIDTH)[numbers], self._row_sums[numbers]
+        weights = rounded(numbers, rows, sums, common.cells.reshape(16, 16, WIDTH), common.head)
+        if out is not None:
+            exact = {"rows": rows, "row_sums": sums} | self._other_tensors()
+            tensors = weights._asdict() | {f"training.{name}": t for name, t in exact.items()}
+            write_tensors(out, SURVIVAL, tensors, self.notes("final_rate"))
+        return SurvivalNetwork(weights)
+
+
+def _first_head(seed: int) -> Array:
+    """Rows start at 0, so the head must start uneven. Every board's first risk is 12%."""
+    first = np.zeros(head.HEAD_SIZE)
+    first[: head.LAYER_BIAS] = np.random.default_rng(seed).normal(0, GATED**-0.5, GATED * HIDDEN)
+    first[head.OUTPUT : head.SKIP] = np.resize([-1, 1], HIDDEN) * HIDDEN**-0.5
+    first[head.SKIP : head.BIAS] = np.resize([-1, 1], GATED) * 0.5 * GATED**-0.5
+    first[head.BIAS] = -2
+    return first

@@ -1,0 +1,189 @@
+"""The network in floats, and one step of its learning.
+
+Each row has a rate of its own, which falls as its squared gradients add up (Adagrad): a rare
+pattern learns much from one board, and a common one little. The head learns by Adam, in batches.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import float32, int64, uint64
+
+from bitboard2048.jit import vectors
+from bitboard2048.jit.arrays import aligned_zeros
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.networks.survival.head import (
+    BIAS,
+    GATE_TOP,
+    GATED,
+    HEAD_SIZE,
+    HIDDEN,
+    LAYER,
+    LAYER_BIAS,
+    LEAK,
+    OUTPUT,
+    SKIP,
+    WIDTH,
+    forward,
+    gated,
+    sigmoid,
+)
+from bitboard2048.networks.survival.inputs import BATCH, FEATURES, Inputs, new_inputs, read_packed
+
+HEAD_RATE = 0.004  # as a share of the rows' rate
+
+_FLOOR = 0.002  # below about this risk, errors stop being scaled up
+_AHEAD = 2  # boards whose rows are on their way from memory
+
+
+class Common(NamedTuple):
+    """The weights that every board changes. Threads would fight over them, so each has a copy."""
+
+    head: Array
+    cells: Array
+    cell_sums: Array  # of squared gradients
+    momentum: Array
+    variance: Array
+
+
+def new_common() -> Common:
+    sizes = (HEAD_SIZE, 256 * WIDTH, 256, HEAD_SIZE, HEAD_SIZE)
+    return Common(*(aligned_zeros(size, np.float32) for size in sizes))
+
+
+class Model(NamedTuple):
+    """The network as one thread sees it, with scratch space."""
+
+    rows: Array  # these and their sums of squared gradients are shared, without locks
+    row_sums: Array
+    common: Common
+    inputs: Inputs
+    gradient: Array  # of the head, summed over the batch so far
+    transposed: Array  # the head's LAYER, as [HIDDEN, GATED]
+    active: Array
+    scratch: Array
+
+
+def new_model(rows: Array, row_sums: Array, common: Common) -> Model:
+    sizes = (HEAD_SIZE, HIDDEN * GATED, GATED, 64)
+    return Model(rows, row_sums, common, new_inputs(), *(aligned_zeros(n, "f4") for n in sizes))
+
+
+@helper
+def _row(model: Model, board: int, feature: int) -> Word:
+    return int64(model.inputs.rows[uint64(feature * BATCH + board)])
+
+
+@helper
+def _cell(model: Model, board: int, cell: int) -> Word:
+    return 16 * cell + int64(model.inputs.boards[uint64(board)] >> 4 * cell & uint64(15))
+
+
+@helper
+def _fetch(model: Model, board: int, with_sums: bool) -> None:
+    for feature in range(FEATURES):
+        row = _row(model, board, feature)
+        for line in range(0, WIDTH, 16):
+            prefetch(model.rows, row * WIDTH + line)
+        if with_sums:
+            prefetch(model.row_sums, row)
+
+
+@helper
+def _sum(model: Model, board: int) -> Any:
+    rows = cells = vectors.spread(float32(0), WIDTH)
+    for feature in range(FEATURES):
+        rows = rows + vectors.load(model.rows, _row(model, board, feature) * WIDTH, WIDTH)
+    for cell in range(16):
+        cells = cells + vectors.load(model.common.cells, _cell(model, board, cell) * WIDTH, WIDTH)
+    return rows + cells
+
+
+@kernel
+def find_risks(model: Model, boards: Array, count: int, risks: Array) -> None:
+    """Fill the first `count` of `risks`. `boards` is read on to a multiple of 8."""
+    read_packed(model.inputs, boards, count)
+    for board in range(-_AHEAD, count):
+        if board + _AHEAD < count:
+            _fetch(model, board + _AHEAD, False)
+        if board >= 0:
+            risks[board], _ = forward(model.common.head, _sum(model, board), model.active)
+    for board in range(uint64(count)):
+        risks[board] = sigmoid(risks[board])
+
+
+@helper
+def backward(model: Model, total: Any, hidden: Any, error: Word) -> Any:
+    """Add `error` times the logit's gradient to the head's. Returns its gradient in the sum."""
+    head, gradient = model.common.head, model.gradient
+    output = vectors.load(head, OUTPUT, HIDDEN)
+    by_hidden = vectors.where_positive(hidden, output, output * LEAK)
+    gradient[BIAS] += error
+    vectors.add_to(gradient, OUTPUT, hidden * error)
+    vectors.add_to(gradient, SKIP, vectors.load(model.active, 0, GATED) * error)
+    vectors.add_to(gradient, LAYER_BIAS, by_hidden * error)
+    for at in range(GATED):
+        vectors.add_to(gradient, LAYER + at * HIDDEN, by_hidden * error * model.active[at])
+    vectors.store(model.scratch, 0, by_hidden)
+    even, odd = vectors.load(head, SKIP, GATED), vectors.spread(float32(0), GATED)
+    for at in range(0, HIDDEN, 2):
+        even = even + vectors.load(model.transposed, at * GATED, GATED) * model.scratch[at]
+        odd = odd + vectors.load(model.transposed, (at + 1) * GATED, GATED) * model.scratch[at + 1]
+    by_product, (signal, gate) = even + odd, gated(total)
+    unclipped = gate * (vectors.spread(float32(GATE_TOP), GATED) - gate)
+    return vectors.joined(
+        by_product * gate, vectors.where_positive(unclipped, by_product * signal, 0)
+    )
+
+
+@helper
+def _move_rows(model: Model, board: int, gradient: Any, rate: Word) -> None:
+    size, steps, cell_sums = (
+        vectors.total(gradient * gradient),
+        model.scratch,
+        model.common.cell_sums,
+    )
+    for feature in range(FEATURES):
+        row = uint64(_row(model, board, feature))
+        model.row_sums[row] = steps[feature] = model.row_sums[row] + size
+    for cell in range(16):
+        row = uint64(_cell(model, board, cell))
+        cell_sums[row] = steps[FEATURES + cell] = cell_sums[row] + size
+    vectors.store(steps, 0, vectors.spread(rate, 40) / vectors.sqrt(vectors.load(steps, 0, 40) + 1))
+    for feature in range(FEATURES):
+        vectors.add_to(model.rows, _row(model, board, feature) * WIDTH, gradient * steps[feature])
+    for cell in range(16):
+        vectors.add_to(
+            model.common.cells, _cell(model, board, cell) * WIDTH, gradient * steps[FEATURES + cell]
+        )
+
+
+@kernel
+def learn(model: Model, boards: Array, targets: Array, count: int, rate: float) -> None:
+    """Move the rows of each board towards its target risk, and add to the head's gradient."""
+    read_packed(model.inputs, boards, count)
+    for board in range(-_AHEAD, count):
+        if board + _AHEAD < count:
+            _fetch(model, board + _AHEAD, True)
+        if board >= 0:
+            total = _sum(model, board)
+            logit, hidden = forward(model.common.head, total, model.active)
+            risk = sigmoid(logit)
+            # In units of the target's own noise, so that safe boards are learned finely too.
+            error = float32((targets[board] - risk) / np.sqrt(risk * (1 - risk) + _FLOOR))
+            _move_rows(model, board, backward(model, total, hidden, error) * error, float32(rate))
+
+
+@kernel
+def move_head(model: Model, rate: float) -> None:
+    """Take one step of Adam along the summed gradient, and clear that."""
+    head, _, _, momentum, variance = model.common
+    for at in range(HEAD_SIZE):
+        gradient, model.gradient[at] = model.gradient[at], 0
+        momentum[at] += float32(0.1) * (gradient - momentum[at])
+        variance[at] += float32(0.001) * (gradient * gradient - variance[at])
+        head[at] += float32(rate * HEAD_RATE) * momentum[at] / np.sqrt(variance[at] + float32(1e-9))
+    for at in range(GATED):
+        for unit in range(HIDDEN):
+            model.transposed[unit * GATED + at] = head[LAYER + at * HIDDEN + unit]
