@@ -1,5 +1,6 @@
 """A fast, exact 2048 engine.
 
+>>> from bitboard2048 import Game, Move
 >>> game = Game(seed=7)
 >>> game.play(Move.LEFT)
 True
@@ -7,22 +8,25 @@ True
 1
 
 Importing this package loads nothing outside the standard library. The compiled parts are opt-in
-modules: `jit`, `batch`, `agents`, `evaluation`, `training` and `env`.
+modules: `jit`, `batch`, `agents`, `evaluation`, `training`, `review`, `solver` and `env`.
 """
 
 import sys
 
 from bitboard2048._util.moved import OldNames
-from bitboard2048.core.board import Board
-from bitboard2048.core.game import Game, Spawn, Turn
-from bitboard2048.core.moves import Move, Symmetry
-from bitboard2048.core.rules import Rules
-from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.rng import game_seed
+
+TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
+if TYPE_CHECKING:
+    from bitboard2048.core.board import Board
+    from bitboard2048.core.game import Game, Spawn, Turn
+    from bitboard2048.core.moves import Move, Symmetry
+    from bitboard2048.core.rules import Rules
+    from bitboard2048.errors import Bitboard2048Error
+    from bitboard2048.rng import game_seed
 
 sys.meta_path.insert(0, OldNames())
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "Bitboard2048Error",
@@ -35,3 +39,28 @@ __all__ = [
     "Turn",
     "game_seed",
 ]
+
+_HOMES = {
+    "core.board": ["Board"],
+    "core.game": ["Game", "Spawn", "Turn"],
+    "core.moves": ["Move", "Symmetry"],
+    "core.rules": ["Rules"],
+    "errors": ["Bitboard2048Error"],
+    "rng": ["game_seed"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """The engine loads at its first use, so that the command can get ready for Ctrl-C first."""
+        if name in (*__all__, "bitboard", "errors", "rng", "tables"):
+            from importlib import import_module
+
+            for home, names in _HOMES.items():
+                module = import_module(f"{__name__}.{home}")
+                globals().update({each: getattr(module, each) for each in names})
+            return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,5 +1,7 @@
 """Everything the package raises or warns on purpose."""
 
+from typing import Any
+
 __all__ = [
     "AgentError",
     "Bitboard2048Error",
@@ -38,7 +40,12 @@ class AgentError(Bitboard2048Error, RuntimeError):
 
 
 class ClusterError(Bitboard2048Error, RuntimeError):
-    """The processes or the cluster that play an evaluation's games have failed."""
+    """The processes or the cluster that play an evaluation's games have failed.
+
+    `finished` has an `Evaluation` for each agent, of the games that had been played by then.
+    """
+
+    finished: tuple[Any, ...] = ()
 
 
 class MissingExtraError(Bitboard2048Error, ImportError):

@@ -5,6 +5,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def solutions(tmp_path_factory):
+    """No test sees the real cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BITBOARD2048_CACHE", str(tmp_path_factory.mktemp("solutions")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees a real player's state, or the colour settings of whoever runs it."""

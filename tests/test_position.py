@@ -199,3 +199,9 @@ def test_the_hex_forms_say_which_was_read():
     packed, bare = read_position("0x1000230045109762"), read_position("1000230045109762")
     assert "last" in packed.note and "first" in bare.note
     assert packed.rows == [row[::-1] for row in bare.rows[::-1]]
+
+
+@pytest.mark.parametrize("text", ["[]", "[[]]", "[[], []]"])
+def test_rows_with_no_cells_are_refused(text):
+    with pytest.raises(ValueError, match="empty"):
+        Board.parse(text)

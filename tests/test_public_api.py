@@ -13,7 +13,7 @@ from tests.support import DATA
 MODULES = [
     "bitboard2048",
     *(".agents", ".batch", ".bitboard", ".env", ".errors", ".evaluation"),
-    *(".formats", ".jit", ".review", ".rng", ".tables", ".training"),
+    *(".formats", ".jit", ".review", ".rng", ".solver", ".tables", ".training"),
 ]
 
 

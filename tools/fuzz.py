@@ -107,13 +107,24 @@ def weights_reader(path: Path):
     return read
 
 
-def cap_memory() -> None:
+def result_reader(path: Path):
+    from bitboard2048.evaluation import Comparison, load_evaluation
+
+    def read(content: bytes) -> None:
+        path.write_bytes(content)
+        result = load_evaluation(path)
+        json.dumps(Comparison(result, result).to_dict(), allow_nan=False)
+
+    return read
+
+
+def cap_memory(more: int) -> None:
     if sys.platform == "linux":  # elsewhere the limit is missing or not enforced
         import resource
 
         import psutil
 
-        limit = psutil.Process().memory_info().vms + MEMORY_CAP
+        limit = psutil.Process().memory_info().vms + MEMORY_CAP + more
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 
 
@@ -121,7 +132,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
         "parser",
-        choices=["position", "record", "save", "profile", "weights", "survival", "replay", "each"],
+        choices=[
+            *("position", "record", "save", "profile", "weights", "survival"),
+            "replay",
+            "each",
+            "result",
+        ],
     )
     parser.add_argument("--cases", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
@@ -140,6 +156,8 @@ def main() -> None:
             samples = [path.read_bytes() for path in sorted(DATA.glob(f"v*.{name}"))]
         if name in ("weights", "survival"):
             read, mutate = weights_reader(Path(folder, name)), mutated_weights
+        elif name == "result":
+            read = result_reader(Path(folder, name))
         else:
             read = {
                 "position": lambda content: str(Board.parse(decode(content))),
@@ -149,7 +167,7 @@ def main() -> None:
                 "save": read_save,
                 "profile": parse_profile,
             }[name]
-        cap_memory()
+        cap_memory(700 * 2**20 * (name == "survival"))  # its training always takes that much
         refused = 0
         for case in range(arguments.cases):
             chance = random.Random(f"{arguments.seed} {case}")

@@ -23,6 +23,7 @@ from numba import float32, uint64
 
 from bitboard2048 import jit
 from bitboard2048._util.files import write_atomically
+from bitboard2048.jit import grids
 from bitboard2048.jit.engine import symmetries
 from bitboard2048.networks.features import (
     FEATURES_TOP,
@@ -35,13 +36,13 @@ from bitboard2048.networks.features import (
     new_features,
 )
 from bitboard2048.rng import BIG_SPAWN
-from bitboard2048.search.engines import Packed
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms
 from bitboard2048.search.expectimax import advance
 from bitboard2048.search.many import best_move
-from bitboard2048.search.memory import new_search
+from bitboard2048.search.memory import MAX_DEPTH, new_search
+from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import FixedDepth, table_size
-from bitboard2048.search.shrink import shrunk_bits
+from bitboard2048.search.shrink import shrink
 
 TUNING_SEED = 0x7E57_2048_0000
 DISCOUNT = 0.999
@@ -79,10 +80,12 @@ def play(search, plan, seed, afterstates, gains):
     """Play a game, noting each shrunk afterstate and its gain. Returns its moves and score."""
     bits, cells, score = jit.spawn(jit.spawn(0, seed, 0), seed, 1), np.empty(16, np.int64), 0
     for moves in range(LONGEST_GAME - MAX_BOARDS):
-        small = shrunk_bits(bits, FEATURES_TOP, plan.depth, cells)
-        if not small or not jit.legal_mask(bits) or jit.overflows(bits):
+        for cell in range(16):
+            cells[cell] = bits >> 4 * cell & uint64(15)
+        fits = shrink(cells, FEATURES_TOP, plan.depth)
+        if not fits or not jit.legal_mask(bits) or jit.overflows(bits):
             break
-        search.replies.key[0] = small
+        small = search.replies.key[0] = grids.pack(search.engine.grid, cells)
         advance(search, plan, 2**60)
         best = best_move(search)
         afterstates[moves], gains[moves] = jit.move(small, best), jit.gain(small, best)
@@ -105,7 +108,7 @@ def learn(weights, features, afterstates, gains, moves, rate):
 def tune(scale):
     weights = np.full((TABLES, 65536), OPTIMISM / FEATURE_COUNT, np.float32)
     features = new_features(weights.ravel())
-    search = new_search(Packed(), features, Terms(), np.float32)
+    search = new_search(Packed(grids.Full()), features, Terms(), np.float32, MAX_DEPTH)
     afterstates, gains = np.zeros(LONGEST_GAME, np.uint64), np.zeros(LONGEST_GAME, np.int64)
     game = 0
     for depth, millions, rate in PHASES:

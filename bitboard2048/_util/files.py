@@ -27,29 +27,68 @@ def _scratch_beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
 
 
+def _marker(scratch: Path) -> Path:
+    """An empty file which says that a scratch file is finished, and no leftover."""
+    return scratch.with_suffix(".keep")
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
+
+
+class StrandedError(OSError):
+    """A file was finished, and could not take its place."""
+
+    def __init__(self, cause: OSError, path: StrPath, kept: Path) -> None:
+        text = f"{reason(cause)}; the finished file is kept as {kept}"
+        super().__init__(cause.errno, text, str(path))
+        self._kept = kept
+
+    def discard(self) -> None:
+        _remove(self._kept, _marker(self._kept))
+
+
+def clear_leftovers(path: Path) -> None:
+    """Remove the scratch files of writers that were killed. None may still be at work."""
+    from glob import escape
+
+    pattern = f".{escape(path.name[:100])}.{'[0-9a-f]' * 8}.tmp"
+    _remove(*(each for each in path.parent.glob(pattern) if not _marker(each).exists()))
+
+
 @contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
-    """Yield a scratch path to write, then put it in place of `path` in one step."""
+def replacing(path: StrPath, keep: bool = True) -> Iterator[Path]:
+    """Yield a scratch path to write, then put it in place of `path` in one step.
+
+    If only that step fails and `keep` is set, the finished file stays, and the error says where.
+    """
     target = Path(os.path.realpath(as_path(path)))  # write through a link rather than over it
-    scratch = _scratch_beside(target)
+    scratch, stranded = _scratch_beside(target), False
     try:
         scratch.touch()
-        mode = (target if target.exists() else scratch).stat().st_mode
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.chmod(mode)
+        stranded = keep
+        with suppress(OSError):  # it is new, or its file system has no modes
+            scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
     except OSError as error:
-        raise type(error)(error.errno, reason(error), str(path)) from None  # not the scratch's name
-    finally:
+        if not stranded:
+            raise type(error)(error.errno, reason(error), str(path)) from None  # not the scratch
         with suppress(OSError):
-            scratch.unlink()
+            _marker(scratch).touch()
+        raise StrandedError(error, path, scratch) from None
+    finally:
+        if not stranded:
+            _remove(scratch)
 
 
-def write_atomically(path: StrPath, content: bytes) -> None:
-    """Write a whole file, or leave the old one as it was."""
-    with replacing(path) as scratch:
+def write_atomically(path: StrPath, content: bytes, keep: bool = False) -> None:
+    """Write a whole file, or leave the old one as it was. `keep` is as for `replacing`."""
+    with replacing(path, keep) as scratch:
         scratch.write_bytes(content)
 
 

@@ -5,10 +5,12 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from functools import partial
+from multiprocessing import connection
 from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, TypeVar
 
@@ -40,11 +42,29 @@ class Workers:
         with _starting_processes():
             return self._executor.submit(function, *arguments)
 
+    def finish(self, seconds: float) -> None:
+        """Let idle workers exit as programs do, which gives their agents time to tidy up."""
+        self._executor.shutdown(wait=False)
+        deadline = time.monotonic() + seconds
+        for process in self._context.processes:
+            connection.wait([process.sentinel], max(0, deadline - time.monotonic()))
+
     def close(self) -> None:
         for process in self._context.processes:
-            if process.pid:
-                process.kill()
+            if process.pid and process.is_alive():
+                kill_family(process.pid)
         self._executor.shutdown(cancel_futures=True)
+
+
+def kill_family(pid: int, itself: bool = True) -> None:
+    """Kill a process, and all that it has started."""
+    import psutil
+
+    with suppress(psutil.Error):
+        head = psutil.Process(pid)
+        for process in [head] * itself + head.children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()
 
 
 @contextmanager
@@ -65,6 +85,7 @@ def _set_up(setup: Callable[..., None], *arguments: object) -> None:
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
+        kill_family(os.getpid(), itself=False)
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,7 +1,8 @@
 """Players. An agent is any callable from `Board` to `Move`.
 
 It may also have `start_game(rules, seed)`, which is called before each game, and `values(board)`,
-which gives a number for each legal move.
+which gives a number for each legal move. With `play_batch(boards, legal)`, it is asked about many
+games at once.
 
 >>> from bitboard2048 import Board
 >>> make_agent("greedy")(Board.parse("8 2 / 8 4"))
@@ -10,16 +11,20 @@ which gives a number for each legal move.
 
 from bitboard2048.agents.base import Agent
 from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
+from bitboard2048.agents.exact import ExactAgent
 from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
 from bitboard2048.agents.expert import ExpertAgent
+from bitboard2048.agents.external import ExternalAgent
 from bitboard2048.agents.names import make_agent
 from bitboard2048.search.analysis import Analysis
 
 __all__ = [
     "Agent",
     "Analysis",
+    "ExactAgent",
     "ExpectimaxAgent",
     "ExpertAgent",
+    "ExternalAgent",
     "GreedyAgent",
     "MonteCarloAgent",
     "NTupleAgent",

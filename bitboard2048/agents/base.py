@@ -4,12 +4,17 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance, as_uint64, describe_exception, shown
+from bitboard2048.batch.arguments import as_directions
+from bitboard2048.batch.side_by_side import as_shown
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move, as_move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import AgentError, Bitboard2048Error, InvalidValueError
+from bitboard2048.jit.compiler import Array
 
 Agent = Callable[[Board], int]
 
@@ -33,6 +38,10 @@ class BuiltInAgent:
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         raise NotImplementedError
 
+    def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
+        """Play as much of a new game as compiled code can, on its cells. Returns the moves."""
+        return b""
+
     def __call__(self, board: Board) -> Move:
         values = self.values(board)
         if not values:
@@ -46,6 +55,10 @@ def is_built_in(agent: object) -> bool:
     return ours and getattr(agent, "_evaluate", None) is None
 
 
+def is_batched(agent: object) -> bool:
+    return callable(getattr(agent, "play_batch", None))
+
+
 def dead_board(board: Board) -> InvalidValueError:
     return InvalidValueError(f"no move is legal on {one_line(board)}: check legal_moves() first")
 
@@ -53,9 +66,13 @@ def dead_board(board: Board) -> InvalidValueError:
 def call_agent(function: Callable[..., Any], *arguments: object) -> Any:
     try:
         return function(*arguments)
-    except AgentError:  # from a search, about its evaluation
+    except (AgentError, KeyboardInterrupt):  # the first is from a search, or about a program
         raise
-    except (Exception, SystemExit) as error:
+    except Bitboard2048Error as error:
+        if is_built_in(getattr(function, "__self__", function)):
+            raise  # it is about what the agent was given
+        raise AgentError(f"the agent raised {describe_exception(error)}") from error
+    except BaseException as error:
         raise AgentError(f"the agent raised {describe_exception(error)}") from error
 
 
@@ -67,7 +84,7 @@ def begin_game(agent: Agent, rules: Rules, game_seed: int) -> None:
 
 def ask_move(agent: Agent, board: Board, legal: tuple[Move, ...]) -> Move:
     """The agent's move, which is one of `legal`, or an `AgentError`."""
-    answer = call_agent(agent, board)
+    answer = call_agent(agent, board) if callable(agent) else _batch_of_one(agent, board, legal)
     try:
         move = as_move(answer)
     except Bitboard2048Error:
@@ -75,6 +92,25 @@ def ask_move(agent: Agent, board: Board, legal: tuple[Move, ...]) -> Move:
     if move not in legal:
         raise AgentError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
     return move
+
+
+def ask_batch(agent: Any, boards: Array, legal: Array) -> Array:
+    """A batched agent's moves, as uint8, or an `AgentError`. They may be blocked."""
+    answer = call_agent(agent.play_batch, boards, legal)
+    try:
+        moves = np.asarray(answer)
+    except Exception as error:  # a tensor's own code runs
+        raise AgentError(f"play_batch returned no array of moves: {error}") from None
+    try:
+        return as_directions(np.atleast_1d(moves), len(boards), "the moves of play_batch")
+    except Bitboard2048Error as error:
+        raise AgentError(str(error)) from None
+
+
+def _batch_of_one(agent: object, board: Board, legal: tuple[Move, ...]) -> int:
+    cells = np.minimum([board.exponents], 255).astype(np.uint8)
+    flags = np.array([[move in legal for move in MOVES]])
+    return int(ask_batch(agent, as_shown(cells, board.rows, board.cols), flags)[0])
 
 
 def ask_values(agent: Agent, board: Board) -> dict[Move, float]:

@@ -7,16 +7,31 @@ import numpy as np
 from bitboard2048 import batch, rng
 from bitboard2048._util.checks import as_instance, as_int
 from bitboard2048.agents.base import BuiltInAgent, dead_board
+from bitboard2048.batch import any_grid
 from bitboard2048.core.board import Board, from_cells, packs
-from bitboard2048.core.game import Game
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import as_points
+from bitboard2048.jit.any_size import MAX_EXPONENT
+from bitboard2048.jit.compiler import Array
+from bitboard2048.search.shrink import shrink
 
-_HORIZON = 20  # moves in a playout off the bitboard, where a whole game may never end
+_HORIZON = 20  # moves in a playout on a large grid, where a whole game may never end
+_CELLS_AT_ONCE = 1 << 20
 
 
-class RandomAgent(BuiltInAgent):
+class PlayoutAgent(BuiltInAgent):
+    """So simple that compiled code can play its games in bulk."""
+
+    def _player(self, rules: Rules) -> any_grid.Player | None:
+        raise NotImplementedError
+
+    def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
+        player = self._player(rules)
+        return any_grid.play_noting(player, cells, seed, limit) if player else b""
+
+
+class RandomAgent(PlayoutAgent):
     """Plays a uniformly random legal move: the very moves that `random_playouts` plays."""
 
     _moves = 0
@@ -29,6 +44,9 @@ class RandomAgent(BuiltInAgent):
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return dict.fromkeys(moves, 1 / len(moves))
 
+    def _player(self, rules: Rules) -> any_grid.Player:
+        return any_grid.new_player(rules.rows, rules.cols, rules.big_spawn)
+
     def __call__(self, board: Board) -> Move:
         moves = as_instance(board, "board", Board).legal_moves()
         if not moves:
@@ -38,18 +56,22 @@ class RandomAgent(BuiltInAgent):
         return moves[rng.pick(drawn, len(moves))]
 
 
-class GreedyAgent(BuiltInAgent):
+class GreedyAgent(PlayoutAgent):
     """Plays the move that scores most at once."""
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return {move: as_points(board.slide(move)[1]) for move in moves}
 
+    def _player(self, rules: Rules) -> any_grid.Player | None:
+        if rules.base ** min(rules.rows * rules.cols + 2, 33) > 2**53:
+            return None  # gains would be rounded as they are added, and might tie differently
+        return any_grid.new_player(rules.rows, rules.cols, rules.big_spawn, rules.base)
+
 
 class MonteCarloAgent(BuiltInAgent):
     """Plays the move after which `playouts` random games score most on average.
 
-    Values are in the points of base 2. A board that does not fit the bitboard gets a twentieth of
-    the playouts, each of at most 20 moves.
+    Values are in the points of base 2. On a grid of over 16 cells, a playout stops after 20 moves.
     """
 
     def __init__(self, playouts: int = 200) -> None:
@@ -63,7 +85,7 @@ class MonteCarloAgent(BuiltInAgent):
         if all(packs(after) for after, _ in slid):
             means = self._fast_means([after for after, _ in slid], seed)
         else:
-            means = [self._slow_mean(binary, move, seed) for move in moves]
+            means = [self._mean_on_any_grid(after, seed) for after, _ in slid]
         return {
             move: as_points(gain) + mean
             for move, (_, gain), mean in zip(moves, slid, means, strict=True)
@@ -78,15 +100,18 @@ class MonteCarloAgent(BuiltInAgent):
         means: list[float] = games.scores.reshape(len(afterstates), -1).mean(axis=1).tolist()
         return means
 
-    def _slow_mean(self, board: Board, move: Move, seed: int) -> float:
-        rules = Rules(board.rows, board.cols, big_spawn=self._big_spawn)
-        count, total = max(1, self._playouts // 20), 0
-        for index in range(count):
-            game = Game(rules, rng.game_seed(seed, index), board)
-            game.play(move)
-            total -= game.score
-            choices = rng.agent_seed(game.seed)
-            while game.moves <= _HORIZON and (legal := game.board.legal_moves()):
-                game.play(legal[rng.pick(rng.draw_unchecked(choices, game.moves), len(legal))])
-            total += game.score
-        return as_points(total) / count
+    def _mean_on_any_grid(self, after: Board, seed: int) -> float:
+        tiles = np.array(after.exponents, np.int64)
+        shrink(tiles, MAX_EXPONENT, 0)
+        cells, total = tiles.clip(max=MAX_EXPONENT).astype(np.uint8), 0
+        player = any_grid.new_player(after.rows, after.cols, self._big_spawn)
+        limit = any_grid.NO_LIMIT if len(cells) <= 16 else _HORIZON
+        step = _CELLS_AT_ONCE // len(cells)
+        for first in range(0, self._playouts, step):
+            games = np.arange(first, min(first + step, self._playouts))
+            starts = np.tile(cells, (len(games), 1))
+            any_grid.add_tiles(starts, np.uint64(seed), first, player.threshold)
+            ends = starts.copy()
+            moves = any_grid.play_all(player, ends, batch.game_seed(seed, games), limit)
+            total += sum(any_grid.scores_between(starts, ends, moves, 2).tolist())
+        return as_points(total) / self._playouts

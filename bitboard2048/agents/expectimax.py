@@ -9,8 +9,11 @@ from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit.grids import FULL, Size, check_grid
+from bitboard2048.networks.crosses import CrossEvaluator
 from bitboard2048.networks.features import FEATURES_TOP, FeatureEvaluator
 from bitboard2048.networks.ntuple.network import NETWORK_TOP, Network, NetworkEvaluator
+from bitboard2048.networks.small_grids import small_grid_evaluator
 from bitboard2048.search.evaluator import Evaluator, Terms
 from bitboard2048.search.plans import FixedDepth, Plan, table_size
 from bitboard2048.search.user_function import UserFunction
@@ -32,8 +35,8 @@ class ExpectimaxAgent(SearchingAgent):
     Tiles over `shrink` step down to close the gaps beneath them before a search: by default those
     over 2048, with a network those over 16384, and with `evaluate` none.
 
-    4x4 is searched by compiled code, in any base. Other sizes get a slower search in Python, whose
-    default depth is what it can do promptly. Threads may share an agent, and run in parallel.
+    The built-in evaluation is in points from 2x2 to 4x4, and elsewhere is a chance of survival.
+    Over 16 cells the default depth is 2, and over 100 it is 1. Threads may share an agent.
     """
 
     _evaluate: Callable[[int], float] | None = None  # pickles from version 1.0 have none
@@ -72,21 +75,25 @@ class ExpectimaxAgent(SearchingAgent):
         else:
             self._top = Terms().shrink
 
-    def _check_size(self, rows: int, cols: int) -> None:
-        if (rows, cols) != (4, 4) and (self._network or self._evaluate is not None):
-            who = "an n-tuple network" if self._network else "an evaluation of packed boards"
-            raise InvalidValueError(f"{who} plays 4x4 only, not {rows}x{cols}")
+    def _check_size(self, size: Size) -> None:
+        if self._network:
+            check_grid("this n-tuple network", self._network.size, size)
+        elif self._evaluate is not None:
+            check_grid("an evaluation of packed boards", FULL, size)
 
-    def _new_evaluator(self) -> Evaluator:
+    def _new_evaluator(self, size: Size) -> Evaluator:
         if self._evaluate is not None:
             terms = Terms(self._gains, self._dead, floor=-math.inf, shrink=self._top)
             return UserFunction(self._evaluate, terms)
         if self._network is not None:
             return NetworkEvaluator(self._network, self._top)
-        return FeatureEvaluator(self._top)
+        if size == FULL:
+            return FeatureEvaluator(self._top)
+        return small_grid_evaluator(size) or CrossEvaluator(size)
 
-    def _plan(self, depth: int | None) -> Plan:
-        depth = depth or DEFAULT_DEPTH
+    def _plan(self, depth: int | None, size: Size) -> Plan:
+        cells = size[0] * size[1]
+        depth = depth or (DEFAULT_DEPTH if cells <= 16 else 2 if cells <= 100 else 1)
         return FixedDepth(depth, self._cutoff, self._big_spawn, table_size(depth))
 
 

@@ -4,21 +4,22 @@ import copy
 import math
 import os
 
-from bitboard2048._util.checks import as_float, as_instance, shown
+from bitboard2048._util.checks import as_float, shown
 from bitboard2048._util.files import StrPath
-from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.searching import SearchingAgent
-from bitboard2048.core.board import Board
-from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit.grids import FULL, Size, check_grid
+from bitboard2048.networks.crosses import CrossEvaluator
+from bitboard2048.networks.small_grids import has_network, small_grid_evaluator
 from bitboard2048.networks.survival.network import SurvivalEvaluator, SurvivalNetwork
-from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.memory import MAX_DEPTH
 from bitboard2048.search.plans import ByEffort, FixedDepth, Plan, table_size
+from bitboard2048.search.searcher import ROOMY
 
 _NODES_PER_RISK = 1e5  # at an effort of 1
 _CUTOFF = 1e-4
+_SMALL_GRID_DEPTH = 5
 
 
 class ExpertAgent(SearchingAgent):
@@ -31,8 +32,8 @@ class ExpertAgent(SearchingAgent):
     instead. With `time`, it searches on for that many seconds a move, unless the choice is plain.
     `weights` is a survival network, or its file, to use instead of the one in the package.
 
-    It plays 4x4 in any base and with tiles of any size. On other grids it plays as
-    `ExpectimaxAgent` does. Threads may share an agent, and run in parallel.
+    It plays any rules. On other grids it has the built-in evaluation of `ExpectimaxAgent`.
+    Threads may share an agent, and run in parallel.
     """
 
     def __init__(
@@ -46,7 +47,6 @@ class ExpertAgent(SearchingAgent):
         self._effort = as_float(effort, "effort", 1e-6, 1e6)
         if effort != 1 and (depth or time):
             raise InvalidValueError("give effort, or else depth or time, which replace it")
-        self._other_grids = ExpectimaxAgent(depth, time)
         if not isinstance(weights, SurvivalNetwork | str | os.PathLike | None):
             raise InvalidTypeError(
                 f"weights must be a SurvivalNetwork or a path, not {shown(weights)}"
@@ -57,35 +57,28 @@ class ExpertAgent(SearchingAgent):
             else SurvivalNetwork.load(weights)
         )
 
-    def start_game(self, rules: Rules, seed: int) -> None:
-        """Take the odds of new tiles from `rules`."""
-        super().start_game(rules, seed)
-        self._other_grids.start_game(rules, seed)
+    def _check_size(self, size: Size) -> None:
+        if self._network:
+            check_grid("a survival network", FULL, size)
 
-    def analyze(self, board: Board) -> Analysis:
-        """The value of each legal move, with its unit and what the search took."""
-        if (as_instance(board, "board", Board).rows, board.cols) == (4, 4):
-            return super().analyze(board)
-        self._check_size(board.rows, board.cols)
-        return self._other_grids.analyze(board)
+    def _depths_in_time(self, size: Size) -> list[int | None]:
+        return super()._depths_in_time(size) if self._depth or has_network(size) else [None]
 
-    def _check_size(self, rows: int, cols: int) -> None:
-        if self._network and (rows, cols) != (4, 4):
-            raise InvalidValueError(f"a survival network plays 4x4 only, not {rows}x{cols}")
-
-    def _depths_in_time(self) -> list[int | None]:
-        return super()._depths_in_time() if self._depth else [None]
-
-    def _new_evaluator(self) -> Evaluator:
+    def _new_evaluator(self, size: Size) -> Evaluator:
+        if size != FULL:
+            return small_grid_evaluator(size) or CrossEvaluator(size)
         return SurvivalEvaluator(self._network or SurvivalNetwork.load())
 
-    def _plan(self, depth: int | None) -> Plan:
+    def _plan(self, depth: int | None, size: Size) -> Plan:
+        if depth is None and has_network(size):  # its values are points, and tell of no risk
+            depth = max(1, _SMALL_GRID_DEPTH + round(math.log(self._effort, 6)))
         if depth is not None:
             return FixedDepth(depth, _CUTOFF, self._big_spawn, table_size(depth))
         effort = self._effort if self._time is None else 1e6
         # The table grows with the effort, as it does with depth.
-        size = table_size(4 + max(0, round(math.log(effort, 4))))
-        return ByEffort(MAX_DEPTH, effort * _NODES_PER_RISK, self._big_spawn, size)
+        entries = table_size(4 + max(0, round(math.log(effort, 4))))
+        deepest = MAX_DEPTH if size[0] * size[1] <= ROOMY else 2
+        return ByEffort(deepest, effort * _NODES_PER_RISK, self._big_spawn, entries)
 
 
 def at_depth(agent: object, depth: int) -> ExpertAgent | None:
@@ -93,5 +86,6 @@ def at_depth(agent: object, depth: int) -> ExpertAgent | None:
     if type(agent) is not ExpertAgent or agent._depth or agent._time or agent._effort != 1:
         return None
     twin = copy.copy(agent)
-    twin._depth, twin._search = depth, agent._searcher
+    twin._depth = depth
+    vars(twin)["_searchers"] = vars(agent).setdefault("_searchers", {})
     return twin

@@ -1,4 +1,4 @@
-"""Agents by name: `expectimax,depth=3`, `package.module:callable` or `file.py:callable`."""
+"""Agents by name: `expectimax,depth=3`, `module:callable`, `file.py:callable` or `exec:COMMAND`."""
 
 from __future__ import annotations
 
@@ -19,12 +19,14 @@ from typing import Any
 from bitboard2048._util.checks import as_instance, describe_exception, shown
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import Agent
+from bitboard2048.agents.base import Agent, is_batched
 from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
+from bitboard2048.agents.exact import ExactAgent
 from bitboard2048.agents.expectimax import DEFAULT_DEPTH, ExpectimaxAgent, NTupleAgent
 from bitboard2048.agents.expert import ExpertAgent
+from bitboard2048.agents.external import ExternalAgent
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
-from bitboard2048.networks.tensor_file import NTUPLE, open_tensors
+from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
 
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
@@ -33,8 +35,10 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "expectimax": ExpectimaxAgent,
     "ntuple": NTupleAgent,
     "expert": ExpertAgent,
+    "exact": ExactAgent,
 }
 _MAX_SOURCE_BYTES = 32_000_000
+_PROGRAM = re.compile(r"(\s*exec:.*?)(?:,\s*timeout=([^\s,]+)\s*)?", re.DOTALL)
 
 _agent_folders: list[str] = []  # those that this module put on sys.path
 
@@ -60,7 +64,10 @@ class AgentSpec:
 
     @staticmethod
     def parse(name: str) -> AgentSpec:
-        target, *settings = re.split(r",\s*(?=\w+=)", as_instance(name, "an agent's name", str))
+        if program := _PROGRAM.fullmatch(as_instance(name, "an agent's name", str)):
+            limit = {"timeout": _option_value("timeout", program[2])} if program[2] else {}
+            return AgentSpec(program[1].strip(), limit)
+        target, *settings = re.split(r",\s*(?=\w+=)", name)
         options = {
             key: _option_value(key, text) for key, _, text in (s.partition("=") for s in settings)
         }
@@ -72,8 +79,8 @@ class AgentSpec:
         place, _, attribute = target.rpartition(":")
         if not place or not all(part.isidentifier() for part in attribute.split(".")):
             raise InvalidValueError(
-                f"unknown agent {shown(name)}: use {', '.join(BUILT_IN)}, module:callable or "
-                "file.py:callable, with any options as in expectimax,depth=3"
+                f"unknown agent {shown(name)}: use {', '.join(BUILT_IN)}, module:callable, "
+                "file.py:callable or exec:COMMAND, with any options as in expectimax,depth=3"
             )
         if not place.endswith(".py"):
             return AgentSpec(target, options, str(Path.cwd()))
@@ -84,8 +91,12 @@ class AgentSpec:
         return self.target + "".join(f",{key}={value}" for key, value in self.options.items())
 
     def build(self) -> Agent:
+        if self.target.startswith("exec:"):
+            return ExternalAgent(self.target.removeprefix("exec:"), **self.options)
         factory = self._find()
         is_class = isinstance(factory, type)
+        if not is_class and is_batched(factory) and not self.options:
+            return factory
         if signature := _signature(factory):
             try:
                 signature.bind(*([] if is_class else ["board"]), **self.options)
@@ -96,15 +107,17 @@ class AgentSpec:
             return _with_options(factory, self.options) if self.options else factory
         try:
             agent: Agent = factory(**{key: _found(value) for key, value in self.options.items()})
-        except Bitboard2048Error:
+        except (Bitboard2048Error, KeyboardInterrupt):
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             raise InvalidValueError(f"agent {self}: {describe_exception(error)}") from error
-        if not callable(agent):
+        if not (callable(agent) or is_batched(agent)):
             raise InvalidTypeError(f"agent {self}: its instances cannot be called with a board")
         return agent
 
     def takes(self, option: str) -> bool:
+        if self.target.startswith("exec:"):
+            return option == "timeout"
         signature = _signature(self._find())
         return signature is not None and option in signature.parameters
 
@@ -115,7 +128,9 @@ class AgentSpec:
         _import_from(self.folder)
         try:
             module = importlib.import_module(place) if self.source is None else self._run(place)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise InvalidValueError(
                 f"cannot import {place}: {describe_exception(error)}"
             ) from error
@@ -123,7 +138,7 @@ class AgentSpec:
             found: Callable[..., Any] = reduce(getattr, attribute.split("."), module)  # type: ignore[assignment]
         except AttributeError:
             raise InvalidValueError(f"{place} has no {attribute}") from None
-        if not callable(found):
+        if not (callable(found) or is_batched(found)):
             raise InvalidTypeError(f"{self.target} is {shown(found)}, which cannot be called")
         return found
 
@@ -159,7 +174,7 @@ def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
 
 def advising_agent(name: str | None, depth: int | None, weights: StrPath | None) -> AgentSpec:
     """The agent that gives a person advice: the one named, the one `weights` is for, or expert."""
-    if name is None and weights is not None and open_tensors(weights).notes["format"] == NTUPLE:
+    if name is None and weights is not None and open_tensors(weights).notes["format"] != SURVIVAL:
         name, depth = "ntuple", DEFAULT_DEPTH if depth is None else depth
     return parse_agents(["expert" if name is None else name], depth=depth, weights=weights)[0]
 

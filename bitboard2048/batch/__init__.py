@@ -13,14 +13,18 @@ from bitboard2048.batch.functions import (
     empty_mask,
     gain,
     gains,
+    game_seed,
     legal_mask,
     max_exponent,
     move,
+    new_games,
     overflows,
     spawn,
+    symmetries,
+    symmetry_moves,
     transpose,
 )
-from bitboard2048.batch.packing import pack, unpack
+from bitboard2048.batch.packing import one_hot, pack, unpack
 from bitboard2048.batch.playouts import Playouts, random_playouts
 
 __all__ = [
@@ -31,13 +35,18 @@ __all__ = [
     "empty_mask",
     "gain",
     "gains",
+    "game_seed",
     "legal_mask",
     "max_exponent",
     "move",
+    "new_games",
+    "one_hot",
     "overflows",
     "pack",
     "random_playouts",
     "spawn",
+    "symmetries",
+    "symmetry_moves",
     "transpose",
     "unpack",
 ]

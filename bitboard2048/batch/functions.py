@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bitboard2048._util.checks import as_float
+from bitboard2048._util.checks import as_choice, as_float
 from bitboard2048.batch import kernels
-from bitboard2048.batch.arguments import as_boards, as_counters, as_directions
+from bitboard2048.batch.arguments import as_boards, as_counters, as_directions, is_scalar
+from bitboard2048.core.moves import MOVES, Symmetry
+from bitboard2048.core.rules import STARTS
+from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import BIG_SPAWN, big_threshold
 
 _SLICE = 1 << 22  # Ctrl-C is heard only between calls to a kernel
+_MOVE_MAPS = np.array([[form.map_move(move) for form in Symmetry] for move in MOVES], np.uint8)
 
 
 def _run(kernel: Callable[..., None], dtype: Any, boards: Array, *rest: Any) -> Array:
@@ -98,3 +102,31 @@ def overflows(bits: ArrayLike) -> NDArray[np.bool_]:
 def canonical(bits: ArrayLike) -> NDArray[np.uint64]:
     """The smallest of each board's eight symmetric forms."""
     return _run(kernels.canonical, np.uint64, as_boards(bits))
+
+
+def symmetries(bits: ArrayLike) -> NDArray[np.uint64]:
+    """`(n, 8)`: each board in each `Symmetry`."""
+    return _run(kernels.symmetries, (np.uint64, 8), as_boards(bits))
+
+
+def symmetry_moves(moves: ArrayLike) -> NDArray[np.uint8]:
+    """`(n, 8)`: the move that does to each of a board's `symmetries` what `moves` does to it."""
+    count = 1 if is_scalar(moves) else len(moves)  # type: ignore[arg-type]
+    return _MOVE_MAPS[as_directions(moves, count, "moves")]
+
+
+def game_seed(seed: ArrayLike, index: ArrayLike) -> NDArray[np.uint64]:
+    """The seed of game `index` in the run `seed`. Each is one value, or one for each game."""
+    count = max((len(each) for each in (seed, index) if not is_scalar(each)), default=1)  # type: ignore[arg-type]
+    seeds, indexes = as_counters(seed, "seed", count), as_counters(index, "index", count)
+    return _run(kernels.game_seeds, np.uint64, seeds, indexes)
+
+
+def new_games(
+    seeds: ArrayLike, start: str = "random", big_spawn: float = BIG_SPAWN
+) -> NDArray[np.uint64]:
+    """The first board of each seed's game. It takes draws 0 and 1, so `spawn` goes on from 2."""
+    count = 1 if is_scalar(seeds) else len(seeds)  # type: ignore[arg-type]
+    odds = as_choice(start, "start", STARTS), as_float(big_spawn, "big_spawn")
+    threshold, _ = stream.thresholds(*odds)
+    return _run(kernels.opening, np.uint64, as_counters(seeds, "seeds", count), threshold)

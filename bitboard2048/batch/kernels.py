@@ -149,6 +149,20 @@ def canonical(out: Array, boards: Array) -> None:
 
 
 @kernel
-def game_seeds(out: Array, seed: Word, indexes: Array) -> None:
+def symmetries(out: Array, boards: Array) -> None:
     for at in range(len(out)):
-        out[at] = stream.game_seed(seed, indexes[at])
+        forms = engine.symmetries(boards[at])
+        for form in range(8):
+            out[at, form] = forms[form]
+
+
+@kernel
+def opening(out: Array, seeds: Array, threshold: Word) -> None:
+    for at in range(len(out)):
+        out[at] = engine.opening(seeds[at], threshold)
+
+
+@kernel
+def game_seeds(out: Array, seeds: Array, indexes: Array) -> None:
+    for at in range(len(out)):
+        out[at] = stream.game_seed(seeds[at], indexes[at])

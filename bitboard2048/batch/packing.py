@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bitboard2048._util.checks import as_int
 from bitboard2048.batch.arguments import as_boards
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
@@ -35,7 +36,18 @@ def pack(tiles: ArrayLike, *, exponents: bool = False) -> NDArray[np.uint64]:
 
 
 def unpack(bits: ArrayLike, *, exponents: bool = False) -> Array:
-    """An `(n, 4, 4)` array of face values (int32), or of `exponents` (uint8); 0 is empty."""
-    pairs = as_boards(bits).astype("<u8", copy=False).view(np.uint8)
-    nibbles = np.stack([pairs & 15, pairs >> 4], axis=1).reshape(-1, 4, 4)
+    """Face values (int32), or `exponents` (uint8), with 0 for empty: `bits`' shape, then 4 by 4."""
+    if isinstance(bits, np.ndarray | np.uint64):
+        shape, boards = bits.shape, as_boards(bits.reshape(-1))
+    else:
+        boards = as_boards(bits)
+        shape = boards.shape
+    pairs = boards.astype("<u8", copy=False).view(np.uint8)
+    nibbles = np.stack([pairs & 15, pairs >> 4], axis=1).reshape(*shape, 4, 4)
     return nibbles if exponents else _FACE_VALUES[nibbles]
+
+
+def one_hot(bits: ArrayLike, planes: int = 16) -> NDArray[np.uint8]:
+    """`unpack` with one more axis: a plane for each exponent. The environments have 18 on 4x4."""
+    rows = np.eye(16, as_int(planes, "planes", 16, 256), dtype=np.uint8)
+    return np.asarray(rows.take(unpack(bits, exponents=True), axis=0))

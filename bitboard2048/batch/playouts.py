@@ -12,8 +12,9 @@ from bitboard2048.batch import lanes
 from bitboard2048.batch.arguments import as_boards
 from bitboard2048.core.rules import STARTS
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array
-from bitboard2048.rng import BIG_SPAWN, as_seed, big_threshold
+from bitboard2048.rng import BIG_SPAWN, as_seed
 from bitboard2048.tables import CAP
 
 _SLICE = 32768  # games to a kernel call: long enough to fill the lanes, short enough for Ctrl-C
@@ -80,8 +81,7 @@ def play_range(
 ) -> tuple[Array, ...]:
     """The score, moves, final board and top exponent of some games of a run. Checks nothing."""
     results = tuple(np.empty(len(games), dtype) for dtype in _RESULT_TYPES)
-    threshold = np.uint64(big_threshold(big_spawn))
-    thresholds = (threshold if start == "random" else np.uint64(0), threshold)
+    thresholds = stream.thresholds(start, big_spawn)
     size = min(_SLICE, max(8 * lanes.LANES, -(-len(games) // threads)))
 
     def play(offset: int) -> None:

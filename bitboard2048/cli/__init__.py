@@ -1,139 +1,65 @@
-"""The `bitboard2048` command: find the subcommand, run it, and turn failures into messages."""
+"""The `bitboard2048` command. It imports next to nothing until it is ready for Ctrl-C."""
 
-import importlib
-import inspect
-import io
-import os
-import re
+import _thread
 import signal
 import sys
-import warnings
-from typing import Annotated, Any
+import time
+from typing import Any
 
-import typer
-
-import bitboard2048
-from bitboard2048._util.files import reason
-from bitboard2048._util.messages import Message, as_argument
-from bitboard2048.cli.options import as_flag, as_options
-from bitboard2048.cli.output import notice
-from bitboard2048.cli.play import play as play_command
-from bitboard2048.cli.shortcut import quick_options
-from bitboard2048.core.rules import Rules
-from bitboard2048.errors import Bitboard2048Error
-
-COMMANDS = (
-    "play",
-    "analyze",
-    "evaluate",
-    "compare",
-    "train",
-    "replay",
-    "bench",
-    "review",
-    "follow",
-    "history",
-)
+_SETTLING = 1.0  # seconds after one signal in which the next is dropped, while a save gets going
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"bitboard2048 {bitboard2048.__version__}")
-        raise typer.Exit
+class _Stops:
+    """Being told to end, or losing the terminal, saves as much as Ctrl-C does."""
+
+    def __init__(self) -> None:
+        self.heard: float | None = None
+        self._report = sys.unraisablehook
+        sys.unraisablehook = self._ask_again
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                signal.signal(number, self._stop)
+
+    def _stop(self, number: int, frame: object) -> None:
+        if self.heard is None or time.monotonic() > self.heard + _SETTLING:
+            self.heard = time.monotonic()
+            raise KeyboardInterrupt
+
+    def _ask_again(self, lost: Any) -> None:
+        """Python prints and drops what is raised in a finalizer or in a callback from C."""
+        if lost.exc_type is KeyboardInterrupt:
+            self.heard = -_SETTLING
+            _thread.start_new_thread(_interrupt_soon, ())
+        elif self.heard is None:
+            self._report(lost)
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Play, analyze and benchmark 2048. With no command, play."""
-
-
-def _command(name: str) -> Any:
-    """Each command is a function in the module of its name."""
-    return getattr(importlib.import_module(f"bitboard2048.cli.{name}"), name)
-
-
-def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    """The application with the given subcommands."""
-    app = typer.Typer(
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    app.callback()(_root)
-    for name in commands:
-        app.command(name)(_command(name))
-    return app
-
-
-def _prepared(arguments: list[str]) -> list[str]:
-    if not arguments or (
-        arguments[0][:1] == "-" and arguments[0] not in ("-h", "--help", "--version")
-    ):
-        arguments = ["play", *arguments]
-    if "--board" in arguments:  # its values may come unquoted
-        start = end = arguments.index("--board") + 1
-        while end < len(arguments) and re.fullmatch(r"[\d./,;_]+|-", arguments[end]):
-            end += 1
-        arguments[start:end] = [" ".join(arguments[start:end])] * (end > start)
-    # A position that begins with an empty cell is no option. The parser ignores the added space.
-    return [f" {word}" if re.match(r"-[\s,;|/]", word) else word for word in arguments]
-
-
-def _dispatch(arguments: list[str]) -> None:
-    name, *words = arguments
-    if name == "play" and (options := quick_options(play_command, words)) is not None:
-        play_command(**options)
-    else:  # building only the command that runs is quicker
-        build_app((name,) if name in COMMANDS else COMMANDS)(arguments, prog_name="bitboard2048")
-
-
-def _in_flags(error: Bitboard2048Error, command: str) -> str:
-    """An error's text, with the library's arguments named as this command's flags."""
-    message = error.args[0]
-    if not isinstance(message, Message) or command not in COMMANDS:
-        return str(error)
-    flags = inspect.signature(_command(command)).parameters
-
-    def spell(name: str, value: str) -> str:
-        return f"{as_flag(name)} {value}".strip() if name in flags else as_argument(name, value)
-
-    return message.respelled(spell, lambda v: as_options(v) if isinstance(v, Rules) else str(v))
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    notice(f"Warning: {message}")
+def _interrupt_soon() -> None:
+    time.sleep(0.02)
+    _thread.interrupt_main()
 
 
 def main() -> None:
     """Run the command in `sys.argv`, and exit."""
-    arguments = _prepared(sys.argv[1:])
-    warnings.showwarning = _show_warning
-    # Being told to end, or losing the terminal, saves as much as Ctrl-C does.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    stops = _Stops()
     try:
-        try:
-            _dispatch(arguments)
-        finally:
-            sys.stdout.flush()
+        from bitboard2048.cli.app import run
+
+        run(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
-    except Bitboard2048Error as error:
-        notice(f"Error: {_in_flags(error, arguments[0])}")
-        sys.exit(2 if isinstance(error, ValueError | TypeError) else 1)
-    except MemoryError:
-        notice("Error: out of memory")
-        sys.exit(1)
-    except OSError as error:
-        if not isinstance(error, BrokenPipeError):
-            notice(f"Error: {error.filename or 'the system reports'}: {reason(error)}")
-        # Or Python would try the failed output again as it exits, and print a traceback.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        sys.exit(1)
+    except Exception:
+        if stops.heard is None:
+            raise
+        sys.exit(130)  # an import or a compilation that is cut short fails in ways of its own
+    finally:
+        stops.heard = float("inf")  # there is nothing left to stop
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ("build_app", "COMMANDS"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from bitboard2048.cli import app
+
+    return getattr(app, name)

@@ -14,7 +14,7 @@ from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import AgentError, FormatError
 from bitboard2048.search.analysis import Analysis
-from bitboard2048.session.risks import MEANING, risks
+from bitboard2048.session.risks import MEANING, describe_unit, risks
 from bitboard2048.session.texts import board_lines
 
 if TYPE_CHECKING:
@@ -124,7 +124,9 @@ def _plain(verdict: _Verdict, agent: str) -> dict[str, Any]:
     }
 
 
-def _number(value: float) -> str:
+def _number(value: float, found: Analysis | None) -> str:
+    if found and found.unit == "chance":
+        return f"{value:.4%}"
     return f"{value:,.2f}" if abs(value) < 1e13 else f"{value:.6e}"
 
 
@@ -132,7 +134,7 @@ def _line(verdict: _Verdict) -> str:
     board, best, values, found = verdict
     if best is None:
         return f"over  {'':>14}  {one_line(board)}"
-    text = _number(values[best]) if best in values else ""
+    text = _number(values[best], found) if best in values else ""
     if found and found.unit == "survival":
         text = f"risk {risks(found)[best][0]}"
     return f"{MOVE_NAMES[best]:<5} {text:>14}  {one_line(board)}"
@@ -144,11 +146,13 @@ def _report(verdict: _Verdict) -> str:
     if best is None:
         ruling = "The board is empty" if board.can_move() else "Game over"
         return "\n".join([*lines, f"{ruling}: no move is legal."])
-    texts, below = {move: _number(value) for move, value in values.items()}, []
+    texts, below = {move: _number(value, found) for move, value in values.items()}, []
     if found and found.unit == "survival":
         texts = {move: f"{risk:>14} {behind:>8}" for move, (risk, behind) in risks(found).items()}
         lines.append(f"{'risk':>20} {'behind':>8}")
         below = [f"Depth {found.depth}. {MEANING}"]
+    elif found and found.unit:
+        below = [describe_unit(found)]
     for move in MOVES:
         text = texts.get(move, "legal" if move in board.legal_moves() else "blocked")
         lines.append(f"{MOVE_NAMES[move]:<5} {text.rstrip():>14}{'  <- best' * (move == best)}")

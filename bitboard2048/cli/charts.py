@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from bitboard2048._util.checks import require_extra
 from bitboard2048._util.files import check_writable, replacing
+from bitboard2048.cli.figures import duration
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.session.texts import describe_ending
 from bitboard2048.session.texts import figure as figure_text
@@ -62,12 +64,12 @@ def _tidy(axes: Axes) -> None:
     axes.set_axisbelow(True)
 
 
-def _panels(title: str) -> tuple[Figure, Axes, Axes]:
+def _panels(title: str, count: int = 2) -> tuple[Figure, Axes, Axes]:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    figure = Figure(figsize=(3 + 4 * count, 4.2), layout="constrained")
     figure.suptitle(title, parse_math=False)
-    left, right = figure.subplots(1, 2)
+    left, right, *_ = figure.subplots(1, count)
     for axes in (left, right):
         _tidy(axes)
     right.set(ylabel="games that reached the tile", ylim=(0, 1.03))
@@ -81,14 +83,50 @@ def _save(figure: Figure, path: Path) -> None:
 
 
 def draw_evaluations(results: list[Evaluation], path: Path) -> None:
-    """Scores and tile rates of one or two agents."""
+    """Scores and tile rates of one or two agents; and of two or more, score against time."""
+    rules, partial = results[0].rules, any(result.partial for result in results)
+    title = f"{rules.rows}x{rules.cols}, base {rules.base}{' (partial)' * partial}"
+    if len({(result.games, result.seed) for result in results}) == 1:
+        title = f"{results[0].games:,} games on {title}, seed {results[0].seed}"
+    if len(results) > 2:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(8, 5), layout="constrained")
+        figure.suptitle(title)
+        _draw_costs(results, figure.subplots())
+    else:
+        figure, scores, tiles = _panels(title, 1 + len(results))
+        _draw_scores(results, scores, tiles)
+        figure.legend(frameon=False, loc="outside lower center", ncols=2)
+        if len(results) == 2:
+            _draw_costs(results, figure.axes[2])
+    _save(figure, path)
+
+
+def _draw_costs(results: list[Evaluation], axes: Axes) -> None:
+    from matplotlib.ticker import NullFormatter
+
+    for place, result in enumerate(results):
+        seconds, mean = result.seconds_per_move or 1e-9, result.mean_score or 0
+        margin = result.mean_interval[1] - mean if result.mean_interval else 0
+        colour = _COLOURS[place if len(results) == 2 else 0]
+        axes.errorbar(seconds, mean, margin, fmt="o", color=colour, capsize=3)
+        name = textwrap.fill(result.agent[:90], 30)
+        axes.annotate(name, (seconds, mean), (7, 0), textcoords="offset points", parse_math=False)
+    means = [result.mean_score or 0 for result in results]
+    axes.set(xscale="log", yscale="log" if 0 < 20 * min(means) < max(means) else "linear")
+    axes.set(xlabel="time a move", ylabel="mean score, with its 95% interval")
+    low, high = axes.get_xlim()
+    axes.set_xlim(low / 3, high * 3 * (high / low) ** 0.25)  # with room for the last name
+    axes.xaxis.set_major_formatter(lambda seconds, _: duration(seconds))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    _tidy(axes)
+
+
+def _draw_scores(results: list[Evaluation], scores: Axes, tiles: Axes) -> None:
     from bitboard2048.evaluation.intervals import rate_interval
 
-    rules, partial = results[0].rules, any(result.partial for result in results)
-    figure, scores, tiles = _panels(
-        f"{results[0].games:,} games{' (partial)' * partial} on {rules.rows}x{rules.cols}, "
-        f"base {rules.base}, seed {results[0].seed}"
-    )
     edges, width = score_bins(results, 30), 0.8 / len(results)
     for number, (result, rates) in enumerate(
         zip(results, rates_worth_showing(results), strict=True)
@@ -105,9 +143,7 @@ def draw_evaluations(results: list[Evaluation], path: Path) -> None:
     scores.set(xlabel="score", ylabel="games")
     scores.xaxis.set_major_formatter("{x:,.0f}")
     scores.locator_params(axis="x", nbins=6)
-    figure.legend(frameon=False, loc="outside lower center", ncols=2)
     tiles.set(xlabel="tile, with 95% intervals")
-    _save(figure, path)
 
 
 def draw_learning(laps: tuple[Lap, ...], path: Path) -> None:

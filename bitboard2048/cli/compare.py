@@ -1,16 +1,23 @@
 """`compare`."""
 
+from typing import Annotated
+
+from typer import Argument
+
 from bitboard2048.cli import options as shared
 
 
 @shared.with_groups
 def compare(
     first: shared.AgentName,
-    second: shared.AgentName,
+    second: Annotated[
+        list[str],
+        Argument(metavar="AGENT...", help="Any agent may be a file that evaluate --json printed."),
+    ],
     rules: shared.RuleOptions,
     run: shared.RunOptions,
 ) -> None:
-    """Play two agents on the same seeds, and say whether the difference is real."""
+    """Play agents on the same seeds, and say which differences are real."""
     from bitboard2048.cli.scores import run_and_report
 
-    run_and_report([first, second], rules.rules(start="random"), run)
+    run_and_report([first, *second], rules, run)

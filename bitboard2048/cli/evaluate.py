@@ -1,11 +1,23 @@
 """`evaluate`."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from bitboard2048.cli import options as shared
 
 
 @shared.with_groups
-def evaluate(agent: shared.AgentName, rules: shared.RuleOptions, run: shared.RunOptions) -> None:
+def evaluate(
+    agent: shared.AgentName,
+    rules: shared.RuleOptions,
+    run: shared.RunOptions,
+    dataset: Annotated[
+        Path | None, Option(metavar="FILE.npz", help="Write every board, move and gain.")
+    ] = None,
+) -> None:
     """Score an agent over many seeded games, which start at random unless told otherwise."""
     from bitboard2048.cli.scores import run_and_report
 
-    run_and_report([agent], rules.rules(start="random"), run)
+    run_and_report([agent], rules, run, dataset)

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from bitboard2048._util.files import StrPath, as_path, decode, read_limited
@@ -65,6 +67,9 @@ def refuse_overwriting(
         for part in re.split(r",\s*\w+=", agent):
             place = part.rpartition(":")[0].strip()
             read += [part.strip(), place, place.replace(".", "/") + ".py"]
+        if agent.startswith("exec:"):
+            with suppress(ValueError):  # that is reported when it is run
+                read += shlex.split(re.sub(r",\s*timeout=\S+$", "", agent.removeprefix("exec:")))
     for out in filter(None, outputs):
         for name in read:
             if _same_file(out, name):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,7 +15,8 @@ from bitboard2048.errors import FormatError
 from bitboard2048.rng import BIG_SPAWN
 
 AGENTS = (
-    "expert, expectimax, ntuple, montecarlo, greedy, random, module:callable or file.py:callable"
+    "expert, exact, expectimax, ntuple, montecarlo, greedy, random, module:callable, "
+    "file.py:callable or exec:COMMAND"
 )
 
 Size = Annotated[
@@ -125,6 +126,14 @@ class RuleOptions:
         start = start if self.start is None else self.start
         return Rules(rows, cols, self.chosen_base, self.target, big_spawn, start)
 
+    def filled_from(self, rules: Rules) -> "RuleOptions":
+        """These options, with those of `rules` where none is given."""
+        theirs: dict[str, Any] = asdict(rules) | {
+            "size": f"{rules.rows}x{rules.cols}",
+            "target": None,
+        }
+        return replace(self, **{k: theirs[k] for k, own in asdict(self).items() if own is None})
+
     @property
     def chosen_base(self) -> int:
         return 2 if self.base is None else self.base
@@ -145,7 +154,9 @@ class RuleOptions:
 class RunOptions:
     """How `evaluate` and `compare` play their games, and where the results go."""
 
-    games: Annotated[int, Option(metavar="N", help="How many games to play.")] = 100
+    games: Annotated[
+        int | None, Option(metavar="N", help="How many games to play.  [default: 100]")
+    ] = None
     seed: Seed = None
     depth: Depth = None
     weights: Weights = None
@@ -155,6 +166,17 @@ class RunOptions:
     ] = None
     max_moves: Annotated[
         int | None, Option(metavar="M", help="Stop each game here; large grids may never end.")
+    ] = None
+    board: Annotated[
+        str | None, Option(metavar="POSITION", help="Start every game from this text or file.")
+    ] = None
+    exponents: Exponents = False
+    batch_size: Annotated[
+        int, Option(metavar="N", help="The most games in one call of an agent's play_batch.")
+    ] = 1024
+    timeout: Annotated[
+        float | None,
+        Option(metavar="S", help="Seconds for each answer of an exec: agent.  [default: 20]"),
     ] = None
     plot: Plot = None
     record_best: Annotated[

@@ -4,14 +4,20 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import TYPE_CHECKING, Any
+from time import monotonic
+from typing import TYPE_CHECKING, Any, TextIO
 
 from bitboard2048._util.checks import printable
+from bitboard2048._util.files import reason
+from bitboard2048._util.signals import uninterrupted
+from bitboard2048._util.waiting import Advance
+from bitboard2048.errors import Bitboard2048Error
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.progress import Progress
 
-Advance = Callable[[int, str], None]
+_bars: list["Progress"] = []  # the one on the screen, if any
 
 
 def has_terminal() -> bool:
@@ -28,9 +34,52 @@ def notice(text: str, end: str = "\n") -> None:
 
 
 def print_json(result: dict[str, Any]) -> None:
+    """A value that is an iterator of lists is written as one list, without being held whole."""
+    sys.stdout.writelines(_json_parts(result))
+    print()
+
+
+def _json_parts(value: Any) -> Iterator[str]:
     import json
 
-    print(json.dumps(result, allow_nan=False))
+    if isinstance(value, Iterator):
+        yield "["
+        for number, chunk in enumerate(value):
+            yield ", " * bool(number) + json.dumps(chunk)[1:-1]
+        yield "]"
+        return
+    try:
+        yield json.dumps(value, allow_nan=False)
+    except TypeError:  # it holds such an iterator
+        if not isinstance(value, dict | list):
+            raise
+        is_dict = isinstance(value, dict)
+        yield "{" if is_dict else "["
+        for number, item in enumerate(value):
+            yield ", " * bool(number) + (f"{json.dumps(item)}: " if is_dict else "")
+            yield from _json_parts(value[item] if is_dict else item)
+        yield "}" if is_dict else "]"
+
+
+def write_each(*writes: Callable[[], object] | None) -> None:
+    """Write a run's files. No signal stops that, and no failure stops the others."""
+    failures: list[Exception] = []
+    with uninterrupted():
+        for write in filter(None, writes):
+            try:
+                write()
+            except (OSError, Bitboard2048Error) as error:
+                failures.append(error)
+    for failure in failures[:-1]:
+        notice(f"Error: {describe_failure(failure)}")
+    if failures:
+        raise failures[-1]
+
+
+def describe_failure(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename or 'the system reports'}: {reason(error)}"
+    return str(error)
 
 
 def console(stderr: bool = False) -> "Console":
@@ -42,7 +91,16 @@ def console(stderr: bool = False) -> "Console":
 
 @contextmanager
 def stdout_reserved() -> Iterator[None]:
-    """Send whatever a user's agent prints to standard error, so that results stay clean."""
+    """Send whatever a user's agent prints to standard error, so that results stay clean.
+
+    C code and child processes write to descriptor 1, some of them not until the very end. So that
+    goes to standard error for good, and `sys.stdout` moves to another.
+    """
+    stream = sys.__stdout__
+    if stream and id(stream) == id(sys.stdout) and not stream.isatty():
+        stream.flush()
+        sys.stdout = os.fdopen(os.dup(1), "w", encoding=stream.encoding, errors="replace")
+        os.dup2(2 if sys.stderr else os.open(os.devnull, os.O_WRONLY), 1)
     with redirect_stdout(sys.stderr):
         yield
 
@@ -52,26 +110,58 @@ def progress(total: int, things: str = "games", shown: bool = True) -> Iterator[
     """A bar on a terminal, or a line every few seconds in a log. Call it with (done, status)."""
     if not shown:
         yield lambda done, status: None
+    elif _bars or console(stderr=True).is_terminal:
+        with _shared_bars() as bars:
+            task = bars.add_task("", total=total)
+            try:
+                yield lambda done, status: bars.update(task, completed=done, description=status)
+            finally:
+                bars.remove_task(task)
+    else:
+        due = monotonic()
+
+        def log(done: int, status: str) -> None:
+            nonlocal due
+            if monotonic() >= due or done == total:
+                due = monotonic() + 5
+                notice(f"{done:,}/{total:,} {things}  {status}")
+
+        yield log
+
+
+@contextmanager
+def _shared_bars() -> Iterator["Progress"]:
+    """A terminal can have one live display, so work inside other work adds a bar to that."""
+    from rich import progress as rich
+
+    if _bars:
+        yield _bars[0]
         return
-    from time import monotonic
-
-    from rich import progress as bars
-
+    columns = rich.BarColumn(12), rich.MofNCompleteColumn(), rich.TimeRemainingColumn()
+    status = rich.TextColumn("{task.description}", markup=False)
     screen = console(stderr=True)
-    if screen.is_terminal:
-        status_column = bars.TextColumn("{task.description}", markup=False)
-        columns = bars.BarColumn(12), bars.MofNCompleteColumn(), bars.TimeRemainingColumn()
-        with bars.Progress(*columns, status_column, console=screen, transient=True) as bar:
-            task = bar.add_task("", total=total)
-            yield lambda done, status: bar.update(task, completed=done, description=status)
-        return
+    screen.file = _Forgiving(sys.stderr)  # type: ignore[assignment]
+    _bars.append(rich.Progress(*columns, status, console=screen, transient=True))
+    try:
+        with _bars[0]:
+            yield _bars[0]
+    finally:
+        _bars.clear()
 
-    due = monotonic()
 
-    def log(done: int, status: str) -> None:
-        nonlocal due
-        if monotonic() >= due or done == total:
-            due = monotonic() + 5
-            notice(f"{done:,}/{total:,} {things}  {status}")
+class _Forgiving:
+    """A stream whose failure, when the terminal has closed, must not keep work from being saved."""
 
-    yield log
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self.encoding = stream, stream.encoding
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._stream.write(text)
+            self._stream.flush()
+
+    def flush(self) -> None:
+        """`write` has."""
+
+    def isatty(self) -> bool:
+        return True

@@ -30,7 +30,9 @@ _IGNORED = dict.fromkeys(map(ord, "\0\N{ZERO WIDTH NO-BREAK SPACE}"))
 def read_line(prompt: str = "") -> str:
     """The next line of input, tidied. Raises EOFError at its end."""
     notice(prompt, end="")
-    line = rest = sys.stdin.buffer.readline(_MAX_LINE) if sys.stdin else b""
+    line = rest = b""
+    with suppress(OSError):  # a terminal that has closed gives this, and not an end
+        line = rest = sys.stdin.buffer.readline(_MAX_LINE) if sys.stdin else b""
     if not line:
         raise EOFError
     while len(rest) == _MAX_LINE and not rest.endswith(b"\n"):

@@ -1,5 +1,6 @@
 """`review`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -7,7 +8,7 @@ from typer import Option
 
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.output import has_terminal, print_json, stdout_reserved
+from bitboard2048.cli.output import has_terminal, print_json, stdout_reserved, write_each
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.texts import review_report
 
@@ -32,13 +33,12 @@ def review(
     with stdout_reserved():
         found = screens.graded(record, hinter)
     try:
+        write_each(partial(charts.draw_review, found, plot) if plot else None)
+    finally:
         if as_json:
             print_json(found.to_dict())
         elif plain or found.partial or not has_terminal():
             print(review_report(found, record))
-    finally:
-        if plot:
-            charts.draw_review(found, plot)
     if found.partial:
         raise typer.Exit(130)
     if not (as_json or plain) and has_terminal():

@@ -1,5 +1,6 @@
 """`train`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,16 +10,18 @@ from typer import Option
 from bitboard2048._util.checks import printable
 from bitboard2048._util.files import check_writable
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.output import notice, progress
+from bitboard2048.cli.output import notice, progress, write_each
 from bitboard2048.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from bitboard2048.training import Lap
 
 
+@shared.with_groups
 def train(
     episodes: Annotated[int, Option(metavar="N", help="How many games to play in this run.")],
     out: Annotated[Path, Option(metavar="FILE", help="The weights file, in safetensors.")],
+    rule_options: shared.RuleOptions,
     network: Annotated[
         str | None,
         Option(
@@ -61,6 +64,7 @@ def train(
     paths = [path.resolve() for path in (out, plot, pruned) if path]
     if len(set(paths)) < len(paths):
         raise InvalidValueError("--out, --plot and --pruned need a file each")
+    rules = rule_options.rules(start="random") if rule_options.given else None
     played = 0
     with progress(episodes) as advance:
 
@@ -82,11 +86,15 @@ def train(
             overwrite=overwrite,
             checkpoint_seconds=checkpoint_seconds,
             progress=report,
+            rules=rules,
         )
-    if pruned:
-        result.network.save(pruned, SHIPPED_BYTES)
-    if plot and result.curve:
-        charts.draw_learning(result.curve, plot)
+    if not played:
+        notice(f"Interrupted before any game had ended, so {out} was not written.")
+        raise typer.Exit(130)
+    write_each(
+        partial(result.network.save, pruned, SHIPPED_BYTES) if pruned else None,
+        partial(charts.draw_learning, result.curve, plot) if plot else None,
+    )
     print(printable(f"Saved {out}: {result.episodes:,} games in all, seed {result.seed}"))
     if result.curve:
         print(f"Lately: {_status(result.curve[-1])}; {result.moves_per_second:,.0f} moves a second")

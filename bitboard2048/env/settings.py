@@ -1,13 +1,15 @@
 """The options that the two environments share, checked once."""
 
 import sys
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from bitboard2048._util.checks import UINT64_MAX, as_choice, as_float, as_instance, shown
+from bitboard2048._util.checks import UINT64_MAX, as_choice, as_float, as_instance, as_int, shown
 from bitboard2048.core.board import Board, packs
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.moves import MOVES
@@ -16,20 +18,34 @@ from bitboard2048.errors import InvalidValueError
 
 RENDER_MODES = ["ansi", "rgb_array"]
 OVERFLOW = "two 32768s could merge, and a packed observation cannot hold 65536"
+STUCK = "the last max_blocked moves were all blocked"
+
+
+def _as_rules(rules: Rules | Mapping[str, Any] | None) -> Rules:
+    """A mapping has `Rules`' arguments. Its `start` is random by default, as with no rules."""
+    if rules is not None and not isinstance(rules, Mapping):
+        return as_instance(rules, "rules", Rules)
+    for key in rules or ():
+        as_choice(key, "a key of rules", [field.name for field in fields(Rules)])
+    return Rules(**{"start": "random", **(rules or {})})
 
 
 class Settings:
+    max_blocked: int | None = None  # pickles from version 1.0 have none
+
     def __init__(
         self,
-        rules: Rules | None,
+        rules: Rules | Mapping[str, Any] | None,
         observation: str,
         action_order: str,
         blocked_reward: float,
         blocked_ends: bool,
         win_ends: bool,
         render_mode: str | None,
+        max_blocked: int | None,
     ) -> None:
-        self.rules = Rules(start="random") if rules is None else as_instance(rules, "rules", Rules)
+        self.rules = _as_rules(rules)
+        self.max_blocked = None if max_blocked is None else as_int(max_blocked, "max_blocked", 1)
         self.observation = as_choice(observation, "observation", ("exponents", "onehot", "packed"))
         self.packed = self.observation == "packed"
         if self.packed and shape_of(self.rules) != PACKED_SHAPE:

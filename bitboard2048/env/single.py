@@ -1,5 +1,6 @@
 """One game as a Gymnasium environment."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -14,7 +15,7 @@ from bitboard2048.core.moves import MOVES_BY_MASK
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import as_points
 from bitboard2048.env.rendering import render_board
-from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, Settings
+from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, STUCK, Settings
 from bitboard2048.rng import game_seed
 
 Observation = NDArray[Any]
@@ -29,26 +30,36 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
     `observation` is `"exponents"`, `"onehot"` or `"packed"`. Action `i` is letter `i` of
     `action_order`. A blocked move changes nothing, sets `info["blocked"]`, and gives
     `blocked_reward`. An episode ends when no move is legal, and also at a blocked move or at the
-    target if `blocked_ends` or `win_ends` is set.
+    target if `blocked_ends` or `win_ends` is set. It is truncated after `max_blocked` blocked moves
+    in a row. `rules` may be a mapping of the arguments of `Rules`.
 
     `reset(seed=s)` deals the game `Game(rules, s)`, and the `i`th reset after it deals
     `game_seed(s, i)`. `options={"board": ...}` starts from a position.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 5}  # noqa: RUF012
+    _blocked_run = 0
 
     def __init__(
         self,
-        rules: Rules | None = None,
+        rules: Rules | Mapping[str, Any] | None = None,
         observation: str = "exponents",
         action_order: str = "LRUD",
         blocked_reward: float = 0.0,
         blocked_ends: bool = False,
         win_ends: bool = False,
         render_mode: str | None = None,
+        max_blocked: int | None = None,
     ) -> None:
         self._settings = settings = Settings(
-            rules, observation, action_order, blocked_reward, blocked_ends, win_ends, render_mode
+            rules,
+            observation,
+            action_order,
+            blocked_reward,
+            blocked_ends,
+            win_ends,
+            render_mode,
+            max_blocked,
         )
         self.render_mode = render_mode
         self.observation_space = settings.observation_space()
@@ -85,7 +96,7 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         else:
             self._run_seed, self._resets = seed, 0
         self._game = game = Game(self._settings.rules, seed, board)
-        self._score, self._exact_score = 0.0, 0
+        self._score, self._exact_score, self._blocked_run = 0.0, 0, 0
         self._take_stock(game.board)
         info = {
             "action_mask": self._mask.copy(),
@@ -106,7 +117,9 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
             blocked = False
         elif blocked:
             reward = settings.blocked_reward
+            self._blocked_run += 1
         else:
+            self._blocked_run = 0
             game.play(move)
             self._take_stock(game.board)
             if gain := game.score - self._exact_score:
@@ -114,10 +127,11 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
                 reward = as_points(gain)
                 self._score += reward
         info = {"action_mask": self._mask.copy(), "score": self._score, "blocked": blocked}
-        if self._overflowed:
-            info["truncation"] = OVERFLOW
+        truncated = self._overflowed or self._blocked_run == settings.max_blocked
+        if truncated:
+            info["truncation"] = OVERFLOW if self._overflowed else STUCK
         ended = (blocked and settings.blocked_ends) or (settings.win_ends and game.won)
-        return self._observe(), reward, ended or not self._legal, self._overflowed, info
+        return self._observe(), reward, ended or not self._legal, truncated, info
 
     def render(self) -> Any:
         """The board as text or as an image, by `render_mode`."""

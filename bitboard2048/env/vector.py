@@ -1,7 +1,6 @@
 """Many games as one compiled vector environment."""
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -13,15 +12,16 @@ from numpy.typing import NDArray
 from bitboard2048 import batch
 from bitboard2048._util.checks import UINT64_MAX, as_int, as_uint64, shown
 from bitboard2048._util.machine import check_memory
+from bitboard2048.batch import side_by_side as kernels
 from bitboard2048.batch.arguments import as_directions, is_scalar
 from bitboard2048.core.board import Board, from_cells
-from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
-from bitboard2048.core.tiles import as_points, floor_exponent
-from bitboard2048.env import kernels
+from bitboard2048.core.rules import Rules, shape_of
+from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.rendering import render_board
-from bitboard2048.env.settings import OVERFLOW, Settings
+from bitboard2048.env.settings import OVERFLOW, STUCK, Settings
 from bitboard2048.env.single import Bitboard2048Env, Info
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit import any_size
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import big_threshold
 
@@ -37,7 +37,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def __init__(
         self,
         num_envs: int = 1,
-        rules: Rules | None = None,
+        rules: Rules | Mapping[str, Any] | None = None,
         observation: str = "exponents",
         action_order: str = "LRUD",
         blocked_reward: float = 0.0,
@@ -46,9 +46,17 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        max_blocked: int | None = None,
     ) -> None:
         self._settings = settings = Settings(
-            rules, observation, action_order, blocked_reward, blocked_ends, win_ends, render_mode
+            rules,
+            observation,
+            action_order,
+            blocked_reward,
+            blocked_ends,
+            win_ends,
+            render_mode,
+            max_blocked,
         )
         self.num_envs = count = as_int(num_envs, "num_envs", 1)
         self.render_mode = render_mode
@@ -65,20 +73,20 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
 
         rules = settings.rules
         self._moves = np.array(settings.moves, np.uint8)
-        self._points = np.array([as_points(rules.base**exponent) for exponent in range(256)])
+        self._points = any_size.points_table(rules.base)
         self._threshold = np.uint64(big_threshold(rules.big_spawn))
         self._cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
         self._legal, self._scores = np.zeros(count, np.uint8), np.zeros(count)
         self._seeds, self._run_seeds = np.zeros((2, count), np.uint64)
         self._draws, self._resets, self._steps = np.zeros((3, count), np.int64)
+        self._blocked_runs = np.zeros(count, np.int64)
         self._packed = tuple(np.zeros((3, count), np.uint64))
         self._begun, self._ended = np.zeros((2, count), np.bool_)
 
     @property
     def _games(self) -> kernels.Games:
         """Made afresh, since a copy of the environment would part a stored view from its array."""
-        packs = shape_of(self._settings.rules) == PACKED_SHAPE and sys.byteorder == "little"
-        words = self._cells.view(np.uint64) if packs else np.empty((0, 2), np.uint64)
+        words = kernels.words_of(self._cells, self._settings.rules)
         return kernels.Games(
             self._cells, words, self._packed, self._legal, self._seeds, self._draws, self._scores
         )
@@ -148,18 +156,21 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         if settings.blocked_reward:
             rewards[blocked] = settings.blocked_reward
         terminated, overflowed = self._terminated(blocked) & ~dealt, self._overflowed() & ~dealt
-        truncated = overflowed.copy()
+        cut_short = overflowed
+        if settings.max_blocked:
+            self._blocked_runs = (self._blocked_runs + 1) * blocked
+            cut_short = overflowed | (self._blocked_runs == settings.max_blocked)
+        truncated = cut_short.copy()
         if self._step_limit:
             self._steps += 1
             truncated |= (self._steps >= self._step_limit) & ~dealt
         self._ended = terminated | truncated
 
         info: Info = {}
-        reasons = (
-            _masked({"truncation": np.full(count, OVERFLOW, object)}, overflowed)
-            if overflowed.any()
-            else {}
-        )
+        reasons: Info = {}
+        if cut_short.any():
+            why = np.array([STUCK, OVERFLOW], object)[overflowed.view(np.uint8)]
+            reasons = _masked({"truncation": why}, cut_short)
         if mode == AutoresetMode.SAME_STEP and self._ended.any():
             dealt = self._ended.copy()
             info, reasons = self._final_info(blocked, dealt, reasons), {}
@@ -172,9 +183,35 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def render(self) -> tuple[Any, ...]:
         """Each board as text or as an image, by `render_mode`."""
         self._check_begun()
-        shape = shape_of(self._settings.rules)
-        boards = (from_cells(tuple(cells), shape) for cells in self._cells.tolist())
-        return tuple(render_board(board, self.render_mode) for board in boards)
+        return tuple(render_board(board, self.render_mode) for board in self.get_attr("board"))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each game's `action_masks()`, `render()` or attribute, as `Bitboard2048Env` has it."""
+        if name in ("action_masks", "render"):
+            return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "np_random_seed":
+            return self.np_random_seed
+        if name == "board":
+            self._check_begun()
+            return tuple(map(self._board, range(self.num_envs)))
+        shared = {
+            "action_space": self.single_action_space,
+            "metadata": Bitboard2048Env.metadata,
+            "observation_space": self.single_observation_space,
+            "render_mode": self.render_mode,
+            "spec": self.spec,
+        }
+        if name not in shared:
+            known = ", ".join(["action_masks", "board", "np_random_seed", "render", *shared])
+            raise AttributeError(f"the games have no {shown(name)}: they have {known}")
+        return (shared[name],) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """`call`, with no arguments."""
+        return self.call(name)
+
+    def _board(self, game: int) -> Board:
+        return from_cells(tuple(self._cells[game].tolist()), shape_of(self._settings.rules))
 
     def _deal(self, chosen: Array, reseeded: Array, board: Board | None = None) -> None:
         rules = self._settings.rules
@@ -183,6 +220,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         threshold = self._threshold if rules.start == "random" else np.uint64(0)
         kernels.deal(self._games, chosen, start, rules.cols, threshold)
         self._steps[chosen], self._ended[chosen] = 0, False
+        if self._settings.max_blocked:
+            self._blocked_runs[chosen] = 0
 
     def _terminated(self, blocked: Array) -> Array:
         settings = self._settings
@@ -206,9 +245,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         rules = self._settings.rules
         if not self._settings.packed:
             return self._settings.observe(self._cells.reshape(-1, rules.rows, rules.cols).copy())
-        boards = np.empty(self.num_envs, np.uint64)
-        kernels.pack(boards, self._cells.view("<u8").astype(np.uint64, copy=False))
-        return boards
+        return kernels.as_shown(self._cells, 4, 4)
 
     def _masks(self) -> Array:
         """Each game's four flags are fetched as one 32-bit word."""

@@ -6,7 +6,18 @@
 True
 """
 
-from bitboard2048.evaluation.results import Comparison, Evaluation
-from bitboard2048.evaluation.runs import compare, evaluate
+from bitboard2048.evaluation.comparison import Comparison, Pair, Ranking
+from bitboard2048.evaluation.results import Evaluation
+from bitboard2048.evaluation.runs import compare, evaluate, rank
+from bitboard2048.evaluation.saved import load_evaluation
 
-__all__ = ["Comparison", "Evaluation", "compare", "evaluate"]
+__all__ = [
+    "Comparison",
+    "Evaluation",
+    "Pair",
+    "Ranking",
+    "compare",
+    "evaluate",
+    "load_evaluation",
+    "rank",
+]

@@ -1,158 +1,140 @@
 """Playing some of a run's games. This is all that a worker does."""
 
 import pickle
-import random
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from typing import NamedTuple
+from contextlib import nullcontext
+from typing import cast
 
 import numpy as np
 
 from bitboard2048 import rng
-from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import Agent, ask_move, begin_game, is_built_in
-from bitboard2048.agents.baselines import RandomAgent
-from bitboard2048.agents.names import AgentSpec
-from bitboard2048.agents.searching import SearchingAgent, play_compiled
+from bitboard2048.agents.base import (
+    Agent,
+    BuiltInAgent,
+    ask_move,
+    begin_game,
+    is_batched,
+    is_built_in,
+)
+from bitboard2048.agents.baselines import PlayoutAgent, RandomAgent
+from bitboard2048.agents.external import ExternalAgent
+from bitboard2048.batch import any_grid
 from bitboard2048.batch.playouts import play_range
-from bitboard2048.core.board import one_line
-from bitboard2048.core.game import Game
-from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
+from bitboard2048.core.board import from_cells
+from bitboard2048.core.game import Game, continued
+from bitboard2048.core.rules import PACKED_SHAPE, shape_of
 from bitboard2048.errors import AgentError
-from bitboard2048.jit.compiler import Array, kernel
+from bitboard2048.evaluation.batched import play_batched
+from bitboard2048.evaluation.jobs import Job, Played, Run, merge, outcome, seeded_globals
+from bitboard2048.jit.any_size import MAX_EXPONENT
 
-_local = threading.local()
-_global_generators = threading.RLock()
-
-
-@dataclass(frozen=True)
-class Job:
-    """An agent and the run that it plays."""
-
-    agent: AgentSpec | Agent
-    name: str
-    rules: Rules
-    seed: int
-    max_moves: int | None
-
-    def build(self) -> Agent:
-        return self.agent.build() if isinstance(self.agent, AgentSpec) else self.agent
+_ready: dict[tuple[str, int], tuple[Job, Agent]] = {}  # in a worker: by token and thread
 
 
-class Played(NamedTuple):
-    """The results of some of a run's games, in order."""
-
-    indexes: Array
-    scores: Array
-    moves: Array
-    top_exponents: Array
-    stopped: int  # how many reached `max_moves`
-    paths: dict[int, bytes]  # by game: the moves of the best and of the worst
-    seconds: float
+def _is_compilable(run: Run) -> bool:
+    return run.board is None or max(run.board.exponents) <= MAX_EXPONENT
 
 
 def is_playouts(job: Job, agent: Agent) -> bool:
-    """Whether the compiled playouts play exactly this job's games."""
-    return type(agent) is RandomAgent and shape_of(job.rules) == PACKED_SHAPE and not job.max_moves
+    """Whether compiled code plays this job's games in bulk, keeping no moves."""
+    simple = isinstance(agent, PlayoutAgent) and is_built_in(agent) and agent._player(job.run.rules)
+    return bool(simple) and _is_compilable(job.run) and not job.run.keeps_paths
 
 
-def play_games(job: Job, agent: Agent, games: range) -> Played:
+def in_lanes(job: Job, agent: Agent) -> bool:
+    """Whether those are the 4x4 playouts, which are faster still."""
+    run = job.run
+    usual = shape_of(run.rules) == PACKED_SHAPE and not run.max_moves and run.board is None
+    return type(agent) is RandomAgent and usual and not run.keeps_paths
+
+
+def play_games(job: Job, agent: Agent, games: range) -> Iterator[Played]:
+    """The results, in parts as they come."""
+    if is_batched(agent) and _is_compilable(job.run):
+        parts = play_batched(job, agent, games)
+    elif is_playouts(job, agent):
+        parts = _play_in_bulk(job, cast(PlayoutAgent, agent), games)
+    else:
+        parts = _play_one_by_one(job, agent, games)
     began = time.perf_counter()
-    if is_playouts(job, agent):
-        scores, moves, _, tops = play_range(games, job.seed, job.rules.start, job.rules.big_spawn)
-        return Played(
-            np.arange(games.start, games.stop),
-            scores,
-            moves,
-            tops,
-            0,
-            {},
-            time.perf_counter() - began,
-        )
+    for part in parts:
+        yield part._replace(seconds=time.perf_counter() - began)
+        began = time.perf_counter()
+
+
+def play_all(job: Job, agent: Agent, games: range) -> Played:
+    return merge(list(play_games(job, agent, games)), job.run.keeps_paths)
+
+
+def _play_in_bulk(job: Job, agent: PlayoutAgent, games: range) -> Iterator[Played]:
+    run, indexes = job.run, np.arange(games.start, games.stop)
+    if in_lanes(job, agent):
+        scores, moves, _, tops = play_range(games, run.seed, run.rules.start, run.rules.big_spawn)
+        yield Played(indexes, scores, moves, tops, 0, {}, 0.0)
+    elif player := agent._player(run.rules):
+        seeds, starts = run.deal(indexes)
+        ends = starts.copy()
+        yield outcome(run, indexes, starts, ends, any_grid.play_all(player, ends, seeds, run.limit))
+
+
+def _play_one_by_one(job: Job, agent: Agent, games: range) -> Iterator[Played]:
     rows, paths, stopped = [], {}, 0
     for index in games:
-        game, paths[index] = play_game(job, agent, index, compiled=True)
+        game, paths[index] = play_game(job, agent, index)
         rows.append((game.score, len(paths[index]), max(game.board.exponents)))
         stopped += not game.over
     points, counts, exponents = zip(*rows, strict=True)
     scores = np.array(points, np.int64 if max(points) < 2**63 else object)
-    seconds = time.perf_counter() - began
-    indexes, moves, tops = np.array(games), np.array(counts), np.array(exponents)
-    return merge([Played(indexes, scores, moves, tops, stopped, paths, seconds)])
+    yield Played(
+        np.array(games), scores, np.array(counts), np.array(exponents), stopped, paths, 0.0
+    )
 
 
-def merge(parts: list[Played]) -> Played:
-    """The results as one, keeping the moves of only the best and the worst game."""
-    if not parts:
-        none = np.empty(0, np.int64)
-        return Played(none, none, none, none, 0, {}, 0.0)
-    columns = [np.concatenate(column) for column in zip(*(part[:4] for part in parts), strict=True)]
-    if (np.diff(columns[0]) < 0).any():
-        order = columns[0].argsort(kind="stable")
-        columns = [column[order] for column in columns]
-    indexes, scores, moves, tops = columns
-    wanted = indexes[scores.argmax()], indexes[scores.argmin()]
-    paths = {at: path for part in parts for at, path in part.paths.items() if at in wanted}
-    stopped, seconds = sum(part.stopped for part in parts), sum(part.seconds for part in parts)
-    return Played(indexes, scores, moves, tops, stopped, paths, seconds)
-
-
-def play_in_worker(token: str, pickled_job: bytes, games: range) -> Played:
-    """`play_games`, unpickling and building the agent only once in each thread."""
-    ready = vars(_local)
-    if token not in ready:
-        if len(ready) > 1:  # a comparison needs two; older ones belong to finished runs
-            del ready[next(iter(ready))]
-        job = pickle.loads(pickled_job)
-        ready[token] = job, job.build()
-    job, agent = ready[token]
-    return play_games(job, agent, games)
-
-
-def play_game(job: Job, agent: Agent, index: int, compiled: bool = False) -> tuple[Game, bytes]:
-    """Game `index` of the run, and its moves. With `compiled`, the game may lack its history."""
-    game, path = Game(job.rules, rng.game_seed(job.seed, index)), bytearray()
+def play_game(job: Job, agent: Agent, index: int) -> tuple[Game, bytes]:
+    """Game `index` of the run, which may lack its history, and its moves."""
+    run, path = job.run, bytearray()
+    game, ours = run.game(index), is_built_in(agent)
+    unseeded = ours or type(agent) is ExternalAgent
     try:
-        with nullcontext() if is_built_in(agent) else _seeded_globals(rng.agent_seed(game.seed)):
-            begin_game(agent, job.rules, game.seed)
-            if compiled and is_built_in(agent) and isinstance(agent, SearchingAgent):
-                game, path[:] = play_compiled(agent, game, job.max_moves)
-            while (legal := game.board.legal_moves()) and len(path) != job.max_moves:
+        with nullcontext() if unseeded else seeded_globals(rng.agent_seed(game.seed)):
+            begin_game(agent, run.rules, game.seed)
+            if ours and _is_compilable(run):
+                game, path[:] = _play_compiled(cast(BuiltInAgent, agent), game, run.limit)
+            while (legal := game.board.legal_moves()) and len(path) != run.max_moves:
                 move = ask_move(agent, game.board, legal)
                 game.play(move)
                 path.append(move)
     except AgentError as error:
-        failure = (
-            f"{job.name} failed at move {len(path) + 1} of game {index} "
-            f"in the run of seed {job.seed}: {error}"
-        )
-        template = f"{{failure}}\n  game:  {{seed:{game.seed}}} {{rules}}\n  board: {{where}}"
-        raise AgentError(
-            Message(template, failure=failure, rules=job.rules, where=one_line(game.board))
-        ) from error.__cause__
+        raise job.failure(error, index, len(path), game.board) from error.__cause__
     return game, bytes(path)
 
 
-@kernel
-def _seed_numba(seed: int) -> None:
-    """Compiled code has generators of its own, in each thread."""
-    random.seed(seed)
-    np.random.seed(seed)
+def _play_compiled(agent: BuiltInAgent, game: Game, limit: int) -> tuple[Game, bytes]:
+    """As much of a new game as compiled code can play: a game to go on from, and the moves."""
+    rules, (start, end) = game.rules, np.array([[game.board.exponents]] * 2, np.uint8)
+    path = agent._play_compiled(rules, end[0], game.seed, limit)
+    score = int(any_grid.scores_between(start, end, np.array([len(path)]), rules.base)[0])
+    board = from_cells(tuple(end[0].tolist()), shape_of(rules))
+    return continued(Game(rules, game.seed, board), len(path), score), path
 
 
-@contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
-    """Make an agent repeatable even if it calls `random.choice` or `np.random.randint`."""
-    with _global_generators:
-        states = random.getstate(), np.random.get_state()
-        random.seed(seed)
-        np.random.seed(seed & 0xFFFFFFFF)
-        _seed_numba(seed & 0xFFFFFFFF)
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
+def play_in_worker(token: str, pickled_job: bytes, games: range) -> Played:
+    """`play_all`, unpickling and building the agent only once in each thread."""
+    key = token, threading.get_ident()
+    if key not in _ready:
+        job = pickle.loads(pickled_job)
+        _ready[key] = job, job.build()
+    return play_all(*_ready[key], games)
+
+
+def release(tokens: list[str]) -> None:
+    """Drop a worker's agents when their run is over."""
+    for key in [key for key in list(_ready) if key[0] in tokens]:
+        close_agent(_ready.pop(key)[1])
+
+
+def close_agent(agent: object) -> None:
+    if isinstance(agent, ExternalAgent):
+        agent.close()

@@ -1,6 +1,7 @@
 """The statistics of an evaluation. All intervals are 95%."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bitboard2048.jit.compiler import Array
 
 Interval = tuple[float, float]
 
+_CHUNK = 1 << 20
 _Z = 1.959963984540054
 _NORMAL_FROM = 5000  # degrees of freedom past which t is normal to three decimals
 
@@ -35,24 +37,61 @@ def _t_critical(freedom: int) -> float:
 
 
 def _standard_error(values: Array) -> float:
-    scale = float(np.abs(values).max()) or 1.0  # or the squares of huge scores would overflow
-    return float((values / scale).std(ddof=1)) * scale / math.sqrt(len(values))
+    scale = max(float(values.max()), -float(values.min())) or 1.0  # or squares could overflow
+    mean, parts = values.mean(), np.split(values, range(_CHUNK, len(values), _CHUNK))
+    squares = sum(float(np.square((part - mean) / scale).sum()) for part in parts)
+    return math.sqrt(squares / (len(values) - 1) / len(values)) * scale
+
+
+class Difference(NamedTuple):
+    """The figures are None if there are too few games."""
+
+    games: int
+    mean: float | None
+    interval: Interval | None = None
+    p_value: float | None = None  # how often equal agents would differ this much by luck
+
+
+def _tested(games: int, mean: float, error: float, freedom: int) -> Difference:
+    margin = _t_critical(freedom) * error
+    p_value = t_tail(abs(mean) / error, freedom) if error else float(mean == 0)
+    return Difference(games, mean, (mean - margin, mean + margin), p_value)
+
+
+def paired(differences: Array) -> Difference:
+    """Student's t-test."""
+    games = len(differences)
+    if games < 2:
+        return Difference(games, float(differences[0]) if games else None)
+    return _tested(games, float(differences.mean()), _standard_error(differences), games - 1)
+
+
+def unpaired(first: Array, second: Array) -> Difference:
+    """Welch's t-test of `second` less `first`, with its degrees of freedom rounded down."""
+    games = min(len(first), len(second))
+    mean = float(second.mean() - first.mean()) if games else None
+    if games < 2 or mean is None:
+        return Difference(games, mean)
+    a, b = _standard_error(first), _standard_error(second)
+    error = math.hypot(a, b)
+    spread = (
+        (a / error) ** 4 / (len(first) - 1) + (b / error) ** 4 / (len(second) - 1) if error else 1
+    )
+    return _tested(games, mean, error, int(1 / spread + 1e-9))
 
 
 def mean_interval(values: Array) -> Interval | None:
     """Student's interval for the mean. It takes two values."""
-    if len(values) < 2:
-        return None
-    mean, margin = float(values.mean()), _t_critical(len(values) - 1) * _standard_error(values)
-    return mean - margin, mean + margin
+    return paired(values).interval
 
 
-def p_value(differences: Array) -> float | None:
-    """The paired t-test: how often equal agents would differ this much by luck."""
-    if len(differences) < 2:
-        return None
-    mean, error = abs(float(differences.mean())), _standard_error(differences)
-    return t_tail(mean / error, len(differences) - 1) if error else float(mean == 0)
+def holm(p_values: list[float | None]) -> list[float | None]:
+    """The p-values, raised so that the level bounds the chance of any false find (Holm, 1979)."""
+    known = sorted((p, at) for at, p in enumerate(p_values) if p is not None)
+    adjusted, least = list(p_values), 0.0
+    for rank, (p, at) in enumerate(known):
+        adjusted[at] = least = min(1.0, max(least, p * (len(known) - rank)))
+    return adjusted
 
 
 def median_interval(ordered: Array) -> Interval | None:

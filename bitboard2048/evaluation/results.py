@@ -1,24 +1,34 @@
 """What an evaluation found."""
 
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from importlib import import_module
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+import bitboard2048
+from bitboard2048 import batch
 from bitboard2048._util.checks import as_choice
-from bitboard2048.agents.baselines import RandomAgent
-from bitboard2048.batch.kernels import game_seeds
+from bitboard2048.agents.baselines import GreedyAgent, RandomAgent
+from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.evaluation import intervals
-from bitboard2048.evaluation.games import Job, Played, play_game
+from bitboard2048.evaluation.games import play_game
 from bitboard2048.evaluation.intervals import Interval
+from bitboard2048.evaluation.jobs import Job, Played, Run
 from bitboard2048.jit.compiler import Array
-from bitboard2048.rng import game_seed
+
+FORMAT_VERSION = 1
+
+_CHUNK = 1 << 16
+_SOLVABLE_CELLS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,9 +46,13 @@ class Evaluation:
     seconds: float
     partial: bool  # whether Ctrl-C cut the run short
     stopped: int  # how many games ended at `max_moves`
-    _indexes: Array = field(kw_only=True)
+    board: Board | None = None  # where every game began
+    max_moves: int | None = None
+    _indexes: Array | None = field(kw_only=True)  # a saved result has its seeds instead
     _top_exponents: Array = field(kw_only=True)
     _paths: dict[int, bytes] = field(kw_only=True)
+    _busy: float | None = field(default=None, kw_only=True)  # seconds, summed over the workers
+    _greedy: bool = field(default=False, kw_only=True)
 
     @property
     def games(self) -> int:
@@ -47,20 +61,36 @@ class Evaluation:
 
     @cached_property
     def seeds(self) -> Array:
-        """Each game's own seed: `Game(rules, seed)` deals it again."""
-        seeds = np.empty(self.games, np.uint64)
-        game_seeds(seeds, np.uint64(self.seed), self._indexes)
-        return seeds
+        """Each game's own seed: `Game(rules, seed, board)` deals it again."""
+        return self._seeds_of(slice(None))
+
+    def _seeds_of(self, games: slice) -> Array:
+        if self._indexes is None:
+            return self.seeds[games]
+        return batch.game_seed(self.seed, self._indexes[games])
 
     @cached_property
+    def max_tiles(self) -> Array | None:
+        """Each game's largest tile. None in a result that version 1.0 saved."""
+        return self._faces[self._top_exponents]
+
+    @property
+    def _faces(self) -> Array:
+        faces = [self.rules.base**e for e in range(int(self._top_exponents.max(initial=0)) + 1)]
+        return np.array(faces, np.int64 if faces[-1] < 2**63 else object)
+
+    @property
     def _points(self) -> Array:
         if self.scores.dtype == object:
             return np.minimum(self.scores, int(sys.float_info.max) >> 64).astype(float)
         return self.scores.astype(float)
 
     @cached_property
-    def _ordered(self) -> Array:
-        return np.sort(self._points)
+    def _middle(self) -> tuple[float | None, Interval | None]:
+        ordered = self._points
+        ordered.sort()
+        middle = ordered[(self.games - 1) // 2 : self.games // 2 + 1]
+        return float(middle.mean()) if self.games else None, intervals.median_interval(ordered)
 
     @property
     def mean_score(self) -> float | None:
@@ -75,18 +105,37 @@ class Evaluation:
     @property
     def median_score(self) -> float | None:
         """The median score."""
-        middle = self._ordered[(self.games - 1) // 2 : self.games // 2 + 1]
-        return float(middle.mean()) if self.games else None
+        return self._middle[0]
 
     @property
     def median_interval(self) -> Interval | None:
         """A distribution-free interval for the median."""
-        return intervals.median_interval(self._ordered)
+        return self._middle[1]
 
     @property
     def moves_per_second(self) -> float:
         """All moves over the time that the run took, whatever the number of workers."""
         return float(self.moves.sum()) / self.seconds if self.seconds else 0.0
+
+    @property
+    def seconds_per_move(self) -> float | None:
+        """The time that one worker took over a move."""
+        moves = float(self.moves.sum())
+        return (self.seconds if self._busy is None else self._busy) / moves if moves else None
+
+    @cached_property
+    def optimum(self) -> float | None:
+        """The mean score of perfect play, if `solve` has found it for these rules."""
+        if self.board or self.max_moves or self.rules.rows * self.rules.cols > _SOLVABLE_CELLS:
+            return None
+        from bitboard2048.solver.cache import known_optimum
+
+        return known_optimum(self.rules)
+
+    @property
+    def share_of_optimum(self) -> float | None:
+        """`mean_score` over `optimum`. By luck it can pass 1."""
+        return self.mean_score / self.optimum if self.optimum and self.mean_score else None
 
     @cached_property
     def _tile_counts(self) -> dict[int, int]:
@@ -113,94 +162,82 @@ class Evaluation:
         best = as_choice(which, "which", ("best", "worst")) == "best"
         if not self.games:
             raise InvalidValueError(f"no game was finished, so there is no {which} one")
+        if self._indexes is None:
+            raise InvalidValueError(f"the saved result of {self.agent} holds no moves")
         index = int(self._indexes[self.scores.argmax() if best else self.scores.argmin()])
-        if index not in self._paths:  # compiled playouts keep no moves, but can be played again
-            agent = RandomAgent()
-            return play_game(Job(agent, self.agent, self.rules, self.seed, None), agent, index)[0]
-        game = Game(self.rules, game_seed(self.seed, index))
-        for move in self._paths[index]:
+        run, path = Run(self.rules, self.seed, self.max_moves, self.board), self._paths.get(index)
+        if path is None:  # games played in bulk keep no moves, but can be played again
+            agent = GreedyAgent() if self._greedy else RandomAgent()
+            _, path = play_game(Job(agent, self.agent, run), agent, index)
+        game = run.game(index)
+        for move in path:
             game.play(move)
         return game
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in plain types: what `evaluate --json` prints."""
+        return dict(listed(self._in_chunks()))
+
+    def _in_chunks(self) -> dict[str, Any]:
+        """`to_dict`, with each long list as an iterator of short ones."""
+
+        def chunks(column: Callable[[slice], Array]) -> Iterator[list[int]]:
+            return (column(slice(at, at + _CHUNK)).tolist() for at in range(0, self.games, _CHUNK))
+
         plain = ("agent", "seed", "games", "partial", "stopped", "seconds", "moves_per_second")
         figures = ("mean_score", "mean_interval", "median_score", "median_interval")
+        more = ("seconds_per_move", "max_moves", "optimum", "share_of_optimum")
+        faces, has_tiles = self._faces, vars(self).get("max_tiles", True) is not None
         return {
-            **{name: getattr(self, name) for name in plain + figures},
+            **{name: getattr(self, name) for name in plain + figures + more},
+            "version": bitboard2048.__version__,
+            "format_version": FORMAT_VERSION,
             "rules": asdict(self.rules),
+            "board": self.board and self.board.to_rows(),
             "tile_rates": {str(tile): rate for tile, rate in self.tile_rates.items()},
             "tile_intervals": {str(tile): span for tile, span in self.tile_intervals.items()},
-            **{name: getattr(self, name).tolist() for name in ("seeds", "scores", "moves")},
+            "seeds": chunks(self._seeds_of),
+            "scores": chunks(self.scores.__getitem__),
+            "moves": chunks(self.moves.__getitem__),
+            "max_tiles": chunks(lambda at: faces[self._top_exponents[at]]) if has_tiles else None,
         }
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.agent}: {self.games} games, mean score {self.mean_score}>"
 
 
+def listed(value: Any) -> Any:
+    """`value` with every iterator of lists in it joined up."""
+    if isinstance(value, dict):
+        return {key: listed(item) for key, item in value.items()}
+    if isinstance(value, Iterator):
+        return list(chain.from_iterable(value))
+    return list(map(listed, value)) if isinstance(value, list) else value
+
+
 def evaluation_of(job: Job, played: Played, asked: int, seconds: float) -> Evaluation:
+    greedy = type(job.agent) is GreedyAgent or getattr(job.agent, "target", "") == "greedy"
     return Evaluation(
         job.name,
-        job.rules,
-        job.seed,
+        job.run.rules,
+        job.run.seed,
         played.scores,
         played.moves,
         seconds,
         partial=len(played.scores) < asked,
         stopped=played.stopped,
+        board=job.run.board,
+        max_moves=job.run.max_moves,
         _indexes=played.indexes,
         _top_exponents=played.top_exponents,
         _paths=played.paths,
+        _busy=played.seconds,
+        _greedy=greedy,
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Two evaluations on the same seeds. Differences are `second` less `first`, game by game."""
-
-    first: Evaluation
-    second: Evaluation
-
-    @cached_property
-    def _differences(self) -> Array:
-        _, ours, theirs = np.intersect1d(
-            self.first._indexes, self.second._indexes, assume_unique=True, return_indices=True
-        )
-        differences: Array = self.second._points[theirs] - self.first._points[ours]
-        return differences
-
-    @property
-    def games(self) -> int:
-        """How many seeds both agents finished."""
-        return len(self._differences)
-
-    @property
-    def partial(self) -> bool:
-        """Whether Ctrl-C cut the run short."""
-        return self.first.partial or self.second.partial
-
-    @property
-    def difference(self) -> float | None:
-        """The mean difference in score."""
-        return float(self._differences.mean()) if self.games else None
-
-    @property
-    def interval(self) -> Interval | None:
-        """The 95% interval of `difference`."""
-        return intervals.mean_interval(self._differences)
-
-    @property
-    def p_value(self) -> float | None:
-        """The two-sided paired t-test."""
-        return intervals.p_value(self._differences)
-
-    @property
-    def significant(self) -> bool:
-        """Whether the difference is real at the 5% level."""
-        return self.p_value is not None and self.p_value < 0.05
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything, in plain types: what `compare --json` prints."""
-        names = ("games", "partial", "difference", "interval", "p_value", "significant")
-        both = {"first": self.first.to_dict(), "second": self.second.to_dict()}
-        return {name: getattr(self, name) for name in names} | both
+def __getattr__(name: str) -> Any:
+    """Pickles from version 1.0 look for `Comparison` here."""
+    if name != "Comparison":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module("bitboard2048.evaluation.comparison").Comparison

@@ -1,31 +1,38 @@
-"""Running an evaluation: handing out games, and gathering what comes back."""
+"""Running an evaluation of one agent or of several."""
 
+import os
+import tempfile
 import time
-from collections.abc import Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import AbstractContextManager, closing
-from dataclasses import replace
-from typing import cast
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
 
 from bitboard2048._util.checks import as_instance, as_int, check_callback, shown
+from bitboard2048._util.files import StrPath, as_path, check_writable
 from bitboard2048._util.machine import MAX_THREADS, check_memory
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import Agent, BuiltInAgent, is_built_in
+from bitboard2048._util.signals import uninterrupted
+from bitboard2048.agents.base import Agent, BuiltInAgent, is_batched, is_built_in
 from bitboard2048.agents.names import AgentSpec
-from bitboard2048.core.game import Game
+from bitboard2048.core.board import Board
+from bitboard2048.core.game import check_fit
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import Bitboard2048Error, ClusterError, InvalidTypeError, InvalidValueError
-from bitboard2048.evaluation import workers as pools
-from bitboard2048.evaluation.games import Job, Played, is_playouts, merge, play_games
-from bitboard2048.evaluation.results import Comparison, Evaluation, evaluation_of
+from bitboard2048.errors import ClusterError, InvalidTypeError, InvalidValueError
+from bitboard2048.evaluation.comparison import Comparison, Ranking, check_same_game
+from bitboard2048.evaluation.dataset import Dataset
+from bitboard2048.evaluation.dealing import play_jobs
+from bitboard2048.evaluation.games import close_agent, in_lanes, play_all
+from bitboard2048.evaluation.jobs import BATCH_SIZE, Job, Played, Run, merge
+from bitboard2048.evaluation.results import Evaluation, evaluation_of
+from bitboard2048.jit.any_size import MAX_EXPONENT
 from bitboard2048.rng import as_seed
 
 Progress = Callable[[int, int], None]
 AgentLike = Agent | str | AgentSpec
 
-_TASK_SECONDS = 0.2
 _LOOSE_PARTS = 1000  # results held apart before they are merged, which frees their moves
-_PLAYOUTS_PER_TASK = 65536
 
 
 def evaluate(
@@ -38,6 +45,9 @@ def evaluate(
     scheduler: str | None = None,
     max_moves: int | None = None,
     progress: Progress | None = None,
+    board: Board | None = None,
+    batch_size: int = BATCH_SIZE,
+    dataset: StrPath | None = None,
 ) -> Evaluation:
     """Play `games` games to the end with an agent, or with the agent of that name.
 
@@ -45,13 +55,18 @@ def evaluate(
     whether this process plays it, one of `workers` processes, or the Dask cluster at `scheduler`.
     `progress` is called with the games finished and the games in all. Ctrl-C returns the games
     finished so far, marked `partial`. An agent that fails raises `AgentError`.
+
+    Every game starts from `board`, if one is given. An agent that has `play_batch` is asked about
+    up to `batch_size` games at once. Every move goes to the `.npz` file `dataset`, if one is named.
     """
-    return _run([agent], rules, games, seed, workers, scheduler, max_moves, progress)[0]
+    run = _checked_run(rules, seed, max_moves, board, batch_size, dataset is not None)
+    means = _Means(workers, scheduler, progress, None if dataset is None else as_path(dataset))
+    return _play([agent], run, games, means)[0]
 
 
 def compare(
-    first: AgentLike,
-    second: AgentLike,
+    first: AgentLike | Evaluation,
+    second: AgentLike | Evaluation,
     rules: Rules | None = None,
     games: int = 100,
     seed: int | None = None,
@@ -60,69 +75,148 @@ def compare(
     scheduler: str | None = None,
     max_moves: int | None = None,
     progress: Progress | None = None,
+    board: Board | None = None,
+    batch_size: int = BATCH_SIZE,
 ) -> Comparison:
-    """Evaluate two agents on the same seeds. The arguments are those of `evaluate`."""
-    agents = [first, second]
-    return Comparison(*_run(agents, rules, games, seed, workers, scheduler, max_moves, progress))
+    """Evaluate two agents on the same seeds. The arguments are those of `rank`."""
+    means = _Means(workers, scheduler, progress)
+    settings = rules, seed, max_moves, board, batch_size
+    return Comparison(*_results([first, second], games, means, *settings))
 
 
-def _run(
-    agents: list[AgentLike],
+def rank(
+    agents: Iterable[AgentLike | Evaluation],
+    rules: Rules | None = None,
+    games: int = 100,
+    seed: int | None = None,
+    *,
+    workers: int = 1,
+    scheduler: str | None = None,
+    max_moves: int | None = None,
+    progress: Progress | None = None,
+    board: Board | None = None,
+    batch_size: int = BATCH_SIZE,
+) -> Ranking:
+    """Evaluate any number of agents on the same seeds. The arguments are those of `evaluate`.
+
+    An `Evaluation` among them is not played again. The first such gives the others their rules,
+    seed, board and `max_moves`, where those are left out.
+    """
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
+        raise InvalidTypeError(f"agents must be a list, not {shown(agents)}")
+    entries = list(agents)
+    as_int(len(entries), "the number of agents", 2)
+    means, settings = (
+        _Means(workers, scheduler, progress),
+        (rules, seed, max_moves, board, batch_size),
+    )
+    return Ranking(tuple(_results(entries, games, means, *settings)))
+
+
+@dataclass
+class _Means:
+    """How games are played and watched, which changes no result."""
+
+    workers: int
+    scheduler: str | None
+    progress: Progress | None
+    dataset: Path | None = None
+
+    def __post_init__(self) -> None:
+        self.workers = as_int(self.workers, "workers", 1, MAX_THREADS)
+        check_callback(self.progress, "progress")
+        if self.scheduler is not None:
+            as_instance(self.scheduler, "scheduler", str)
+            if self.workers > 1:
+                raise InvalidValueError(Message("give {workers} or {scheduler}, not both"))
+        if self.dataset is not None:
+            check_writable(self.dataset)
+
+
+def _checked_run(
     rules: Rules | None,
-    games: int,
     seed: int | None,
-    workers: int,
-    scheduler: str | None,
     max_moves: int | None,
-    progress: Progress | None,
-) -> list[Evaluation]:
+    board: Board | None,
+    batch_size: int,
+    keeps_paths: bool = False,
+) -> Run:
+    if board is not None and as_instance(board, "board", Board) and rules is None:
+        rules = Rules(board.rows, board.cols, board.base, start="random")
     rules = Rules(start="random") if rules is None else as_instance(rules, "rules", Rules)
-    games, seed = as_int(games, "games", 1, 2**63), as_seed(seed)
-    workers = as_int(workers, "workers", 1, MAX_THREADS)
+    if board is not None:
+        check_fit(board, rules)
+        if not board.legal_moves():
+            raise InvalidValueError(Message("no move is legal on {board}, so there is no game"))
+        if keeps_paths and max(board.exponents) > MAX_EXPONENT:
+            raise InvalidValueError(f"a dataset takes exponents up to {MAX_EXPONENT}")
     max_moves = None if max_moves is None else as_int(max_moves, "max_moves", 1)
-    if scheduler is not None and workers > 1:
-        raise InvalidValueError(Message("give {workers} or {scheduler}, not both"))
-    check_callback(progress, "progress")
+    batch_size = as_int(batch_size, "batch_size", 1, 1 << 20)
+    return Run(rules, as_seed(seed), max_moves, board, batch_size, keeps_paths)
+
+
+def _results(
+    entries: list[AgentLike | Evaluation], games: int, means: _Means, *settings: Any
+) -> list[Evaluation]:
+    saved = [entry for entry in entries if isinstance(entry, Evaluation)]
+    if saved:
+        theirs = saved[0].rules, saved[0].seed, saved[0].max_moves, saved[0].board, BATCH_SIZE
+        settings = tuple(b if a is None else a for a, b in zip(settings, theirs, strict=True))
+    run = _checked_run(*settings)
+    for result in saved:
+        check_same_game(result, run, "the others")
+    agents = [entry for entry in entries if not isinstance(entry, Evaluation)]
+    played = iter(_play(agents, run, games, means) if agents else ())
+    return [entry if isinstance(entry, Evaluation) else next(played) for entry in entries]
+
+
+def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[Evaluation]:
+    games = as_int(games, "games", 1, 2**63)
     check_memory(64 * games * len(agents), f"keeping {games:,} results")
-    jobs = [Job(*_named(agent), rules, seed, max_moves) for agent in agents]
-    results: list[list[Played]] = [[] for _ in jobs]
-    began, done = time.perf_counter(), 0
-    try:
-        built = [_ready(job) for job in jobs]
-        dealer = _Dealer(games, [is_playouts(*pair) for pair in zip(jobs, built, strict=True)])
-        began = time.perf_counter()
-        # A built-in agent travels as built, so that every worker is held to the same weights.
-        sent = [
-            replace(job, agent=a) if is_built_in(a) else job
-            for job, a in zip(jobs, built, strict=True)
-        ]
-        if scheduler is not None:
-            stream = _play_in(
-                pools.dask_pool(as_instance(scheduler, "scheduler", str), sent), dealer, seed
-            )
-        elif workers == 1:
-            stream = _play_here(jobs, built, dealer)
-        elif all(dealer.compiled):
-            stream = _play_in(pools.thread_pool(workers, sent), dealer, seed)
-        else:
-            stream = _play_in(pools.process_pool(min(workers, games), sent), dealer, seed)
-        with closing(stream):
-            for number, played in stream:
-                results[number].append(played)
-                if len(results[number]) > _LOOSE_PARTS:
-                    results[number] = [merge(results[number])]
-                done += len(played.scores)
-                if progress:
-                    progress(done, games * len(jobs))
-    except KeyboardInterrupt:
-        pass  # the results say that they are partial
-    # Two agents share the clock in proportion to the time that their games took.
-    elapsed, merged = time.perf_counter() - began, [merge(parts) for parts in results]
+    jobs = [Job(*_named(agent), run) for agent in agents]
+    parts: list[list[Played]] = [[] for _ in jobs]
+    began, done, failure = time.perf_counter(), 0, None
+    with ExitStack() as stack:
+        dataset = means.dataset and _open_dataset(means.dataset, run, games, stack)
+        try:
+            built = [_ready(job, stack) for job in jobs]
+            began = time.perf_counter()
+            with closing(play_jobs(jobs, built, games, means.workers, means.scheduler)) as stream:
+                for number, played in stream:
+                    if dataset:
+                        dataset.add(played.paths)
+                    parts[number].append(merge([played]) if len(played.paths) > 2 else played)
+                    if len(parts[number]) > _LOOSE_PARTS:
+                        parts[number] = [merge(parts[number])]
+                    done += len(played.scores)
+                    if means.progress:
+                        means.progress(done, games * len(jobs))
+        except KeyboardInterrupt:
+            pass  # the results say that they are partial
+        except ClusterError as error:
+            failure = error
+        with uninterrupted():
+            elapsed, merged = time.perf_counter() - began, [merge(each) for each in parts]
+            if dataset and means.dataset and len(merged[0].scores):
+                dataset.write(means.dataset, merged[0])
+    # Agents share the clock in proportion to the time that their games took.
     scale = elapsed / (sum(played.seconds for played in merged) or 1)
-    return [
+    results = [
         evaluation_of(job, played, games, played.seconds * scale)
         for job, played in zip(jobs, merged, strict=True)
     ]
+    if failure:
+        failure.finished = tuple(results)
+        raise failure
+    return results
+
+
+def _open_dataset(path: Path, run: Run, games: int, stack: ExitStack) -> Dataset:
+    from bitboard2048._util.outputs import sole_writer
+
+    stack.enter_context(sole_writer(path))
+    folder = Path(os.path.realpath(path)).parent  # the usual one for such files may be in memory
+    return Dataset(run, games, stack.enter_context(tempfile.TemporaryFile(dir=folder)))
 
 
 def _named(agent: AgentLike) -> tuple[AgentSpec | Agent, str]:
@@ -130,81 +224,19 @@ def _named(agent: AgentLike) -> tuple[AgentSpec | Agent, str]:
         agent = AgentSpec.parse(agent)
     if isinstance(agent, AgentSpec):
         return agent, str(agent)
-    if isinstance(agent, type) or not callable(agent):
+    if isinstance(agent, type) or not (callable(agent) or is_batched(agent)):
         raise InvalidTypeError(
             f"an agent must be a name, a function or an instance to call, not {shown(agent)}"
         )
     return agent, getattr(agent, "__name__", type(agent).__name__)
 
 
-def _ready(job: Job) -> Agent:
+def _ready(job: Job, stack: ExitStack) -> Agent:
     """Build an agent here, so that mistakes show at once and compiling is not counted as play."""
     agent = job.build()
-    if is_playouts(job, agent):
-        play_games(job, agent, range(1))
-    elif is_built_in(agent):
-        cast(BuiltInAgent, agent).values(Game(job.rules, 0).board)
+    stack.callback(close_agent, agent)
+    if is_built_in(agent):
+        cast(BuiltInAgent, agent).start_game(job.run.rules, 0)
+        brief = job.run if in_lanes(job, agent) else replace(job.run, max_moves=1)
+        play_all(replace(job, run=brief), agent, range(1))
     return agent
-
-
-class _Dealer:
-    """Cuts the games of each job into tasks, keeping the jobs level with each other."""
-
-    def __init__(self, games: int, compiled: list[bool]) -> None:
-        self.compiled = compiled
-        self._games = games
-        self._dealt = [0] * len(compiled)
-        self._sizes = [_PLAYOUTS_PER_TASK if fast else 1 for fast in compiled]
-
-    def deal(self, players: int = 1) -> tuple[int, range] | None:
-        first = min(self._dealt)
-        if first == self._games:
-            return None
-        number, left = self._dealt.index(first), self._games - first
-        share = left if self.compiled[number] else -(-left // (2 * players))
-        self._dealt[number] += min(self._sizes[number], share)
-        return number, range(first, self._dealt[number])
-
-    def tune(self, number: int, played: Played) -> None:
-        """Aim at tasks that outweigh their sending, yet lose little to Ctrl-C."""
-        if not self.compiled[number]:
-            fitting = int(_TASK_SECONDS * len(played.scores) / max(played.seconds, 1e-6))
-            self._sizes[number] = max(1, min(fitting, 2 * self._sizes[number]))
-
-
-def _play_here(
-    jobs: list[Job], agents: list[Agent], dealer: _Dealer
-) -> Generator[tuple[int, Played], None, None]:
-    while task := dealer.deal():
-        number, games = task
-        yield number, play_games(jobs[number], agents[number], games)
-
-
-def _play_in(
-    opening: AbstractContextManager[pools.Pool], dealer: _Dealer, seed: int
-) -> Generator[tuple[int, Played], None, None]:
-    running: dict[Future[Played], tuple[int, range]] = {}
-    with opening as pool:
-        try:
-            while True:
-                size = pool.size()
-                while len(running) < 2 * size and (task := dealer.deal(size)):
-                    running[pool.submit(*task)] = task
-                if not running:
-                    return
-                for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                    played, (number, _) = future.result(), running.pop(future)
-                    dealer.tune(number, played)
-                    yield number, played
-        except Bitboard2048Error:
-            raise
-        except CancelledError:  # only Dask does this, when its connection is gone
-            raise ClusterError("lost the Dask scheduler") from None
-        except Exception as error:
-            first = min((games.start for _, games in running.values()), default=0)
-            raise ClusterError(
-                f"a worker failed ({type(error).__name__}: {error}) at or after game {first} of "
-                f"the run of seed {seed}. Either the agent crashed it, or it cannot import "
-                "bitboard2048 and the agent, or a script that starts workers lacks "
-                '`if __name__ == "__main__":`'
-            ) from error

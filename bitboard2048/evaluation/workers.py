@@ -1,5 +1,6 @@
 """Where games are played: other processes on this machine, or a Dask cluster."""
 
+import asyncio
 import logging
 import os
 import pickle
@@ -9,15 +10,27 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from multiprocessing.util import Finalize
 from typing import Any, NamedTuple
 
 from bitboard2048._util.checks import require_extra
+from bitboard2048._util.machine import MAX_PROCESSES
 from bitboard2048._util.processes import Workers
 from bitboard2048.errors import ClusterError, InvalidTypeError, InvalidValueError
-from bitboard2048.evaluation.games import Job, Played, play_games, play_in_worker
+from bitboard2048.evaluation.games import play_all, play_in_worker, release
+from bitboard2048.evaluation.jobs import Job, Played
 
 _CONNECT_SECONDS = 4
 _NO_WORKER_SECONDS = 30
+_TIDYING_SECONDS = 3
+_DASK_LOGGERS = (
+    "distributed",
+    "distributed.client",
+    "tornado",
+    "tornado.application",
+    "asyncio",
+    "concurrent.futures",
+)
 
 _served: list[bytes] = []  # in a worker process: the run's jobs, which are sent to it once
 
@@ -27,6 +40,7 @@ class Pool(NamedTuple):
 
     submit: Callable[[int, range], Future[Played]]  # the number of a job, and its games
     size: Callable[[], int]  # how many games it can play at once; raises if it has failed
+    check: Callable[[], object] = tuple  # after an error: raises a clearer one, if it can
 
 
 def _pickled(jobs: list[Job], dumps: Callable[[Job], bytes]) -> list[bytes]:
@@ -46,7 +60,7 @@ def thread_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
     try:
         yield Pool(
             lambda number, games: executor.submit(
-                play_games, jobs[number], jobs[number].build(), games
+                play_all, jobs[number], jobs[number].build(), games
             ),
             lambda: workers,
         )
@@ -60,6 +74,8 @@ def _play_served(number: int, games: range) -> Played:
 
 def _serve(pickled_jobs: list[bytes]) -> None:
     """Set up a worker, which leaves standard output to the parent."""
+    tokens = [str(number) for number in range(len(pickled_jobs))]
+    Finalize(None, release, [tokens], exitpriority=0)  # a worker may skip `atexit`
     _served[:] = pickled_jobs
     with suppress(OSError):
         os.dup2(2, 1)
@@ -68,8 +84,10 @@ def _serve(pickled_jobs: list[bytes]) -> None:
 
 @contextmanager
 def process_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
+    workers = min(workers, MAX_PROCESSES)
     with closing(Workers(workers, _serve, _pickled(jobs, pickle.dumps))) as processes:
         yield Pool(partial(processes.submit, _play_served), lambda: workers)
+        processes.finish(_TIDYING_SECONDS)
 
 
 @contextmanager
@@ -86,15 +104,20 @@ def dask_pool(address: str, jobs: list[Job]) -> Iterator[Pool]:
         raise InvalidValueError(
             f"{address!r} is not a scheduler's address such as tcp://host:8786 ({error})"
         ) from None
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)  # failures are reported once, as errors, without tracebacks
+    levels = {logger: logger.level for logger in map(logging.getLogger, _DASK_LOGGERS)}
+    for logger in levels:  # failures are reported once, as errors, without tracebacks
+        logger.setLevel(logging.CRITICAL + 1)
     try:
-        cluster = _Cluster(client, address, pickled)
-        yield Pool(cluster.submit, cluster.size)
+        with closing(_Cluster(client, address, pickled)) as cluster:
+            yield Pool(cluster.submit, cluster.size, cluster.count_threads)
+    except ClusterError:
+        levels.clear()  # the client's thread may go on complaining for a while
+        raise
     finally:
-        client.close(timeout=_CONNECT_SECONDS)
-        logger.setLevel(level)
+        with suppress(Exception, asyncio.CancelledError):  # the scheduler may be gone
+            client.close(timeout=_CONNECT_SECONDS)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 class _Cluster:
@@ -112,17 +135,27 @@ class _Cluster:
         )
         return future
 
+    def count_threads(self) -> int:
+        with suppress(Exception, asyncio.CancelledError):
+            if self._client.status == "running":
+                return sum(self._client.nthreads(callback_timeout=_CONNECT_SECONDS * 5).values())
+        raise ClusterError(f"lost the Dask scheduler at {self._address}")
+
+    def close(self) -> None:
+        """Workers outlive the run, and must not keep its agents."""
+        with suppress(Exception, asyncio.CancelledError):
+            if self._client.status == "running":
+                tokens = [f"job of {job.key}" for job in self._jobs]
+                self._client.run(
+                    release, tokens, on_error="ignore", callback_timeout=_CONNECT_SECONDS
+                )
+
     def size(self) -> int:
         """Dask moves the games of a lost worker to the others, so only losing all is a failure."""
         now = time.monotonic()
         if now - self._asked > 1:
             self._asked = now
-            try:
-                if self._client.status != "running":
-                    raise OSError
-                self._threads = sum(self._client.nthreads().values())
-            except OSError:
-                raise ClusterError(f"lost the Dask scheduler at {self._address}") from None
+            self._threads = self.count_threads()
         if self._threads:
             self._last_worker = now
         elif now - self._last_worker > _NO_WORKER_SECONDS:

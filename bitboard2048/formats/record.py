@@ -99,7 +99,7 @@ class Record:
         content = str(self).encode()
         if len(content) > MAX_BYTES:
             raise FormatError(f"{len(self.steps):,} moves are too many for a record")
-        write_atomically(path, content)
+        write_atomically(path, content, keep=True)
 
     def replay(self) -> Game:
         """Recompute the game. A `FormatError` names the first move that is wrong."""

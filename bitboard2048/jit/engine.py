@@ -213,3 +213,30 @@ def overflows(bits: Word) -> bool:
             if tile or cell % 4 == 0:
                 previous = tile
     return False
+
+
+@inline
+def _squeeze(eight: Word) -> Word:
+    """Eight bytes to eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> ... -> hgfedcba."""
+    eight = (eight | eight >> 4) & uint64(LOW_BYTES)
+    eight = (eight | eight >> 8) & uint64(LOW_WORDS)
+    return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
+
+
+@inline
+def _spread(half: Word) -> Word:
+    half = (half | half << 16) & uint64(LOW_WORDS)
+    half = (half | half << 8) & uint64(LOW_BYTES)
+    return (half | half << 4) & uint64(LOW_NIBBLES)
+
+
+@inline
+def from_bytes(upper: Word, lower: Word) -> Word:
+    """The board whose two halves are given with a byte for each cell."""
+    return _squeeze(upper) | _squeeze(lower) << 32
+
+
+@inline
+def to_bytes(bits: Word) -> tuple[Word, Word]:
+    """The inverse of `from_bytes`."""
+    return _spread(bits & uint64(0xFFFF_FFFF)), _spread(bits >> 32)

@@ -1,5 +1,6 @@
 """The random stream of `bitboard2048.rng`, compiled."""
 
+import numpy as np
 from numba import int64, uint64
 
 from bitboard2048 import rng
@@ -52,3 +53,9 @@ def big_threshold(big_spawn: float) -> Word:
 @inline
 def spawn_exponent(drawn: Word, threshold: Word) -> Word:
     return uint64(_spawn_exponent(int64(drawn), int64(threshold)))
+
+
+def thresholds(start: str, big_spawn: float) -> tuple[Word, Word]:
+    """The `big_threshold` of a game's first two tiles, and of the rest."""
+    later = np.uint64(rng.big_threshold(big_spawn))
+    return later if start == "random" else np.uint64(0), later

@@ -1,13 +1,14 @@
-"""Networks on disk: safetensors, with a format, a version and each tensor's checksum as notes."""
+"""Arrays on disk: safetensors, with a format, a version and each tensor's checksum as notes."""
 
 import json
+import math
 import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from bitboard2048._util.checks import shown
 from bitboard2048._util.files import StrPath, as_path, reason, replacing
@@ -15,28 +16,23 @@ from bitboard2048._util.machine import check_memory
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.jit.compiler import Array
 
-NTUPLE, SURVIVAL = "bitboard2048 ntuple", "bitboard2048 survival"
-VERSIONS = {NTUPLE: 1, SURVIVAL: 1}
+NTUPLE, SURVIVAL, SOLUTION = "bitboard2048 ntuple", "bitboard2048 survival", "bitboard2048 solution"
+NTUPLE_OFF_4X4 = "bitboard2048 ntuple grid"  # apart, or version 1.0 would take it for 4x4
+VERSIONS = {NTUPLE: 1, NTUPLE_OFF_4X4: 1, SURVIVAL: 1, SOLUTION: 1}
 MAX_HEADER_BYTES = 1_000_000
 
 _DESCRIPTIONS = {
     NTUPLE: "an n-tuple network, for ntuple",
     SURVIVAL: "a survival network, for expert",
+    SOLUTION: "a solved grid",
 }
-_DTYPES = {"F32": "<f4", "I8": "i1", "U8": "u1", "I16": "<i2", "U32": "<u4", "U64": "<u8"}
-_CHUNK = 1 << 22  # values checked between chances to hear Ctrl-C
+_CODES = {"f8": "F64", "f4": "F32", "i1": "I8", "u1": "U8", "i2": "I16", "u4": "U32", "u8": "U64"}
+_CHUNK = 1 << 20  # values handled between chances to hear Ctrl-C
 
 
-def _chunks(tensor: Array) -> list[Array]:
-    flat = tensor.reshape(-1)
-    return [flat[start : start + _CHUNK] for start in range(0, len(flat), _CHUNK)]
-
-
-def _checksum(tensor: Array) -> str:
-    crc = 0
-    for chunk in _chunks(tensor):
-        crc = zlib.crc32(chunk.data, crc)
-    return f"{crc:08x}"
+def _chunks(*tensors: Array) -> Iterator[Array]:
+    for flat in (tensor.reshape(-1) for tensor in tensors):
+        yield from (flat[start : start + _CHUNK] for start in range(0, len(flat), _CHUNK))
 
 
 def is_finite(tensor: Array) -> bool:
@@ -44,23 +40,33 @@ def is_finite(tensor: Array) -> bool:
 
 
 def write_tensors(
-    path: StrPath, kind: str, tensors: dict[str, Array], notes: dict[str, str]
+    path: StrPath,
+    kind: str,
+    tensors: Mapping[str, Array | list[Array]],
+    notes: dict[str, str],
 ) -> None:
-    """Write a file atomically. The same contents always give the same bytes."""
-    metadata = {"format": kind, "version": str(VERSIONS[kind])}
-    metadata |= {f"crc32.{name}": _checksum(tensor) for name, tensor in tensors.items()}
-    with replacing(path) as scratch:
-        try:
-            save_file(tensors, scratch, metadata | notes)
-        except SafetensorError as error:
-            raise OSError(None, str(error), str(path)) from None
-        with scratch.open("rb+") as file:  # the library writes the notes in a random order
-            length = int.from_bytes(file.read(8), "little")
-            header = json.dumps(
-                json.loads(file.read(length)), sort_keys=True, separators=(",", ":")
-            )
-            file.seek(8)
-            file.write(header.encode().ljust(length))
+    """Write a file atomically. A list of arrays is one tensor, end to end.
+
+    The library's writer would copy each tensor, and put the notes in a random order.
+    """
+    notes = {"format": kind, "version": str(VERSIONS[kind])} | notes
+    parts = {name: t if isinstance(t, list) else [t] for name, t in tensors.items()}
+    order = sorted(parts, key=lambda name: -parts[name][0].itemsize)  # so that each is aligned
+    header: dict[str, Any] = {"__metadata__": notes}
+    end = 0
+    for name in order:
+        first, start, crc = parts[name][0], end, 0
+        for chunk in _chunks(*parts[name]):
+            crc, end = zlib.crc32(chunk.data, crc), end + chunk.nbytes
+        notes[f"crc32.{name}"], shape = f"{crc:08x}", [sum(map(len, parts[name])), *first.shape[1:]]
+        code = _CODES[first.dtype.str[1:]]
+        header[name] = {"dtype": code, "shape": shape, "data_offsets": [start, end]}
+    text = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for name in order:
+            file.writelines(chunk.data for chunk in _chunks(*parts[name]))
 
 
 class TensorFile(NamedTuple):
@@ -80,25 +86,30 @@ class TensorFile(NamedTuple):
         return shape[0]
 
     def read(self, name: str, dtype: Any, shape: tuple[int, ...], mapped: bool = False) -> Array:
-        """A tensor: copied so that it can change, or mapped read-only, which processes share."""
+        """A checked tensor. Map only a file that nobody will write over: that would crash."""
         entry, dtype = self.entries.get(name, {}), np.dtype(dtype).newbyteorder("<")
-        if _DTYPES.get(entry.get("dtype"), "?") != dtype or entry["shape"] != list(shape):
+        if entry.get("dtype") != _CODES[dtype.str[1:]] or entry["shape"] != list(shape):
             raise self.damaged(f"it needs {name} of {dtype.name}, shaped {list(shape)}")
-        offset, count = self.start + entry["data_offsets"][0], int(np.prod(shape))
-        if mapped and offset % dtype.itemsize == 0:
-            tensor = np.asarray(np.memmap(self.path, dtype, "r", offset, shape))
-        else:
-            check_memory(dtype.itemsize * count, f"loading {self.path}")
-            tensor = np.fromfile(self.path, dtype, count, offset=offset).reshape(shape)
-        if _checksum(tensor) != self.notes.get(f"crc32.{name}"):
-            raise self.damaged(f"the checksum of its {name} is wrong")
-        if not is_finite(tensor):
+        offset, count, crc = self.start + entry["data_offsets"][0], math.prod(shape), 0
+        check_memory(0 if mapped else dtype.itemsize * count, f"loading {self.path}")
+        room = np.empty(min(count, _CHUNK) if mapped else count, dtype)
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            for start in range(0, count, _CHUNK):
+                chunk = room[0 if mapped else start :][: min(_CHUNK, count - start)]
+                file.readinto(chunk.data)
+                crc = zlib.crc32(chunk.data, crc)
+            if f"{crc:08x}" != self.notes.get(f"crc32.{name}"):
+                raise self.damaged(f"the checksum of its {name} is wrong")
+            if mapped and count:
+                return np.asarray(np.memmap(file, dtype, "r", offset, shape))
+        if not is_finite(room):
             raise self.damaged(f"its {name} are not all finite")
-        return tensor
+        return room.reshape(shape)
 
 
 def open_tensors(path: StrPath, kind: str | None = None) -> TensorFile:
-    """Check the header of a network's file, of this `kind` or any. Errors name file and cause."""
+    """Check the header of a file of this `kind`, or of any network. Errors name file and cause."""
     try:
         return _open(as_path(path), kind)
     except OSError as error:
@@ -124,9 +135,11 @@ def _open(path: Path, kind: str | None) -> TensorFile:
     found = notes.get("format", "")
     if found not in VERSIONS:
         raise FormatError("it is a safetensors file, but not a bitboard2048 network")
-    if kind is not None and kind != found:
-        raise FormatError(f"it is {_DESCRIPTIONS[found]}, and not {_DESCRIPTIONS[kind]}")
-    if (version := notes.get("version", "")) != str(VERSIONS[found]):
+    newest, found = str(VERSIONS[found]), NTUPLE if found == NTUPLE_OFF_4X4 else found
+    if found not in ([kind] if kind else [NTUPLE, SURVIVAL]):
+        wanted = _DESCRIPTIONS[kind] if kind else "a network"
+        raise FormatError(f"it is {_DESCRIPTIONS[found]}, and not {wanted}")
+    if (version := notes.get("version", "")) != newest:
         if version.isdecimal() and version.strip("0"):
             raise NewerVersionError(f"it has version {version[:9]}: it needs a newer bitboard2048")
         raise FormatError(f"it is damaged: its version is {shown(version)}")

@@ -15,7 +15,6 @@ from bitboard2048.agents.searching import own_analysis
 from bitboard2048.core.board import Board, from_cells, one_line, packs
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES
-from bitboard2048.core.rules import PACKED_SHAPE
 from bitboard2048.errors import AgentError, InvalidTypeError, InvalidValueError
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.record import Record
@@ -105,7 +104,8 @@ class _Grader:
         for start in range(0, len(chosen), _CHUNK):
             packed = {}
             for at in chosen[start : start + _CHUNK].tolist():
-                board = from_cells(self._boards[at].exponents, PACKED_SHAPE)  # whatever its base
+                board = self._boards[at]
+                board = from_cells(board.exponents, (board.rows, board.cols, 2))  # any base will do
                 if packs(board):
                     packed[at] = board.bits
                 else:

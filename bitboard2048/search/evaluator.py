@@ -26,6 +26,8 @@ class Evaluator:
     `estimate` below. Each thread gets a form of its own, so that may hold scratch space.
     """
 
+    size = (4, 4)  # the grid that it is for
+    takes_packed = True
     unit: str | None = None
     terms = Terms()
     dtype: type[np.floating[Any]] = np.float32
@@ -35,17 +37,20 @@ class Evaluator:
         """The form whose `boards` are uint64. It may read on to a multiple of 8 of them."""
         raise NotImplementedError
 
-    def takes_cells(self, rows: int, cols: int) -> bool:
-        """Whether `for_cells` has a form, and for this grid."""
-        return False
-
     def for_cells(self) -> Any:
-        """The form whose `boards` are rows of exponents, for boards that 64 bits cannot hold."""
-        raise NotImplementedError
+        """The form whose `boards` are `padded` rows of exponents, for what 64 bits cannot hold.
+
+        With None, each leaf is shrunk to fit the packed form.
+        """
 
     def explain(self, form: Any) -> BaseException:
         """What to raise, after this form's `estimate` has raised `EstimateError`."""
         raise NotImplementedError
+
+
+def padded(cells: int) -> int:
+    """The length of a row of exponents: whole vectors, with zeros after the last cell."""
+    return -(-cells // 16) * 16
 
 
 class EstimateError(Exception):

@@ -3,30 +3,41 @@
 Each function works for one slice, and is called again to go on.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint64
 
-from bitboard2048.jit import engine, stream
+from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.rng import START_DRAWS
+from bitboard2048.search import engines
 from bitboard2048.search.expectimax import SLICE, advance
 from bitboard2048.search.memory import Search
 from bitboard2048.search.plans import Plan
-from bitboard2048.search.shrink import shrunk_bits
+from bitboard2048.search.shrink import shrink
 
-GAME = np.dtype(
-    [("board", np.uint64), ("seed", np.uint64), ("moves", np.int64), ("score", np.int64)]
-)
+PAUSED, ENDED, OTHER_ENGINE = range(3)  # why `play_moves` returns
+
+
+class Play(NamedTuple):
+    """A game, with its real tiles."""
+
+    cells: Array
+    cols: int
+    seed: Word
+    limit: int
+    may_pack: bool
+    points: Array
+    tiles: Array  # scratch
+    path: Array  # the moves of the latest slice
 
 
 @helper
-def _take(search: Search, plan: Plan, bits: Word, cells: Array) -> bool:
-    """Unless a search is under way, set the board. False if its search needs more than 64 bits."""
-    if search.state[0]["level"] < 0:
-        search.replies.key[0] = shrunk_bits(bits, search.terms.shrink, plan.depth, cells)
-    return bool(search.replies.key[0] != 0 or bits == 0)
+def _set_board(search: Search, plan: Plan, tiles: Array, may_pack: bool) -> Any:
+    """False if the board is for the other engine."""
+    packs = shrink(tiles, search.terms.shrink, plan.depth) and may_pack
+    return engines.set_board(search.engine, search.replies, tiles, packs)
 
 
 @helper
@@ -41,15 +52,17 @@ def best_move(search: Search) -> int:
 
 @kernel
 def value_boards(
-    search: Search, plan: Plan, boards: Array, at: int, out: Array, left_out: Array, cells: Array
+    search: Search, plan: Plan, boards: Array, at: int, out: Array, left_out: Array, tiles: Array
 ) -> int:
-    """Fill `out` with the values of `boards` from `at`, or mark them in `left_out`.
+    """Fill `out` with the values of 4x4 `boards` from `at`, or mark them in `left_out`.
 
     Returns where to go on from.
     """
     state, nodes = search.state[0], int64(SLICE)
     while at < len(boards) and nodes > 0:
-        if _take(search, plan, boards[at], cells):
+        for cell in range(16):
+            tiles[cell] = boards[at] >> 4 * cell & uint64(15)
+        if state["level"] >= 0 or _set_board(search, plan, tiles, True):
             nodes = advance(search, plan, nodes)
             if state["level"] >= 0:
                 break
@@ -62,28 +75,23 @@ def value_boards(
 
 
 @kernel
-def play_moves(search: Search, plan: Plan, games: Array, path: Array, cells: Array) -> bool:
-    """Play the best moves in `games[0]`, and note them in `path`. Returns whether to call again.
-
-    It ends when no move is legal, when `path` is full, or when the tiles outgrow 64 bits.
-    """
-    game: Any = games[0]
-    threshold, nodes = stream.big_threshold(plan.big_spawn), int64(SLICE)
-    while nodes > 0:
-        board = game["board"]
-        if game["moves"] == len(path) or engine.overflows(board):
-            return False
-        if not _take(search, plan, board, cells):
-            return False
+def play_moves(search: Search, plan: Plan, play: Play, moves: int) -> tuple[int, int]:
+    """Play the best moves in a game that has had some `moves`. Returns how many more, and why."""
+    threshold, nodes, made = stream.big_threshold(plan.big_spawn), int64(SLICE), 0
+    while nodes > 0 and made < len(play.path):
+        if moves + made == play.limit:
+            return made, ENDED
+        any_size.copy(play.tiles, play.cells)
+        if search.state[0]["level"] < 0 and not _set_board(search, plan, play.tiles, play.may_pack):
+            return made, OTHER_ENGINE
         nodes = advance(search, plan, nodes)
         if search.state[0]["level"] >= 0:
             break
         best = best_move(search)
         if best < 0:
-            return False
-        drawn = stream.draw(game["seed"], uint64(game["moves"] + START_DRAWS))
-        game["board"] = engine.add_tile(engine.move(board, best), drawn, threshold)
-        game["score"] += engine.gain(board, best)
-        path[game["moves"]] = best
-        game["moves"] += 1
-    return True
+            return made, ENDED
+        any_size.slide(play.cells, play.cols, best, play.points)
+        any_size.add_tile(play.cells, stream.draw(play.seed, moves + made + START_DRAWS), threshold)
+        play.path[made] = best
+        made += 1
+    return made, PAUSED

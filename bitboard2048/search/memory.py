@@ -49,11 +49,11 @@ class Search(NamedTuple):
     state: Array
 
 
-def new_search(engine: Any, evaluator: Any, terms: Terms, dtype: Any) -> Search:
+def new_search(engine: Any, evaluator: Any, terms: Terms, dtype: Any, depth: int) -> Search:
     # A `stamp` is the number of the search, then how far the afterstate was searched. So no entry
     # serves a later search, and no answer depends on an earlier one.
     entry = np.dtype([("key", np.uint64), ("value", dtype), ("stamp", np.uint32)], align=True)
-    replies = new_replies((MAX_DEPTH + 1) * engine.most_replies, dtype)
+    replies = new_replies((depth + 1) * engine.most_replies, dtype)
     stack, table = np.zeros(MAX_DEPTH, _FRAME), np.zeros(1 << TABLE_BITS, entry)
     state = np.zeros(1, _STATE)
     state["level"] = -1

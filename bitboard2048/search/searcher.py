@@ -1,24 +1,25 @@
 """Running the compiled search from Python, for any number of threads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
-from bitboard2048.core.list_engine import Cells
 from bitboard2048.core.moves import MOVES, Move
+from bitboard2048.errors import InvalidValueError
+from bitboard2048.jit import any_size, grids
 from bitboard2048.jit.compiler import Array
-from bitboard2048.search import engines, many
+from bitboard2048.search import many
+from bitboard2048.search.cells import new_cells_engine
 from bitboard2048.search.evaluator import EstimateError, Evaluator
 from bitboard2048.search.expectimax import SLICE, advance
 from bitboard2048.search.memory import MAX_DEPTH, Search, new_search
+from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import ByEffort, Plan
-from bitboard2048.search.shrink import shrunk
+from bitboard2048.search.shrink import shrink, shrinking_leaves
 
-Grid = tuple[int, int] | None  # rows and columns, or None for packed boards
-
-_MAX_EXPONENT = 200  # a byte holds it, and float32 its gains
+ROOMY = 256  # cells. A search of more gets memory only for the depth that it is asked for.
 
 
 class Progress(NamedTuple):
@@ -34,21 +35,18 @@ class Searcher:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
-        self._idle: dict[Grid, list[Search]] = {}
+        self._idle: dict[tuple[bool, int], list[Search]] = {}
+        self._points = any_size.points_table(2)
 
-    def run(self, cells: Cells, cols: int, plan: Plan) -> Iterator[Progress] | None:
-        """A search that reports after each slice of work; None if the evaluator cannot do it."""
-        tiles, grid = np.array(cells, np.int64), (len(cells) // cols, cols)
-        if grid == (4, 4) and (bits := shrunk(tiles, self.evaluator.terms.shrink, plan.depth)):
-            return self._slices(None, bits, plan)
-        if tiles.max() > _MAX_EXPONENT or not self.evaluator.takes_cells(*grid):
-            return None
-        return self._slices(grid, tiles, plan)
-
-    def _slices(self, grid: Grid, board: int | Array, plan: Plan) -> Iterator[Progress]:
-        with self._borrowed(grid) as search:
-            (search.replies.key if grid is None else search.engine.boards)[0] = board
-            level, offset = 0, self.evaluator.offset
+    def run(self, exponents: Sequence[int], plan: Plan) -> Iterator[Progress]:
+        """A search that reports after each slice of work."""
+        tiles, evaluator = np.array(exponents, np.int64), self.evaluator
+        packs = shrink(tiles, evaluator.terms.shrink, plan.depth) and evaluator.takes_packed
+        if not packs and tiles.max() > any_size.MAX_EXPONENT:
+            raise InvalidValueError(f"a search takes exponents up to {any_size.MAX_EXPONENT}")
+        with self._borrowed(packs, plan) as search:
+            search.engine.take(search.replies, tiles)
+            level, offset = 0, evaluator.offset
             while level >= 0:
                 advance(search, plan, SLICE)
                 level, nodes, depth, values, *_ = search.state.item()
@@ -60,30 +58,38 @@ class Searcher:
     def value_boards(self, boards: Array, plan: Plan) -> tuple[Array, Array]:
         """`(n, 4)` values of packed boards, and which were left out for needing over 64 bits."""
         out, left_out = np.full((len(boards), 4), np.nan), np.zeros(len(boards), np.bool_)
-        at, cells = 0, np.empty(16, np.int64)
-        with self._borrowed(None) as search:
+        at, tiles = 0, np.empty(16, np.int64)
+        with self._borrowed(True, plan) as search:
             while at < len(boards):
-                at = many.value_boards(search, plan, boards, at, out, left_out, cells)
+                at = many.value_boards(search, plan, boards, at, out, left_out, tiles)
         out += self.evaluator.offset
         return out, left_out
 
-    def play(self, bits: int, seed: int, limit: int, plan: Plan) -> tuple[int, int, bytes]:
-        """Play a game from its start, while 64 bits hold it. Gives its board, score and moves."""
-        games, path = np.array([(bits, seed, 0, 0)], many.GAME), np.empty(limit, np.uint8)
-        cells = np.empty(16, np.int64)
-        with self._borrowed(None) as search:
-            while many.play_moves(search, plan, games, path, cells):
-                pass
-        board, _, moves, score = games[0].item()
-        return board, score, path[:moves].tobytes()
+    def play(self, cells: Array, seed: int, limit: int, plan: Plan) -> bytes:
+        """Play a game from its start, in place, to its end or for `limit` moves. Returns those."""
+        cols, packs = self.evaluator.size[1], self.evaluator.takes_packed
+        scratch = np.empty(len(cells), np.int64), np.empty(SLICE, np.uint8)
+        play = many.Play(cells, cols, np.uint64(seed), limit, packs, self._points, *scratch)
+        path = bytearray()
+        while True:
+            with self._borrowed(packs, plan) as search:
+                outcome = many.PAUSED
+                while outcome == many.PAUSED:
+                    made, outcome = many.play_moves(search, plan, play, len(path))
+                    path += play.path[:made].data
+            if outcome == many.ENDED:
+                return bytes(path)
+            packs = not packs
 
     @contextmanager
-    def _borrowed(self, grid: Grid) -> Iterator[Search]:
-        idle = self._idle.setdefault(grid, [])
+    def _borrowed(self, packs: bool, plan: Plan) -> Iterator[Search]:
+        rows, cols = self.evaluator.size
+        kind = packs, MAX_DEPTH if rows * cols <= ROOMY else plan.depth
+        idle = self._idle.setdefault(kind, [])
         try:
             search = idle.pop()
         except IndexError:
-            search = self._new_search(grid)
+            search = self._new_search(*kind)
         try:
             yield search
         except EstimateError:
@@ -92,10 +98,11 @@ class Searcher:
             search.state["level"] = -1  # it may have been dropped half way
             idle.append(search)
 
-    def _new_search(self, grid: Grid) -> Search:
+    def _new_search(self, packs: bool, depth: int) -> Search:
         evaluator = self.evaluator
-        if grid is None:
-            parts = engines.Packed(), evaluator.for_packed()
-            return new_search(*parts, evaluator.terms, evaluator.dtype)
-        engine = engines.new_cells_engine(*grid, MAX_DEPTH + 1)
-        return new_search(engine, evaluator.for_cells(), evaluator.terms, evaluator.dtype)
+        if packs:
+            parts = Packed(grids.new_grid(evaluator.size)), evaluator.for_packed()
+            return new_search(*parts, evaluator.terms, evaluator.dtype, depth)
+        engine = new_cells_engine(evaluator.size, depth)
+        form = evaluator.for_cells() or shrinking_leaves(evaluator)
+        return new_search(engine, form, evaluator.terms, evaluator.dtype, depth)

@@ -92,9 +92,6 @@ class UserFunction(Evaluator):
     def for_packed(self) -> FunctionOnPacked:
         return FunctionOnPacked(*self._new_form())
 
-    def takes_cells(self, rows: int, cols: int) -> bool:
-        return (rows, cols) == (4, 4)
-
     def for_cells(self) -> FunctionOnCells:
         return FunctionOnCells(*self._new_form())
 
@@ -129,7 +126,9 @@ class UserFunction(Evaluator):
         """The function's value, or an error that names the board."""
         try:
             value: Any = self._function(bits)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise _failure(f"raised {describe_exception(error)}", bits) from error
         try:
             if not isinstance(value, str | bytes) and abs(number := float(value)) <= _LARGEST:

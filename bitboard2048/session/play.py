@@ -1,5 +1,6 @@
 """A person's games, whatever the interface: moves, undo, hints, saving, records, best scores."""
 
+from bitboard2048._util.signals import uninterrupted
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import Move
@@ -109,10 +110,11 @@ class PlaySession:
         slot.bring_forward()
 
     def close(self, for_good: bool = False) -> None:
-        self.slot.flush()
-        self._keep_best()
-        self._recorder.write(self.timeline)
-        self.slot.close(for_good)
+        with uninterrupted():
+            self._recorder.write(self.timeline)
+            self.slot.flush()
+            self._keep_best()
+            self.slot.close(for_good)
 
     def _flag(self, name: str) -> None:
         self.slot.game.flag(name)

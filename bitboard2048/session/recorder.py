@@ -1,15 +1,18 @@
 """Writing a record of each game that is played."""
 
+import os
+from itertools import count
 from pathlib import Path
 
 from bitboard2048._util.files import check_writable
+from bitboard2048._util.signals import uninterrupted
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import FormatError
 from bitboard2048.formats.record import record_of
 
 
 class Recorder:
-    """Writes `game.txt`, then `game-2.txt` and so on; or with no path, nothing."""
+    """Writes `game.txt`, then `game-2.txt` and so on, skipping names that are taken."""
 
     def __init__(self, path: Path | None = None) -> None:
         if path is not None:
@@ -19,14 +22,16 @@ class Recorder:
 
     def write(self, timeline: Timeline) -> None:
         """Write a game's record. A failure waits for `raise_failure`, so that play goes on."""
-        if self._path is None or (not timeline.moves and self._path.exists()):
+        if self._path is None or (not timeline.moves and (self._count or self._path.exists())):
             return  # a game with no moves replaces nothing, and keeps no name from a later one
-        self._count += bool(timeline.moves)
         path = self._path
-        if self._count > 1:
-            path = path.with_stem(f"{path.stem}-{self._count}")
+        if self._count:  # only the name that was asked for may replace a file
+            names = (path.with_stem(f"{path.stem}-{number}") for number in count(self._count + 1))
+            path = next(name for name in names if not os.path.lexists(name))
+        self._count += bool(timeline.moves)
         try:
-            record_of(timeline).save(path)
+            with uninterrupted():
+                record_of(timeline).save(path)
         except (OSError, FormatError) as error:
             self._failure = error
 

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bitboard2048._util.checks import as_float, as_int, as_uint64
+from bitboard2048.core.rules import Rules
 from bitboard2048.jit.compiler import Array
 from bitboard2048.networks.tensor_file import TensorFile
 from bitboard2048.training.curve import Lap
@@ -18,6 +20,7 @@ Learner = Callable[[Array], tuple[Array, Array]]
 class Course:
     """A network in training, with all that is needed to go on."""
 
+    rules = Rules(start="random")
     seed: int
     rate: float
     episodes = 0
@@ -51,7 +54,8 @@ class Course:
 
     def notes(self, *more: str) -> dict[str, str]:
         names = ("seed", "rate", "episodes", "next_game", "curve", *more)
-        return {"training": json.dumps({name: getattr(self, name) for name in names})}
+        odds = {"big_spawn": self.rules.big_spawn, "start": self.rules.start}
+        return {"training": json.dumps({name: getattr(self, name) for name in names} | odds)}
 
     @contextmanager
     def reading_notes(self, file: TensorFile) -> Iterator[dict[str, Any]]:
@@ -63,6 +67,8 @@ class Course:
             self.episodes = as_int(saved["episodes"], "episodes", 0, 2**62)
             self.next_game = as_int(saved["next_game"], "next_game", 0, 2**62)
             self.curve = [_read_lap(*lap) for lap in saved["curve"]]
+            odds = {name: saved[name] for name in ("big_spawn", "start") if name in saved}
+            self.rules = replace(self.rules, **odds)
             yield saved
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             raise file.damaged(f"in its training notes, {error}") from None

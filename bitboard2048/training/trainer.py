@@ -1,12 +1,11 @@
 """Running training: threads, progress, checkpoints and Ctrl-C."""
 
 import operator
-import shutil
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,14 +13,24 @@ from typing import Any, Literal
 import numpy as np
 
 from bitboard2048._util.checks import as_choice, as_float, as_instance, as_int, check_callback
-from bitboard2048._util.files import StrPath, as_path, check_writable, reason
+from bitboard2048._util.files import StrandedError, StrPath, as_path, check_writable, reason
 from bitboard2048._util.machine import MAX_THREADS, check_memory
 from bitboard2048._util.messages import Message
-from bitboard2048.batch.kernels import game_seeds
+from bitboard2048._util.outputs import check_room, sole_writer
+from bitboard2048._util.signals import uninterrupted
+from bitboard2048.batch.functions import game_seed
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.grids import FULL, Size, check_grid
 from bitboard2048.networks.ntuple.network import Network
-from bitboard2048.networks.ntuple.patterns import Patterns, as_patterns, patterns_text, weight_count
+from bitboard2048.networks.ntuple.patterns import (
+    Patterns,
+    as_patterns,
+    as_size,
+    patterns_text,
+    weight_count,
+)
 from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
 from bitboard2048.rng import as_seed
 from bitboard2048.training.course import Course, Learner
@@ -29,7 +38,7 @@ from bitboard2048.training.curve import Lap
 from bitboard2048.training.ntuple.course import DEFAULT_RATES, NTupleCourse
 from bitboard2048.training.survival.course import SurvivalCourse
 
-_Kind = Patterns | Literal["survival"]
+_Name = str | Iterable[Iterable[int]]
 
 _SEEDS_PER_SLICE = 1024
 
@@ -61,8 +70,12 @@ def train(
     overwrite: bool = False,
     checkpoint_seconds: float = 300,
     progress: Callable[[int, Lap], None] | None = None,
+    rules: Rules | None = None,
 ) -> Training:
-    """Train a network (by default `"4x6"`) for `episodes` games of standard 2048.
+    """Train a network (by default `"4x6"`) for `episodes` games.
+
+    `rules` may have any grid of up to 16 cells; the default is 4x4 with a random start. Scores and
+    weights are in the points of base 2, whatever the base.
 
     `method` is `"td"` (the default, at `rate` 0.1) or `"tc"`, temporal coherence (at rate 1).
     `optimism` is every board's first value. One thread and one seed always give the same weights.
@@ -73,94 +86,119 @@ def train(
     Checkpoints go to `out`: at intervals, at the end, and on Ctrl-C, which returns a `partial`
     result. `resume` plays `episodes` more games from that file, with its settings unless others
     are given. `progress` is called with this run's games so far and the last thousand's figures.
+    A run that is stopped before any game has ended leaves `out` as it was.
     """
     episodes = as_int(episodes, "episodes", 1, 2**61)
     threads = as_int(threads, "threads", 1, MAX_THREADS)
     interval = as_float(checkpoint_seconds, "checkpoint_seconds", 0, float("inf"))
     method = None if method is None else as_choice(method, "method", DEFAULT_RATES)
     rate = None if rate is None else as_float(rate, "rate")
-    kind = None if network is None else _as_kind(network)
+    rules = None if rules is None else as_instance(rules, "rules", Rules)
     out = None if out is None else as_path(out)
     check_callback(progress, "progress")
     as_instance(overwrite, "overwrite", bool)
-    if as_instance(resume, "resume", bool):
-        course = _resumed(out, kind, optimism, seed, overwrite)
-    else:
-        course = _fresh(out, kind or as_patterns("4x6"), method, optimism, seed, overwrite)
-    if isinstance(course, NTupleCourse):
-        course.use_method(method)
-    elif method or optimism:
-        raise InvalidValueError(Message("{method} and {optimism} are for n-tuple networks only"))
-    if rate is not None:
-        course.use_rate(rate)
+    if as_instance(resume, "resume", bool) and (out is None or overwrite):
+        raise InvalidValueError(
+            Message("{resume} goes on from the file in {out}, and takes no {overwrite}")
+        )
     if out is not None:
-        _check_room(out, course.file_size())
+        check_writable(out)
+    with nullcontext() if out is None else sole_writer(out):
+        if resume and out is not None:
+            course = _resumed(out, network, rules, optimism, seed)
+        elif out is not None and out.exists() and not overwrite:
+            raise InvalidValueError(
+                Message("{file} exists: use {resume} to go on from it, or {overwrite}", file=out)
+            )
+        else:
+            course = _fresh(network, rules, method, optimism, seed)
+        if isinstance(course, NTupleCourse):
+            course.use_method(method)
+        elif method or optimism:
+            raise InvalidValueError(
+                Message("{method} and {optimism} are for n-tuple networks only")
+            )
+        course.rules = rules or course.rules
+        if rate is not None:
+            course.use_rate(rate)
+        if out is not None:
+            check_room(out, course.file_size())
+        return _run(course, episodes, threads, out, interval, progress)
 
+
+def _run(
+    course: Course,
+    episodes: int,
+    threads: int,
+    out: Path | None,
+    interval: float,
+    progress: Callable[[int, Lap], None] | None,
+) -> Training:
     before, busy = course.episodes, 0.0
+    failure: OSError | None = None
     learners = course.begin(episodes, threads)
-    try:
-        with closing(_play(course, learners, episodes)) as slices:
-            due = time.monotonic() + interval
-            for games, seconds in slices:
-                course.take(games)
-                busy += seconds
-                if progress and course.episodes > before:
-                    progress(course.episodes - before, course.running())
-                if time.monotonic() >= due:
-                    try:
-                        course.settle(out)
-                    except OSError as error:  # the next may succeed, so the work goes on
-                        warnings.warn(f"no checkpoint was written: {reason(error)}", stacklevel=2)
-                    due = time.monotonic() + interval
-    except KeyboardInterrupt:
-        pass  # the result says that it is partial
-    made = course.settle(out)
+    with suppress(KeyboardInterrupt), closing(_play(course, learners, episodes)) as slices:
+        due = time.monotonic() + interval
+        for games, seconds in slices:
+            course.take(games)
+            busy += seconds
+            if course.episodes == before:
+                continue
+            if progress:
+                progress(course.episodes - before, course.running())
+            if time.monotonic() >= due:
+                earlier, failure = failure, None
+                try:
+                    course.settle(out)
+                except OSError as error:  # the next may succeed, so the work goes on
+                    failure = error
+                    warnings.warn(f"no checkpoint was written: {reason(error)}", stacklevel=3)
+                if isinstance(earlier, StrandedError) and isinstance(failure, StrandedError | None):
+                    earlier.discard()  # a later one is on the disk
+                due = time.monotonic() + interval
+    with uninterrupted():
+        made = course.settle(out if course.episodes > before else None)
     speed, partial = course.moves / busy if busy else 0.0, course.episodes < before + episodes
     return Training(
         made, course.seed, course.episodes, tuple(course.curve), speed, partial, course.overflowed
     )
 
 
-def _as_kind(network: str | Iterable[Iterable[int]]) -> _Kind:
-    is_survival = isinstance(network, str) and network.lower() == "survival"
-    return "survival" if is_survival else as_patterns(network)
+def _as_kind(network: _Name, size: Size) -> Patterns | Literal["survival"]:
+    if isinstance(network, str) and network.lower() == "survival":
+        check_grid("a survival network", FULL, size)
+        return "survival"
+    return as_patterns(network, as_size(size))
 
 
 def _fresh(
-    out: Path | None,
-    kind: _Kind,
+    network: _Name | None,
+    rules: Rules | None,
     method: str | None,
     optimism: float,
     seed: int | None,
-    overwrite: bool,
 ) -> Course:
-    if out is not None:
-        check_writable(out)
-        if out.exists() and not overwrite:
-            raise InvalidValueError(
-                Message("{file} exists: use {resume} to go on from it, or {overwrite}", file=out)
-            )
+    size = (rules.rows, rules.cols) if rules else FULL
+    kind = _as_kind("4x6" if network is None else network, size)
     if kind == "survival":
         return SurvivalCourse(as_seed(seed))
-    size = weight_count(kind) * (12 if method == "tc" else 4)
-    check_memory(size, f"training the network {patterns_text(kind)}")
-    return NTupleCourse(Network(kind, optimism), as_seed(seed))
+    needed = weight_count(kind) * (12 if method == "tc" else 4)
+    check_memory(needed, f"training the network {patterns_text(kind)}")
+    return NTupleCourse(Network(kind, optimism, size), as_seed(seed))
 
 
 def _resumed(
-    out: Path | None, kind: _Kind | None, optimism: float, seed: int | None, overwrite: bool
+    out: Path, network: _Name | None, rules: Rules | None, optimism: float, seed: int | None
 ) -> Course:
-    if out is None or overwrite:
-        raise InvalidValueError(
-            Message("{resume} goes on from the file in {out}, and takes no {overwrite}")
-        )
     file = open_tensors(out)
-    check_writable(out)
     course = (SurvivalCourse if file.notes["format"] == SURVIVAL else NTupleCourse).load(
         file, as_seed(seed)
     )
-    held: _Kind = course.network.patterns if isinstance(course, NTupleCourse) else "survival"
-    if kind not in (None, held):
+    size = course.rules.rows, course.rules.cols
+    if rules:
+        check_grid(f"the network in {out}", size, (rules.rows, rules.cols))
+    held = course.network.patterns if isinstance(course, NTupleCourse) else "survival"
+    if network is not None and _as_kind(network, size) != held:
         template = "{file} holds the network {name}: leave {network} out to resume"
         name = held if isinstance(held, str) else patterns_text(held)
         raise InvalidValueError(Message(template, file=out, name=name))
@@ -169,14 +207,6 @@ def _resumed(
     if seed is not None:
         course.seed = as_seed(seed)
     return course
-
-
-def _check_room(out: Path, size: int) -> None:
-    free = shutil.disk_usage(out.resolve().parent).free
-    if size > free:
-        raise InvalidValueError(
-            f"cannot write {out}: it needs {size / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB is free"
-        )
 
 
 def _play(
@@ -188,8 +218,7 @@ def _play(
     with ThreadPoolExecutor(threads) as pool:
         while episodes:
             count = min(threads * _SEEDS_PER_SLICE - len(waiting), end - course.next_game)
-            fresh = np.empty(count, np.uint64)
-            game_seeds(fresh, np.uint64(course.seed), course.next_game + np.arange(count))
+            fresh = game_seed(course.seed, course.next_game + np.arange(count))
             course.next_game += count
             began = time.perf_counter()
             shares = np.array_split(np.concatenate([waiting, fresh]), threads)

@@ -9,8 +9,8 @@ from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.agents import ExpectimaxAgent, NTupleAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks import features
-from bitboard2048.search import plain, plans
-from bitboard2048.search.shrink import shrunk
+from bitboard2048.search import plans
+from bitboard2048.search.shrink import shrink
 from bitboard2048.training import Network
 from tests.support import ROOT, plain_expectimax, played, random_bits
 
@@ -67,19 +67,6 @@ def test_a_network_serves_as_the_evaluation(weights, depth):
     )
 
 
-def test_other_sizes_get_plain_expectimax_too():
-    board = Board.parse("3 9 - / 27 3 3", 3)
-    expected = plain_expectimax(
-        board,
-        3,
-        lambda after: plain.estimate(after.exponents, 3),
-        gains=False,
-        dead=-1e12,
-        floor=-1e12,
-    )
-    assert ExpectimaxAgent(3, cutoff=0).values(board) == pytest.approx(expected)
-
-
 def test_a_cutoff_of_one_stops_after_the_first_tile():
     assert ExpectimaxAgent(6, cutoff=1).values(BOARDS[1]) == ExpectimaxAgent(2).values(BOARDS[1])
 
@@ -111,7 +98,7 @@ def test_a_time_budget_gives_the_values_of_a_finished_depth():
 
 def test_shrinking_keeps_order_and_lets_pairs_merge():
     cells = np.array([17, 14, 12, 9, 9, 2, 1] + [0] * 9)
-    assert Board.from_bits(shrunk(cells, 11, 4)).exponents[:7] == (11, 10, 9, 7, 7, 2, 1)
+    assert shrink(cells, 11, 4) and cells[:7].tolist() == [11, 10, 9, 7, 7, 2, 1]
 
 
 def test_a_large_board_is_valued_as_its_shrunk_twin(weights):

@@ -56,7 +56,6 @@ def test_an_analysis_tells_what_was_searched():
     replies = sum(len(child.legal_moves()) for after in slid for child, _ in after.spawns())
     assert one.nodes < two.nodes <= one.nodes + replies and two.seconds > 0
     assert ExpectimaxAgent(1, evaluate=signed).analyze(board).unit is None
-    assert ExpectimaxAgent(1).analyze(Board.parse("2 2 / 4 -")).unit is None
     assert pickle.loads(pickle.dumps(two)) == two and len({two, two, one}) == 2
     with pytest.raises(TypeError):
         two.values[Move.LEFT] = 1
@@ -163,6 +162,6 @@ def test_compiled_games_are_those_played_move_by_move(limit):
 
     by_move.start_game = agent.start_game
     fast, slow = (evaluate(each, rules, 3, 1, max_moves=limit) for each in (agent, by_move))
-    timeless = {"agent": 0, "seconds": 0, "moves_per_second": 0}
+    timeless = {"agent": 0, "seconds": 0, "moves_per_second": 0, "seconds_per_move": 0}
     assert fast.to_dict() | timeless == slow.to_dict() | timeless
     assert fast.game("best").board == slow.game("best").board

@@ -48,6 +48,7 @@ def test_jit_and_batch(direction, at):
 def through_env(cells, direction):
     gains, masks = np.empty((2, len(cells)), np.int64)
     points = 2.0 ** np.arange(18)
+    points[0] = 0
     for at in range(len(cells)):
         masks[at] = any_size.legal_mask(cells[at], 4)
         gains[at] = any_size.slide(cells[at], 4, direction, points)

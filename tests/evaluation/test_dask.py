@@ -11,7 +11,7 @@ import pytest
 
 from bitboard2048.errors import ClusterError
 from bitboard2048.evaluation import evaluate, workers
-from tests.support import run, wait_until
+from tests.support import COMMAND, ROOT, run, start, wait_until
 
 distributed = pytest.importorskip("distributed")
 
@@ -65,6 +65,11 @@ class Player:
     result = evaluate(name, games=60, seed=1, scheduler=address)
     watcher.join()
     assert victim.wait(30) != 0 and np.array_equal(result.scores, expected)
+    batched = f"{ROOT / 'examples' / 'batched.py'}:Roomy"
+    here, there = (
+        evaluate(batched, games=40, seed=1, batch_size=2, scheduler=at) for at in (None, address)
+    )
+    assert np.array_equal(here.scores, there.scores)
     on_cluster = evaluate("random", games=100_000, seed=1, scheduler=address)
     assert np.array_equal(on_cluster.scores, evaluate("random", games=100_000, seed=1).scores)
 
@@ -75,8 +80,13 @@ def test_a_cluster_with_no_worker_or_a_lost_scheduler_is_an_error(cluster, monke
         patch.setattr(workers, "_NO_WORKER_SECONDS", 0.5)
         evaluate("greedy", scheduler=address)
     add_worker()
-    with pytest.raises(ClusterError, match="scheduler"):
-        evaluate("greedy", games=10**6, scheduler=address, progress=lambda *_: scheduler.kill())
+    command = ["evaluate", "greedy", "--games", 10**7, "--scheduler", address, "--json"]
+    with start([*COMMAND, *command]) as process:
+        assert "games" in process.stderr.readline()
+        scheduler.kill()
+        out, errors = process.communicate(timeout=120)
+    assert process.returncode == 1 and "lost the Dask" in errors and "Traceback" not in errors
+    assert json.loads(out)["partial"] and json.loads(out)["games"] > 0
 
 
 def test_an_unreachable_scheduler_is_a_clear_error():

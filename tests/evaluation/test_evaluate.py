@@ -48,7 +48,7 @@ def test_workers_change_no_score_even_for_an_agent_that_calls_random(tmp_path):
 def test_results_are_merged_as_they_come_and_keep_only_two_games_moves(monkeypatch):
     expected = evaluate("greedy", Rules(2, 2), 50, 1)
     monkeypatch.setattr(runs, "_LOOSE_PARTS", 7)
-    result = evaluate("greedy", Rules(2, 2), 50, 1)
+    result = evaluate(GreedyAgent().__call__, Rules(2, 2), 50, 1)
     assert np.array_equal(result.scores, expected.scores) and len(result._paths) == 2
     assert result.game("best").score == max(expected.scores)
 
@@ -129,7 +129,7 @@ def test_intervals_match_the_textbook():
         assert intervals.t_tail(critical, freedom) == pytest.approx(0.05, abs=1e-4)
     values = np.arange(1.0, 11)
     assert intervals.mean_interval(values) == pytest.approx((3.334, 7.666), abs=1e-3)
-    assert intervals.p_value(values - 3.334) == pytest.approx(0.05, abs=1e-3)
+    assert intervals.paired(values - 3.334).p_value == pytest.approx(0.05, abs=1e-3)
     assert intervals.median_interval(values) == (2, 9)
     assert intervals.median_interval(np.arange(1.0, 101)) == (40, 61)
     assert intervals.median_interval(values[:5]) is None

@@ -7,7 +7,8 @@ from tests.support import ROOT
 
 
 @pytest.mark.parametrize(
-    "parser", ["position", "record", "save", "profile", "weights", "survival", "replay", "each"]
+    "parser",
+    ["position", "record", "save", "profile", "weights", "survival", "replay", "each", "result"],
 )
 def test_every_input_gives_a_result_or_a_clear_error(parser):
     command = [sys.executable, ROOT / "tools" / "fuzz.py", parser, "--cases", "1500"]

@@ -6,13 +6,15 @@ import pytest
 import safetensors.numpy
 
 from bitboard2048 import Board, Game, Rules, game_seed
+from bitboard2048.agents import NTupleAgent
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.networks.ntuple.kernels import new_lookup
+from bitboard2048.networks.ntuple.patterns import as_patterns
 from bitboard2048.networks.tensor_file import open_tensors
 from bitboard2048.training import Network, train
 from bitboard2048.training.ntuple import kernels
 from bitboard2048.training.ntuple.course import NTupleCourse
-from tests.support import DATA, random_bits
+from tests.support import DATA, played, random_bits
 
 
 def plain_indexes(patterns, board):
@@ -20,7 +22,7 @@ def plain_indexes(patterns, board):
     indexes, offset = [], 0
     for cells in patterns:
         half = len(cells) // 2
-        for form in board.symmetries():
+        for form in (board.symmetries() * 2)[:8]:
             index = sum(form.exponents[cell] << 4 * at for at, cell in enumerate(cells))
             distance, mask = 4 * (len(cells) - half) - 2, int("0" + "c" * half, 16)
             difference = (index ^ index >> distance) & mask
@@ -84,11 +86,11 @@ def test_it_learns(method, threads):
 
 
 def test_a_game_that_overflows_is_reported_and_teaches_no_death():
-    network, lanes = Network("01"), kernels.new_lanes(1)
+    network, lanes = Network("01"), kernels.new_lanes(1, Rules())
     lanes.games["board"][0], lanes.games["moves"][0] = 0xFF, 9
     network.weights[:] = 5
     lookup, results = (
-        new_lookup(network.patterns, network.weights, kernels.LANES),
+        new_lookup(network.patterns, network.weights, slots=kernels.LANES),
         np.zeros((4, 4), np.int64),
     )
     nothing = np.zeros((0, 2), np.float32), lanes, np.zeros(0, np.uint64)
@@ -138,9 +140,13 @@ def test_the_frozen_sample_loads_and_resumes(tmp_path):
     assert train(episodes=5, out=tmp_path / "w", resume=True).episodes == 205
 
 
-def test_a_loaded_network_is_mapped_and_sent_to_workers_by_name(weights, tmp_path):
-    network = Network.load(weights)
-    assert isinstance(network.weights.base, np.memmap) and len(pickle.dumps(network)) < 1000
+def test_a_loaded_network_is_sent_by_name_and_outlives_its_file(weights, tmp_path):
+    network = Network.load(shutil.copy(weights, tmp_path / "in use"))
+    values = network.values(random_bits(9))
+    shutil.copy(DATA / "v1.weights", tmp_path / "in use")  # over the same inode, as cp does
+    assert (
+        np.array_equal(network.values(random_bits(9)), values) and len(pickle.dumps(network)) < 1000
+    )
     network.save(tmp_path / "bare")
     assert train(episodes=5, out=tmp_path / "bare", resume=True).curve[0].mean_score > 5000
 
@@ -186,3 +192,46 @@ def test_damaged_and_foreign_files_are_refused(damage, error, words, tmp_path):
     (tmp_path / "w").write_bytes(damage((DATA / "v1.weights").read_bytes()))
     with pytest.raises(error, match=words):
         Network.load(tmp_path / "w")
+
+
+@pytest.mark.parametrize("size", [(3, 3), (4, 2), (2, 5)])
+def test_on_other_grids_values_are_the_plain_sums(size):
+    network = Network("01,235,0134", size=size)
+    network.weights[:] = np.random.default_rng(0).integers(0, 999, len(network.weights))
+    boards = [played(Rules(*size), seed, 25).board for seed in range(20)]
+    expected = [network.weights[plain_indexes(network.patterns, board)].sum() for board in boards]
+    assert (
+        network.values(np.reshape([b.exponents for b in boards], (-1, *size))).tolist() == expected
+    )
+
+
+@pytest.mark.parametrize("size", [(3, 3), (2, 5)])
+def test_it_learns_other_grids_and_the_file_knows_which(size, tmp_path):
+    rules, out = Rules(*size, big_spawn=0.5), tmp_path / "w"
+    curve = train("small", 6000, out, seed=1, rules=rules).curve
+    assert curve[-1].mean_score > 1.5 * curve[0].mean_score and Network.load(out).size == size
+    train(episodes=1, out=out, resume=True)
+    assert NTupleCourse.load(open_tensors(out), 0).rules == rules
+    both = "{}x{} only, not 4x4".format(*size)
+    with pytest.raises(ValueError, match=both):
+        train(episodes=1, out=out, resume=True, rules=Rules())
+    with pytest.raises(ValueError, match=both):
+        NTupleAgent(out)(Game().board)
+
+
+def test_default_patterns_suit_every_grid():
+    assert as_patterns("4x6", (3, 3)) == ((0, 1, 2, 3, 4, 5), (0, 1, 2, 3, 4, 6))
+    for rows, cols in ((r, c) for r in range(1, 17) for c in range(1, 17) if 2 <= r * c <= 16):
+        for name in ("small", "4x6"):
+            cells = {cell for pattern in as_patterns(name, (rows, cols)) for cell in pattern}
+            board = Board.from_rows(
+                [[2 * (r * cols + c in cells) for c in range(cols)] for r in range(rows)]
+            )
+            assert np.sum([form.exponents for form in board.symmetries()], axis=0).all()
+    with pytest.raises(ValueError, match="5x5 has 25"):
+        train(rules=Rules(5, 5))
+
+
+def test_the_frozen_sample_of_another_grid():
+    network = Network.load(DATA / "v1.grid-weights")
+    assert network.size == (2, 3) and network.values([[[1, 2, 0], [3, 0, 0]]])[0] > 50

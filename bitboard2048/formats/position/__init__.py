@@ -37,7 +37,7 @@ def read_board(
     try:
         return Board.from_rows(rows, base), note
     except InvalidValueError as error:
-        is_rectangle = len(set(map(len, rows))) == 1 and max(len(rows), len(rows[0])) <= MAX_SIDE
+        is_rectangle = len(set(map(len, rows))) == 1 and 0 < len(rows[0]) <= MAX_SIDE >= len(rows)
         if exponents or not is_rectangle or max(map(max, rows), default=99) > _LIKELY_EXPONENTS:
             raise
         message = error.args[0]

@@ -58,6 +58,4 @@ def _without_captions(text: str) -> str:
             break
         elif lines[number].strip(" \t,;") and not _WORDS_FIRST.match(lines[number]):
             break
-        if end <= number and any(map(_WORDS_FIRST.match, lines[number - 1 : number])):
-            continue
     return text if (start, end) == (0, len(lines)) else "\n".join(lines[start:end])

@@ -17,7 +17,8 @@ from numba import float32, int64, uint64
 from bitboard2048.core import nibbles
 from bitboard2048.core.moves import Symmetry
 from bitboard2048.jit import engine, vectors
-from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.jit.compiler import Array, Word, inline, kernel, method
+from bitboard2048.jit.grids import FULL, Size, new_small
 from bitboard2048.networks.ntuple.patterns import Patterns
 
 FORMS = 32  # four afterstates, each in eight symmetries
@@ -56,22 +57,59 @@ class Lookup(NamedTuple):
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
         network_values(self, boards, count, values)
 
+    def find_indexes(self, afterstates: Any, indexes: Array) -> None:
+        _find_on_full_grid(self, afterstates, indexes)
 
-def new_lookup(patterns: Patterns, weights: Array, slots: int = 1) -> Lookup:
-    """A `Lookup` that can hold the indexes of `slots` boards. Cells are in ascending order."""
+
+class GridLookup(NamedTuple):
+    """The same for another grid. If that is no square, each of its four symmetries counts twice."""
+
+    weights: Array
+    patterns: Array
+    places: Array  # [pattern, cell, symmetry]: where to read each cell of a pattern
+    lengths: Array
+    indexes: Array
+
+    def estimate(self, boards: Array, count: Word, values: Array) -> None:
+        network_values(self, boards, count, values)
+
+    def find_indexes(self, afterstates: Any, indexes: Array) -> None:
+        for number in range(len(self.patterns)):
+            for move in range(4):
+                bits, plain = vectors.spread(afterstates[move], 8), vectors.spread(uint64(0), 8)
+                for cell in range(self.lengths[number]):
+                    places = vectors.load(self.places[number], 8 * cell, 8)
+                    plain = plain | (bits >> places & 15) << 4 * cell
+                _store_index(indexes, FORMS * number + 8 * move, self.patterns[number], plain)
+
+
+@method
+def find_indexes(lookup: Any, afterstates: Any, indexes: Array) -> None:
+    """Fill `indexes` for four afterstates."""
+
+
+def new_lookup(
+    patterns: Patterns, weights: Array, size: Size = FULL, slots: int = 1
+) -> Lookup | GridLookup:
+    """One that can hold the indexes of `slots` boards."""
     records, offset = np.zeros(len(patterns), _PATTERN), 0
     for record, cells in zip(records, patterns, strict=True):
+        half = len(cells) // 2
+        record["offset"], record["swap_mask"] = offset, 0xCCCC >> 4 * (4 - half)
+        record["swap_distance"] = 4 * (len(cells) - half) - 2
+        offset += 16 ** len(cells)
+    indexes = np.zeros((slots, FORMS * len(patterns)), np.uint32)
+    if size != FULL:
+        forms = np.resize(new_small(size).places, (8, size[0] * size[1]))
+        places = np.array([forms.T[np.resize(cells, 8)] for cells in patterns])
+        return GridLookup(weights, records, places, np.array(list(map(len, patterns))), indexes)
+    for record, cells in zip(records, patterns, strict=True):  # here cells are in ascending order
         runs: dict[int, int] = {}
         for place, cell in enumerate(cells):
             runs[4 * (cell - place)] = runs.get(4 * (cell - place), 0) | 15 << 4 * cell
-        half = len(cells) // 2
-        record["offset"], record["runs"] = offset, len(runs)
-        record["swap_mask"] = 0xCCCC >> 4 * (4 - half)
-        record["swap_distance"] = 4 * (len(cells) - half) - 2
+        record["runs"] = len(runs)
         record["masks"][: len(runs)] = list(runs.values())
         record["shifts"][: len(runs)] = list(runs)
-        offset += 16 ** len(cells)
-    indexes = np.zeros((slots, FORMS * len(patterns)), np.uint32)
     swaps = [mask * bool(form & part) for part, mask, _ in _STEPS for form in Symmetry]
     return Lookup(weights, records, np.array(swaps, np.uint64), indexes)
 
@@ -92,8 +130,7 @@ def _store_index(indexes: Array, at: int, pattern: Any, plain: Any) -> None:
 
 
 @inline
-def find_indexes(lookup: Lookup, afterstates: Any, indexes: Array) -> None:
-    """Fill `indexes` for four afterstates."""
+def _find_on_full_grid(lookup: Lookup, afterstates: Any, indexes: Array) -> None:
     left, right = _forms(lookup, afterstates[0]), _forms(lookup, afterstates[1])
     up, down = _forms(lookup, afterstates[2]), _forms(lookup, afterstates[3])
     for number in range(len(lookup.patterns)):
@@ -130,7 +167,7 @@ def afterstate_value(weights: Array, indexes: Array, move: Word) -> Word:
 
 
 @kernel
-def network_values(lookup: Lookup, boards: Array, count: Word, values: Array) -> None:
+def network_values(lookup: Any, boards: Array, count: Word, values: Array) -> None:
     """Fill the first `count` of `values`, four boards at a time."""
     indexes, last = lookup.indexes[0], int64(count) - 1
     for at in range(0, last + 1, 4):

@@ -12,16 +12,25 @@ from bitboard2048._util.checks import as_float
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.machine import check_memory
 from bitboard2048.batch.arguments import as_boards
+from bitboard2048.core.rules import parse_size
 from bitboard2048.errors import Bitboard2048Error, FormatError, InvalidValueError
-from bitboard2048.networks.ntuple.kernels import Lookup, network_values, new_lookup
+from bitboard2048.jit.grids import FULL, Size, new_small
+from bitboard2048.networks.ntuple.kernels import network_values, new_lookup
 from bitboard2048.networks.ntuple.patterns import (
     MAX_WEIGHTS,
     Patterns,
     as_patterns,
+    as_size,
     patterns_text,
     weight_count,
 )
-from bitboard2048.networks.tensor_file import NTUPLE, TensorFile, open_tensors, write_tensors
+from bitboard2048.networks.tensor_file import (
+    NTUPLE,
+    NTUPLE_OFF_4X4,
+    TensorFile,
+    open_tensors,
+    write_tensors,
+)
 from bitboard2048.search.evaluator import Evaluator, Terms
 
 NETWORK_TOP = 14  # training seldom reaches 32768, so a network plays better without one
@@ -30,17 +39,26 @@ _SLICE = 1 << 16
 
 
 class Network:
-    """An n-tuple network: it estimates the score still to come from a 4x4 afterstate.
+    """An n-tuple network: it estimates the score still to come from an afterstate.
 
     The estimate is the sum of one weight for each pattern in each of the eight symmetries.
     `patterns` is `"small"`, `"4x6"`, `"8x6"`, or cells in reading order, as `"0123,4567"` or
     `[[0, 1, 2, 3], [4, 5, 6, 7]]`. At first every board is worth `optimism`.
+
+    `size` is the rows and columns of a grid of up to 16 cells. Off 4x4, `"4x6"` stands for up to
+    four patterns of six cells that suit the grid.
     """
 
+    _size = FULL  # pickles from version 1.0 have none
+
     def __init__(
-        self, patterns: str | Iterable[Iterable[int]] = "4x6", optimism: float = 0
+        self,
+        patterns: str | Iterable[Iterable[int]] = "4x6",
+        optimism: float = 0,
+        size: tuple[int, int] = FULL,
     ) -> None:
-        self._patterns = as_patterns(patterns)
+        self._size = as_size(size)
+        self._patterns = as_patterns(patterns, self._size)
         count = weight_count(self._patterns)
         check_memory(4 * count, f"the network {patterns_text(self._patterns)}")
         if count > MAX_WEIGHTS:
@@ -51,9 +69,10 @@ class Network:
 
     @staticmethod
     def load(path: StrPath) -> Network:
-        """Map a weights file, read-only. Processes that load one file share its memory."""
+        """Read a weights file. The network is read-only, and later changes to the file miss it."""
         file = open_tensors(path, NTUPLE)
-        network = read_network(file, mapped=True)
+        network = read_network(file)
+        network._weights.flags.writeable = False
         network._source = file.path.absolute(), file.notes["crc32.weights"]
         return network
 
@@ -67,14 +86,23 @@ class Network:
         return self._patterns
 
     @property
+    def size(self) -> tuple[int, int]:
+        """The rows and columns of the grid that it is for."""
+        return self._size
+
+    @property
     def weights(self) -> NDArray[np.float32]:
         """Every pattern's table, end to end."""
         return self._weights
 
     def values(self, afterstates: ArrayLike) -> NDArray[np.float32]:
-        """The estimate for each packed board."""
-        boards = as_boards(afterstates, "afterstates")
-        out, lookup = np.empty(len(boards), np.float32), new_lookup(self._patterns, self._weights)
+        """The estimate for each board: packed on 4x4, and otherwise `(n, rows, cols)` exponents."""
+        if self._size == FULL:
+            boards = as_boards(afterstates, "afterstates")
+        else:
+            boards = _packed(afterstates, self._size)
+        lookup = new_lookup(self._patterns, self._weights, self._size)
+        out = np.empty(len(boards), np.float32)
         for start in range(0, len(out), _SLICE):
             network_values(lookup, boards[start:], min(_SLICE, len(out) - start), out[start:])
         return out
@@ -82,7 +110,7 @@ class Network:
     def __reduce__(self) -> tuple[Any, ...]:
         if self._source is not None:
             return _load_again, self._source
-        return from_weights, (self._patterns, self._weights)
+        return from_weights, (self._patterns, self._weights, self._size)
 
     def __repr__(self) -> str:
         return f"<Network {patterns_text(self._patterns)}>"
@@ -92,20 +120,35 @@ class NetworkEvaluator(Evaluator):
     unit = "points"
 
     def __init__(self, network: Network, shrink: int) -> None:
-        self._network, self.terms = network, Terms(shrink=shrink)
+        self._network, self.size, self.terms = network, network.size, Terms(shrink=shrink)
 
-    def for_packed(self) -> Lookup:
-        return new_lookup(self._network.patterns, self._network.weights)
+    def for_packed(self) -> Any:
+        return new_lookup(self._network.patterns, self._network.weights, self.size)
 
 
-def read_network(file: TensorFile, mapped: bool) -> Network:
+def _packed(exponents: ArrayLike, size: Size) -> NDArray[np.uint64]:
+    cells = np.asarray(exponents)
+    if (
+        cells.dtype.kind not in "iu"
+        or cells.shape[1:] != size
+        or ((cells < 0) | (cells > 15)).any()
+    ):
+        raise InvalidValueError(
+            "afterstates must be exponents from 0 to 15, shaped (n, {}, {})".format(*size)
+        )
+    shifted = cells.astype(np.uint64) << new_small(size).places[0].reshape(size)
+    return np.asarray(shifted.sum(axis=(1, 2), dtype=np.uint64))
+
+
+def read_network(file: TensorFile) -> Network:
     try:
-        patterns = as_patterns(file.notes.get("patterns", ""))
+        size = as_size(parse_size(file.notes.get("size", "4")))
+        patterns = as_patterns(file.notes.get("patterns", ""), size)
     except Bitboard2048Error as error:
         raise file.damaged(str(error)) from None
     if (count := weight_count(patterns)) > MAX_WEIGHTS:
         raise file.damaged("its patterns need more than 2**32 - 1 weights")
-    return from_weights(patterns, file.read("weights", np.float32, (count,), mapped))
+    return from_weights(patterns, file.read("weights", np.float32, (count,)), size)
 
 
 def write_network(
@@ -113,7 +156,10 @@ def write_network(
 ) -> None:
     """Write a network, with any other tensors and notes."""
     notes = {"patterns": patterns_text(network.patterns)} | notes
-    write_tensors(path, NTUPLE, {"weights": network.weights} | tensors, notes)
+    if network.size != FULL:
+        notes["size"] = "{}x{}".format(*network.size)
+    kind = NTUPLE_OFF_4X4 if "size" in notes else NTUPLE
+    write_tensors(path, kind, {"weights": network.weights} | tensors, notes)
 
 
 def _load_again(path: StrPath, checksum: str) -> Network:
@@ -123,8 +169,9 @@ def _load_again(path: StrPath, checksum: str) -> Network:
     return network
 
 
-def from_weights(patterns: Patterns, weights: NDArray[np.float32]) -> Network:
+def from_weights(patterns: Patterns, weights: NDArray[np.float32], size: Size = FULL) -> Network:
     """A network on trusted weights."""
     network = object.__new__(Network)
     network._patterns, network._weights, network._source = patterns, weights, None
+    network._size = size
     return network

@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from itertools import product
 
 from bitboard2048._util.checks import as_int, shown
+from bitboard2048.core import list_engine
+from bitboard2048.core.moves import Symmetry
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit.grids import FULL, MAX_CELLS, Size
 
 Patterns = tuple[tuple[int, ...], ...]
 
@@ -16,10 +20,50 @@ NAMED = {
     "4x6": "012345,456789,012456,45689a",  # Yeh and others, 2016
     "8x6": "012456,456789,012345,234569,01259a,345678,134567,01489a",  # Matsuzaki, 2016
 }
+# For other grids, shapes as the lengths of their rows: a block, an axe and a staircase.
+_LARGE_SHAPES = ((3, 3), (4, 2), (3, 2, 1))
 
 
-def as_patterns(value: str | Iterable[Iterable[int]]) -> Patterns:
+def as_size(size: object) -> Size:
+    """`size` as the grid of a network."""
+    if not isinstance(size, tuple | list) or len(size) != 2:
+        raise InvalidTypeError(f"size must be (rows, columns), not {shown(size)}")
+    rows, cols = (as_int(side, "a side of the grid", 1) for side in size)
+    if not 2 <= rows * cols <= MAX_CELLS:
+        raise InvalidValueError(
+            f"a network takes a grid of 2 to {MAX_CELLS} cells, and {rows}x{cols} has {rows * cols}"
+        )
+    return rows, cols
+
+
+def _placed(shapes: Iterable[tuple[int, ...]], size: Size) -> Patterns:
+    """Each shape in every place where it fits, lying or standing, but no symmetry of another."""
+    (rows, cols), found = size, dict[tuple[int, ...], tuple[int, ...]]()
+    forms = [list_engine.transform(tuple(range(rows * cols)), cols, each) for each in Symmetry]
+    for shape, standing, top, left in product(shapes, (False, True), range(rows), range(cols)):
+        offsets = [(row, col) for row, length in enumerate(shape) for col in range(length)]
+        places = [(top + b, left + a) if standing else (top + a, left + b) for a, b in offsets]
+        if all(row < rows and col < cols for row, col in places):
+            cells = tuple(sorted(row * cols + col for row, col in places))
+            images = [sorted(form[c] for c in cells) for form in forms[: 8 if rows == cols else 4]]
+            found.setdefault(tuple(min(images)), cells)
+    return tuple(found.values())
+
+
+def _adapted(name: str, size: Size) -> Patterns:
+    """What a named network is on another grid."""
+    cells = size[0] * size[1]
+    if name == "small":
+        return _placed([(min(max(size), 4),), (2, 2)], size)
+    if cells <= 6:
+        return (tuple(range(cells)),)
+    return (_placed(_LARGE_SHAPES, size) or _placed([(6,)], size))[: int(name[0])]
+
+
+def as_patterns(value: str | Iterable[Iterable[int]], size: Size = FULL) -> Patterns:
     """Patterns from a name, from text such as `0123,4567`, or from lists of cell numbers."""
+    if isinstance(value, str) and value.lower() in NAMED and size != FULL:
+        return _adapted(value.lower(), size)
     if isinstance(value, str):
         text = NAMED.get(value.lower(), value).strip()
         if len(text) > 2000 or not re.fullmatch(r"[0-9a-f]+([,\s]+[0-9a-f]+)*", text, re.I):
@@ -32,7 +76,8 @@ def as_patterns(value: str | Iterable[Iterable[int]]) -> Patterns:
         lists = [list(cells) for cells in value]
     except TypeError:
         raise InvalidTypeError(f"patterns must be lists of cells, not {shown(value)}") from None
-    patterns = tuple(tuple(sorted(as_int(c, "a cell", 0, 15) for c in cells)) for cells in lists)
+    last = size[0] * size[1] - 1
+    patterns = tuple(tuple(sorted(as_int(c, "a cell", 0, last) for c in cells)) for cells in lists)
     as_int(len(patterns), "the number of patterns", 1, MAX_PATTERNS)
     for cells in patterns:
         if not cells or len(set(cells)) < len(cells):

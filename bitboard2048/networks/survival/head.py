@@ -16,6 +16,7 @@ from numba import float32
 
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
+from bitboard2048.search.evaluator import Terms
 
 DISCOUNT = 0.995  # a loss that is one move further off counts this much less
 WIDTH = 32  # of a row
@@ -32,7 +33,9 @@ SKIP = OUTPUT + HIDDEN
 BIAS = SKIP + GATED
 HEAD_SIZE = BIAS + 1
 
-_LIMIT = 16.0  # of the logit: risks stay over 1e-7
+LOGIT_LIMIT = 16.0  # risks stay over 1e-7
+# The search adds up minus the risk, which float32 holds far more finely than 1 less it.
+RISK_TERMS = Terms(gains=False, dead=-1.0, floor=-1.0, discount=DISCOUNT)
 
 
 @helper
@@ -64,7 +67,7 @@ def forward(head: Array, total: Any, active: Array) -> tuple[Word, Any]:
 @helper
 def sigmoid(logit: Word) -> Word:
     """Libraries round `exp` differently. This is a series for its 64th root, squared six times."""
-    x = min(max(float(logit), -_LIMIT), _LIMIT) * (-1 / 64)
+    x = min(max(float(logit), -LOGIT_LIMIT), LOGIT_LIMIT) * (-1 / 64)
     power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
     for _ in range(6):
         power *= power

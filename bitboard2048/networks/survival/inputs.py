@@ -9,7 +9,8 @@ its eight forms, so that one lookup does the work of eight:
        4    -    -   -        2 . . .        1 2 5 6
        2    -    -   -        1 . . .        3 d e f
 
-Each row, column and 2x2 square then picks one of 65,536 rows in a table of its own. Two more rows
+Each row, column and 2x2 square then picks one of 65,536 rows in a table of its own. So do the four
+2x3 blocks away from the largest tiles, where the play is, by a hash of their cells. Two more rows
 tell what ranking hid: which large tiles there are, and how near the next large merge is.
 Each cell also adds a row for its tile alone. Those let rare patterns share what common ones learn.
 """
@@ -24,14 +25,19 @@ from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import popcount
 
 LARGE = 7  # the least exponent that is ranked
-PATTERNS = 17
+_FOURS, _SIXES = 17, 4  # patterns of so many cells
+PATTERNS = _FOURS + _SIXES
 FEATURES = PATTERNS + 2
 BATCH = 256  # the most boards at a time
 
-_SIZES = PATTERNS << 16  # where the rows for the large tiles' sizes start
+_HASH_BITS = 20
+_GOLDEN = 0x9E3779B1  # Knuth's multiplier
+_BLOCKS = _FOURS << 16
+_SIZES = _BLOCKS + (_SIXES << _HASH_BITS)  # where the rows for the large tiles' sizes start
 _SUMS = _SIZES + 512
 _MOST_DIGITS = 7
 ROWS = _SUMS + 64 * (_MOST_DIGITS + 1)
+TABLE_STARTS = [*range(0, _BLOCKS, 1 << 16), *range(_BLOCKS, _SUMS, 1 << _HASH_BITS), _SUMS]
 
 
 class Inputs(NamedTuple):
@@ -116,6 +122,11 @@ def _read_patterns(inputs: Inputs, at: int, ranked: Any) -> None:
         squares = engine.squares(rows, strip)
         for row in range(3):
             _put(inputs, 8 + 3 * strip + row, at, squares >> 16 * row)
+    for block in range(_SIXES):
+        cells = rows >> 16 * (block >> 1) + 4 * (block & 1) & 0x0FFF_0FFF
+        hashed = (cells * _GOLDEN & 0xFFFF_FFFF) >> 32 - _HASH_BITS
+        number = hashed + (_BLOCKS + (block << _HASH_BITS))
+        vectors.store(inputs.rows, (_FOURS + block) * BATCH + at, number)
 
 
 @helper

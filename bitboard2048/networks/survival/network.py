@@ -12,11 +12,11 @@ from bitboard2048._util.checks import as_int
 from bitboard2048._util.files import StrPath
 from bitboard2048.jit.arrays import aligned
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.survival.head import DISCOUNT, HEAD_SIZE, WIDTH
+from bitboard2048.networks.survival.head import HEAD_SIZE, RISK_TERMS, WIDTH
 from bitboard2048.networks.survival.inference import SurvivalOnCells, SurvivalOnPacked, Tables
-from bitboard2048.networks.survival.inputs import ROWS, new_inputs
+from bitboard2048.networks.survival.inputs import ROWS, TABLE_STARTS, new_inputs
 from bitboard2048.networks.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
-from bitboard2048.search.evaluator import Evaluator, Terms
+from bitboard2048.search.evaluator import Evaluator
 
 SHIPPED_BYTES = 16_000_000
 
@@ -49,10 +49,9 @@ class Weights(NamedTuple):
 
 def rounded(numbers: Array, rows: Array, sums: Array, cells: Array, head: Array) -> Weights:
     """Weights from the floats of training, on the finest scale at which no sum can overflow."""
-    tables = np.split(np.abs(rows), np.flatnonzero(np.diff(numbers >> 16)) + 1)
+    tables = np.split(np.abs(rows), np.searchsorted(numbers, TABLE_STARTS))
     peaks = [table.max(axis=0, initial=0) for table in tables]
-    # The last table is read twice.
-    bound = (sum(peaks) + peaks[-1] + np.abs(cells).max(axis=1).sum(axis=0)).max()
+    bound = (sum(peaks) + np.abs(cells).max(axis=1).sum(axis=0)).max()
     step = np.array([max(bound, 1) / 30_000], np.float32)
     scales = np.ceil(np.abs(rows).max(axis=1) / step / 127).clip(1, 255)
     return Weights(
@@ -133,10 +132,8 @@ def _shipped() -> SurvivalNetwork:
 
 
 class SurvivalEvaluator(Evaluator):
-    """The search adds up minus the risk, which float32 holds far more finely than 1 less it."""
-
     unit = "survival"
-    terms = Terms(gains=False, dead=-1.0, floor=-1.0, discount=DISCOUNT, shrink=_LARGEST_TILE)
+    terms = RISK_TERMS._replace(shrink=_LARGEST_TILE)
     offset = 1.0
 
     def __init__(self, network: SurvivalNetwork) -> None:
@@ -144,9 +141,6 @@ class SurvivalEvaluator(Evaluator):
 
     def for_packed(self) -> SurvivalOnPacked:
         return SurvivalOnPacked(self._tables, new_inputs(), np.zeros(WIDTH, np.float32))
-
-    def takes_cells(self, rows: int, cols: int) -> bool:
-        return (rows, cols) == (4, 4)
 
     def for_cells(self) -> SurvivalOnCells:
         return SurvivalOnCells(*self.for_packed())

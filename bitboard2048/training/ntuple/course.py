@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bitboard2048._util.checks import as_choice
 from bitboard2048._util.machine import check_memory
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.ntuple.kernels import Lookup, new_lookup
+from bitboard2048.networks.ntuple.kernels import new_lookup
 from bitboard2048.networks.ntuple.network import Network, read_network, write_network
 from bitboard2048.networks.tensor_file import TensorFile, is_finite
 from bitboard2048.training.course import Course, Learner
@@ -28,13 +30,14 @@ class NTupleCourse(Course):
 
     def __init__(self, network: Network, seed: int) -> None:
         self.network, self.seed, self.curve = network, seed, []
+        self.rules = Rules(*network.size, start="random")
         self.method, self.rate = "td", DEFAULT_RATES["td"]
         self.coherence = np.zeros((0, 2), np.float32)
 
     @staticmethod
     def load(file: TensorFile, seed: int) -> NTupleCourse:
         """The state in a file. One that holds weights alone starts a count of its own."""
-        course = NTupleCourse(read_network(file, mapped=False), seed)
+        course = NTupleCourse(read_network(file), seed)
         if "training" in file.notes:
             with course.reading_notes(file) as saved:
                 course.method = as_choice(saved["method"], "method", DEFAULT_RATES)
@@ -56,13 +59,13 @@ class NTupleCourse(Course):
         return [
             partial(
                 self._advance,
-                new_lookup(patterns, weights, kernels.LANES),
-                kernels.new_lanes(len(patterns)),
+                new_lookup(patterns, weights, self.network.size, kernels.LANES),
+                kernels.new_lanes(len(patterns), self.rules),
             )
             for _ in range(threads)
         ]
 
-    def _advance(self, lookup: Lookup, lanes: kernels.Lanes, seeds: Array) -> tuple[Array, Array]:
+    def _advance(self, lookup: Any, lanes: kernels.Lanes, seeds: Array) -> tuple[Array, Array]:
         results = np.empty((len(seeds) + kernels.LANES, 4), np.int64)
         turns = _PATTERN_TURNS // len(lookup.patterns)
         begun, finished = kernels.play_and_learn(

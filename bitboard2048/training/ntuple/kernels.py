@@ -4,22 +4,22 @@ Reading a weight usually misses the cache. So one thread plays `LANES` games in 
 time: a game asks for the weights of its next move, and they arrive while the others play.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, uint64
 
-from bitboard2048.jit import engine, stream
+from bitboard2048.core.rules import Rules
+from bitboard2048.jit import engine, grids, stream
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
 from bitboard2048.jit.intrinsics import prefetch
 from bitboard2048.networks.ntuple.kernels import (
     FORMS,
-    Lookup,
     afterstate_value,
     find_indexes,
     sum_eight,
 )
-from bitboard2048.rng import BIG_SPAWN, START_DRAWS
+from bitboard2048.rng import START_DRAWS
 
 LANES = 2
 
@@ -39,10 +39,14 @@ class Lanes(NamedTuple):
 
     games: Array
     trails: Array  # [lane]: the weight indexes of the afterstate that awaits its update
+    grid: Any
+    thresholds: tuple[Word, Word]
 
 
-def new_lanes(patterns: int) -> Lanes:
-    return Lanes(np.zeros(LANES, _GAME), np.zeros((LANES, 8 * patterns), np.uint32))
+def new_lanes(patterns: int, rules: Rules) -> Lanes:
+    arrays = np.zeros(LANES, _GAME), np.zeros((LANES, 8 * patterns), np.uint32)
+    grid = grids.new_grid((rules.rows, rules.cols))
+    return Lanes(*arrays, grid, stream.thresholds(rules.start, rules.big_spawn))
 
 
 @inline
@@ -68,9 +72,9 @@ def learn(weights: Array, coherence: Array, trail: Array, target: Word, rate: Wo
 
 
 @inline
-def _arrive(lookup: Lookup, game: Word, indexes: Array, board: Word) -> None:
+def _arrive(lookup: Any, grid: Any, game: Word, indexes: Array, board: Word) -> None:
     """Set a game's board, and ask for the weights that its next move will read."""
-    afterstates = engine.afterstates(board)
+    afterstates = grids.afterstates(grid, board)
     game["board"] = board
     find_indexes(lookup, afterstates, indexes)
     for move in range(4):
@@ -83,9 +87,9 @@ def _arrive(lookup: Lookup, game: Word, indexes: Array, board: Word) -> None:
 
 
 @inline
-def _choose(weights: Array, game: Word, indexes: Array) -> tuple[Word, Word, Word]:
+def _choose(weights: Array, grid: Any, game: Word, indexes: Array) -> tuple[Word, Word, Word]:
     """The best move, its gain and its value; on a dead board, -1 and nothing."""
-    across, _, down, _ = engine.gains(game["board"])
+    across, down = grids.gain(grid, game["board"], 0), grids.gain(grid, game["board"], 2)
     best, best_value = -1, float32(-np.inf)
     for move in range(4):
         if game["afterstates"][move] != game["board"]:
@@ -96,7 +100,7 @@ def _choose(weights: Array, game: Word, indexes: Array) -> tuple[Word, Word, Wor
 
 @kernel
 def play_and_learn(
-    lookup: Lookup,
+    lookup: Any,
     coherence: Array,
     lanes: Lanes,
     seeds: Array,
@@ -110,14 +114,14 @@ def play_and_learn(
     short at two 32768s. Returns how many seeds were used and how many games finished.
     """
     begun = finished = 0
-    threshold = stream.big_threshold(BIG_SPAWN)
+    grid, (opening_threshold, threshold) = lanes.grid, lanes.thresholds
     share = float32(rate / lanes.trails.shape[1])
     for turn in range(turns * LANES):
         lane = turn % LANES
         game, trail, indexes = lanes.games[lane], lanes.trails[lane], lookup.indexes[lane]
         if game["board"]:
-            move, gain, value = _choose(lookup.weights, game, indexes)
-            overflowed = engine.overflows(game["board"])
+            move, gain, value = _choose(lookup.weights, grid, game, indexes)
+            overflowed = grids.overflows(grid, game["board"])
             if game["moves"] and not overflowed:
                 learn(lookup.weights, coherence, trail, value, share)
             if overflowed or move < 0:
@@ -134,14 +138,14 @@ def play_and_learn(
                     if len(coherence):
                         prefetch(coherence, uint64(2) * index)
             drawn = stream.draw(game["seed"], game["moves"] + START_DRAWS)
-            board = engine.add_tile(game["afterstates"][move], drawn, threshold)
+            board = grids.add_tile(grid, game["afterstates"][move], drawn, threshold)
             game["score"] += gain
             game["moves"] += 1
         elif begun < len(seeds):
             game["seed"], game["moves"], game["score"] = seeds[begun], 0, 0
-            board = engine.opening(seeds[begun], threshold)
+            board = grids.opening(grid, seeds[begun], opening_threshold)
             begun += 1
         else:
             continue
-        _arrive(lookup, game, indexes, board)
+        _arrive(lookup, grid, game, indexes, board)
     return begun, finished

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bitboard2048._util.checks import as_float
+from bitboard2048._util.machine import check_memory
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array
@@ -25,6 +26,7 @@ from bitboard2048.training.survival.stages import estimated_lap, remembered, sta
 
 DEFAULT_RATE = 0.25
 
+_PEAK_BYTES = 2_200_000_000  # while a long run is saved
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 16  # a slice of work: about a thirtieth of a second
 # A young network settles on whichever layout of large tiles it happens on, and some are far worse.
@@ -37,6 +39,7 @@ class SurvivalCourse(Course):
     """The rate falls steadily over a run. A run that was interrupted resumes on the same line."""
 
     def __init__(self, seed: int) -> None:
+        check_memory(_PEAK_BYTES, "training the survival network")
         self.seed, self.curve = seed, []
         self.use_rate(DEFAULT_RATE)
         self._rows, self._row_sums = aligned_zeros(ROWS * WIDTH, "f4"), np.zeros(ROWS, np.float32)
@@ -50,7 +53,7 @@ class SurvivalCourse(Course):
     @staticmethod
     def load(file: TensorFile, seed: int) -> SurvivalCourse:
         """The state in a file. One that was saved for play goes on from its rounded weights."""
-        course, weights = SurvivalCourse(seed), read_weights(file)
+        weights, course = read_weights(file), SurvivalCourse(seed)
         rows, sums, common = weights.exact_rows(), weights.squared_gradients(), course._common
         if "training" in file.notes:
             with course.reading_notes(file) as saved:
@@ -79,7 +82,7 @@ class SurvivalCourse(Course):
         self._lap_outcomes, self._lap_began = np.zeros_like(self._outcomes), self.episodes
         self._laps = thinned(self.curve)
         self._models = [new_model(self._rows, self._row_sums, new_common()) for _ in range(threads)]
-        self._lanes = [play.new_lanes() for _ in range(threads)]
+        self._lanes = [play.new_lanes(self.rules) for _ in range(threads)]
         self._share()
         return [partial(self._advance, *own) for own in zip(self._models, self._lanes, strict=True)]
 
@@ -120,7 +123,7 @@ class SurvivalCourse(Course):
         return estimated_lap(self.episodes, self._outcomes)
 
     def file_size(self) -> int:
-        return ROWS * (5 * WIDTH + 10) // 2  # no more than half the rows can occur
+        return ROWS * (5 * WIDTH + 10) * 2 // 3  # the other rows do not occur
 
     def settle(self, out: Path | None) -> SurvivalNetwork:
         self.curve = self._laps + [self.running()] * (self.episodes > self._lap_began)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32, int64, uint64
 
+from bitboard2048.core.rules import Rules
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.networks.survival.head import DISCOUNT
 from bitboard2048.networks.survival.inputs import BATCH
-from bitboard2048.rng import BIG_SPAWN, START_DRAWS
+from bitboard2048.rng import START_DRAWS
 from bitboard2048.training.survival.learning import Model, find_risks, learn, move_head
 
 STAGES = 64
@@ -65,9 +66,10 @@ class Lanes(NamedTuple):
     boards: Array
     risks: Array
     surprises: Array  # [lane]: how much the following step's target exceeded its estimate
+    thresholds: tuple[Word, Word]
 
 
-def new_lanes() -> Lanes:
+def new_lanes(rules: Rules) -> Lanes:
     return Lanes(
         np.zeros(LANES, _GAME),
         np.zeros((_STEPS, LANES), _STEP),
@@ -75,6 +77,7 @@ def new_lanes() -> Lanes:
         np.zeros(BATCH + 8, np.uint64),
         np.zeros(BATCH, np.float32),
         np.zeros(LANES, np.float32),
+        stream.thresholds(rules.start, rules.big_spawn),
     )
 
 
@@ -84,7 +87,7 @@ def _choice(game: Any, index: int, count: Word) -> Word:
 
 
 @helper
-def _begin(game: Any, stages: Stages, seed: Word) -> None:
+def _begin(game: Any, stages: Stages, seed: Word, threshold: Word) -> None:
     game["seed"], game["moves"], game["after"], game["shuffle_at"] = seed, 0, 0, -1
     stage, drawn = 0, _choice(game, 0, 2**30) / 2**30
     while stage < STAGES - 1 and stages.odds[stage] <= drawn:
@@ -94,7 +97,7 @@ def _begin(game: Any, stages: Stages, seed: Word) -> None:
         stage = min(stage, _choice(game, 3, 2) * STAGES + _choice(game, 4, 3))  # often an early one
     board = stages.boards[stage, _choice(game, 5, min(stages.entered[stage], KEPT))]
     if not stage or not board:
-        stage, board = 0, engine.opening(seed, stream.big_threshold(BIG_SPAWN))
+        stage, board = 0, engine.opening(seed, threshold)
     game["board"], game["stage"], game["last_stage"] = board, stage, min(stage + 1, STAGES - 1)
     game["sum"] = 0
     for cell in range(16):
@@ -153,9 +156,8 @@ def _goes_on(game: Any, stages: Stages, outcomes: Array) -> bool:
 
 
 @helper
-def _play(game: Any, after: Word, risk: Word) -> None:
+def _play(game: Any, after: Word, risk: Word, threshold: Word) -> None:
     drawn = stream.draw(game["seed"], game["moves"] + START_DRAWS)
-    threshold = stream.big_threshold(BIG_SPAWN)
     game["board"] = engine.add_tile(after, drawn, threshold)
     game["sum"] += 1 << int64(stream.spawn_exponent(drawn, threshold))
     game["after"], game["risk"], game["moves"] = after, risk, game["moves"] + 1
@@ -213,7 +215,7 @@ def play_and_learn(
         for step in range(_STEPS):
             for game in lanes.games:
                 if not game["board"] and begun < len(seeds):
-                    _begin(game, stages, seeds[begun])
+                    _begin(game, stages, seeds[begun], lanes.thresholds[0])
                     begun += 1
             find_risks(model, lanes.boards, _list_moves(lanes), lanes.risks)
             end = 0
@@ -226,7 +228,7 @@ def play_and_learn(
                 if not game["board"]:
                     continue
                 if _goes_on(game, stages, lanes.outcomes):
-                    _play(game, lanes.boards[best], lanes.risks[best])
+                    _play(game, lanes.boards[best], lanes.risks[best], lanes.thresholds[1])
                 else:
                     lengths[ended], game["board"], game["after"] = game["moves"], 0, 0
                     ended += 1

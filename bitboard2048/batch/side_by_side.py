@@ -1,18 +1,23 @@
-"""The compiled steps of the vector environment.
+"""Games that are stepped together, each with its own move: for environments and batched agents.
 
 A game's cells are bytes, so any rules fit and no tile overflows. A 4x4 board whose tiles are all
 under 32768 is packed for the step, and moved as `batch` moves it.
 """
 
+import sys
 from typing import NamedTuple
 
+import numpy as np
 from numba import int64, uint64
 
 from bitboard2048.batch import kernels as batch_kernels
-from bitboard2048.core.nibbles import LOW_BYTES, LOW_NIBBLES, LOW_WORDS
+from bitboard2048.core.nibbles import LOW_NIBBLES
+from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.jit import any_size, engine, stream
 from bitboard2048.jit.compiler import Array, Word, inline, kernel
 from bitboard2048.rng import START_DRAWS
+
+_FLAGS = np.array([[mask >> move & 1 for move in range(4)] for mask in range(16)], np.bool_)
 
 
 class Games(NamedTuple):
@@ -27,25 +32,40 @@ class Games(NamedTuple):
     scores: Array
 
 
-@inline
-def _squeeze(eight: Word) -> Word:
-    """Eight bytes to eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> ... -> hgfedcba."""
-    eight = (eight | eight >> 4) & uint64(LOW_BYTES)
-    eight = (eight | eight >> 8) & uint64(LOW_WORDS)
-    return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
+def words_of(cells: Array, rules: Rules) -> Array:
+    packs = shape_of(rules) == PACKED_SHAPE and sys.byteorder == "little"
+    return cells.view(np.uint64) if packs else np.empty((0, 2), np.uint64)
 
 
-@inline
-def _spread(half: Word) -> Word:
-    """The inverse of `_squeeze`."""
-    half = (half | half << 16) & uint64(LOW_WORDS)
-    half = (half | half << 8) & uint64(LOW_BYTES)
-    return (half | half << 4) & uint64(LOW_NIBBLES)
+def new_games(count: int, rules: Rules) -> Games:
+    cells, (seeds, *packed) = (
+        np.zeros((count, rules.rows * rules.cols), np.uint8),
+        np.zeros((4, count), np.uint64),
+    )
+    legal, draws = np.zeros(count, np.uint8), np.zeros(count, np.int64)
+    return Games(cells, words_of(cells, rules), tuple(packed), legal, seeds, draws, np.zeros(count))
 
 
-@inline
-def _packed(words: Array, game: Word) -> Word:
-    return _squeeze(words[game, 0]) | _squeeze(words[game, 1]) << 32
+def first_games(games: Games, count: int) -> Games:
+    cells, words, packed, *rest = games
+    parts = tuple(each[:count] for each in packed), *(each[:count] for each in rest)
+    return Games(cells[:count], words[:count], *parts)  # type: ignore[arg-type]
+
+
+def as_shown(cells: Array, rows: int, cols: int) -> Array:
+    """Boards as batched agents and datasets have them. On 4x4, a tile past 32768 shows as that."""
+    if (rows, cols) != (4, 4):
+        return cells.reshape(-1, rows, cols).copy()
+    boards = np.empty(len(cells), np.uint64)
+    cells = np.minimum(cells, 15) if cells.max(initial=0) > 15 else cells
+    pack(boards, cells.view("<u8").astype(np.uint64, copy=False))
+    return boards
+
+
+def legal_flags(masks: Array) -> Array:
+    """`(n, 4)` bools from `legal_mask`s. Each game's four are fetched as one 32-bit word."""
+    flags: Array = _FLAGS.view(np.uint32).take(masks).view(np.bool_)
+    return flags.reshape(-1, 4)
 
 
 @inline
@@ -60,10 +80,10 @@ def deal(games: Games, chosen: Array, start: Array, cols: int, threshold: Word) 
     """Begin the `chosen` games from their seeds: at `start`, or if that is empty, anew."""
     for game in chosen:
         cells = games.cells[game]
-        for cell in range(len(cells)):
-            cells[cell] = start[cell] if len(start) else 0
-        for index in range(0 if len(start) else START_DRAWS):
-            any_size.add_tile(cells, stream.draw(games.seeds[game], index), threshold)
+        if len(start):
+            any_size.copy(cells, start)
+        else:
+            any_size.open_game(cells, games.seeds[game], threshold)
         games.legal[game] = any_size.legal_mask(cells, cols)
         games.draws[game], games.scores[game] = START_DRAWS, 0
 
@@ -101,10 +121,7 @@ def step(
             continue
         if len(words) and _fits(words, game):
             bits, (across, _, down, _) = spawned[game], engine.gains(before[game])
-            words[game, 0], words[game, 1] = (
-                _spread(bits & uint64(0xFFFF_FFFF)),
-                _spread(bits >> 32),
-            )
+            words[game, 0], words[game, 1] = engine.to_bytes(bits)
             rewards[game] = gain = across + (down - across) * (move >> 1)  # without a branch
             exact = gain < 32768  # or this move may have made two 32768s
             games.legal[game] = (
@@ -122,7 +139,7 @@ def step(
 @kernel
 def pack(out: Array, words: Array) -> None:
     for game in range(len(out)):
-        out[game] = _packed(words, game)
+        out[game] = engine.from_bytes(words[game, 0], words[game, 1])
 
 
 @kernel

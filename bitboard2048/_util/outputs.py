@@ -1,0 +1,36 @@
+"""Large files that take long to make: room for them, and one writer at a time."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bitboard2048._util.files import clear_leftovers
+from bitboard2048._util.machine import shortage
+from bitboard2048.errors import InvalidValueError
+
+
+def check_room(path: Path, size: int) -> None:
+    if size > (free := shutil.disk_usage(path.resolve().parent).free):
+        raise InvalidValueError(f"cannot write {path}: it {shortage(size, free, 'disk space')}")
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Refuse a path that another run is making, and clear what a killed one left beside it."""
+    target = Path(os.path.realpath(path))
+    lock = FileLock(target.with_name(f".{target.name[:100]}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InvalidValueError(f"cannot write {path}: another run is writing it") from None
+    try:
+        clear_leftovers(target)
+        yield
+    finally:
+        with suppress(OSError):  # Windows cannot, but removes it on release
+            Path(lock.lock_file).unlink()
+        lock.release()

@@ -1,0 +1,162 @@
+"""An agent that is another program, in any language."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from bitboard2048._util.checks import as_float, as_instance, as_uint64, shown
+from bitboard2048._util.processes import kill_family
+from bitboard2048.core.board import Board
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.rules import Rules, shape_of
+from bitboard2048.core.tiles import face_value
+from bitboard2048.errors import AgentError, InvalidValueError
+
+_ANSWERS = {word.encode(): move for move in MOVES for word in (MOVE_NAMES[move], str(move.value))}
+_LONGEST_ANSWER = 4096
+_GRACE = 2  # seconds in which to end, once its input has
+
+
+class ExternalAgent:
+    """Asks a program for each move, by lines on its standard input and output.
+
+        > new 4 4 2 8812          rows, columns, base, and a seed for its own use; no answer
+        > board 0 2 0 0 ... 4     face values in reading order
+        < left                    or right, up, down, 0 to 3
+
+    `command` is split as a shell would split it, and run without one. The program starts with the
+    first game, and has `timeout` seconds for each answer. `close` ends its input, and then the
+    program and its children if they stay.
+    """
+
+    def __init__(self, command: str, timeout: float = 20) -> None:
+        self._timeout = as_float(timeout, "timeout", 0.001, 1e9)
+        text = as_instance(command, "command", str)
+        try:
+            self._words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+        except ValueError as error:
+            raise InvalidValueError(f"cannot read the command {shown(command)}: {error}") from None
+        self._words[:1] = [os.path.expanduser(self._words[0] if self._words else "")]  # noqa: PTH111
+        if "\0" in text or not shutil.which(self._words[0]):
+            cure = "; for one in this folder, put ./ before it" * (os.sep not in self._words[0])
+            raise InvalidValueError(f"there is no program {shown(self._words[0])} to run{cure}")
+        self._program: _Program | None = None
+        self._shape: tuple[int, int, int] | None = None
+        self._unsent = b""
+
+    def start_game(self, rules: Rules, seed: int) -> None:
+        """Tell the program, with its next board, that a game begins."""
+        self._shape = shape_of(as_instance(rules, "rules", Rules))
+        self._unsent = b"new %d %d %d %d\n" % (*self._shape, as_uint64(seed, "seed"))
+
+    def __call__(self, board: Board) -> Move:
+        shape = as_instance(board, "board", Board).rows, board.cols, board.base
+        if shape != self._shape:
+            self.start_game(Rules(*shape), 0)
+        if self._program is None:
+            self._program = _Program(self._words, self._timeout)
+            self._ending = weakref.finalize(self, self._program.end, _GRACE)
+        faces = b"".join([_face(exponent, shape[2]) for exponent in board.exponents])
+        question, self._unsent = b"%bboard%b\n" % (self._unsent, faces), b""
+        try:
+            return self._program.ask(question)
+        except BaseException:
+            self._program.end(0)
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """End the program. The next game would start it again."""
+        if self._program is not None:
+            self._program = self._shape = None
+            self._ending()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_program": None, "_shape": None, "_ending": None}
+
+
+@lru_cache(maxsize=1024)
+def _face(exponent: int, base: int) -> bytes:
+    return b" %d" % face_value(exponent, base)
+
+
+class _Program:
+    """A running program. A thread kills it if it is late, which ends any wait on its pipes."""
+
+    def __init__(self, words: list[str], timeout: float) -> None:
+        pipe = subprocess.PIPE
+        try:
+            self._process = subprocess.Popen(
+                words, stdin=pipe, stdout=pipe, bufsize=0, start_new_session=True
+            )
+        except OSError as error:
+            raise AgentError(f"cannot start {words[0]}: {error.strerror}") from None
+        assert self._process.stdin and self._process.stdout
+        self._input, self._output = self._process.stdin, self._process.stdout
+        self._timeout, self._due, self._late = timeout, float("inf"), False
+        self._ended = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def ask(self, question: bytes) -> Move:
+        self._due, said = time.monotonic() + self._timeout, b""
+        with suppress(OSError):  # it has ended, perhaps after saying why
+            while question:
+                question = question[self._input.write(question) :]
+        while part := self._output.read(_LONGEST_ANSWER):
+            said += part
+            if b"\n" in said.lstrip() or len(said) >= _LONGEST_ANSWER:
+                break
+        if (move := _ANSWERS.get(said.strip().lower())) is not None and not self._late:
+            self._due = float("inf")
+            return move
+        raise AgentError(self._fault(said.decode(errors="replace").strip(), silent=not part))
+
+    def _fault(self, said: str, silent: bool) -> str:
+        if not silent:
+            return f"the program said {shown(said)}, not one of left, right, up, down or 0 to 3"
+        after = f", after saying {shown(said)}" if said else ""
+        if self._late:
+            return (
+                f"the program gave no answer within its timeout of {self._timeout:g} s{after}. "
+                "Does it end each with a newline, and flush?"
+            )
+        with suppress(subprocess.TimeoutExpired):
+            status = self._process.wait(_GRACE)
+            how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+            return f"the program {how}{after}"
+        return f"the program closed its output{after}"
+
+    def _watch(self) -> None:
+        while not self._ended.wait(min(self._timeout / 10, 0.5)):
+            if time.monotonic() > self._due:
+                self._late = True
+                self._kill()
+
+    def _kill(self) -> None:
+        with suppress(OSError):
+            if sys.platform == "win32":
+                kill_family(self._process.pid)
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def end(self, grace: float) -> None:
+        if self._ended.is_set():
+            return
+        self._ended.set()
+        try:
+            self._input.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(grace)
+        finally:
+            self._kill()
+            self._process.wait()
+            self._output.close()

@@ -1,0 +1,130 @@
+"""Random and greedy games on any grid and in any base, by the any-size engine."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from bitboard2048.jit import any_size, stream
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.intrinsics import popcount
+from bitboard2048.rng import START_DRAWS, big_threshold
+
+NO_LIMIT = 2**62
+
+_SLICE = 1 << 23  # cells moved between chances to hear Ctrl-C
+_NO_PATH = np.empty(0, np.uint8)
+
+
+class Player(NamedTuple):
+    """How to play, with scratch space for one thread."""
+
+    cols: int
+    threshold: Word
+    greedy: bool
+    points: Array
+    trial: Array
+
+
+def new_player(rows: int, cols: int, big_spawn: float, greedy_base: int | None = None) -> Player:
+    """A random player, or one who is greedy for the points of some base."""
+    threshold, points = np.uint64(big_threshold(big_spawn)), any_size.points_table(greedy_base or 2)
+    return Player(cols, threshold, bool(greedy_base), points, np.zeros(rows * cols, np.uint8))
+
+
+def play_all(player: Player, boards: Array, seeds: Array, limit: int = NO_LIMIT) -> Array:
+    """Play each board on, in place, to its end or for `limit` moves. Returns how many each took."""
+    moves, at = np.zeros(len(boards), np.int64), 0
+    while at < len(boards):
+        at = _play_some(player, boards, seeds, moves, at, limit, _NO_PATH)
+    return moves
+
+
+def play_noting(player: Player, cells: Array, seed: int, limit: int) -> bytes:
+    """`play_all` of one board. Returns its moves."""
+    boards, seeds, moves = cells[None], np.array([seed], np.uint64), np.zeros(1, np.int64)
+    path, part, ended = bytearray(), np.empty(_SLICE // len(cells), np.uint8), 0
+    while not ended:
+        ended = _play_some(player, boards, seeds, moves, 0, limit, part)
+        path += part[: moves[0] - len(path)].data
+    return bytes(path)
+
+
+def scores_between(starts: Array, ends: Array, moves: Array, base: int) -> Array:
+    """What each game scored, exactly: in int64, or else in Python's integers.
+
+    Building a tile from the smallest ones always scores the same. Only a new big tile comes free,
+    and the growth of the board's sum tells how many of those there were.
+    """
+    costs = [0, 0]
+    for exponent in range(2, int(ends.max(initial=2)) + 1):
+        costs.append(base**exponent + 2 * costs[-1])
+    dtype = np.int64 if costs[-1] * ends.shape[1] < 2**62 else object
+    cost, size = np.array(costs, dtype), np.array([2**e // 2 for e in range(len(costs))], dtype)
+    big_tiles = size[ends].sum(axis=1) - size[starts].sum(axis=1) - moves
+    scores: Array = cost[ends].sum(axis=1) - cost[starts].sum(axis=1) - big_tiles * costs[2]
+    return scores
+
+
+@kernel
+def deal(boards: Array, seeds: Array, threshold: Word) -> None:
+    for game in range(len(boards)):
+        any_size.open_game(boards[game], seeds[game], threshold)
+
+
+@kernel
+def add_tiles(boards: Array, seed: Word, first: int, threshold: Word) -> None:
+    """Give each board a tile, by the draws of `seed` from `first` on."""
+    for game in range(len(boards)):
+        any_size.add_tile(boards[game], stream.draw(seed, first + game), threshold)
+
+
+@kernel
+def count_alive(boards: Array, cols: int) -> int:
+    alive = 0
+    for cells in boards:
+        alive += any_size.legal_mask(cells, cols) != 0
+    return alive
+
+
+@helper
+def _nth_move(legal: int, skip: int) -> int:
+    a, b, c = legal & 1, legal >> 1 & 1, legal >> 2 & 1
+    return int(int64(skip >= a) + (skip >= a + b) + (skip >= a + b + c))
+
+
+@kernel
+def _trial_gain(cells: Array, trial: Array, cols: int, move: int, points: Array) -> float:
+    any_size.copy(trial, cells)
+    return any_size.slide(trial, cols, move, points)
+
+
+@kernel
+def _play_some(
+    player: Player, boards: Array, seeds: Array, moves: Array, at: int, limit: int, path: Array
+) -> int:
+    """Work for one slice, from game `at`. Returns the game to go on from."""
+    cols, threshold, greedy, points, trial = player
+    made, most = 0, _SLICE // boards.shape[1]
+    for game in range(at, len(boards)):
+        cells, seed, choices = boards[game], seeds[game], stream.agent_seed(seeds[game])
+        while moves[game] < limit:
+            legal = any_size.legal_mask(cells, cols)
+            if not legal:
+                break
+            if made == most:
+                return game
+            if greedy:  # opposite moves gain the same
+                across = _trial_gain(cells, trial, cols, int64(0), points)
+                down = _trial_gain(cells, trial, cols, int64(2), points)
+                move = 2 if down > across else _nth_move(legal, 0)
+            else:
+                skip = stream.pick(stream.draw(choices, moves[game]), popcount(uint64(legal)))
+                move = _nth_move(legal, int64(skip))
+            any_size.slide(cells, cols, move, points)
+            any_size.add_tile(cells, stream.draw(seed, moves[game] + START_DRAWS), threshold)
+            if len(path):
+                path[made] = move
+            moves[game] += 1
+            made += 1
+    return len(boards)

@@ -1,0 +1,58 @@
+"""The report on three agents or more."""
+
+from rich.table import Table
+
+from bitboard2048._util.checks import printable
+from bitboard2048.cli.figures import duration, number, odds, span
+from bitboard2048.cli.options import as_options
+from bitboard2048.cli.output import console
+from bitboard2048.evaluation import Pair, Ranking
+
+
+def show_ranking(ranking: Ranking) -> None:
+    results, screen = ranking.results, console()
+    seeds = {result.seed for result in results}
+    print(f"--seed {results[0].seed} " * (len(seeds) == 1) + as_options(results[0].rules) + "\n")
+    table = _table("", "agent", "games", "mean score", "95% interval", "time a move")
+    table.columns[1].justify = "left"
+    for place, at in enumerate(ranking.order, 1):
+        result = results[at]
+        games = f"{result.games:,}" + " PARTIAL" * result.partial
+        figures = number(result.mean_score), span(result.mean_interval)
+        table.add_row(
+            str(place), printable(result.agent), games, *figures, duration(result.seconds_per_move)
+        )
+    screen.print(table)
+    print()
+    places = {at: place for place, at in enumerate(ranking.order, 1)}
+    table = _table("pair", "lead", "95% interval", "test", "p", "")
+    for _, row in sorted(_pair_row(pair, places) for pair in ranking.pairs):
+        table.add_row(*row)
+    screen.print(table)
+    print(
+        f"\nEach p is of a t-test, corrected for the {len(ranking.pairs)} pairs by Holm's method."
+    )
+    if len(seeds) > 1:
+        print("Results whose seeds differ are compared unpaired, by Welch's test.")
+
+
+def _table(*headings: str) -> Table:
+    table = Table(*headings, box=None, pad_edge=False)
+    for column in table.columns:
+        column.justify, column.overflow = "right", "fold"
+    return table
+
+
+def _pair_row(pair: Pair, places: dict[int, int]) -> tuple[list[int], list[str]]:
+    """A pair's places, and its row, with the better one first."""
+    both, lead, interval = [places[pair.second], places[pair.first]], pair.difference, pair.interval
+    if both[0] > both[1]:
+        both, lead, interval = both[::-1], lead and -lead, interval and (-interval[1], -interval[0])
+    return both, [
+        "{} over {}".format(*both),
+        number(lead),
+        span(interval),
+        "paired" if pair.paired else "unpaired",
+        odds(pair.adjusted_p_value).removeprefix("= "),
+        "real" if pair.significant else "not significant",
+    ]

@@ -1,0 +1,128 @@
+"""The vector environment, as Stable-Baselines3 wants one."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from bitboard2048._util.checks import require_extra
+from bitboard2048.env.vector import Bitboard2048VectorEnv
+from bitboard2048.errors import InvalidValueError
+from bitboard2048.jit.compiler import Array
+
+if TYPE_CHECKING:
+    VecEnv = Any
+else:
+    VecEnv = require_extra("stable_baselines3.common.vec_env", "sb3", __name__).VecEnv
+
+__all__ = ["Bitboard2048VecEnv"]
+
+_Indices = int | Sequence[int] | None
+
+
+class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
+    """`num_envs` compiled games, with the options of `Bitboard2048Env` and `max_episode_steps`.
+
+    Two defaults differ. `observation` is `"onehot"`. And `max_blocked` is 20, so that a policy
+    which repeats a blocked move is truncated, and does not go on for ever.
+
+    It has `action_masks` for MaskablePPO, and reports each `episode` as `VecMonitor` would, with
+    its `score` and `max_tile`.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        observation: str = "onehot",
+        max_blocked: int | None = 20,
+        **options: Any,
+    ) -> None:
+        if observation == "packed":
+            raise InvalidValueError(
+                "Stable-Baselines3 turns observations into float32, which cannot hold a packed "
+                "board: use onehot or exponents"
+            )
+        self._games = games = Bitboard2048VectorEnv(
+            num_envs,
+            observation=observation,
+            max_blocked=max_blocked,
+            autoreset_mode=AutoresetMode.DISABLED,
+            **options,
+        )
+        super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
+        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._began = time.monotonic()
+
+    def reset(self) -> Array:
+        """Begin every game, from the seeds of any call to `seed`."""
+        observations, _ = self._games.reset(seed=self._seeds, options=self._options[0] or None)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0, 0
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        """Note the actions for `step_wait`."""
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Play the actions. A game that ends is begun anew at once."""
+        observations, rewards, terminated, truncated, info = self._games.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        ended = terminated | truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for game in np.flatnonzero(ended).tolist():
+            infos[game] = {
+                "terminal_observation": observations[game],
+                "TimeLimit.truncated": not terminated[game],
+                "episode": {
+                    "r": float(self._returns[game]),
+                    "l": int(self._lengths[game]),
+                    "t": time.monotonic() - self._began,
+                    "score": float(info["score"][game]),
+                    "max_tile": self._games._board(game).max_tile,
+                },
+            }
+        if ended.any():
+            self._returns[ended], self._lengths[ended] = 0, 0
+            observations, _ = self._games.reset(options={"reset_mask": ended})
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def action_masks(self) -> Array:
+        """`(num_envs, 4)`: which actions are legal."""
+        return self._games.action_masks()
+
+    def get_attr(self, attr_name: str, indices: _Indices = None) -> list[Any]:
+        """An attribute of each game, as `Bitboard2048Env` has it."""
+        if attr_name == "action_masks":
+            return [lambda at=at: self.action_masks()[at] for at in self._get_indices(indices)]
+        return self._chosen(self._games.get_attr(attr_name), indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: _Indices = None) -> None:
+        """The games are not objects, so this is refused."""
+        raise AttributeError(f"cannot set {attr_name}: give options when making the environment")
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: _Indices = None, **kwargs: Any
+    ) -> Any:
+        """Call `action_masks` or `render` for each game."""
+        return self._chosen(self._games.call(method_name, *args, **kwargs), indices)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: _Indices = None) -> list[bool]:
+        """Only `Monitor` counts as present, since this does its work."""
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Any]:
+        """Each board's picture, if `render_mode` is `"rgb_array"`."""
+        return self._games.render()
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _chosen(self, values: Sequence[Any], indices: _Indices) -> list[Any]:
+        return (
+            list(values) if indices is None else [values[at] for at in self._get_indices(indices)]
+        )

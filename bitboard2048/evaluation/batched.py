@@ -1,0 +1,162 @@
+"""Playing many games side by side, for an agent that has `play_batch`."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from bitboard2048 import rng
+from bitboard2048.agents.base import Agent, ask_batch, begin_game
+from bitboard2048.batch import side_by_side
+from bitboard2048.core.board import from_cells
+from bitboard2048.core.moves import MOVE_NAMES
+from bitboard2048.core.rules import shape_of
+from bitboard2048.errors import AgentError
+from bitboard2048.evaluation.jobs import Job, Played, outcome, seeded_globals
+from bitboard2048.jit import any_size, stream
+from bitboard2048.jit.compiler import Array, kernel
+
+_REPORT_SECONDS = 0.2
+
+
+def play_batched(job: Job, agent: Agent, games: range) -> Iterator[Played]:
+    """Each call gets up to `batch_size` live games. One that ends gives its place to the next."""
+    lanes, seed = _Lanes(job, games), rng.game_seed(job.run.seed, games.start)
+    with seeded_globals(rng.agent_seed(seed)):
+        try:
+            begin_game(agent, job.run.rules, seed)
+            due = time.monotonic() + _REPORT_SECONDS
+            while lanes.refill():
+                lanes.play(ask_batch(agent, *lanes.view()))
+                if lanes.ended and time.monotonic() > due:
+                    yield lanes.results()
+                    due = time.monotonic() + _REPORT_SECONDS
+        except AgentError as error:
+            raise lanes.failure(error) from error.__cause__
+    if lanes.ended:
+        yield lanes.results()
+
+
+class _Lanes:
+    """The live games, at the front of some arrays."""
+
+    def __init__(self, job: Job, games: range) -> None:
+        run, count = job.run, min(job.run.batch_size, len(games))
+        self._job, self._first, self._rules = job, games.start, run.rules
+        self._seeds, self._starts = run.deal(np.arange(games.start, games.stop))
+        self._ends, self._lengths = self._starts.copy(), np.zeros(len(games), np.int64)
+        self._games = side_by_side.new_games(count, run.rules)
+        self._numbers = np.full(count, -1)  # [lane]: its game, from `_first`
+        self._rows = np.arange(count)  # [lane]: where its moves are noted
+        self._paths, self._free = np.zeros((count, 256), np.uint8), np.zeros(count, np.int64)
+        self._scratch = np.zeros(count, np.bool_), np.zeros(count), np.zeros(count, np.bool_)
+        self._threshold = stream.thresholds(run.rules.start, run.rules.big_spawn)[1]
+        self._begun = self._faulty = 0
+        self.ended: dict[int, bytes] = {}  # by game: its moves
+
+    def refill(self) -> bool:
+        """Take out the games that have ended, and begin others. Returns whether any is live."""
+        while count := _find_free(self._games, self._job.run.limit, self._free):
+            free = self._free[:count]
+            self._take_out(free if self._begun else free[:0])
+            fresh = np.arange(self._begun, min(self._begun + len(free), len(self._seeds)))
+            self._numbers[free[: len(fresh)]], self._begun = fresh, self._begun + len(fresh)
+            _begin(self._games, free, fresh, self._seeds, self._starts, self._rules.cols)
+            if len(fresh) < len(free):
+                self._drop(free[len(fresh) :])
+        return len(self._numbers) > 0
+
+    def _take_out(self, lanes: Array) -> None:
+        numbers, lengths = self._numbers[lanes], self._games.draws[lanes] - rng.START_DRAWS
+        self._ends[numbers], self._lengths[numbers] = self._games.cells[lanes], lengths
+        for number, row, length in zip(
+            numbers.tolist(), self._rows[lanes].tolist(), lengths.tolist(), strict=True
+        ):
+            self.ended[self._first + number] = self._paths[row, :length].tobytes()
+
+    def _drop(self, lanes: Array) -> None:
+        """Fill the lanes from the end, so that the live ones stay at the front."""
+        count = _close_up(self._games, self._numbers, self._rows, lanes)
+        self._games = side_by_side.first_games(self._games, count)
+        self._numbers, self._rows = self._numbers[:count], self._rows[:count]
+
+    def view(self) -> tuple[Array, Array]:
+        boards = side_by_side.as_shown(self._games.cells, self._rules.rows, self._rules.cols)
+        return boards, side_by_side.legal_flags(self._games.legal)
+
+    def play(self, moves: Array) -> None:
+        games, points = self._games, any_size.points_table(2)
+        if (longest := _note(games, moves, self._rows, self._paths)) < 0:
+            self._faulty = -1 - longest
+            raise AgentError(
+                f"the agent returned {MOVE_NAMES[moves[self._faulty]]}, which is blocked"
+            )
+        if longest == self._paths.shape[1]:
+            self._paths = np.concatenate([self._paths, self._paths], axis=1)
+        resting, rewards, blocked = self._scratch
+        side_by_side.step(
+            games, moves, resting, self._rules.cols, self._threshold, points, rewards, blocked
+        )
+
+    def results(self) -> Played:
+        paths, self.ended = self.ended, {}
+        indexes = np.sort(list(paths))
+        columns = (
+            each[indexes - self._first] for each in (self._starts, self._ends, self._lengths)
+        )
+        return outcome(self._job.run, indexes, *columns)._replace(paths=paths)
+
+    def failure(self, error: AgentError) -> AgentError:
+        """`error`, at the game whose move was blocked, or else at the first in the batch."""
+        lane = self._faulty
+        self.refill()
+        board = from_cells(tuple(self._games.cells[lane].tolist()), shape_of(self._rules))
+        moves = int(self._games.draws[lane]) - rng.START_DRAWS
+        return self._job.failure(error, self._first + int(self._numbers[lane]), moves, board)
+
+
+@kernel
+def _find_free(games: side_by_side.Games, limit: int, out: Array) -> int:
+    count = 0
+    for lane in range(len(games.legal)):
+        out[count] = lane
+        count += (games.legal[lane] == 0) | (games.draws[lane] - rng.START_DRAWS >= limit)
+    return count
+
+
+@kernel
+def _begin(
+    games: side_by_side.Games, lanes: Array, numbers: Array, seeds: Array, starts: Array, cols: int
+) -> None:
+    for at in range(len(numbers)):
+        lane, start = lanes[at], starts[numbers[at]]
+        any_size.copy(games.cells[lane], start)
+        games.seeds[lane], games.draws[lane] = seeds[numbers[at]], rng.START_DRAWS
+        games.legal[lane] = any_size.legal_mask(start, cols)
+
+
+@kernel
+def _close_up(games: side_by_side.Games, numbers: Array, rows: Array, lanes: Array) -> int:
+    count = len(numbers)
+    for at in range(len(lanes) - 1, -1, -1):
+        lane, count = lanes[at], count - 1
+        any_size.copy(games.cells[lane], games.cells[count])
+        games.seeds[lane], games.draws[lane] = games.seeds[count], games.draws[count]
+        games.legal[lane], numbers[lane], rows[lane] = (
+            games.legal[count],
+            numbers[count],
+            rows[count],
+        )
+    return count
+
+
+@kernel
+def _note(games: side_by_side.Games, moves: Array, rows: Array, paths: Array) -> int:
+    """Returns the length of the longest path; or if a lane's move is blocked, -1 less that lane."""
+    longest = 0
+    for lane in range(len(moves)):
+        if not games.legal[lane] >> moves[lane] & 1:
+            return -1 - lane
+        made = games.draws[lane] - rng.START_DRAWS
+        paths[rows[lane], made], longest = moves[lane], max(longest, made + 1)
+    return longest

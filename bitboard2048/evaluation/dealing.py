@@ -1,0 +1,105 @@
+"""Handing out a run's games, here or to a pool, and gathering what comes back."""
+
+import asyncio
+from collections.abc import Generator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from bitboard2048.agents.base import Agent, is_batched, is_built_in
+from bitboard2048.errors import Bitboard2048Error, ClusterError
+from bitboard2048.evaluation import workers as pools
+from bitboard2048.evaluation.games import in_lanes, play_games
+from bitboard2048.evaluation.jobs import Job, Played
+
+Stream = Generator[tuple[int, Played], None, None]  # the number of a job, and some of its results
+
+_TASK_SECONDS = 0.2
+_LANE_GAMES = 65536  # in one task
+_SINGLE_GAMES = 100  # are played one to a task, so that a short run shows each as it ends
+_BATCHES = 8  # in one task
+
+
+def play_jobs(
+    jobs: list[Job], agents: list[Agent], games: int, workers: int, scheduler: str | None
+) -> Stream:
+    dealer = _Dealer(games, [_fixed_size(*pair) for pair in zip(jobs, agents, strict=True)])
+    # A built-in agent travels as built, so that every worker is held to the same weights.
+    sent = [replace(j, agent=a) if is_built_in(a) else j for j, a in zip(jobs, agents, strict=True)]
+    seed = jobs[0].run.seed
+    if scheduler is not None:
+        return _play_in(pools.dask_pool(scheduler, sent), dealer, seed)
+    if workers == 1:
+        return _play_here(jobs, agents, dealer)
+    if all(map(in_lanes, jobs, agents)):
+        return _play_in(pools.thread_pool(workers, sent), dealer, seed)
+    return _play_in(pools.process_pool(min(workers, games), sent), dealer, seed)
+
+
+def _fixed_size(job: Job, agent: Agent) -> int | None:
+    """A batched agent gets the same batches in any worker, so that even its rounding repeats."""
+    if is_batched(agent):
+        return _BATCHES * job.run.batch_size
+    return _LANE_GAMES if in_lanes(job, agent) else None
+
+
+class _Dealer:
+    """Cuts the games of each job into tasks, keeping the jobs level with each other."""
+
+    def __init__(self, games: int, fixed_sizes: list[int | None]) -> None:
+        self._games, self._fixed = games, fixed_sizes
+        self._dealt = [0] * len(fixed_sizes)
+        self._sizes = [size or 1 for size in fixed_sizes]
+
+    def deal(self, players: int = 1) -> tuple[int, range] | None:
+        first = min(self._dealt)
+        if first == self._games:
+            return None
+        number, left = self._dealt.index(first), self._games - first
+        share = left if self._fixed[number] else -(-left // (2 * players))
+        self._dealt[number] += min(self._sizes[number], share)
+        return number, range(first, self._dealt[number])
+
+    def tune(self, number: int, played: Played) -> None:
+        """Aim at tasks that outweigh their sending, yet lose little to Ctrl-C."""
+        if not self._fixed[number] and self._dealt[number] >= _SINGLE_GAMES:
+            fitting = int(_TASK_SECONDS * len(played.scores) / max(played.seconds, 1e-6))
+            self._sizes[number] = max(1, min(fitting, 2 * self._sizes[number]))
+
+
+def _play_here(jobs: list[Job], agents: list[Agent], dealer: _Dealer) -> Stream:
+    while task := dealer.deal():
+        number, games = task
+        for played in play_games(jobs[number], agents[number], games):
+            if is_built_in(agents[number]):  # any other may take long over its next game
+                dealer.tune(number, played)
+            yield number, played
+
+
+def _play_in(opening: AbstractContextManager[pools.Pool], dealer: _Dealer, seed: int) -> Stream:
+    running: dict[Future[Played], tuple[int, range]] = {}
+    with opening as pool:
+        try:
+            while True:
+                size = pool.size()
+                while len(running) < 2 * size and (task := dealer.deal(size)):
+                    running[pool.submit(*task)] = task
+                if not running:
+                    return
+                for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                    played, (number, _) = future.result(), running.pop(future)
+                    dealer.tune(number, played)
+                    yield number, played
+        except Bitboard2048Error:
+            raise
+        except (CancelledError, asyncio.CancelledError):  # from Dask, when its connection is gone
+            raise ClusterError("lost the Dask scheduler") from None
+        except Exception as error:
+            pool.check()
+            first = min((games.start for _, games in running.values()), default=0)
+            raise ClusterError(
+                f"a worker failed ({type(error).__name__}: {error}) at or after game {first} of "
+                f"the run of seed {seed}. Either the agent crashed it, or it cannot import "
+                "bitboard2048 and the agent, or a script that starts workers lacks "
+                '`if __name__ == "__main__":`'
+            ) from error

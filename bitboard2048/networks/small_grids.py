@@ -1,0 +1,51 @@
+"""The built-in evaluation of the grids from 2x2 to 3x4: a small n-tuple network for each.
+
+`tools/train_small_grids.py` trains them and writes `small_grids.safetensors`.
+"""
+
+from functools import cache
+from importlib import resources
+
+import numpy as np
+from safetensors import safe_open
+
+from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.grids import Size
+from bitboard2048.networks.ntuple.network import NetworkEvaluator, from_weights
+from bitboard2048.networks.ntuple.patterns import as_patterns, weight_count
+
+PATTERNS = {
+    (2, 2): "0123",
+    (2, 3): "01234,01235,01345",
+    (2, 4): "01234,01235,01245,01256",
+    (3, 3): "01234,01345,01246,13457,01236",
+    (3, 4): "01234,01245,01458,12567",
+}
+
+
+def has_network(size: Size) -> bool:
+    """Whether the grid has one, lying or standing."""
+    return (min(size), max(size)) in PATTERNS
+
+
+def small_grid_evaluator(size: Size) -> NetworkEvaluator | None:
+    (rows, cols), lying = size, (min(size), max(size))
+    if not has_network(size):
+        return None
+    patterns = as_patterns(PATTERNS[lying], lying)
+    if rows > cols:
+        patterns = tuple(tuple(c % rows * cols + c // rows for c in cells) for cells in patterns)
+    # Larger tiles than games make are shrunk, since the network has never met them.
+    return NetworkEvaluator(from_weights(patterns, _weights(lying), size), rows * cols + 1)
+
+
+@cache
+def _weights(size: Size) -> Array:
+    weights = np.zeros(weight_count(as_patterns(PATTERNS[size], size)), np.float32)
+    name, source = "{}x{}".format(*size), resources.files(__package__) / "small_grids.safetensors"
+    with resources.as_file(source) as path, safe_open(path, "numpy") as file:
+        weights[np.unpackbits(file.get_tensor(f"{name}.met")).view(np.bool_)] = file.get_tensor(
+            name
+        )
+    weights.flags.writeable = False  # as a loaded network's are, so that the same code serves both
+    return weights

@@ -1,0 +1,108 @@
+"""The search's engine for boards of 64 bits. `engines` tells what each method does."""
+
+from typing import Any, NamedTuple
+
+from numba import uint64
+
+from bitboard2048.core.moves import Move
+from bitboard2048.jit import grids, vectors
+from bitboard2048.jit.compiler import Array, Word, helper, inline
+from bitboard2048.jit.intrinsics import popcount
+from bitboard2048.search.engines import Replies, worth
+from bitboard2048.search.evaluator import MAX_BOARDS, Terms, estimate
+
+_LEFT, _UP = Move.LEFT.value, Move.UP.value
+
+
+class Packed(NamedTuple):
+    """A reply's `place` is a mask like `empty_mask`."""
+
+    grid: Any
+    most_replies: int = MAX_BOARDS
+
+    def take(self, replies: Replies, tiles: Array) -> None:
+        _put(self.grid, replies.key, tiles)
+
+    def set_board(self, replies: Replies, tiles: Array, packs: bool) -> bool:
+        _put(self.grid, replies.key, tiles)
+        return packs
+
+    def list_moves(self, replies: Replies) -> Word:
+        board, end = replies.key[0], uint64(1)
+        afterstates = grids.afterstates(self.grid, board)
+        gains = grids.gain(self.grid, board, _LEFT), grids.gain(self.grid, board, _UP)
+        for move in range(4):
+            replies.key[end], replies.gain[end] = afterstates[move], gains[move >> 1]
+            replies.place[end] = move
+            end += uint64(afterstates[move] != board)
+        return end
+
+    def list_replies(self, replies: Replies, parent: Word, exponent: Word, end: Word) -> Word:
+        board, shift = replies.key[parent], uint64(exponent - 1)
+        end = _list_along(self.grid, replies, end, board, shift, _LEFT)
+        return _list_along(self.grid, replies, end, board, shift, _UP)
+
+    def count_empty(self, replies: Replies, at: Word) -> Word:
+        return popcount(grids.empty_mask(self.grid, replies.key[at]))
+
+    def show_to(self, evaluator: Any, replies: Replies, start: Word, end: Word) -> None:
+        estimate(evaluator, replies.key[start:], end - start, replies.value[start:])
+
+    def sum_best(self, replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
+        best, places = _best_by_cell(replies, start, end, terms)
+        return vectors.total(vectors.where_cells(places, best, 0)), popcount(places)
+
+    def weigh(self, replies: Replies, start: Word, end: Word, terms: Terms, margin: Word) -> None:
+        best, _ = _best_by_cell(replies, start, end, terms)
+        for at in range(start, end):
+            near = vectors.maximum(best * (1 / replies.value[at]) - (1 - margin), 0)
+            shares = vectors.total(vectors.where_cells(replies.place[at], near, 0))
+            replies.weight[at] = shares / margin
+
+
+@inline
+def _put(grid: Any, keys: Array, tiles: Array) -> None:
+    keys[0] = grids.pack(grid, tiles)
+
+
+@helper
+def _list_along(
+    grid: Any, replies: Replies, end: Word, board: Word, shift: Word, back: int
+) -> Word:
+    """List the replies along rows (`back` is left) or columns to a 2 (`shift` 0) or a 4 (1).
+
+    A tile slides to the same place from anywhere in a run of empty cells, so one reply serves the
+    whole run. That saves two in five. Only at the run's ends can a move be blocked:
+
+        8 4 2 -   left is blocked, right gives - 8 4 2
+        8 4 - 2   left gives 8 4 2 -, right gives - 8 4 2
+    """
+    _, past_column_0, row_bits, longest = grids.layout(grid)
+    empty, step = grids.empty_mask(grid, board), 4 if back == _LEFT else row_bits
+    following = empty & empty << step
+    following &= past_column_0 if back == _LEFT else following
+    firsts = empty ^ following
+    while firsts:
+        first = run = firsts & ~(firsts - uint64(1))
+        firsts ^= first
+        for _ in range(longest - 1):
+            run |= run << step & following
+        spawned = board | first << shift
+        gain = grids.gain(grid, spawned, back)
+        for move, edge in ((back, first), (back + 1, run & ~(run >> step))):
+            after = grids.move(grid, spawned, move)
+            cells = run ^ edge if after == board | edge << shift else run
+            replies.key[end], replies.place[end], replies.gain[end] = after, cells, gain
+            end += uint64(cells != 0)
+    return end
+
+
+@helper
+def _best_by_cell(replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
+    """A vector with the best reply to a tile in each cell, and the cells that have one."""
+    best, places = vectors.spread(replies.value.dtype.type(terms.floor), 16), uint64(0)
+    for at in range(start, end):
+        raised = vectors.maximum(best, worth(replies, at, terms))
+        best = vectors.where_cells(replies.place[at], raised, best)
+        places |= replies.place[at]
+    return best, places

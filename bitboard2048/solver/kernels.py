@@ -1,0 +1,186 @@
+"""The solver's inner loops. Every board that is kept is in its canonical form.
+
+A `goal` is a tile's exponent in every nibble, or 0 for the score. A board that has the tile is won,
+is worth 1, and is not kept.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from bitboard2048.jit import engine, grids, stream
+from bitboard2048.jit.compiler import Array, Word, helper, kernel, method
+from bitboard2048.jit.intrinsics import popcount
+from bitboard2048.rng import GAMMA, START_DRAWS
+
+BLOCKED = -1.0  # the value of a move; NaN is that of an afterstate which is not known
+ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)])
+
+
+@method
+def value_of(layer: Any, key: Word) -> Word:
+    """The value of an afterstate."""
+
+
+class Hashed(NamedTuple):
+    """A layer while it is being read for the ones before it. It has every key that is asked for."""
+
+    entries: Array
+
+    def value_of(self, key: Word) -> Word:
+        return self.entries[_slot(self.entries, key)]["value"]
+
+
+class Sorted(NamedTuple):
+    """A layer as it is stored."""
+
+    keys: Array
+    values: Array
+
+    def value_of(self, key: Word) -> Word:
+        low, high = 0, len(self.keys)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if self.keys[middle] < key else (low, middle)
+        return self.values[low] if low < len(self.keys) and self.keys[low] == key else np.nan
+
+
+@helper
+def _slot(entries: Array, key: Word) -> Word:
+    """Where a key is, or else the free place for it."""
+    slot = (key * uint64(GAMMA) >> 32) * uint64(len(entries)) >> 32
+    while entries[slot]["key"] != key and entries[slot]["key"]:
+        slot = slot + uint64(1) if slot + uint64(1) < uint64(len(entries)) else uint64(0)
+    return slot
+
+
+@kernel
+def fill_hashed(entries: Array, keys: Array, values: Array) -> None:
+    for at in range(len(keys)):
+        entry = entries[_slot(entries, keys[at])]
+        entry["key"], entry["value"] = keys[at], values[at]
+
+
+@helper
+def _is_won(bits: Word, goal: Word) -> Any:
+    return goal != 0 and engine.empty_mask(bits ^ goal) != 0
+
+
+@kernel
+def canonical_start(grid: Any, board: Word, goal: Word) -> Word:
+    """0 if it is won."""
+    return uint64(0) if _is_won(board, goal) else grids.canonical(grid, board)
+
+
+@kernel
+def add_tiles(grid: Any, afterstates: Array, exponent: Word, goal: Word, out: Array) -> int:
+    """List the boards that a tile of `exponent` makes. Returns how many."""
+    count = 0
+    for after in afterstates:
+        empty = grids.empty_mask(grid, after)
+        while empty:
+            rest = empty & empty - uint64(1)
+            board, empty = after | (empty ^ rest) * exponent, rest
+            out[count] = grids.canonical(grid, board)
+            count += not _is_won(board, goal)
+    return count
+
+
+@kernel
+def make_moves(grid: Any, boards: Array, goal: Word, out: Array) -> int:
+    """List the afterstates of some boards. Returns how many."""
+    count = 0
+    for board in boards:
+        for after in grids.afterstates(grid, board):
+            out[count] = grids.canonical(grid, after)
+            count += after != board and not _is_won(after, goal)
+    return count
+
+
+@helper
+def _move_value(grid: Any, layer: Any, board: Word, move: int, goal: Word) -> Word:
+    after = grids.move(grid, board, move)
+    if after == board:
+        return BLOCKED
+    if _is_won(after, goal) or _is_won(board, goal):
+        return 1.0
+    gain = 0.0 if goal else grids.gain(grid, board, move)
+    return gain + value_of(layer, grids.canonical(grid, after))
+
+
+@kernel
+def add_expected(
+    grid: Any,
+    afterstates: Array,
+    exponent: Word,
+    chance: float,
+    layer: Hashed,
+    goal: Word,
+    out: Array,
+) -> None:
+    """Add to each afterstate's value the part that comes from new tiles of `exponent`."""
+    for at in range(len(afterstates)):
+        empty = grids.empty_mask(grid, afterstates[at])
+        total, places = 0.0, popcount(empty)
+        while empty:
+            rest = empty & empty - uint64(1)
+            board, empty = afterstates[at] | (empty ^ rest) * exponent, rest
+            total += max(
+                1.0 if _is_won(board, goal) else 0.0,
+                _move_value(grid, layer, board, 0, goal),
+                _move_value(grid, layer, board, 1, goal),
+                _move_value(grid, layer, board, 2, goal),
+                _move_value(grid, layer, board, 3, goal),
+            )
+        out[at] += chance * total / places
+
+
+class Layers(NamedTuple):
+    """Afterstates and their values, by the sum of their tiles and then by key."""
+
+    first_sum: int
+    ends: Array  # of each layer, after a 0
+    keys: Array
+    values: Array
+
+
+@kernel
+def move_values(grid: Any, layers: Layers, goal: Word, board: Word, out: Array) -> None:
+    total = 0
+    for cell in range(16):
+        total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1
+    number = (total - layers.first_sum) // 2
+    known = 0 <= number < len(layers.ends) - 1
+    start, end = (layers.ends[number], layers.ends[number + 1]) if known else (uint64(0), uint64(0))
+    layer = Sorted(layers.keys[start:end], layers.values[start:end])
+    for move in range(4):
+        value = _move_value(grid, layer, board, move, goal)
+        out[move] = 1 if goal and value > 1 else value  # by rounding
+
+
+@kernel
+def play(
+    grid: Any,
+    layers: Layers,
+    goal: Word,
+    board: Word,
+    seed: Word,
+    threshold: Word,
+    values: Array,
+    path: Array,
+) -> tuple[int, Word]:
+    """Play the best moves, while they are known and fit `path`. Gives how many, and the board."""
+    for made in range(len(path)):
+        move_values(grid, layers, goal, board, values)
+        best = 0
+        for move in range(4):
+            if np.isnan(values[move]):
+                return made, board
+            best = move if values[move] > values[best] else best
+        if values[best] == BLOCKED:
+            return made, board
+        drawn = stream.draw(seed, made + START_DRAWS)
+        board = grids.add_tile(grid, grids.move(grid, board, best), drawn, threshold)
+        path[made] = best
+    return len(path), board

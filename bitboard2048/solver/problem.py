@@ -1,0 +1,121 @@
+"""What is to be solved, and how large that is."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from bitboard2048._util.checks import as_int, shown
+from bitboard2048._util.machine import check_memory
+from bitboard2048._util.messages import Message
+from bitboard2048.core.nibbles import LOW_BITS
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import exponent_of
+from bitboard2048.errors import InvalidValueError, UnreachableTargetWarning
+from bitboard2048.jit import grids
+from bitboard2048.jit.compiler import Word
+from bitboard2048.rng import spawn_odds
+
+Goal = int | str  # a tile, or "score"
+
+_BYTES_A_STATE = 14  # at the peak: an afterstate takes 16, and there are fewer of those
+
+
+def as_goal(goal: object) -> Goal:
+    if isinstance(goal, str):
+        if goal.strip().lower() == "score":
+            return "score"
+        if not (goal.strip().isdecimal() and len(goal) < 1000):
+            template = "{goal} must be score, or a tile such as 512, not {_given}"
+            raise InvalidValueError(Message(template, _given=shown(goal)))
+        goal = int(goal)
+    return as_int(goal, "goal", 2)
+
+
+def pack(grid: grids.Small, cells: Sequence[int]) -> Word:
+    return np.uint64(
+        sum(tile << at for tile, at in zip(cells, grid.places[0].tolist(), strict=True))
+    )
+
+
+class Problem(NamedTuple):
+    """All that a solution's values depend on."""
+
+    size: grids.Size
+    base: int  # 2 if the goal is a tile, since then the points do not matter
+    big_spawn: float
+    exponent: int  # of the goal; 0 for the score
+
+    @staticmethod
+    def of(rules: Rules, goal: Goal) -> "Problem":
+        size, base = (rules.rows, rules.cols), rules.base
+        if isinstance(goal, str):
+            return Problem(size, base, rules.big_spawn, 0)
+        if not (exponent := exponent_of(goal, base)):
+            template = "{goal} must be a tile, and {_tile} is no power of {_base}"
+            raise InvalidValueError(Message(template, _tile=shown(goal), _base=base))
+        return Problem(size, 2, rules.big_spawn, exponent)
+
+    @property
+    def cells(self) -> int:
+        return self.size[0] * self.size[1]
+
+    @property
+    def largest(self) -> int:
+        """The exponent of the largest tile that the grid can make."""
+        return self.cells + (self.big_spawn > 0)
+
+    @property
+    def goal_bits(self) -> Word:
+        """No board that is solved has a 32768, so that stands for any goal past it."""
+        return np.uint64(min(self.exponent, 15) * LOW_BITS)
+
+    def new_grid(self) -> grids.Small:
+        return grids.new_small(self.size, self.base)
+
+    def last_sum(self) -> int:
+        """No game from a usual start has a larger sum of tiles, before it has won."""
+        top = min(self.largest, self.exponent - 1) if self.exponent else self.largest
+        return sum(2 ** min(top, self.largest - rank) for rank in range(self.cells))
+
+    def starts(self, start: str) -> Iterator[tuple[list[int], float]]:
+        """Each first board's exponents, with its chance."""
+        odds = spawn_odds(self.big_spawn if start == "random" else 0)
+        for places in combinations(range(self.cells), 2):
+            for (first, p), (second, q) in product(odds, odds):
+                cells = [0] * self.cells
+                cells[places[0]], cells[places[1]] = first, second
+                yield cells, p * q / comb(self.cells, 2)
+
+    def estimated_states(self) -> int:
+        """Within a factor of about 2 for the score, on the grids whose count is known.
+
+        The kth largest tile needs the cells that the larger ones leave. Boards that respect this
+        are counted as parking functions are. The share that games reach is fitted to known counts.
+        """
+        cells, kinds = self.cells, 1 + len(spawn_odds(self.big_spawn))
+        boards = kinds * (cells + kinds) ** (cells - 1) * 14 * 84**cells // (10 * 100**cells)
+        if self.exponent:
+            boards = min(boards, min(self.exponent, self.largest + 1) ** cells * 6 // 10)
+        return max(1, int(boards // (8 if self.size[0] == self.size[1] else 4)))
+
+    def check_fits(self) -> None:
+        """Refuse at once what cannot be solved here."""
+        states, name = self.estimated_states(), "{}x{}".format(*self.size)
+        if states > 10**15 or self.cells > grids.MAX_CELLS:
+            raise InvalidValueError(
+                f"solving {name} takes about 10**{int(states.bit_length() * 0.30103)} states, and "
+                f"the limits are {grids.MAX_CELLS} cells and as many states as fit in memory"
+            )
+        check_memory(states * _BYTES_A_STATE, f"solving {name}, of about {states:.1e} states,")
+
+    def warn_if_hopeless(self, goal: Goal, base: int) -> None:
+        if self.exponent > self.largest:
+            warnings.warn(
+                f"goal {shown(goal)} is out of reach: tiles stop at {shown(base**self.largest)}",
+                UnreachableTargetWarning,
+                stacklevel=3,
+            )

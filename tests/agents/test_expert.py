@@ -1,0 +1,113 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+
+import numpy as np
+import pytest
+
+from bitboard2048 import Board, Game, Rules
+from bitboard2048.agents import ExpertAgent
+from bitboard2048.evaluation import evaluate
+from bitboard2048.networks.survival import head, inputs
+from bitboard2048.training import SurvivalNetwork
+from tests.support import DATA, plain_expectimax, played, random_bits
+
+FULL = "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"
+HARD = Board.parse("16384 8192 4096 2048 / 128 256 512 1024 / 32 4 2 - / 2 - - -")
+CRAMPED = Board.parse("1024 512 256 128 / 8 16 32 64 / 16 4 2 2 / 4 32 8 -")
+
+
+def plain_risk(after, network=None):
+    """The network in NumPy, as docs/formats.md tells it, for tiles up to 32768."""
+    weights, tiles = (network or SurvivalNetwork.load())._weights, after.exponents
+    large = sorted({tile for tile in tiles if tile >= 7}, reverse=True)
+    ranked = np.reshape([15 - large.index(tile) if tile >= 7 else tile for tile in tiles], (4, 4))
+    forms = [np.rot90(side, turns) for side in (ranked, ranked.T) for turns in range(4)]
+    grid = max(forms, key=lambda form: form.ravel()[::-1].tolist())
+
+    def packed(cells):
+        return sum(int(tile) << 4 * at for at, tile in enumerate(np.ravel(cells)))
+
+    fours = [*grid, *grid.T, *(grid[r : r + 2, c : c + 2] for c in range(3) for r in range(3))]
+    numbers = [table << 16 | packed(cells) for table, cells in enumerate(fours)]
+    for table, (r, c) in enumerate([(0, 0), (0, 1), (1, 0), (1, 1)]):
+        cells = packed(grid[r, c : c + 3]) | packed(grid[r + 1, c : c + 3]) << 16
+        numbers.append(inputs.TABLE_STARTS[17 + table] + (cells * 0x9E3779B1 % 2**32 >> 12))
+    total = sum(2**tile for tile in tiles if tile)
+    numbers.append(inputs.TABLE_STARTS[21] + sum(1 << tile - 7 for tile in large))
+    numbers.append(inputs.TABLE_STARTS[22] + 64 * (total >> 10).bit_count() + (total >> 4 & 63))
+
+    at = np.searchsorted(weights.numbers, numbers).clip(max=len(weights.numbers) - 1)
+    at = at[weights.numbers[at] == numbers]
+    summed = weights.scales[at].astype(float) @ weights.rows[at]
+    summed = (summed + weights.cells[range(16), grid.ravel()].sum(axis=0)) * weights.step[0]
+    layer, bias, output, skip, last = np.split(weights.head, [256, 272, 288, 304])
+    first = summed[:16] * (summed[16:] + 0.5).clip(0, 2)
+    hidden = first @ layer.reshape(16, 16) + bias
+    logit = np.maximum(hidden, 0.1 * hidden) @ output + first @ skip + last[0]
+    return 1 / (1 + np.exp(-logit.clip(-16, 16)))
+
+
+def risks(agent, board):
+    return {move: 1 - value for move, value in agent.values(board).items()}
+
+
+def test_compiled_inference_is_the_plain_network():
+    agent = ExpertAgent(1)
+    for board in (Board.from_bits(bits & 0x7BBB_FFFF_3777_3333) for bits in random_bits(200)):
+        afterstates = {move: board.slide(move)[0] for move in board.legal_moves()}
+        if sum(map(sum, board.to_rows())) < 65000:
+            expected = {move: plain_risk(after) for move, after in afterstates.items()}
+            assert risks(agent, board) == pytest.approx(expected, rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("board", "big_spawn"), [(CRAMPED, 0.1), (CRAMPED, 0.6), (Board.parse(FULL), 0.1)]
+)
+def test_a_fixed_depth_is_plain_expectimax_on_either_engine(board, big_spawn):
+    agent = ExpertAgent(3)
+    agent.start_game(Rules(big_spawn=big_spawn), 0)
+    terms = {"gains": False, "dead": -1, "floor": -1, "discount": head.DISCOUNT}
+    expected = plain_expectimax(board, 3, lambda after: -plain_risk(after), big_spawn, **terms)
+    assert risks(agent, board) == pytest.approx({m: -v for m, v in expected.items()}, rel=2e-3)
+
+
+def test_it_deepens_where_the_choice_is_hard_and_decides_by_the_position_alone():
+    agent, boards = ExpertAgent(), [HARD, *(played(seed=s, moves=60).board for s in range(7))]
+    found = [agent.analyze(board) for board in boards]
+    assert found[0].depth > agent.analyze(Game(seed=1).board).depth
+    assert (
+        found[0].unit == "survival" and ExpertAgent(effort=30).analyze(HARD).nodes > found[0].nodes
+    )
+    with ThreadPoolExecutor(4) as pool:
+        again = list(pool.map(pickle.loads(pickle.dumps(agent)).values, boards[::-1]))
+    assert again[::-1] == [each.values for each in found]
+    together = agent.batch_values([board.bits for board in boards])
+    assert np.nanargmax(together, axis=1).tolist() == [each.best for each in found]
+
+
+def test_it_plays_on_past_65536_and_in_any_base():
+    result = evaluate("expert", games=2, seed=1, board=Board.parse(FULL), max_moves=400)
+    assert result.max_tiles.tolist() == [65536] * 2 and result.stopped == 2
+    assert result.game("best").score == result.scores.max()
+    in_base_3 = Board.from_rows(
+        [[e and 3**e for e in CRAMPED.exponents[r : r + 4]] for r in range(0, 16, 4)], 3
+    )
+    assert ExpertAgent().values(in_base_3) == ExpertAgent().values(CRAMPED)
+
+
+def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
+    result = evaluate("expert,depth=1", games=60, seed=1)
+    assert result.mean_score > 300_000 and result.scores[:3].tolist() == [0, 0, 0]
+    shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
+    assert len(shipped.read_bytes()) <= 16_000_000
+
+
+def test_the_frozen_sample():
+    network = SurvivalNetwork.load(DATA / "v1.survival")
+    expected = {m: plain_risk(CRAMPED.slide(m)[0], network) for m in CRAMPED.legal_moves()}
+    assert risks(ExpertAgent(1, weights=network), CRAMPED) == pytest.approx(expected, rel=2e-3)
+    with pytest.raises(ValueError, match="4x4 only, not 1x2"):
+        ExpertAgent(weights=network)(Board.parse("2 2"))
+    with pytest.raises(ValueError, match="an n-tuple network, for ntuple, and not a survival"):
+        ExpertAgent(weights=DATA / "v1.weights")

@@ -1,0 +1,107 @@
+"""The search off 4x4, and past four bits."""
+
+import numpy as np
+import pytest
+
+from bitboard2048 import Board, Rules
+from bitboard2048.agents import ExpectimaxAgent, ExpertAgent, NTupleAgent
+from bitboard2048.evaluation import evaluate
+from bitboard2048.networks import crosses
+from bitboard2048.networks.small_grids import small_grid_evaluator
+from bitboard2048.training import Network
+from tests.agents.test_expectimax import plain_features
+from tests.support import plain_expectimax, played
+
+
+def by_network(network):
+    return lambda after: float(network.values(np.reshape(after.exponents, (1, *network.size)))[0])
+
+
+def by_crosses(after):
+    """Minus the risk, as the docstring of `crosses` tells it."""
+    rows = np.pad(np.reshape(after.exponents, (after.rows, after.cols)), 1, constant_values=-1)
+    weights, logit = crosses._weights(), 0.0
+    for (row, col), tile in np.ndenumerate(rows[1:-1, 1:-1]):
+        near = (
+            rows[row + 1, col],
+            rows[row + 1, col + 2],
+            rows[row, col + 1],
+            rows[row + 2, col + 1],
+        )
+        kinds = [n + 1 if n < 1 else 5 + min(max(n - (tile or 4), -3), 3) for n in near]
+        low, high = sorted(9 * max(pair) + min(pair) for pair in (kinds[:2], kinds[2:]))
+        logit += weights[min(tile, 8) * 9**4 + 81 * high + low]
+    room = len(after.exponents) - (sum(2**e for e in after.exponents if e) // 8).bit_count()
+    logit += weights[9**5 + 16 * min(room, 15) + min(after.exponents.count(0), 15)]
+    return -1 / (1 + np.exp(-np.clip(logit, -16, 16))) * (16 / max(-logit, 16)) ** 2
+
+
+@pytest.mark.parametrize("size", [(2, 2), (3, 2), (2, 4), (3, 3), (4, 3)])
+def test_small_grids_are_searched_by_the_definition(size):
+    estimate = by_network(small_grid_evaluator(size)._network)
+    for seed in range(5):
+        board = played(Rules(*size), seed, 3 * seed).board
+        found = ExpectimaxAgent(3, cutoff=0).analyze(board)
+        assert found.values == pytest.approx(plain_expectimax(board, 3, estimate), rel=1e-5)
+        assert found.unit == "points"
+
+
+def test_a_standing_grid_is_valued_as_a_lying_one():
+    board, agent = played(Rules(3, 4), moves=40).board, ExpectimaxAgent(1)
+    lying, standing = (sorted(agent.values(form).values()) for form in (board, board.transform(4)))
+    assert lying == pytest.approx(standing, rel=1e-5)
+
+
+@pytest.mark.parametrize("size", [(2, 5), (5, 3), (1, 9), (9, 1)])
+def test_a_network_on_a_long_grid(size):
+    network = Network("01,123", size=size)
+    network.weights[:] = np.random.default_rng(0).integers(0, 99, len(network.weights))
+    for board in (played(Rules(*size), seed, 4 * seed).board for seed in range(5)):
+        expected = plain_expectimax(board, 2, by_network(network))
+        assert NTupleAgent(network, 2, cutoff=0).values(board) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("size", "moves", "depth"), [((5, 5), 250, 2), ((2, 5), 16, 3), ((7, 1), 6, 4), ((8, 8), 9, 1)]
+)
+def test_other_grids_are_searched_by_the_definition(size, moves, depth):
+    board = played(Rules(*size, base=3), moves=moves).board
+    terms = {"gains": False, "dead": -1, "floor": -1, "discount": 0.995}
+    expected = plain_expectimax(board, depth, by_crosses, **terms)
+    found = ExpectimaxAgent(depth, cutoff=0).analyze(board)
+    assert {m: v - 1 for m, v in found.values.items()} == pytest.approx(expected, rel=1e-3)
+    assert found.unit == "survival" and expected
+
+
+def test_a_lost_position_is_worth_0():
+    values = ExpectimaxAgent().values(Board.parse("64 32 16 / 8 128 8 / 64 32 -"))
+    assert min(values.values()) == 0
+
+
+def test_4x4_past_four_bits_stays_in_points():
+    board = Board.parse("4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2")
+    found = ExpectimaxAgent(2, cutoff=0).analyze(board)
+    expected = plain_expectimax(board, 2, plain_features)
+    assert found.unit == "points" and found.values == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("rules", "board"),
+    [
+        (Rules(3, 3, 3, big_spawn=0.3), None),
+        (Rules(5, 5), None),
+        (Rules(), "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"),
+    ],
+)
+def test_compiled_games_are_those_played_move_by_move(rules, board):
+    class InPython(ExpectimaxAgent):
+        pass
+
+    options = {"max_moves": 150, "board": board and Board.parse(board)}
+    fast, slow = (evaluate(kind(2), rules, 3, 1, **options) for kind in (ExpectimaxAgent, InPython))
+    assert fast.scores.tolist() == slow.scores.tolist() and fast._paths == slow._paths
+
+
+def test_expert_is_strong_on_other_grids():
+    assert evaluate(ExpertAgent(2), Rules(3, 3), 100, 1).mean_score > 4000  # perfect is 5,468
+    assert evaluate("expert", Rules(5, 5), 3, 1, max_moves=9000).tile_rates[16384] == 1

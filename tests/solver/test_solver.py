@@ -1,0 +1,155 @@
+import json
+from functools import cache
+
+import pytest
+
+from bitboard2048 import Board, Rules
+from bitboard2048.agents import ExactAgent
+from bitboard2048.evaluation import evaluate
+from bitboard2048.formats import Record
+from bitboard2048.review import review
+from bitboard2048.solver import solve
+from bitboard2048.solver.problem import Problem
+from tests.support import COMMAND, DATA, played, run, start
+
+TINY = Rules(2, 2, start="random")
+
+
+def by_definition(rules, goal):
+    """The value of each move on a board, and the boards that this has met."""
+    met = set()
+
+    def moves(board):
+        slid = {move: board.slide(move) for move in board.legal_moves()}
+        return {m: gain * (goal == "score") + expected(after) for m, (after, gain) in slid.items()}
+
+    @cache
+    def expected(after):
+        return sum(p * best(child.canonical()) for child, p in after.spawns(rules.big_spawn))
+
+    @cache
+    def best(board):
+        if goal != "score" and board.max_tile >= goal:
+            return 1
+        met.add(board.canonical())
+        return max(moves(board).values(), default=0)
+
+    empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
+    odds = rules.big_spawn if rules.start == "random" else 0
+    value = sum(p * q * best(b) for a, p in empty.spawns(odds) for b, q in a.spawns(odds))
+    return moves, value, len(met)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("BITBOARD2048_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.mark.parametrize(
+    ("rules", "goal"),
+    [
+        (TINY, "score"),
+        (TINY, 4),
+        (Rules(2, 2, 3, big_spawn=0.5), "score"),
+        (Rules(2, 2, big_spawn=1), "score"),
+        (Rules(3, 2, big_spawn=0), 16),
+        (Rules(2, 3, 3, start="random"), 81),
+        (Rules(1, 5, start="random"), "score"),
+        (Rules(3, 3, start="random"), 8),
+    ],
+)
+def test_solutions_are_those_of_the_definition(rules, goal):
+    moves, value, states = by_definition(rules, goal)
+    solution = solve(rules, goal)
+    assert (solution.states, solution.value) == (states, pytest.approx(value, rel=1e-12))
+    for board in (played(rules, seed, seed).board for seed in range(8)):
+        assert solution.values(board) == pytest.approx(moves(board), rel=1e-12)
+
+
+def test_the_published_counts_and_the_estimates_of_them():
+    for size, states in {(2, 2): 110, (2, 3): 21_752, (2, 4): 4_980_767}.items():
+        assert solve(Rules(*size, start="random")).states == states
+    for size, states in {(2, 4): 4_980_767, (3, 3): 48_713_519, (3, 4): 1.15e12}.items():
+        assert 0.8 < Problem.of(Rules(*size), "score").estimated_states() / states < 1.25
+
+
+@pytest.mark.parametrize("position", ["32 32 / - -", "2 - / - -", "1048576 2 / 65536 -"])
+def test_a_position_that_no_game_reaches_is_solved_from(position):
+    board = Board.parse(position)
+    assert ExactAgent().values(board) == pytest.approx(by_definition(TINY, "score")[0](board))
+
+
+def test_exact_play_averages_the_solved_value():
+    rules = Rules(2, 3, start="random")
+    result = evaluate("exact", rules, 4000, 1)
+    low, high = result.mean_interval
+    assert low < solve(rules).value == result.optimum < high and high - low < 15
+    assert result.share_of_optimum == result.mean_score / result.optimum
+    in_python = evaluate(ExactAgent().__call__, rules, 20, 1)
+    assert in_python.scores.tolist() == result.scores[:20].tolist()
+    assert review(result.game("worst"), "exact").accuracy == 100
+    low, high = evaluate("exact,goal=64", rules, 4000, 1).tile_intervals[64]
+    assert low < solve(rules, 64).value < high
+    assert evaluate("greedy", Rules(2, 3), 5).optimum == pytest.approx(solve(Rules(2, 3)).value)
+
+
+def test_a_damaged_solution_is_solved_again(folder):
+    value = solve(TINY).value
+    [path] = folder.glob("*.safetensors")
+    good = path.read_bytes()
+    for bad in (good[:-3] + b"abc", good[:500], b""):
+        path.write_bytes(bad)
+        with pytest.warns(UserWarning, match="solving it again"):
+            assert solve(TINY).value == value
+        assert path.read_bytes() == good
+
+
+def test_the_frozen_sample_is_used_as_it_is(folder):
+    folder.mkdir()
+    name = "2x2-score-base2-random-0.1.v1.safetensors"
+    (folder / name).write_bytes((DATA / "v1.solution").read_bytes())
+    solution = solve(TINY, progress=lambda *_: pytest.fail("it was solved again"))
+    assert (solution.states, round(solution.value, 6)) == (110, 66.964149)
+
+
+def test_without_a_cache_folder_it_still_solves(folder):
+    folder.write_text("in the way")
+    with pytest.warns(UserWarning, match="not kept"):
+        assert solve(TINY).states == 110
+
+
+def test_two_processes_solve_it_once(folder):
+    processes = [start([*COMMAND, "solve", "--size", "2x4", "--json"]) for _ in range(2)]
+    outs, errors = zip(*(process.communicate(timeout=200) for process in processes), strict=True)
+    assert [json.loads(out)["states"] for out in outs] == [4_980_767] * 2
+    assert sum("solving: " in text for text in errors) == 1
+
+
+def test_the_commands(tmp_path):
+    assert "66.964149" in run("solve", "--size", 2).stdout
+    assert "share of the optimum, 67.0" in run("evaluate", "greedy", "--size", 2).stdout
+    shown = run("analyze", "8 4 / 2 -", "--agent", "exact,goal=32").stdout
+    assert f"{max(solve(TINY, 32).values(Board.parse('8 4 / 2 -')).values()):.4%}" in shown
+    assert "Hint:" in run("--size", 2, "--agent", "exact", stdin="hint").stderr
+    Record.from_game(played(TINY)).save(tmp_path / "game")
+    assert (
+        json.loads(run("review", tmp_path / "game", "--agent", "exact", "--json").stdout)["unit"]
+        == "points"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["solve", "--size", "3x4"], "1.1e+12 states"),
+        (["solve", "--size", 64], "10**"),
+        (["evaluate", "exact"], "solving 4x4"),
+        (["analyze", "0x21", "--agent", "exact"], "solving 4x4"),
+        (["solve", "--size", 2, "--goal", 12], "--goal must be a tile"),
+        (["solve", "--size", 2, "--goal", "win"], "--goal must be score"),
+    ],
+)
+def test_what_cannot_be_solved_is_refused(arguments, words):
+    done = run(*arguments)
+    assert done.returncode == 2 and words in done.stderr
