@@ -2,36 +2,47 @@
 
     python tools/train_small_grids.py bitboard2048/networks/small_grids.safetensors
 
-It takes about ten minutes on one core.
+It takes about five minutes on one core.
 """
 
 import sys
+import tempfile
+import zlib
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
 from bitboard2048 import Rules
 from bitboard2048.networks.small_grids import PATTERNS
-from bitboard2048.training import Network, train
+from bitboard2048.training import train
 
-# Games, and optimism: about the score of perfect play.
+# Games, and optimism: about a third of what good play scores.
 RECIPES = {
-    (2, 2): (200_000, 70),
-    (2, 3): (1_000_000, 500),
-    (2, 4): (700_000, 2500),
-    (3, 3): (1_200_000, 5000),
-    (3, 4): (200_000, 30_000),
+    (2, 2): (200_000, 20),
+    (2, 3): (1_000_000, 150),
+    (2, 4): (500_000, 800),
+    (3, 3): (800_000, 1500),
+    (3, 4): (150_000, 6000),
 }
+
+
+def trained(size, games, optimism, out):
+    """Which weights were ever met, and their values."""
+    rules = Rules(*size, start="random")
+    result = train(PATTERNS[size], games, out, method="tc", optimism=optimism, seed=1, rules=rules)
+    print(size, f"mean {result.curve[-1].mean_score:,.0f}", flush=True)
+    experience = safetensors.numpy.load_file(out)["coherence"][:, 1]
+    met, share = experience > 0, optimism / (8 * len(result.network.patterns))
+    # A weight that was seldom met is still hopeful, and a search would steer for it.
+    return met, result.network.weights[met] - share / np.sqrt(1 + experience[met] / optimism)
+
 
 if __name__ == "__main__":
     tensors = {}
-    for size, (games, optimism) in RECIPES.items():
-        rules, patterns = Rules(*size, start="random"), PATTERNS[size]
-        result = train(patterns, games, method="tc", optimism=optimism, seed=1, rules=rules)
-        weights = result.network.weights
-        # A weight that was never met is left out. It then counts as 0, and not as hopeful.
-        met = weights != Network(patterns, optimism, size).weights
-        name = "{}x{}".format(*size)
-        tensors |= {f"{name}.met": np.packbits(met), name: weights[met].astype(np.float16)}
-        print(name, f"{met.sum():,} weights, mean {result.curve[-1].mean_score:,.0f}", flush=True)
+    for size, recipe in RECIPES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            met, weights = trained(size, *recipe, Path(folder, "network"))
+        name, marks = "{}x{}".format(*size), zlib.compress(np.packbits(met).data, 9)
+        tensors |= {f"{name}.met": np.frombuffer(marks, np.uint8), name: weights.astype(np.float16)}
     safetensors.numpy.save_file(tensors, sys.argv[1])

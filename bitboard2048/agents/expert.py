@@ -17,7 +17,7 @@ from bitboard2048.search.memory import MAX_DEPTH
 from bitboard2048.search.plans import ByEffort, FixedDepth, Plan, table_size
 from bitboard2048.search.searcher import ROOMY
 
-_NODES_PER_RISK = 1e5  # at an effort of 1
+_NODES_PER_RISK = 5e4  # at an effort of 1
 _CUTOFF = 1e-4
 _SMALL_GRID_DEPTH = 5
 

@@ -3,6 +3,7 @@
 `tools/train_small_grids.py` trains them and writes `small_grids.safetensors`.
 """
 
+import zlib
 from functools import cache
 from importlib import resources
 
@@ -16,9 +17,9 @@ from bitboard2048.networks.ntuple.patterns import as_patterns, weight_count
 
 PATTERNS = {
     (2, 2): "0123",
-    (2, 3): "01234,01235,01345",
+    (2, 3): "012345",
     (2, 4): "01234,01235,01245,01256",
-    (3, 3): "01234,01345,01246,13457,01236",
+    (3, 3): "012345,012346",
     (3, 4): "01234,01245,01458,12567",
 }
 
@@ -44,8 +45,7 @@ def _weights(size: Size) -> Array:
     weights = np.zeros(weight_count(as_patterns(PATTERNS[size], size)), np.float32)
     name, source = "{}x{}".format(*size), resources.files(__package__) / "small_grids.safetensors"
     with resources.as_file(source) as path, safe_open(path, "numpy") as file:
-        weights[np.unpackbits(file.get_tensor(f"{name}.met")).view(np.bool_)] = file.get_tensor(
-            name
-        )
+        marks = np.frombuffer(zlib.decompress(file.get_tensor(f"{name}.met")), np.uint8)
+        weights[np.unpackbits(marks).view(np.bool_)] = file.get_tensor(name)
     weights.flags.writeable = False  # as a loaded network's are, so that the same code serves both
     return weights

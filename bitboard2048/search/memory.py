@@ -33,7 +33,6 @@ _STATE = np.dtype(
         ("serial", np.int64),  # the number of the search
         ("slice_end", np.int64),  # the count of nodes at which to pause
         ("deepest", np.int64),
-        ("risk", np.float64),  # for `ByEffort`: that of the best move, before any search
         ("passes", np.int64, 5),  # for `ByEffort`: how far each first move has been searched
     ]
 )

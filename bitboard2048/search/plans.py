@@ -3,13 +3,17 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import float64, int64, uint64
 
 from bitboard2048.jit.compiler import Word, helper, method
 from bitboard2048.jit.intrinsics import prefetch
 from bitboard2048.search import engines
 from bitboard2048.search.memory import TABLE_BITS, Search, slot
 
+# These were tuned for the least regret against a deep search, at equal time.
+_ONE_MOVE = 32.0  # a line that is this much less likely is searched one move less deeply
+_MARGIN = 0.12  # a reply with this share more risk than the best is not followed
+_CLOSE = 0.6  # sets how fast a first move stops being a rival as it falls behind
 _MAX_PASSES = 24
 
 
@@ -70,9 +74,9 @@ class FixedDepth(NamedTuple):
 class ByEffort(NamedTuple):
     """For an evaluator whose values are minus a risk: work goes where it can change the choice.
 
-    A line goes on while it is likely, risky, and made of moves that are the best or near it. Each
-    pass follows such lines further, and only for the first moves that are still rivals. It ends
-    when the work done outweighs what is at stake. `depth` is only a limit.
+    A line goes on only through moves that are the best or near it. Each pass goes a move deeper, on
+    all but the least likely lines, and only for the first moves that are still rivals. It ends when
+    the work done outweighs what is at stake. `depth` is only a limit.
     """
 
     depth: int
@@ -80,55 +84,51 @@ class ByEffort(NamedTuple):
     big_spawn: float
     table_size: int
     cutoff: float = 1.0  # lines end at this weight
-    # TUNING
-    margin: float = 0.2
-    closeness: float = 0.1
-    growth: float = 3.0
-    decay: float = 1.0
-    power: float = 0.5
 
     def first_pass(self, search: Search) -> None:
-        root, state = search.stack[0], search.state[0]
+        root = search.stack[0]
         _estimate(search, uint64(1), root["bounds"][2])
-        root["next"], state["risk"] = root["bounds"][2], _least_risk(search)
+        root["next"] = root["bounds"][2]
         for at in range(1, 5):
-            state["passes"][at] = 0
+            search.state[0]["passes"][at] = 0
 
     def another_pass(self, search: Search) -> bool:
         replies, state, root = search.replies, search.state[0], search.stack[0]
-        end, least, passes = int64(root["bounds"][2]), _least_risk(search), state["passes"]
+        end, passes = int64(root["bounds"][2]), state["passes"]
         most, rivals, leader = 0, 0, 1
         for at in range(1, end):
-            behind = (1 + least / replies.value[at]) / self.closeness
-            # The error of a value grows with the risk, and so does the worth of another look.
-            rival = self.effort * least > state["nodes"] * (1 + behind / 4) ** 8
-            replies.weight[at], rivals, most = rival, rivals + rival, max(most, passes[at])
             leader = at if replies.value[at] > replies.value[leader] else leader
+        for at in range(1, end):
+            least = -float64(replies.value[leader])
+            behind = 1 + least / replies.value[at]  # as a share of its own risk
+            # The error of a value grows with the risk, and so does the worth of another look.
+            rival = self.effort * least > state["nodes"] * (1 + behind / _CLOSE) ** 8
+            replies.weight[at], rivals, most = rival, rivals + rival, max(most, passes[at])
         if passes[leader] < most:  # it has come to the fore, and must catch up to be believed
             for at in range(1, end):
                 replies.weight[at] = at == leader
-        elif rivals > 1 and most < _MAX_PASSES and self.depth > 1:
+        elif rivals > 1 and most < min(_MAX_PASSES, self.depth - 1):
             most += 1
         else:
             return False
         for at in range(1, end):
             passes[at] = most if replies.weight[at] else passes[at]
-            replies.weight[at] *= self.growth ** (most - 1)
+            replies.weight[at] *= _ONE_MOVE**most
         root["next"] = 1
         return True
 
     def choose_lines(self, search: Search, frame: Any, last: bool) -> None:
-        replies, first_risk = search.replies, search.state[0]["risk"]
+        replies = search.replies
         _estimate(search, frame["bounds"][0], frame["bounds"][2])
+        last = last or replies.weight[frame["at"]] <= self.cutoff * _ONE_MOVE  # all would be cut
         frame["next"] = frame["bounds"][2 if last else 0]
         for size in range(0 if last else 2):
             start, end = frame["bounds"][size], frame["bounds"][size + 1]
-            engines.weigh(search.engine, replies, start, end, search.terms, self.margin)
-            share = replies.weight[frame["at"]] * frame["chance"][size] * self.decay
+            engines.weigh(search.engine, replies, start, end, search.terms, _MARGIN)
+            share = replies.weight[frame["at"]] * frame["chance"][size] / _ONE_MOVE
             for at in range(start, end):
-                weight, danger = replies.weight[at] * share, -replies.value[at] / first_risk
-                danger = 1 if self.power == 0 else danger if self.power == 1 else np.sqrt(danger)
-                replies.weight[at] = weight if weight * danger >= self.cutoff else 0
+                weight = replies.weight[at] * share
+                replies.weight[at] = weight if weight >= self.cutoff else 0
                 prefetch(search.table, slot(self.table_size, replies.key[at]))
 
     def reach(self, weight: float, left: int) -> Any:
@@ -147,11 +147,3 @@ def table_size(depth: int) -> int:
 @helper
 def _estimate(search: Search, start: Word, end: Word) -> None:
     engines.show_to(search.engine, search.evaluator, search.replies, start, end)
-
-
-@helper
-def _least_risk(search: Search) -> Word:
-    least = np.inf
-    for at in range(1, int64(search.stack[0]["bounds"][2])):
-        least = min(least, -search.replies.value[at])
-    return least

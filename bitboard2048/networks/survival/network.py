@@ -99,10 +99,14 @@ class SurvivalNetwork:
         return SurvivalNetwork(read_weights(open_tensors(path, SURVIVAL)))
 
     def save(self, path: StrPath, max_bytes: int | None = None) -> None:
-        """Write all that play needs, atomically. Rows that matter least go, to fit `max_bytes`."""
-        weights = self._weights
+        """Write all that play needs, atomically. Rows that matter least go, to fit `max_bytes`.
+
+        Training that resumes from such a file adds no rows, and teaches these to do without them.
+        """
+        weights, room = self._weights, ROWS
         if max_bytes is not None:
             room = (as_int(max_bytes, "max_bytes", _OTHER_BYTES) - _OTHER_BYTES) // _ROW_BYTES
+        if room < len(weights.numbers):
             loss = weights.squared_gradients() * np.square(weights.exact_rows()).sum(axis=1)
             kept = np.sort(np.argsort(-loss, kind="stable")[:room])
             weights = Weights._make([tensor[kept] for tensor in weights[:4]] + list(weights[4:]))

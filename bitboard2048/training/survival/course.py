@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bitboard2048._util.checks import as_float
+from bitboard2048._util.checks import as_float, as_instance
 from bitboard2048._util.machine import check_memory
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.arrays import aligned_zeros
@@ -38,6 +38,8 @@ _GUIDED_EPISODES = 20_000
 class SurvivalCourse(Course):
     """The rate falls steadily over a run. A run that was interrupted resumes on the same line."""
 
+    closed = False  # whether it takes no new rows, having been saved for play
+
     def __init__(self, seed: int) -> None:
         check_memory(_PEAK_BYTES, "training the survival network")
         self.seed, self.curve = seed, []
@@ -58,15 +60,18 @@ class SurvivalCourse(Course):
         if "training" in file.notes:
             with course.reading_notes(file) as saved:
                 course.final_rate = as_float(saved["final_rate"], "final_rate")
+                course.closed = as_instance(saved["closed"], "closed", bool)
             rows = file.read("training.rows", np.float32, rows.shape)
             sums = np.abs(file.read("training.row_sums", np.float32, sums.shape))
             for name, tensor in course._other_tensors().items():
                 tensor[:] = file.read(f"training.{name}", tensor.dtype, tensor.shape)
             course._stages.entered[:] = np.count_nonzero(course._stages.boards, axis=1)
         else:
-            course.episodes = _GUIDED_EPISODES
+            course.episodes, course.closed = _GUIDED_EPISODES, True
             common.head[:], common.cells[:] = weights.head, (weights.cells * weights.step).ravel()
             common.cell_sums[:] = sums.sum() / 256
+        if course.closed:
+            course._row_sums[:] = np.inf  # which makes a row's rate 0
         course._rows.reshape(ROWS, WIDTH)[weights.numbers] = rows
         course._row_sums[weights.numbers] = sums
         return course
@@ -127,13 +132,13 @@ class SurvivalCourse(Course):
 
     def settle(self, out: Path | None) -> SurvivalNetwork:
         self.curve = self._laps + [self.running()] * (self.episodes > self._lap_began)
-        numbers, common = np.flatnonzero(self._row_sums), self._common
+        numbers, common = np.flatnonzero(np.nan_to_num(self._row_sums, posinf=0)), self._common
         rows, sums = self._rows.reshape(ROWS, WIDTH)[numbers], self._row_sums[numbers]
         weights = rounded(numbers, rows, sums, common.cells.reshape(16, 16, WIDTH), common.head)
         if out is not None:
             exact = {"rows": rows, "row_sums": sums} | self._other_tensors()
             tensors = weights._asdict() | {f"training.{name}": t for name, t in exact.items()}
-            write_tensors(out, SURVIVAL, tensors, self.notes("final_rate"))
+            write_tensors(out, SURVIVAL, tensors, self.notes("final_rate", "closed"))
         return SurvivalNetwork(weights)
 
 
