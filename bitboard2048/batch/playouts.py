@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048._util.checks import as_choice, as_float, as_int
 from bitboard2048._util.machine import MAX_THREADS, check_memory, usable_cores
-from bitboard2048.batch import lanes
 from bitboard2048.batch.arguments import as_boards
+from bitboard2048.batch.lanes import LANES
+from bitboard2048.batch.playout_kernel import new_workspace, play_out
 from bitboard2048.core.rules import STARTS
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit import stream
@@ -82,13 +83,13 @@ def play_range(
     """The score, moves, final board and top exponent of some games of a run. Checks nothing."""
     results = tuple(np.empty(len(games), dtype) for dtype in _RESULT_TYPES)
     thresholds = stream.thresholds(start, big_spawn)
-    size = min(_SLICE, max(8 * lanes.LANES, -(-len(games) // threads)))
+    size = min(_SLICE, max(8 * LANES, -(-len(games) // threads)))
 
     def play(offset: int) -> None:
         parts = tuple(column[offset : offset + size] for column in results)
         boards = starts.repeat(len(parts[0])) if len(starts) == 1 else starts[offset:][:size].copy()
         first = np.uint64(games.start + offset)
-        lanes.play_out(lanes.new_workspace(), np.uint64(seed), first, boards, thresholds, parts)
+        play_out(new_workspace(), np.uint64(seed), first, boards, thresholds, parts)
 
     offsets = range(0, len(games), size)
     if threads == 1 or len(offsets) < 2:

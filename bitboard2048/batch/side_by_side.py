@@ -1,20 +1,19 @@
 """Games that are stepped together, each with its own move: for environments and batched agents.
 
-A game's cells are bytes, so any rules fit and no tile overflows. A 4x4 board whose tiles are all
-under 32768 is packed for the step, and moved as `batch` moves it.
+A game's cells are bytes, so any rules fit and no tile overflows. On 4x4 they are moved in `lanes`.
 """
 
-import sys
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64, uint8
 
-from bitboard2048.batch import kernels as batch_kernels
-from bitboard2048.core.nibbles import LOW_NIBBLES
-from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
-from bitboard2048.jit import any_size, engine, stream
-from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.batch import lanes
+from bitboard2048.batch.lanes import AT_ONCE, BLOCK, LANES, LEGAL, MERGED, MOVE, TILE
+from bitboard2048.core.rules import Rules
+from bitboard2048.jit import any_size, engine, stream, vectors
+from bitboard2048.jit.arrays import aligned_zeros
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.rng import START_DRAWS
 
 _FLAGS = np.array([[mask >> move & 1 for move in range(4)] for mask in range(16)], np.bool_)
@@ -24,32 +23,41 @@ class Games(NamedTuple):
     """The state of every game, one entry each."""
 
     cells: Array  # [game, cell]
-    words: Array  # the same memory as two uint64 a game, or empty if the bitboard does not apply
-    packed: tuple[Array, ...]  # scratch: each board before a move, after it, and with its tile
     legal: Array
     seeds: Array
     draws: Array
     scores: Array
 
 
-def words_of(cells: Array, rules: Rules) -> Array:
-    packs = shape_of(rules) == PACKED_SHAPE and sys.byteorder == "little"
-    return cells.view(np.uint64) if packs else np.empty((0, 2), np.uint64)
+class Stepper(NamedTuple):
+    """The rules, and scratch space for `LANES` games."""
+
+    cols: int
+    threshold: Word
+    points: Array
+    lanes: Array  # empty off 4x4
+    boards: Array
+    drawn: Array
 
 
 def new_games(count: int, rules: Rules) -> Games:
-    cells, (seeds, *packed) = (
-        np.zeros((count, rules.rows * rules.cols), np.uint8),
-        np.zeros((4, count), np.uint64),
+    cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
+    return Games(cells, *(np.zeros(count, kind) for kind in ("u1", "u8", "i8", "f8")))
+
+
+def new_stepper(rules: Rules) -> Stepper:
+    return Stepper(
+        rules.cols,
+        stream.thresholds(rules.start, rules.big_spawn)[1],
+        any_size.points_table(rules.base),
+        lanes.new_lanes() if (rules.rows, rules.cols) == (4, 4) else np.empty(0, np.uint8),
+        aligned_zeros(16 * LANES, np.uint8),
+        aligned_zeros(LANES, np.uint64),
     )
-    legal, draws = np.zeros(count, np.uint8), np.zeros(count, np.int64)
-    return Games(cells, words_of(cells, rules), tuple(packed), legal, seeds, draws, np.zeros(count))
 
 
 def first_games(games: Games, count: int) -> Games:
-    cells, words, packed, *rest = games
-    parts = tuple(each[:count] for each in packed), *(each[:count] for each in rest)
-    return Games(cells[:count], words[:count], *parts)  # type: ignore[arg-type]
+    return Games(*(each[:count] for each in games))
 
 
 def as_shown(cells: Array, rows: int, cols: int) -> Array:
@@ -62,17 +70,17 @@ def as_shown(cells: Array, rows: int, cols: int) -> Array:
     return boards
 
 
-def legal_flags(masks: Array) -> Array:
-    """`(n, 4)` bools from `legal_mask`s. Each game's four are fetched as one 32-bit word."""
-    flags: Array = _FLAGS.view(np.uint32).take(masks).view(np.bool_)
-    return flags.reshape(-1, 4)
+def legal_flags(masks: Array, table: Array = _FLAGS) -> Array:
+    """`table[masks]`, for rows of four bytes. Each is fetched as one 32-bit word."""
+    flags = np.empty((len(masks), 4), table.dtype)
+    _look_up(flags.view(np.uint32), table.view(np.uint32), masks)
+    return flags
 
 
-@inline
-def _fits(words: Array, game: Word) -> bool:
-    """Whether every exponent is under 15: adding 1 to each then carries into no high nibble."""
-    ones = uint64(0x0101_0101_0101_0101)
-    return bool((words[game, 0] + ones | words[game, 1] + ones) & ~uint64(LOW_NIBBLES) == 0)
+@kernel
+def _look_up(out: Array, table: Array, masks: Array) -> None:
+    for game in range(len(masks)):
+        out[game, 0] = table[masks[game], 0]
 
 
 @kernel
@@ -97,43 +105,62 @@ def next_seeds(seeds: Array, run_seeds: Array, resets: Array, chosen: Array) -> 
 
 @kernel
 def step(
-    games: Games,
-    moves: Array,
-    resting: Array,
-    cols: int,
-    threshold: Word,
-    points: Array,
-    rewards: Array,
-    blocked: Array,
+    games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
 ) -> None:
-    """Play each game's move, except where `resting`. `rewards` and `blocked` start as zeros."""
-    words, (before, slid, spawned) = games.words, games.packed
-    if len(words):  # vector code, for all games at once, whether or not they use the result
-        pack(before, words)
-        batch_kernels.move(slid, before, moves)
-        batch_kernels.spawn(spawned, slid, games.seeds, games.draws, threshold)
-    for game in range(len(moves)):
-        move = int64(moves[game])
-        if resting[game]:
-            continue
-        if not games.legal[game] >> move & 1:
-            blocked[game] = True
-            continue
-        if len(words) and _fits(words, game):
-            bits, (across, _, down, _) = spawned[game], engine.gains(before[game])
-            words[game, 0], words[game, 1] = engine.to_bytes(bits)
-            rewards[game] = gain = across + (down - across) * (move >> 1)  # without a branch
-            exact = gain < 32768  # or this move may have made two 32768s
-            games.legal[game] = (
-                engine.legal_mask(bits) if exact else any_size.legal_mask(games.cells[game], cols)
-            )
-        else:
-            cells = games.cells[game]
-            rewards[game] = any_size.slide(cells, cols, move, points)
-            any_size.add_tile(cells, stream.draw(games.seeds[game], games.draws[game]), threshold)
-            games.legal[game] = any_size.legal_mask(cells, cols)
-        games.draws[game] += 1
+    """Play each game's move, except where `resting`. Fills `rewards` and `blocked`."""
+    count = len(moves)
+    for game in range(count):
+        blocked[game] = (games.legal[game] >> moves[game] & 1 == 0) & (not resting[game])
+    if len(stepper.lanes):
+        for first in range(0, count, LANES):
+            some = slice(first, first + LANES)
+            _step_in_lanes(games, first, stepper, moves[some], resting[some], rewards[some])
+    else:
+        cols, threshold, points = stepper.cols, stepper.threshold, stepper.points
+        for game in range(count):
+            rewards[game] = 0
+            if not (resting[game] or blocked[game]):
+                drawn = stream.draw(games.seeds[game], games.draws[game])
+                rewards[game], games.legal[game] = any_size.play(
+                    games.cells[game], cols, int64(moves[game]), points, drawn, threshold
+                )
+    for game in range(count):
+        games.draws[game] += not (resting[game] | blocked[game])
         games.scores[game] += rewards[game]
+
+
+@helper
+def _step_in_lanes(
+    games: Games, first: int, stepper: Stepper, moves: Array, resting: Array, rewards: Array
+) -> None:
+    """All are moved alike, and then the results of those at rest are dropped."""
+    rows, boards, points, count = stepper.lanes, stepper.boards, stepper.points, len(moves)
+    cells, legal = games.cells[first:], games.legal[first:]
+    seeds, draws = games.seeds[first:], games.draws[first:]
+    width = (count + BLOCK - 1) // BLOCK * BLOCK
+    for lane in range(count):
+        vectors.store(boards, 16 * lane, vectors.load(cells, 16 * lane, 16))
+    for lane in range(count):
+        stepper.drawn[lane] = stream.draw(seeds[lane], draws[lane])
+    any_size.copy(rows[MOVE:], moves)
+    lanes.take_boards(rows, boards)
+    lanes.slide_all(rows, width, True)
+    for at in range(0, width, AT_ONCE):
+        lanes.choose_tiles(rows, at, vectors.load(stepper.drawn, at, AT_ONCE), stepper.threshold)
+    for lane in range(count):
+        rows[TILE + lane] *= uint8(legal[lane] >> moves[lane] & 1)
+    lanes.add_tiles(rows, width)
+    lanes.find_legal(rows, width)
+    lanes.give_boards(rows, boards)
+    for lane in range(count):
+        gain = 0.0
+        if not resting[lane]:
+            vectors.store(cells, 16 * lane, vectors.load(boards, 16 * lane, 16))
+            legal[lane] = rows[LEGAL + lane]
+            for line in range(4):
+                at = MERGED + 2 * LANES * line + lane
+                gain += points[rows[at]] + points[rows[at + LANES]]
+        rewards[lane] = gain
 
 
 @kernel
@@ -144,8 +171,11 @@ def pack(out: Array, words: Array) -> None:
 
 @kernel
 def pick_legal(out: Array, masks: Array, seed: Word) -> None:
-    """For each row of `masks`, a uniformly random one of its set places; 0 if it has none."""
+    """For each four of `masks`, a uniformly random one of its set places; 0 if it has none."""
     for game in range(len(out)):
-        a, b, c, d = masks[game, 0], masks[game, 1], masks[game, 2], masks[game, 3]
-        skip = int64(stream.pick(stream.draw(seed, game), a + b + c + d))
-        out[game] = (int64(skip >= a) + (skip >= a + b) + (skip >= a + b + c)) * (a | b | c | d)
+        a, b, c, d = masks[4 * game], masks[4 * game + 1], masks[4 * game + 2], masks[4 * game + 3]
+        skip = uint8(stream.pick(stream.draw(seed, game), uint8(a + b + c + d)))
+        passed = (
+            uint8(skip >= uint8(a)) + uint8(skip >= uint8(a + b)) + uint8(skip >= uint8(a + b + c))
+        )
+        out[game] = uint8(passed) & 3 if a | b | c | d else 0

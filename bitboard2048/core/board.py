@@ -249,11 +249,6 @@ def legal_mask(board: Board) -> int:
     return bitboard.legal_mask_unchecked(board._bits)
 
 
-def exponent_bytes(board: Board) -> bytes:
-    """`board.exponents`, one byte each."""
-    return bytes(board._cells) if board._bits < 0 else nibbles.unpack(board._bits)
-
-
 def with_drawn_tile(board: Board, drawn: int, threshold: int) -> tuple[Board, int, int]:
     """The board with the tile that a draw selects, and its cell and exponent. It must have room."""
     bits, exponent = board._bits, spawn_exponent(drawn, threshold)

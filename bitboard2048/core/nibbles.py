@@ -9,6 +9,7 @@ Cell (row r, column c) is the nibble at bit 4 * (4 * r + c):
 """
 
 from binascii import hexlify
+from collections.abc import Iterable
 
 LOW_BITS = 0x1111_1111_1111_1111  # the lowest bit of every cell
 LOW_NIBBLES = 0x0F0F_0F0F_0F0F_0F0F  # columns 0 and 2
@@ -34,9 +35,9 @@ class Bits(int):
         return int, (int(self),)  # a user's stored numbers should not need this package
 
 
-def pack(cells: tuple[int, ...]) -> int:
+def pack(cells: Iterable[int]) -> int:
     """Sixteen exponents in reading order, as one integer."""
-    return sum(exponent << 4 * cell for cell, exponent in enumerate(cells))
+    return int(bytes(cells).hex()[::-2], 16)  # each byte's low digit, the last cell first
 
 
 def unpack(bits: int) -> bytes:

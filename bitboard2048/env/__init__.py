@@ -7,16 +7,12 @@
 ((4, 4), 'int8')
 """
 
-from typing import TYPE_CHECKING, Any
-
 from bitboard2048._util.checks import require_extra
 
 _gymnasium = require_extra("gymnasium", "gym", "bitboard2048.env")
 
 from bitboard2048.env.single import Bitboard2048Env  # noqa: E402
-
-if TYPE_CHECKING:
-    from bitboard2048.env.vector import Bitboard2048VectorEnv
+from bitboard2048.env.vector import Bitboard2048VectorEnv  # noqa: E402
 
 __all__ = ["Bitboard2048Env", "Bitboard2048VectorEnv"]
 
@@ -27,12 +23,3 @@ _gymnasium.register(
     order_enforce=False,  # it does that itself, and each wrapper costs a twentieth of a step
     disable_env_checker=True,
 )
-
-
-def __getattr__(name: str) -> Any:
-    """Only the vector environment needs Numba, so it is loaded when asked for."""
-    if name != "Bitboard2048VectorEnv":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from bitboard2048.env.vector import Bitboard2048VectorEnv
-
-    return Bitboard2048VectorEnv

@@ -9,19 +9,22 @@ from numpy.typing import NDArray
 
 from bitboard2048 import bitboard
 from bitboard2048._util.checks import as_int, as_uint64
-from bitboard2048.core.board import Board, exponent_bytes, legal_mask
+from bitboard2048.core import nibbles
+from bitboard2048.core.board import Board, from_cells, legal_mask
 from bitboard2048.core.game import Game
-from bitboard2048.core.moves import MOVES_BY_MASK
-from bitboard2048.core.rules import Rules
-from bitboard2048.core.tiles import as_points
+from bitboard2048.core.rules import Rules, shape_of
+from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, STUCK, Settings
-from bitboard2048.rng import game_seed
+from bitboard2048.jit import any_size, stream
+from bitboard2048.jit.compiler import Array, kernel
+from bitboard2048.rng import START_DRAWS, big_threshold, game_seed
 
 Observation = NDArray[Any]
 Info = dict[str, Any]
 
 _INTEGERS = (int, np.int64)
+_NOT_BEGUN = -1  # in place of a `legal_mask`
 
 
 class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
@@ -65,20 +68,28 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(4)
         self._masks = tuple(settings.masks)
-        self._cells = bytearray(settings.rules.rows * settings.rules.cols)
-        self._view_cells()
-        self._game: Game | None = None
         self._run_seed = self._resets = 0
-        self._score, self._overflowed = 0.0, False
+        self._prepare()
+
+    def _prepare(self) -> None:
+        rules = self._settings.rules
+        self._cells = np.zeros(rules.rows * rules.cols, np.uint8)
+        self._counters = np.array([0, 0, big_threshold(rules.big_spawn)], np.uint64)
+        self._points, self._cols = any_size.points_table(rules.base), rules.cols
+        self._winner = floor_exponent(rules.target, rules.base)
+        self._legal, self._overflowed = _NOT_BEGUN, False
+        self._view_cells()
 
     @property
     def board(self) -> Board:
         """The current position, to hand to an agent."""
-        return self._started().board
+        self._check_begun()
+        return from_cells(tuple(self._cells.tolist()), shape_of(self._settings.rules))
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal, as maskable PPO asks for it."""
-        mask: NDArray[np.int8] = self._masks[legal_mask(self.board)]
+        self._check_begun()
+        mask: NDArray[np.int8] = self._masks[self._legal]
         return mask.astype(np.bool_)
 
     def reset(
@@ -88,18 +99,17 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         board = self._settings.start_board(options)
         seed = None if seed is None else as_uint64(seed, "seed")
         super().reset(seed=seed)
-        if seed is None and self._game is None:
+        if seed is None and self._legal == _NOT_BEGUN:
             seed = int(self.np_random.integers(2**48))
         if seed is None:
             self._resets += 1
             seed = game_seed(self._run_seed, self._resets)
         else:
             self._run_seed, self._resets = seed, 0
-        self._game = game = Game(self._settings.rules, seed, board)
-        self._score, self._exact_score, self._blocked_run = 0.0, 0, 0
-        self._take_stock(game.board)
+        self._score, self._blocked_run = 0.0, 0
+        self._go_on_from(Game(self._settings.rules, seed, board))
         info = {
-            "action_mask": self._mask.copy(),
+            "action_mask": self._masks[self._legal].copy(),
             "score": 0.0,
             "blocked": False,
             "seed": np.uint64(seed),
@@ -108,60 +118,69 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
         """Play a move and add a tile."""
-        settings, game = self._settings, self._game or self._started()
+        settings = self._settings
+        self._check_begun()
         if type(action) not in _INTEGERS or not 0 <= action <= 3:
             action = as_int(action, "action", 0, 3)
-        move, reward = settings.moves[action], 0.0
-        blocked = move not in self._legal
+        move, reward = +settings.moves[action], 0.0  # Numba is slow to take an enum
+        blocked = not self._legal >> move & 1
         if self._overflowed:  # at the start position: any other would have ended the episode
             blocked = False
         elif blocked:
             reward = settings.blocked_reward
             self._blocked_run += 1
         else:
+            reward, self._legal = _play(self._cells, self._cols, move, self._points, self._counters)
+            self._score += reward
             self._blocked_run = 0
-            game.play(move)
-            self._take_stock(game.board)
-            if gain := game.score - self._exact_score:
-                self._exact_score += gain
-                reward = as_points(gain)
-                self._score += reward
-        info = {"action_mask": self._mask.copy(), "score": self._score, "blocked": blocked}
+            self._overflowed = settings.packed and bitboard.overflows(self._bits())
+        mask = self._masks[self._legal].copy()
+        info = {"action_mask": mask, "score": self._score, "blocked": blocked}
         truncated = self._overflowed or self._blocked_run == settings.max_blocked
         if truncated:
             info["truncation"] = OVERFLOW if self._overflowed else STUCK
-        ended = (blocked and settings.blocked_ends) or (settings.win_ends and game.won)
-        return self._observe(), reward, ended or not self._legal, truncated, info
+        won = settings.win_ends and max(self._cells.data) >= self._winner
+        ended = won or (blocked and settings.blocked_ends) or not self._legal
+        return self._observe(), reward, ended, truncated, info
 
     def render(self) -> Any:
         """The board as text or as an image, by `render_mode`."""
         return render_board(self.board, self.render_mode)
 
-    def _take_stock(self, board: Board) -> None:
-        """Work out once what every step until the next move will report."""
-        mask = legal_mask(board)
-        self._legal, self._mask = MOVES_BY_MASK[mask], self._masks[mask]
-        if self._settings.packed:
-            self._overflowed = bitboard.overflows(board.bits)
-        else:
-            self._cells[:] = exponent_bytes(board)
+    def _go_on_from(self, game: Game) -> None:
+        self._cells[:], self._legal = game.board.exponents, legal_mask(game.board)
+        self._counters[0], self._counters[1] = game.seed, START_DRAWS + game.moves
+        self._overflowed = self._settings.packed and bitboard.overflows(self._bits())
+
+    def _bits(self) -> int:
+        return nibbles.pack(self._cells.data)
 
     def _observe_encoded(self) -> Observation:
         if self._settings.packed:
-            return np.array(self.board.bits, np.uint64)
+            return np.array(self._bits(), np.uint64)
         return self._settings.observe(self._exponents)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if "_game" in state:  # as version 1.0 kept it
+            self._prepare()
+            if game := vars(self).pop("_game"):
+                self._go_on_from(game)
         self._view_cells()  # copying parts a view from its memory
 
     def _view_cells(self) -> None:
-        shape = (self._settings.rules.rows, self._settings.rules.cols)
-        self._exponents: NDArray[np.uint8] = np.ndarray(shape, np.uint8, self._cells)
+        self._exponents = self._cells.reshape(-1, self._cols)
         plain = self._settings.observation == "exponents"
         self._observe = self._exponents.copy if plain else self._observe_encoded
 
-    def _started(self) -> Game:
-        if self._game is None:
+    def _check_begun(self) -> None:
+        if self._legal == _NOT_BEGUN:
             raise gymnasium.error.ResetNeeded("call reset() first")
-        return self._game
+
+
+@kernel
+def _play(cells: Array, cols: int, move: int, points: Array, counters: Array) -> tuple[float, int]:
+    """`counters` are the game's seed, the index of its next draw, and its `big_threshold`."""
+    drawn = stream.draw(counters[0], counters[1])
+    counters[1] += np.uint64(1)
+    return any_size.play(cells, cols, move, points, drawn, counters[2])

@@ -1,6 +1,7 @@
 """Many games as one compiled vector environment."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -15,15 +16,14 @@ from bitboard2048._util.machine import check_memory
 from bitboard2048.batch import side_by_side as kernels
 from bitboard2048.batch.arguments import as_directions, is_scalar
 from bitboard2048.core.board import Board, from_cells
+from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, STUCK, Settings
 from bitboard2048.env.single import Bitboard2048Env, Info
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
-from bitboard2048.jit import any_size
 from bitboard2048.jit.compiler import Array
-from bitboard2048.rng import big_threshold
 
 
 class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
@@ -73,23 +73,20 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
 
         rules = settings.rules
         self._moves = np.array(settings.moves, np.uint8)
-        self._points = any_size.points_table(rules.base)
-        self._threshold = np.uint64(big_threshold(rules.big_spawn))
         self._cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
         self._legal, self._scores = np.zeros(count, np.uint8), np.zeros(count)
         self._seeds, self._run_seeds = np.zeros((2, count), np.uint64)
         self._draws, self._resets, self._steps = np.zeros((3, count), np.int64)
         self._blocked_runs = np.zeros(count, np.int64)
-        self._packed = tuple(np.zeros((3, count), np.uint64))
         self._begun, self._ended = np.zeros((2, count), np.bool_)
 
-    @property
+    @cached_property
     def _games(self) -> kernels.Games:
-        """Made afresh, since a copy of the environment would part a stored view from its array."""
-        words = kernels.words_of(self._cells, self._settings.rules)
-        return kernels.Games(
-            self._cells, words, self._packed, self._legal, self._seeds, self._draws, self._scores
-        )
+        return kernels.Games(self._cells, self._legal, self._seeds, self._draws, self._scores)
+
+    @cached_property
+    def _stepper(self) -> kernels.Stepper:
+        return kernels.new_stepper(self._settings.rules)
 
     @property
     def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -105,7 +102,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         """A uniformly random legal action for each game, from the action space's generator."""
         self._check_begun()
         actions = np.empty(self.num_envs, np.int64)
-        kernels.pick_legal(actions, self._masks(), self.action_space.np_random.integers(2**63))
+        seed = self.action_space.np_random.integers(2**63)
+        kernels.pick_legal(actions, self._masks().ravel(), seed)
         return actions
 
     def reset(
@@ -126,7 +124,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         self._begun |= chosen
         self._deal(np.flatnonzero(chosen), np.flatnonzero(chosen & ~first), board)
         info = self._info(np.zeros(self.num_envs, np.bool_), chosen)
-        return self._observe(), info | self._seed_info(chosen)
+        return self._observe(), info | self._seed_info(chosen, np.flatnonzero(chosen))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         """Play one action in each game."""
@@ -134,50 +132,33 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         self._check_begun()
         if is_scalar(actions):
             raise InvalidValueError(f"actions must have shape ({count},), not {shown(actions)}")
-        moves = self._moves.take(as_directions(actions, count, "actions"))
+        moves = as_directions(actions, count, "actions")
+        if settings.moves != MOVES:
+            moves = self._moves.take(moves)
         if mode == AutoresetMode.DISABLED and self._ended.any():
             raise gymnasium.error.ResetNeeded(
                 "a game has ended: reset it with options['reset_mask']"
             )
 
-        dealt = self._ended.copy()
-        resting = dealt | self._overflowed()  # only a start position can have overflowed already
-        rewards, blocked = np.zeros(count), np.zeros(count, np.bool_)
-        kernels.step(
-            self._games,
-            moves,
-            resting,
-            settings.rules.cols,
-            self._threshold,
-            self._points,
-            rewards,
-            blocked,
-        )
+        dealt, live = self._ended, ~self._ended
+        # Only a start position can have overflowed already.
+        resting = dealt | batch.overflows(self._observe()) if settings.packed else dealt
+        rewards, blocked = np.empty(count), np.empty(count, np.bool_)
+        kernels.step(self._games, self._stepper, moves, resting, rewards, blocked)
         if settings.blocked_reward:
             rewards[blocked] = settings.blocked_reward
-        terminated, overflowed = self._terminated(blocked) & ~dealt, self._overflowed() & ~dealt
-        cut_short = overflowed
-        if settings.max_blocked:
-            self._blocked_runs = (self._blocked_runs + 1) * blocked
-            cut_short = overflowed | (self._blocked_runs == settings.max_blocked)
-        truncated = cut_short.copy()
-        if self._step_limit:
-            self._steps += 1
-            truncated |= (self._steps >= self._step_limit) & ~dealt
+        terminated = self._terminated(blocked) & live
+        truncated, reasons = self._truncated(blocked, live)
         self._ended = terminated | truncated
 
         info: Info = {}
-        reasons: Info = {}
-        if cut_short.any():
-            why = np.array([STUCK, OVERFLOW], object)[overflowed.view(np.uint8)]
-            reasons = _masked({"truncation": why}, cut_short)
         if mode == AutoresetMode.SAME_STEP and self._ended.any():
             dealt = self._ended.copy()
             info, reasons = self._final_info(blocked, dealt, reasons), {}
             blocked = blocked & ~dealt
-        if len(indexes := np.flatnonzero(dealt)):
+        if len(indexes := dealt.nonzero()[0]):
             self._deal(indexes, indexes)
-            info |= self._seed_info(dealt)
+            info |= self._seed_info(dealt, indexes)
         return self._observe(), rewards, terminated, truncated, info | self._info(blocked) | reasons
 
     def render(self) -> tuple[Any, ...]:
@@ -217,7 +198,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         rules = self._settings.rules
         kernels.next_seeds(self._seeds, self._run_seeds, self._resets, reseeded)
         start = np.array(() if board is None else board.exponents, np.uint8)
-        threshold = self._threshold if rules.start == "random" else np.uint64(0)
+        threshold = self._stepper.threshold if rules.start == "random" else np.uint64(0)
         kernels.deal(self._games, chosen, start, rules.cols, threshold)
         self._steps[chosen], self._ended[chosen] = 0, False
         if self._settings.max_blocked:
@@ -234,12 +215,22 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             )
         return terminated
 
-    def _overflowed(self) -> Array:
-        return (
-            batch.overflows(self._observe())
-            if self._settings.packed
-            else np.zeros(self.num_envs, np.bool_)
-        )
+    def _truncated(self, blocked: Array, live: Array) -> tuple[Array, Info]:
+        """Which games this step cuts short, and the info that says why."""
+        settings, reasons = self._settings, {}
+        truncated = overflowed = np.zeros(self.num_envs, np.bool_)
+        if settings.packed:
+            truncated = overflowed = batch.overflows(self._observe()) & live
+        if settings.max_blocked:
+            self._blocked_runs = (self._blocked_runs + 1) * blocked
+            truncated = overflowed | (self._blocked_runs == settings.max_blocked)
+        if np.count_nonzero(truncated):
+            why = np.array([STUCK, OVERFLOW], object)[overflowed.view(np.uint8)]
+            reasons = _masked({"truncation": why}, truncated)
+        if self._step_limit:
+            self._steps += 1
+            truncated |= (self._steps >= self._step_limit) & live
+        return truncated, reasons
 
     def _observe(self) -> Array:
         rules = self._settings.rules
@@ -248,18 +239,18 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return kernels.as_shown(self._cells, 4, 4)
 
     def _masks(self) -> Array:
-        """Each game's four flags are fetched as one 32-bit word."""
-        words = self._settings.masks.view(np.uint32).take(self._legal)
-        return words.view(np.int8).reshape(-1, 4)
+        return kernels.legal_flags(self._legal, self._settings.masks)
 
     def _info(self, blocked: Array, present: Array | None = None) -> Info:
         values = {"action_mask": self._masks(), "score": self._scores.copy(), "blocked": blocked}
         if present is not None:
             return _masked(values, present)
-        return values | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in values}
+        return values | {f"_{key}": self._begun.copy() for key in values}  # all true
 
-    def _seed_info(self, dealt: Array) -> Info:
-        return {"seed": self._seeds * dealt, "_seed": dealt.copy()}
+    def _seed_info(self, dealt: Array, indexes: Array) -> Info:
+        seeds = np.zeros(self.num_envs, np.uint64)
+        seeds[indexes] = self._seeds[indexes]
+        return {"seed": seeds, "_seed": dealt.copy()}
 
     def _final_info(self, blocked: Array, ended: Array, reasons: Info) -> Info:
         observations, finals = self._observe(), np.full(self.num_envs, None, object)
@@ -269,7 +260,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return {"final_obs": finals, "final_info": self._info(blocked, ended) | reasons, **masks}
 
     def _check_begun(self) -> None:
-        if not self._begun.all():
+        if np.count_nonzero(self._begun) < self.num_envs:  # quicker than `all`
             raise gymnasium.error.ResetNeeded("call reset() first")
 
     def _as_seeds(self, seed: Any) -> list[int | None]:

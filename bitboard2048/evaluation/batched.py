@@ -13,7 +13,7 @@ from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.rules import shape_of
 from bitboard2048.errors import AgentError
 from bitboard2048.evaluation.jobs import Job, Played, outcome, seeded_globals
-from bitboard2048.jit import any_size, stream
+from bitboard2048.jit import any_size
 from bitboard2048.jit.compiler import Array, kernel
 
 _REPORT_SECONDS = 0.2
@@ -50,7 +50,7 @@ class _Lanes:
         self._rows = np.arange(count)  # [lane]: where its moves are noted
         self._paths, self._free = np.zeros((count, 256), np.uint8), np.zeros(count, np.int64)
         self._scratch = np.zeros(count, np.bool_), np.zeros(count), np.zeros(count, np.bool_)
-        self._threshold = stream.thresholds(run.rules.start, run.rules.big_spawn)[1]
+        self._stepper = side_by_side.new_stepper(run.rules)
         self._begun = self._faulty = 0
         self.ended: dict[int, bytes] = {}  # by game: its moves
 
@@ -85,18 +85,14 @@ class _Lanes:
         return boards, side_by_side.legal_flags(self._games.legal)
 
     def play(self, moves: Array) -> None:
-        games, points = self._games, any_size.points_table(2)
-        if (longest := _note(games, moves, self._rows, self._paths)) < 0:
+        if (longest := _note(self._games, moves, self._rows, self._paths)) < 0:
             self._faulty = -1 - longest
             raise AgentError(
                 f"the agent returned {MOVE_NAMES[moves[self._faulty]]}, which is blocked"
             )
         if longest == self._paths.shape[1]:
             self._paths = np.concatenate([self._paths, self._paths], axis=1)
-        resting, rewards, blocked = self._scratch
-        side_by_side.step(
-            games, moves, resting, self._rules.cols, self._threshold, points, rewards, blocked
-        )
+        side_by_side.step(self._games, self._stepper, moves, *self._scratch)
 
     def results(self) -> Played:
         paths, self.ended = self.ended, {}

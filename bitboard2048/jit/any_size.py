@@ -106,6 +106,16 @@ def add_tile(cells: Array, drawn: Word, threshold: Word) -> None:
             return
 
 
+@helper
+def play(
+    cells: Array, cols: int, move: int, points: Array, drawn: Word, threshold: Word
+) -> tuple[float, int]:
+    """Play a legal move and add its tile. Returns the gain and the new `legal_mask`."""
+    gain = slide(cells, cols, move, points)
+    add_tile(cells, drawn, threshold)
+    return gain, legal_mask(cells, cols)
+
+
 @inline
 def open_game(cells: Array, seed: Word, threshold: Word) -> None:
     """Deal the first board of a game. A threshold of 0 gives the small start."""

@@ -224,19 +224,6 @@ def _squeeze(eight: Word) -> Word:
 
 
 @inline
-def _spread(half: Word) -> Word:
-    half = (half | half << 16) & uint64(LOW_WORDS)
-    half = (half | half << 8) & uint64(LOW_BYTES)
-    return (half | half << 4) & uint64(LOW_NIBBLES)
-
-
-@inline
 def from_bytes(upper: Word, lower: Word) -> Word:
     """The board whose two halves are given with a byte for each cell."""
     return _squeeze(upper) | _squeeze(lower) << 32
-
-
-@inline
-def to_bytes(bits: Word) -> tuple[Word, Word]:
-    """The inverse of `from_bytes`."""
-    return _spread(bits & uint64(0xFFFF_FFFF)), _spread(bits >> 32)

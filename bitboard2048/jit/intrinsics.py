@@ -40,6 +40,16 @@ def popcount(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def highest_bit(typing: Any, value: Any) -> Any:
+    """The place of the highest set bit of a uint64 that is not 0."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.xor(builder.ctlz(args[0], cgutils.true_bit), args[0].type(63))
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]` into the cache, without waiting for it."""
 

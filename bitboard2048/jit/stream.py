@@ -1,10 +1,12 @@
 """The random stream of `bitboard2048.rng`, compiled."""
 
+from typing import Any
+
 import numpy as np
 from numba import int64, uint64
 
 from bitboard2048 import rng
-from bitboard2048.jit.compiler import Word, inline
+from bitboard2048.jit.compiler import Word, helper, inline
 from bitboard2048.jit.intrinsics import word
 from bitboard2048.rng import AGENT_SALT, GAME_SALT, GAMMA, MIX_1, MIX_2
 
@@ -53,6 +55,18 @@ def big_threshold(big_spawn: float) -> Word:
 @inline
 def spawn_exponent(drawn: Word, threshold: Word) -> Word:
     return uint64(_spawn_exponent(int64(drawn), int64(threshold)))
+
+
+@helper
+def pick_each(drawn: Any, counts: Any) -> Any:
+    """`pick` on a vector of draws."""
+    return _pick(drawn, counts)
+
+
+@helper
+def spawn_exponents(drawn: Any, threshold: Word) -> Any:
+    """`spawn_exponent` on a vector of draws: under the threshold, the difference is negative."""
+    return ((drawn & 0xFFFFFFFF) - threshold >> 63) + 1
 
 
 def thresholds(start: str, big_spawn: float) -> tuple[Word, Word]:

@@ -6,6 +6,7 @@ reorders or fuses arithmetic, so every CPU rounds alike.
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -173,6 +174,19 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(sums, _INDEX(0))
 
     return vector.dtype(vector), build
+
+
+@intrinsic
+def nonzero_lanes(typing: Any, vector: Any) -> Any:
+    """A uint64 with a bit for each of up to 64 integer lanes, which is set unless the lane is 0."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.icmp_unsigned("!=", args[0], args[0].type(None))
+        if sys.byteorder == "big":  # there a cast puts lane 0 in the highest bit
+            flags = _shuffled(builder, flags, list(reversed(range(vector.lanes))))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.lanes)), ir.IntType(64))
+
+    return types.uint64(vector), build
 
 
 @intrinsic

@@ -4,8 +4,8 @@ import numba
 import numpy as np
 import pytest
 
-from bitboard2048 import batch, jit
-from bitboard2048.batch import lanes
+from bitboard2048 import Rules, batch, jit
+from bitboard2048.batch import side_by_side
 from bitboard2048.jit import any_size
 from tests.support import every_line, line_cells
 
@@ -56,22 +56,20 @@ def through_env(cells, direction):
 
 
 @every_place
-def test_the_byte_forms_of_the_environment_and_the_playouts(direction, at):
+def test_the_byte_forms_of_any_size_and_of_the_lanes(direction, at):
     before, after, gains = cases(direction, at, cap=0)
     legal, slid = (before != after).any(axis=1), before.copy()
     env_gains, masks = through_env(slid, direction)
     assert np.array_equal(slid, after) and np.array_equal(env_gains, gains)
     assert np.array_equal(masks >> direction & 1, legal)
 
-    # Steer each lane's choice to `direction`, wherever that is legal.
-    ways = masks[:, None] >> np.arange(4) & 1
-    choices = 12 * ways[:, :direction].sum(axis=1) // np.maximum(ways.sum(axis=1), 1)
-    space, _, _ = lanes.new_workspace()
-    for first in range(0, 65536, lanes.LANES):
-        block = slice(first, first + lanes.LANES)
-        space[: lanes.CHOICE] = before[block].T.ravel()
-        space[lanes.CHOICE : lanes.PLACE] = choices[block]
-        lanes.step(space, lanes.LANES)
-        slid[block] = space[: lanes.CHOICE].reshape(16, -1).T
-        assert np.array_equal(space[lanes.DEAD :], masks[block] == 0)
-    assert np.array_equal(slid[legal], after[legal])
+    games, stepper = side_by_side.new_games(65536, Rules()), side_by_side.new_stepper(Rules())
+    games.cells[:], games.legal[:], games.seeds[:] = before, masks, np.arange(65536)
+    rewards, (resting, blocked) = np.empty(65536), np.zeros((2, 65536), np.bool_)
+    side_by_side.step(
+        games, stepper, np.full(65536, direction, np.uint8), resting, rewards, blocked
+    )
+    added = games.cells != after
+    assert np.array_equal(added.sum(axis=1), legal) and not after[added].any()
+    assert np.array_equal(rewards, gains) and np.array_equal(blocked, ~legal)
+    assert np.array_equal(games.legal, through_env(games.cells.copy(), direction)[1])
