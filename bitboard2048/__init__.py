@@ -53,13 +53,14 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """The engine loads at its first use, so that the command can get ready for Ctrl-C first."""
-        if name in (*__all__, "bitboard", "errors", "rng", "tables"):
-            from importlib import import_module
+        from importlib import import_module
 
-            for home, names in _HOMES.items():
-                module = import_module(f"{__name__}.{home}")
-                globals().update({each: getattr(module, each) for each in names})
-            return globals()[name]
+        if name in ("bitboard", "errors", "rng", "tables"):
+            return import_module(f"{__name__}.{name}")
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
+                return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

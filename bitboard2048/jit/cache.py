@@ -16,6 +16,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from bitboard2048._util.files import write_atomically
@@ -85,8 +86,10 @@ class _StampedCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = _Entries(Path(self.cache_path, name.replace(".<locals>", "")), function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first readies its whole compiler. Finished code needs only its runtime."""
         with suppress(OSError, AttributeError, TypeError):
-            return super().load_overload(signature, context)
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError, AttributeError, TypeError):

@@ -15,10 +15,14 @@ from bitboard2048.core.nibbles import (
     SWAP_IN_BLOCKS,
 )
 from bitboard2048.jit import stream
-from bitboard2048.jit.compiler import Word, inline
+from bitboard2048.jit.compiler import Word, helper, inline
 from bitboard2048.jit.intrinsics import (
+    can_deposit,
     column_down,
     column_up,
+    deposit,
+    either,
+    highest_bit,
     popcount,
     row_gain,
     row_left,
@@ -111,7 +115,9 @@ def _direction(direction: Word) -> Word:
 @inline
 def move(bits: Word, direction: Word) -> Word:
     """The board after sliding, with no new tile; the same board if the move is blocked."""
-    return afterstates(bits)[_direction(direction)]  # the compiler drops the other three
+    left, right, up, down = afterstates(bits)  # for a constant direction, three are dropped
+    way = _direction(direction)
+    return either(way > 1, either(way & 1, down, up), either(way & 1, right, left))
 
 
 @inline
@@ -132,6 +138,30 @@ def gains(bits: Word) -> tuple[Word, Word, Word, Word]:
 def gain(bits: Word, direction: Word) -> Word:
     """The score of a move: the sum of the tiles that it makes."""
     return _rows_gain(word(bits) if _direction(direction) < 2 else transpose(bits))
+
+
+@helper
+def both_ways(bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
+    """`move` by `back` (left or up) and its opposite, and the `gain`, of `bits | tile`.
+
+    Only the tile's line is looked up anew. In a loop over tiles, the compiler moves the rest out.
+    """
+    at = uint64(highest_bit(tile))
+    row, column = at & uint64(48), at & uint64(12)  # as shifts
+    if back == 0:
+        shift, lane, before, line = row, uint64(0xFFFF), bits >> row, (bits | tile) >> row
+        near, far = row_left(line), row_right(line)
+    else:
+        shift, lane, before = (
+            column,
+            uint64(0x000F_000F_000F_000F),
+            transpose(bits) >> (column << 2),
+        )
+        line = before | tile >> row + column << (row >> 2)
+        near, far = column_up(line), column_down(line)
+    kept, more = ~(lane << shift), int64(row_gain(line) - row_gain(before))
+    near, far = move(bits, back) & kept | near << shift, move(bits, back + 1) & kept | far << shift
+    return near, far, gain(bits, back) + more
 
 
 @inline
@@ -189,7 +219,13 @@ def spawn(bits: Word, seed: Word, index: Word, big_spawn: float = BIG_SPAWN) -> 
     """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
     if not 0 <= big_spawn <= 1:
         raise ValueError("big_spawn must be from 0 to 1")
-    return add_tile(word(bits), stream.draw(seed, index), stream.big_threshold(big_spawn))
+    drawn, threshold = stream.draw(seed, index), stream.big_threshold(big_spawn)
+    if not can_deposit():
+        return add_tile(word(bits), drawn, threshold)
+    # Shorter than `add_tile`, though no vector can do it. Each empty cell offers its low two bits.
+    empty = empty_mask(bits)
+    tile = stream.spawn_exponent(drawn, threshold) << (stream.pick(drawn, popcount(empty)) << 1)
+    return word(bits) | deposit(tile, empty * uint64(3))
 
 
 @inline

@@ -56,6 +56,11 @@ def gain(grid: Any, bits: Word, direction: int) -> Word:
 
 
 @method
+def both_ways(grid: Any, bits: Word, tile: Word, back: int) -> Any:
+    """With a tile added: the boards after `back` (left or up) and its opposite, and their gain."""
+
+
+@method
 def overflows(grid: Any, bits: Word) -> Any:
     """Whether play could go past 32768 from here."""
 
@@ -76,6 +81,9 @@ class Full(NamedTuple):
 
     def gain(self, bits: Word, direction: int) -> Word:
         return engine.gain(bits, direction)
+
+    def both_ways(self, bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
+        return engine.both_ways(bits, tile, back)
 
     def overflows(self, bits: Word) -> bool:
         return engine.overflows(bits)
@@ -108,6 +116,10 @@ class Small(NamedTuple):
         if self.framed:
             return float64(engine.gain(bits, direction))
         return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[1]
+
+    def both_ways(self, bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
+        bits |= tile
+        return move(self, bits, back), move(self, bits, back + 1), gain(self, bits, back)
 
     def overflows(self, bits: Word) -> bool:
         return bool(engine.count_empty(~bits) > 1)  # the inverse of a 32768 is an empty cell

@@ -1,4 +1,4 @@
-"""The few machine operations that Numba does not offer, written as portable LLVM."""
+"""The few machine operations that Numba does not offer, written in LLVM."""
 
 from collections.abc import Callable
 from typing import Any
@@ -47,6 +47,43 @@ def highest_bit(typing: Any, value: Any) -> Any:
         return builder.xor(builder.ctlz(args[0], cgutils.true_bit), args[0].type(63))
 
     return types.int64(types.uint64), build
+
+
+@intrinsic
+def either(typing: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen if test else otherwise` for uint64s, with no branch for the CPU to guess wrong."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.uint64(types.boolean, types.uint64, types.uint64), build
+
+
+def _deposits_quickly(context: Any) -> bool:
+    _, cpu, features = context.codegen().magic_tuple()
+    return "+bmi2" in features.split(",") and cpu not in ("bdver4", "znver1", "znver2")
+
+
+@intrinsic
+def can_deposit(typing: Any) -> Any:
+    """A constant: whether the CPU that this is compiled for has a quick `deposit`."""
+    return types.boolean(), lambda context, *_: cgutils.bool_t(_deposits_quickly(context))
+
+
+@intrinsic
+def deposit(typing: Any, bits: Any, mask: Any) -> Any:
+    """The low `bits`, spread over the set places of `mask`. Only where `can_deposit()`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 2)
+        if not _deposits_quickly(context):
+            return args[0].type(ir.Undefined)
+        name = "llvm.x86.bmi.pdep.64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return types.uint64(types.uint64, types.uint64), build
 
 
 @intrinsic

@@ -87,10 +87,8 @@ def _list_along(
         firsts ^= first
         for _ in range(longest - 1):
             run |= run << step & following
-        spawned = board | first << shift
-        gain = grids.gain(grid, spawned, back)
-        for move, edge in ((back, first), (back + 1, run & ~(run >> step))):
-            after = grids.move(grid, spawned, move)
+        near, far, gain = grids.both_ways(grid, board, first << shift, back)
+        for after, edge in ((near, first), (far, run & ~(run >> step))):
             cells = run ^ edge if after == board | edge << shift else run
             replies.key[end], replies.place[end], replies.gain[end] = after, cells, gain
             end += uint64(cells != 0)

@@ -6,7 +6,7 @@ import pytest
 
 from bitboard2048 import Rules, batch, jit
 from bitboard2048.batch import side_by_side
-from bitboard2048.jit import any_size
+from bitboard2048.jit import any_size, engine
 from tests.support import every_line, line_cells
 
 every_place = pytest.mark.parametrize(
@@ -42,6 +42,26 @@ def test_jit_and_batch(direction, at):
     assert np.array_equal(batch.gain(before, direction), gains)
     assert np.array_equal(batch.gains(before)[:, direction], gains)
     assert np.array_equal(batch.legal_mask(before) >> direction & 1, after != before)
+
+
+@numba.njit
+def through_both_ways(boards, cell, direction):
+    out = np.empty((2, len(boards)), np.uint64)
+    for at, bits in enumerate(boards):
+        tile = bits & np.uint64(15) << np.uint64(4 * cell)
+        near, far, out[1, at] = engine.both_ways(bits ^ tile, tile, direction & 2)
+        out[0, at] = far if direction & 1 else near
+    return out
+
+
+@every_place
+def test_a_move_that_looks_up_only_the_line_of_a_new_tile(direction, at):
+    *cells, gains = cases(direction, at, cap=15)
+    before, after = (batch.pack(each.reshape(-1, 4, 4), exponents=True) for each in cells)
+    for cell in line_cells(at, direction):
+        held = cells[0][:, cell] > 0
+        found = through_both_ways(before[held], cell, direction)
+        assert np.array_equal(found, np.array([after, gains], np.uint64)[:, held])
 
 
 @numba.njit

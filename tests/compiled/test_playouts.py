@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 
@@ -6,7 +7,8 @@ import pytest
 
 from bitboard2048 import Board, Game, Rules, batch, game_seed, rng
 from bitboard2048.agents import RandomAgent
-from tests.support import pack, posix_only, random_bits, start
+from bitboard2048.evaluation import benchmark
+from tests.support import pack, posix_only, python, random_bits, start
 
 
 def assert_same_games(result, rules, starts):
@@ -83,3 +85,11 @@ print("finished")"""
         process.send_signal(signal.SIGINT)
         out, errors = process.communicate(timeout=60)
     assert out == "" and "KeyboardInterrupt" in errors
+
+
+def test_a_cpu_with_no_special_instructions_plays_the_same_games():
+    code = """
+from bitboard2048.evaluation import benchmark as b
+print(b.signature(b.through_jit(100)), b.signature(b.through_playouts(100)))"""
+    printed = python(code, env=os.environ | {"NUMBA_CPU_NAME": "generic"})
+    assert printed.split() == [benchmark.signature(benchmark.through_game(100))] * 2
