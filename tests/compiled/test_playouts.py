@@ -7,6 +7,8 @@ import pytest
 
 from bitboard2048 import Board, Game, Rules, batch, game_seed, rng
 from bitboard2048.agents import RandomAgent
+from bitboard2048.batch.few_playouts import play_few
+from bitboard2048.batch.playout_kernel import play_range
 from bitboard2048.evaluation import benchmark
 from tests.support import pack, posix_only, python, random_bits, start
 
@@ -66,8 +68,8 @@ def test_bad_arguments(arguments, words):
 @pytest.mark.parametrize(
     "work",
     [
-        "batch.random_playouts(30_000_000 if long else 1, threads=1)",
-        "batch.random_playouts(30_000_000 if long else 1, threads=2)",
+        "batch.random_playouts(30_000_000 if long else 20_000, threads=1)",
+        "batch.random_playouts(30_000_000 if long else 20_000, threads=2)",
         "agents.ExpectimaxAgent(20 if long else 2, cutoff=0)(Board.from_bits(0x1234))",
     ],
 )
@@ -93,3 +95,22 @@ from bitboard2048.evaluation import benchmark as b
 print(b.signature(b.through_jit(100)), b.signature(b.through_playouts(100)))"""
     printed = python(code, env=os.environ | {"NUMBA_CPU_NAME": "generic"})
     assert printed.split() == [benchmark.signature(benchmark.through_game(100))] * 2
+
+
+@pytest.mark.parametrize(("opening", "big_spawn"), [("random", 0.1), ("small", 0.5), ("random", 1)])
+def test_the_games_played_in_numpy_are_the_compiled_ones(opening, big_spawn):
+    compiled = play_range(range(2000), 2**64 - 1, opening, big_spawn)
+    for ours, theirs in zip(play_few(2000, 2**64 - 1, opening, big_spawn), compiled, strict=False):
+        assert ours.dtype == theirs.dtype and np.array_equal(ours, theirs)
+
+
+def test_only_a_small_first_call_does_without_numba():
+    code = """
+import sys
+from bitboard2048 import batch
+for count in {}:
+    print(batch.random_playouts(count, seed=1).scores[:100].sum(), "numba" in sys.modules)"""
+    total = str(batch.random_playouts(100, seed=1).scores.sum())
+    assert python(code.format((100, 100))).split() == [total, "False", total, "True"]
+    assert python(code.format((20_000,))).split() == [total, "True"]
+    assert python(code.format((0,))).split() == ["0", "False"]
