@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: play test lint bench race clean
+.PHONY: play test test-lowest lint bench race clean
 
 play: $(VENV)/.for-play
 	@$(BIN)/bitboard2048 play $(ARGS)
 
 test: $(VENV)/.for-work
 	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
+
+test-lowest: $(VENV)/.for-work
+	@mkdir -p build
+	$(BIN)/python tools/lowest_versions.py >build/lowest.txt
+	$(MAKE) test VENV=build/lowest CONSTRAINTS=build/lowest.txt
 
 lint: $(VENV)/.for-work
 	$(BIN)/ruff check .
@@ -37,5 +42,5 @@ $(VENV)/.for-play: pyproject.toml | $(VENV)/.created
 	@touch $@
 
 $(VENV)/.for-work: pyproject.toml | $(VENV)/.created
-	@$(BIN)/python -m pip install --quiet -e ".[dev]" >&2 </dev/null
+	@$(BIN)/python -m pip install --quiet -e ".[dev]" $(CONSTRAINTS:%=-c %) >&2 </dev/null
 	@touch $@ $(VENV)/.for-play

@@ -1,6 +1,7 @@
 """bitboard2048's side of each race."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import timing
@@ -14,9 +15,11 @@ def playouts(threads="1"):
     return timing.rate(lambda: int(batch.random_playouts(10**6, threads=int(threads)).moves.sum()))
 
 
-def evaluate_random():
+def evaluate_random(side="4"):
+    rules, games = Rules(int(side), int(side), start="random"), 10**6 if side == "4" else 10**4
+
     def work():
-        result = evaluate("random", games=10**6)
+        result = evaluate("random", rules, games)
         assert result.mean_interval and result.median_interval and result.tile_intervals
         return int(result.moves.sum())
 
@@ -58,6 +61,28 @@ def search():
     depths = [max(3, len(set(board.exponents) - {0}) - 2) + 1 for board in boards]
     searchers = {depth: agents.ExpectimaxAgent(depth, cutoff=1e-4) for depth in depths}
     return timing.rate(lambda: len([searchers[d](b) for d, b in zip(depths, boards, strict=True)]))
+
+
+def grid_search(side, depth):
+    """Boards from a game of random moves. Version 1.0 runs this too."""
+    game, chance, boards = Game(Rules(int(side), int(side)), 1), random.Random(1), []
+    while legal := game.board.legal_moves():
+        boards.append(game.board)
+        game.play(chance.choice(legal))
+    boards, agent = boards[:: len(boards) // 10], agents.ExpectimaxAgent(int(depth))
+    return timing.rate(lambda: len([agent(board) for board in boards]))
+
+
+def expert(turn):
+    evaluate("expert", games=1, max_moves=10)
+    result = evaluate("expert", games=timing.STRONG_GAMES, seed=100 + int(turn))
+    return f"{1 / result.seconds_per_move} {result.mean_score}"
+
+
+def shared_search(threads):
+    agent, boards = agents.ExpectimaxAgent(5), list(map(Board.from_bits, timing.POSITIONS))
+    with ThreadPoolExecutor(int(threads)) as pool:
+        return timing.rate(lambda: len(list(pool.map(agent, boards))))
 
 
 def training(threads="1"):

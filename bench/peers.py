@@ -4,6 +4,7 @@ import ctypes
 import random
 import re
 import subprocess
+from pathlib import Path
 
 import timing
 
@@ -44,6 +45,17 @@ def nneonneo_move(path, folder):
 def nneonneo_search(path):
     best_move = _nneonneo(path).find_best_move
     return timing.rate(lambda: len([best_move(bits) for bits in timing.POSITIONS]))
+
+
+def macroxue(program, turn):
+    """Its speed, by its own clock, and its mean score. It keeps its tables beside itself."""
+    games = timing.STRONG_GAMES
+    command = [program, "-d3", f"-i{games}", str(100 + games * int(turn))]
+    output = subprocess.check_output(command, text=True, cwd=Path(program).parent)
+    played = re.findall(r"moves (\d+) seconds \S+ moves/s ([\d.]+)", output)
+    seconds = sum(int(moves) / float(rate) for moves, rate in played)
+    mean = re.findall(r"game average (\d+)", output)[-1]
+    return f"{sum(int(moves) for moves, _ in played) / seconds} {mean}"
 
 
 def openspiel_steps():

@@ -21,6 +21,7 @@ import bitboard2048
 from bitboard2048.evaluation import benchmark
 
 HERE = Path(__file__).parent
+ROUND = object()  # in a command, it stands for the number of the round
 PYPI_PEERS = {
     "open-spiel": ["open-spiel"],
     "pgx": ["pgx"],
@@ -40,6 +41,7 @@ class Contestant:
     cores: int = 1
     environment: dict[str, str] = field(default_factory=dict)
     figures: list[float] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)  # if it prints one after its figure
 
     def run(self) -> None:
         if None in self.command or self.cores > (os.cpu_count() or 1):
@@ -47,7 +49,7 @@ class Contestant:
         # With no bytecode cache, an import would be timed along with its compilation.
         environment = os.environ | self.environment | {"PYTHONDONTWRITEBYTECODE": ""}
         done = subprocess.run(
-            list(map(str, self.command)),
+            [str(len(self.figures) if word is ROUND else word) for word in self.command],
             env=environment,
             capture_output=True,
             text=True,
@@ -57,7 +59,9 @@ class Contestant:
             print(f"{self.name} failed:\n{done.stderr[-2000:]}", file=sys.stderr)
             self.command = [None]
         else:
-            self.figures.append(float(done.stdout))
+            figure, *score = map(float, done.stdout.split())
+            self.figures.append(figure)
+            self.scores += score
 
     def _pin(self) -> None:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-self.cores :])
@@ -74,12 +78,21 @@ class Race:
     avx2: Contestant | None = None
 
 
-def lineup(tdl, nneonneo, pythons, folder) -> list[Race]:
+def lineup(options, pythons, folder) -> list[Race]:
+    tdl, nneonneo = options.tdl, options.nneonneo
+
     def ours(*work, name="bitboard2048", cores=1):
         return Contestant(name, [sys.executable, HERE / "ours.py", *work], cores)
 
     def peer(name, *work):
         return Contestant(name, [pythons.get(name, sys.executable), HERE / "peers.py", *work])
+
+    def first_release(*work):
+        command = [options.released and sys.executable, HERE / "ours.py", *work]
+        return Contestant("version 1.0", command, 1, {"PYTHONPATH": str(options.released)})
+
+    def plugged(name, *work):
+        return Contestant(name, [sys.executable, HERE / "plugged.py", *work])
 
     def wait(name, *work, cores=1):
         return Contestant(name, [sys.executable, HERE / "waits.py", *work], cores)
@@ -92,7 +105,9 @@ def lineup(tdl, nneonneo, pythons, folder) -> list[Race]:
         Race("bitboard.move", moves, ours("single_move", folder), [peer("nneonneo, by ctypes", "nneonneo_move", nneonneo, folder)]),
         Race("Random play through Game", moves, ours("game_steps"), [peer("open-spiel", "openspiel_steps")]),
         Race("Expectimax", "positions/s", ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
+        Race("expert, whole games", moves, ours("expert", ROUND), [peer("macroxue, depth 3", "macroxue", options.macroxue, ROUND)]),
         Race("Training the 4x6 network", moves, ours("training"), [peer("TDL2048+", "tdl_training", tdl)], True),
+        Race("train --episodes 20000, whole process", "ms", wait(us, "whole_training"), [wait("TDL2048+", "tdl_whole_training", tdl)]),
         Race("Vector environment, 4,096 games", "steps/s", ours("vector_env"), [peer("pgx", "pgx_env"), peer("jumanji", "jumanji_env")], True),
         Race("Single environment", "steps/s", ours("single_env"), [peer("gymnasium-2048", "gymnasium_steps", "gymnasium_2048:gymnasium_2048/TwentyFortyEight-v0")]),
         Race("A new process plays 1,000 games", "ms", wait(us, "cold_playouts"), [wait("TDL2048+", "tdl_cold_playouts", tdl)]),
@@ -102,7 +117,14 @@ def lineup(tdl, nneonneo, pythons, folder) -> list[Race]:
                 ("Playouts on two threads", moves, ours("playouts", 2, cores=2), [ours("playouts", name="one thread")]),
                 ("Training on two threads", moves, ours("training", 2, cores=2), [ours("training", name="one thread")]),
                 ("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
-                ("import bitboard2048", "ms", wait(us, "imported", us), [wait("import typer", "imported", "typer")]),
+                ("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
+                ("Expectimax on 3x3, depth 4", "positions/s", ours("grid_search", 3, 4), [first_release("grid_search", 3, 4)]),
+                ("Expectimax on 5x5, depth 3", "positions/s", ours("grid_search", 5, 3), [first_release("grid_search", 5, 3)]),
+                ("One agent on two threads", "positions/s", ours("shared_search", 2, cores=2), [ours("shared_search", 1, name="one thread")]),
+                ("Your @njit evaluation", "positions/s", plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
+                ("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
+                ("Your program in C", moves, plugged(us, "corner", "C"), [plugged("the same in Python", "corner", "Python")]),
+                ("Importing Game", "ms", wait(us, "imported", "from bitboard2048 import Game"), [wait("import typer", "imported", "import typer")]),
                 ("The plain game's first board", "ms", wait(us, "first_board"), [wait("Python, importing typer", "typer_started")]),
                 ("First frame", "ms", wait(us, "first_frame", cores=2), [wait(empty, "first_frame", 0, "empty", cores=2)]),
                 ("Resuming 30,000 moves on 8x8", "ms", wait(us, "first_frame", 30_000, cores=2), [wait("a new game", "first_frame", cores=2)]),
@@ -147,6 +169,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tdl", type=existing, help="TDL2048+, built")
     parser.add_argument("--nneonneo", type=existing, help="nneonneo/2048-ai's shared library")
+    parser.add_argument("--macroxue", type=existing, help="macroxue/2048-ai, built")
+    parser.add_argument("--released", type=Path, help="a checkout of version 1.0")
     parser.add_argument("--envs", type=Path, default=HERE / ".peers", help="for the PyPI peers")
     parser.add_argument("--install", action="store_true", help="install missing PyPI peers there")
     parser.add_argument("--rounds", type=int, default=5)
@@ -160,6 +184,7 @@ def main() -> None:
     versions = {"bitboard2048": bitboard2048.__version__, "Python": platform.python_version()}
     versions |= {"Numba": numba.__version__, "TDL2048+": commit_of(options.tdl)}
     versions |= {"nneonneo/2048-ai": commit_of(options.nneonneo)}
+    versions |= {"macroxue/2048-ai": commit_of(options.macroxue)}
     versions |= {name: version_in(python, name) for name, python in pythons.items()}
     versions |= {"JAX": version_in(pythons["pgx"] or pythons["jumanji"], "jax")}
     bits, vectors = benchmark.vector_width()
@@ -167,7 +192,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         boards, ways = benchmark.sample_boards(4096), np.random.default_rng(0).integers(0, 4, 4096)
         Path(folder, "boards.txt").write_text("\n".join(map("{} {}".format, boards, ways)))
-        races = lineup(options.tdl, options.nneonneo, pythons, folder)
+        races = lineup(options, pythons, folder)
         races = [race for race in races if options.only.lower() in race.title.lower()]
         for race in races:
             print(race.title, file=sys.stderr)

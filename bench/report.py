@@ -1,7 +1,7 @@
 """The race's results as tables and a chart."""
 
 import re
-from statistics import median
+from statistics import mean, median
 
 from bitboard2048._util.files import replacing, write_atomically
 
@@ -23,8 +23,11 @@ def figure(contestant, unit):
     if not contestant.figures:
         return MISSING
     value = median(contestant.figures)
+    if unit == "ms" and value >= 1000:
+        value, unit = value / 1000, "s"
     scale, prefix = (1e6, "M ") if value >= 1e6 else (1e3, "k ") if value >= 1e4 else (1, "")
-    return f"{short(value / scale)} {prefix}{unit}"
+    score = f", scoring {round(mean(contestant.scores), -3):,.0f}" if contestant.scores else ""
+    return f"{short(value / scale)} {prefix}{unit}{score}"
 
 
 def spread(values):

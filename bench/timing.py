@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 SECONDS = 1.0
+STRONG_GAMES = 4  # in each round of the race between strong players
 POSITIONS = [
     int(text, 16) for text in Path(__file__).with_name("positions.txt").read_text().split()
 ]

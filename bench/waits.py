@@ -39,8 +39,8 @@ def _first_output(*command):
     return _typical(measure)
 
 
-def imported(module):
-    code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+def imported(statement):
+    code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
     return _typical(lambda: float(subprocess.check_output([sys.executable, "-c", code])))
 
 
@@ -67,6 +67,24 @@ def cold_playouts():
 
 def tdl_cold_playouts(program):
     return _whole_run(program, "-n", "none", "-e", "1x1000", "mode=evaluate:random", "-%", "none")
+
+
+def _one_run(*command):
+    """For a long job, which is timed once. Its files go to a folder of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True, cwd=folder)
+        return 1000 * (time.perf_counter() - began)
+
+
+def whole_training():
+    command = [sys.executable, *GAME, "train", "--out", "net.safetensors", "--episodes"]
+    _one_run(*command, "1")  # fills the cache of compiled code
+    return _one_run(*command, "20000")
+
+
+def tdl_whole_training(program):
+    return _one_run(program, "-n", "4x6patt", "-t", "20", "-a", "0.1", "-o", "net.w", "-%", "none")
 
 
 @contextmanager

@@ -1,50 +1,65 @@
-"""Take the README's picture from the running game: `python tools/screenshot.py docs/game.svg`."""
+"""Take the manual's pictures from the running apps: `python tools/screenshot.py docs`."""
 
 import argparse
 import asyncio
 import re
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
-from bitboard2048 import Game, Rules
+from bitboard2048 import Game
 from bitboard2048._util.files import write_atomically
 from bitboard2048.agents import ExpectimaxAgent
-from bitboard2048.core.rules import parse_size
+from bitboard2048.evaluation import evaluate
+from bitboard2048.formats.record import Record, timeline_of
+from bitboard2048.review import review
 from bitboard2048.session.play import PlaySession
 from bitboard2048.session.series import Series
 from bitboard2048.session.store import Store
 from bitboard2048.tui.game_app import GameApp
+from bitboard2048.tui.review_app import ReviewApp
+
+SIZE = (80, 24)
 
 
-async def picture(rules: Rules, moves: int, theme: str, home: Path) -> str:
-    store = Store(home)
-    session = PlaySession(Series(Game(rules, 2048)), store=store)
-    agent = ExpectimaxAgent(2 if rules.rows * rules.cols <= 16 else 1)
-    while session.timeline.moves < moves and not session.timeline.over:
-        session.play(agent(session.timeline.board))
-    app = GameApp(session, store, theme, keep_playing=True)
-    async with app.run_test(size=(80, 24)) as pilot:
-        await pilot.press("?")
-        while not app.scene().message.startswith(("Hint", "No hint", "Game over")):
-            await pilot.pause(0.1)
-        svg = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)
-    session.close()
+def svg_of(app) -> str:
+    svg = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)
     # Rich links its font on the web. A README should fetch nothing, so any monospace font serves.
     return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.S)
 
 
+async def game_picture(theme: str, home: Path) -> str:
+    store, agent = Store(home), ExpectimaxAgent(2)
+    session = PlaySession(Series(Game(seed=2048)), store=store)
+    while session.timeline.moves < 905 and not session.timeline.over:
+        session.play(agent(session.timeline.board))
+    app = GameApp(session, store, theme, keep_playing=True)
+    with closing(session):
+        async with app.run_test(size=SIZE) as pilot:
+            await pilot.press("?")
+            while not app.scene().message.startswith(("Hint", "No hint", "Game over")):
+                await pilot.pause(0.1)
+            return svg_of(app)
+
+
+async def review_picture(theme: str) -> str:
+    record = Record.from_game(evaluate("montecarlo,playouts=20", games=1, seed=1).game("best"))
+    app = ReviewApp(timeline_of(record), review(record), theme)
+    async with app.run_test(size=SIZE) as pilot:
+        await pilot.pause()
+        return svg_of(app)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--size", type=parse_size, default=(4, 4))
-    parser.add_argument("--base", type=int, default=2)
-    parser.add_argument("--moves", type=int, default=905)
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--theme", default="dark")
     options = parser.parse_args()
-    rules = Rules(*options.size, options.base)
     with tempfile.TemporaryDirectory() as home:
-        svg = asyncio.run(picture(rules, options.moves, options.theme, Path(home)))
-    write_atomically(options.out, svg.encode())
+        game = asyncio.run(game_picture(options.theme, Path(home)))
+    write_atomically(options.folder / "game.svg", game.encode())
+    graded = asyncio.run(review_picture(options.theme))
+    write_atomically(options.folder / "review.svg", graded.encode())
 
 
 if __name__ == "__main__":

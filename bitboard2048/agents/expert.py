@@ -32,7 +32,8 @@ class ExpertAgent(SearchingAgent):
     instead. With `time`, it searches on for that many seconds a move, unless the choice is plain.
     `weights` is a survival network, or its file, to use instead of the one in the package.
 
-    It plays any rules. On other grids it has the built-in evaluation of `ExpectimaxAgent`.
+    It plays any rules. Off 4x4 it has `ExpectimaxAgent`'s built-in evaluation: where that is in
+    points, it searches every move to depth 5.
     Threads may share an agent, and run in parallel.
     """
 
