@@ -176,6 +176,7 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
     lines = (DATA / "positions" / "one-board-a-line.csv").read_text().splitlines()
     boards = list(read_each("\r\n".join([header, *lines, ",,,"]), 2, None, False))
     assert boards == list(map(Board.parse, lines)) and boards[0] == PASTED
+    assert list(read_each("\n".join(["```csv", header, *lines, "```"]), 2, None, False)) == boards
     if "," in header:  # as pandas writes it
         numbered = [f",{header}", *(f"{at},{line}" for at, line in enumerate(lines))]
         assert list(read_each("\n".join(numbered), 2, None, False)) == boards
@@ -187,6 +188,8 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
         ("2,3" + ",0" * 14, "line 1: row 1, cell 2"),
         ("0x21\nscore" + ",2" * 15, "line 2"),
         ("x" + ",2" * 15, "line 1"),
+        ("#DIV/0!" + ",2" * 15, "line 1"),
+        ("0x21\n# a comment\n#N/A" + ",2" * 15, "line 3"),
         ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3 has 9 values"),
     ],
 )

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
+from bitboard2048.batch import grid_lanes
 from bitboard2048.jit import any_size, stream
-from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.compiler import Array, Word, kernel
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.rng import START_DRAWS, big_threshold
 
@@ -35,6 +36,8 @@ def new_player(rows: int, cols: int, big_spawn: float, greedy_base: int | None =
 def play_all(player: Player, boards: Array, seeds: Array, limit: int = NO_LIMIT) -> Array:
     """Play each board on, in place, to its end or for `limit` moves. Returns how many each took."""
     moves, at = np.zeros(len(boards), np.int64), 0
+    if not player.greedy and boards.shape[1] <= grid_lanes.MAX_CELLS:
+        grid_lanes.play_most(boards, player.cols, seeds, moves, player.threshold, limit)
     while at < len(boards):
         at = _play_some(player, boards, seeds, moves, at, limit, _NO_PATH)
     return moves
@@ -87,12 +90,6 @@ def count_alive(boards: Array, cols: int) -> int:
     return alive
 
 
-@helper
-def _nth_move(legal: int, skip: int) -> int:
-    a, b, c = legal & 1, legal >> 1 & 1, legal >> 2 & 1
-    return int(int64(skip >= a) + (skip >= a + b) + (skip >= a + b + c))
-
-
 @kernel
 def _trial_gain(cells: Array, trial: Array, cols: int, move: int, points: Array) -> float:
     any_size.copy(trial, cells)
@@ -117,10 +114,10 @@ def _play_some(
             if greedy:  # opposite moves gain the same
                 across = _trial_gain(cells, trial, cols, int64(0), points)
                 down = _trial_gain(cells, trial, cols, int64(2), points)
-                move = 2 if down > across else _nth_move(legal, 0)
+                move = 2 if down > across else grid_lanes.nth_move(legal, 0)
             else:
                 skip = stream.pick(stream.draw(choices, moves[game]), popcount(uint64(legal)))
-                move = _nth_move(legal, int64(skip))
+                move = grid_lanes.nth_move(legal, int64(skip))
             any_size.slide(cells, cols, move, points)
             any_size.add_tile(cells, stream.draw(seed, moves[game] + START_DRAWS), threshold)
             if len(path):

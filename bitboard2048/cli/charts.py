@@ -178,9 +178,13 @@ def draw_review(found: Review, path: Path) -> None:
         moves = np.array([turn.number for turn in found.turns if turn.grade == grade], int)
         label = f"{grade} ({len(moves):,})"
         axes.scatter(moves, heights[moves - 1], size, colour, marker=marker, label=label, zorder=3)
-    for turn in found.key_moments:
-        place = (turn.number, heights[turn.number - 1])
-        axes.annotate(f"{turn.number:,}", place, (0, 7), textcoords="offset points", ha="center")
+    moments = np.array([turn.number for turn in found.key_moments], int)
+    # Moves so close that their labels would collide share one.
+    for group in np.split(moments, np.flatnonzero(np.diff(moments) > found.moves / 20) + 1):
+        if len(group):
+            label = "; ".join(f"{number:,}" for number in group)
+            place = (group.mean(), max(heights[group - 1]))
+            axes.annotate(label, place, (0, 7), textcoords="offset points", ha="center")
     if is_risk:
         axes.set(yscale="log", ylim=(0.9e-4, 2.5))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

@@ -7,15 +7,17 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from bitboard2048.agents.base import Agent, is_batched, is_built_in
+from bitboard2048.agents.baselines import RandomAgent
 from bitboard2048.errors import Bitboard2048Error, ClusterError
 from bitboard2048.evaluation import workers as pools
-from bitboard2048.evaluation.games import in_lanes, play_games
+from bitboard2048.evaluation.games import in_lanes, is_playouts, play_games
 from bitboard2048.evaluation.jobs import Job, Played
 
 Stream = Generator[tuple[int, Played], None, None]  # the number of a job, and some of its results
 
 _TASK_SECONDS = 0.2
 _LANE_GAMES = 65536  # in one task
+_SHORT_GAME_CELLS = 36  # on larger grids, random games can take very long
 _SINGLE_GAMES = 100  # are played one to a task, so that a short run shows each as it ends
 _BATCHES = 8  # in one task
 
@@ -40,7 +42,12 @@ def _fixed_size(job: Job, agent: Agent) -> int | None:
     """A batched agent gets the same batches in any worker, so that even its rounding repeats."""
     if is_batched(agent):
         return _BATCHES * job.run.batch_size
-    return _LANE_GAMES if in_lanes(job, agent) else None
+    if in_lanes(job, agent):
+        return _LANE_GAMES
+    cells = job.run.rules.rows * job.run.rules.cols
+    if type(agent) is RandomAgent and is_playouts(job, agent) and cells <= _SHORT_GAME_CELLS:
+        return _LANE_GAMES >> cells // 5  # enough to fill the lanes; more cells make longer games
+    return None
 
 
 class _Dealer:

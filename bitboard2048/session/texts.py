@@ -42,8 +42,8 @@ def describe_entry(entry: Entry) -> str:
     played = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.played))
     state = "helped" if entry.assisted else "over" if entry.over else "open"
     return (
-        f"{played}  {describe_rules(entry.rules):<11} {figure(entry.score):>9}"
-        f"  tile {tile_text(entry.max_tile):<5} {entry.moves:>6,} moves  {state}"
+        f"{played} {describe_rules(entry.rules):<11} {figure(entry.score):>9}"
+        f"  tile {tile_text(entry.max_tile):<5} {entry.moves:>6,} moves {state}"
     )
 
 

@@ -63,7 +63,7 @@ class FollowApp(BoardApp):
             return Scene(board, {}, [], _EDITING_KEYS, advice, bool(self._remark), panels=panels)
         panels = [Panel("Now", board, marks_of(game))]
         if self._move is not None:
-            title = f"After {MOVE_NAMES[self._move]} {ARROWS[self._move]}: where is the new tile?"
+            title = f"After {MOVE_NAMES[self._move]} {ARROWS[self._move]}: place the tile"
             panels.append(Panel(title, self._slid, cursor=self._cursor))
         keys = [
             ("←↑↓→", "cursor"),

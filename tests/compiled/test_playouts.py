@@ -7,6 +7,7 @@ import pytest
 
 from bitboard2048 import Board, Game, Rules, batch, game_seed, rng
 from bitboard2048.agents import RandomAgent
+from bitboard2048.batch import any_grid
 from bitboard2048.batch.few_playouts import play_few
 from bitboard2048.batch.playout_kernel import play_range
 from bitboard2048.evaluation import benchmark
@@ -114,3 +115,16 @@ for count in {}:
     assert python(code.format((100, 100))).split() == [total, "False", total, "True"]
     assert python(code.format((20_000,))).split() == [total, "True"]
     assert python(code.format((0,))).split() == ["0", "False"]
+
+
+@pytest.mark.parametrize("size", [(1, 2), (5, 1), (2, 2), (3, 3), (2, 7), (5, 4), (15, 17)])
+@pytest.mark.parametrize("limit", [0, 3, 2100])
+def test_games_side_by_side_on_any_grid_are_those_played_alone(size, limit):
+    chance, player = np.random.default_rng(1), any_grid.new_player(*size, 0.3)
+    count, cells = 150 if size[0] < 15 else 9, size[0] * size[1]
+    starts = chance.choice(np.array([0, 0, 1, 2, 3, 130, 200], np.uint8), (count, cells))
+    starts[0], seeds = 0, batch.game_seed(1, np.arange(count))
+    together, alone = starts.copy(), starts.copy()
+    moves = any_grid.play_all(player, together, seeds, limit)
+    paths = [any_grid.play_noting(player, *game, limit) for game in zip(alone, seeds, strict=True)]
+    assert moves.tolist() == list(map(len, paths)) and np.array_equal(together, alone)

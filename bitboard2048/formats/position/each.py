@@ -12,13 +12,15 @@ from bitboard2048.formats.position.cells import Size
 MAX_BYTES = 32_000_000
 
 _SEPARATOR = re.compile(r"[,;\t]")
+# A Markdown fence, or a comment; but a spreadsheet's error, such as #N/A, is a damaged board.
+_ASIDE = re.compile(r"\s*(?:```\w*\s*$|#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]))")
 
 
 def read_each(text: str, base: int, size: Size | None, exponents: bool) -> Iterator[Board]:
     """Every line's board. Titles and a header may come first, and a column of row numbers."""
     in_heading, numbered = True, False
     for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip(' \t,;"\x1a') or line.lstrip().startswith("#"):
+        if not line.strip(' \t,;"\x1a') or _ASIDE.match(line):
             continue
         cells = _SEPARATOR.split(line, 1)[-1] if numbered else line
         if cells.count('"') == 2 and (bare := cells.strip()).startswith('"') and bare.endswith('"'):
