@@ -36,7 +36,7 @@ def test_links(page):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists(), link
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+        assert not anchor or f"#-{anchor}\n" in target.read_text("utf-8").lower().replace(" ", "-")
 
 
 WITH_EXAMPLES = [
