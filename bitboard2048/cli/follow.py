@@ -94,5 +94,8 @@ def _take(follower: Follower, line: str, options: shared.RuleOptions, exponents:
     else:
         if game := follower.timeline:
             options = replace(options, size=f"{game.rules.rows}x{game.rules.cols}")
-        follower.set_position(options.board(line, exponents)[0])
+        board, _ = options.board(line, exponents)
+        if board.rows == 1 and options.size is None:
+            raise InvalidValueError("it is one row: put all on one line, with / between them")
+        follower.set_position(board)
     return True

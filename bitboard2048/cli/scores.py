@@ -54,10 +54,11 @@ def run_and_report(
                 results = [evaluate(entries[0], **settings, dataset=dataset)]
             else:
                 results = list(rank(entries, **settings).results)
-    except ClusterError as error:
-        if not any(result.games for result in error.finished):
+    except (ClusterError, OSError) as error:
+        kept: tuple[Evaluation, ...] = getattr(error, "finished", ())
+        if not any(result.games for result in kept):
             raise
-        failure, finished = error, iter(error.finished)
+        failure, finished = error, iter(kept)
         results = [saved.get(name) or next(finished) for name in names]
     played = [r for r, entry in zip(results, entries, strict=True) if isinstance(entry, AgentSpec)]
     try:  # files come first: the terminal may be gone

@@ -1,5 +1,6 @@
 """`train`."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,6 +51,7 @@ def train(
 ) -> None:
     """Train a network by self-play. Ctrl-C saves it."""
     from bitboard2048 import training
+    from bitboard2048._util.outputs import sole_writer
     from bitboard2048.cli import charts
     from bitboard2048.networks.survival.network import SHIPPED_BYTES
     from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
@@ -61,12 +63,14 @@ def train(
         held = open_tensors(out).notes["format"] if resume else None
         if held != SURVIVAL and (held or (network or "").lower() != "survival"):
             raise InvalidValueError("--pruned is for --network survival")
+        if pruned.exists() and not (resume or overwrite):
+            raise InvalidValueError(f"{pruned} exists: use --overwrite to replace it")
     paths = [path.resolve() for path in (out, plot, pruned) if path]
     if len(set(paths)) < len(paths):
         raise InvalidValueError("--out, --plot and --pruned need a file each")
     rules = rule_options.rules(start="random") if rule_options.given else None
     played = 0
-    with progress(episodes) as advance:
+    with sole_writer(pruned) if pruned else nullcontext(), progress(episodes) as advance:
 
         def report(games: int, lap: "Lap") -> None:
             nonlocal played

@@ -31,11 +31,13 @@ class Dataset:
 
     def add(self, paths: dict[int, bytes]) -> None:
         for index, path in paths.items():
-            self._spool.write(path)
             self._offsets[index], self._end = self._end, self._end + len(path)
+        self._spool.writelines(paths.values())
 
     def write(self, path: Path, played: Played) -> None:
-        """Write the games in `played`, atomically."""
+        """Write the games in `played`, if there are any, atomically."""
+        if not len(played.scores):
+            return
         rules, total = self._run.rules, int(played.moves.sum())
         packed = (rules.rows, rules.cols) == (4, 4)
         gain_type = np.int64 if played.scores.max(initial=0) < 2**53 else np.float64

@@ -19,13 +19,14 @@ _TASK_SECONDS = 0.2
 _LANE_GAMES = 65536  # in one task
 _SHORT_GAME_CELLS = 36  # on larger grids, random games can take very long
 _SINGLE_GAMES = 100  # are played one to a task, so that a short run shows each as it ends
-_BATCHES = 8  # in one task
+_BATCHES = 8  # the most in one task
+_TASKS = 16  # the fewest, if each can have a full batch
 
 
 def play_jobs(
     jobs: list[Job], agents: list[Agent], games: int, workers: int, scheduler: str | None
 ) -> Stream:
-    dealer = _Dealer(games, [_fixed_size(*pair) for pair in zip(jobs, agents, strict=True)])
+    dealer = _Dealer(games, [_fixed_size(*pair, games) for pair in zip(jobs, agents, strict=True)])
     # A built-in agent travels as built, so that every worker is held to the same weights.
     sent = [replace(j, agent=a) if is_built_in(a) else j for j, a in zip(jobs, agents, strict=True)]
     seed = jobs[0].run.seed
@@ -38,10 +39,10 @@ def play_jobs(
     return _play_in(pools.process_pool(min(workers, games), sent), dealer, seed)
 
 
-def _fixed_size(job: Job, agent: Agent) -> int | None:
+def _fixed_size(job: Job, agent: Agent, games: int) -> int | None:
     """A batched agent gets the same batches in any worker, so that even its rounding repeats."""
     if is_batched(agent):
-        return _BATCHES * job.run.batch_size
+        return max(job.run.batch_size, min(_BATCHES * job.run.batch_size, games // _TASKS))
     if in_lanes(job, agent):
         return _LANE_GAMES
     cells = job.run.rules.rows * job.run.rules.cols

@@ -4,10 +4,10 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 from bitboard2048._util.checks import as_instance, as_int, check_callback, shown
 from bitboard2048._util.files import StrPath, as_path, check_writable
@@ -58,6 +58,7 @@ def evaluate(
 
     Every game starts from `board`, if one is given. An agent that has `play_batch` is asked about
     up to `batch_size` games at once. Every move goes to the `.npz` file `dataset`, if one is named.
+    If that cannot be written, the `OSError` has the result in `finished`, as a `ClusterError` does.
     """
     run = _checked_run(rules, seed, max_moves, board, batch_size, dataset is not None)
     means = _Means(workers, scheduler, progress, None if dataset is None else as_path(dataset))
@@ -175,7 +176,8 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
     check_memory(64 * games * len(agents), f"keeping {games:,} results")
     jobs = [Job(*_named(agent), run) for agent in agents]
     parts: list[list[Played]] = [[] for _ in jobs]
-    began, done, failure = time.perf_counter(), 0, None
+    began, done = time.perf_counter(), 0
+    failure: ClusterError | OSError | None = None
     with ExitStack() as stack:
         dataset = means.dataset and _open_dataset(means.dataset, run, games, stack)
         try:
@@ -183,9 +185,9 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
             began = time.perf_counter()
             with closing(play_jobs(jobs, built, games, means.workers, means.scheduler)) as stream:
                 for number, played in stream:
+                    parts[number].append(merge([played]) if len(played.paths) > 2 else played)
                     if dataset:
                         dataset.add(played.paths)
-                    parts[number].append(merge([played]) if len(played.paths) > 2 else played)
                     if len(parts[number]) > _LOOSE_PARTS:
                         parts[number] = [merge(parts[number])]
                     done += len(played.scores)
@@ -193,12 +195,15 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
                         means.progress(done, games * len(jobs))
         except KeyboardInterrupt:
             pass  # the results say that they are partial
-        except ClusterError as error:
+        except (ClusterError, OSError) as error:
             failure = error
         with uninterrupted():
             elapsed, merged = time.perf_counter() - began, [merge(each) for each in parts]
-            if dataset and means.dataset and len(merged[0].scores):
-                dataset.write(means.dataset, merged[0])
+            try:
+                if dataset and means.dataset and not isinstance(failure, OSError):
+                    dataset.write(means.dataset, merged[0])
+            except OSError as error:
+                failure = error
     # Agents share the clock in proportion to the time that their games took.
     scale = elapsed / (sum(played.seconds for played in merged) or 1)
     results = [
@@ -206,7 +211,7 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
         for job, played in zip(jobs, merged, strict=True)
     ]
     if failure:
-        failure.finished = tuple(results)
+        vars(failure)["finished"] = tuple(results)
         raise failure
     return results
 
@@ -216,7 +221,14 @@ def _open_dataset(path: Path, run: Run, games: int, stack: ExitStack) -> Dataset
 
     stack.enter_context(sole_writer(path))
     folder = Path(os.path.realpath(path)).parent  # the usual one for such files may be in memory
-    return Dataset(run, games, stack.enter_context(tempfile.TemporaryFile(dir=folder)))
+    spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    stack.callback(_discard, spool)
+    return Dataset(run, games, spool)
+
+
+def _discard(spool: IO[bytes]) -> None:
+    with suppress(OSError):  # closing flushes, which fails on a full disk
+        spool.close()
 
 
 def _named(agent: AgentLike) -> tuple[AgentSpec | Agent, str]:

@@ -19,7 +19,7 @@ from bitboard2048.errors import AgentError, InvalidTypeError, InvalidValueError
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.record import Record
 from bitboard2048.jit.compiler import Array
-from bitboard2048.review.results import THRESHOLDS, GradedTurn, Review, grade_of
+from bitboard2048.review.results import THRESHOLDS, GradedTurn, Review, cost, grade_of
 
 # Each depth after the screening, with the most moves in a hundred that may get it, and how far a
 # loss may yet move, as a share of the risk. A short game is allowed as many as one of 10,000 moves.
@@ -125,15 +125,15 @@ class _Grader:
         return order
 
     def turns(self) -> Iterator[GradedTurn]:
+        peak = float(np.fmax.reduce(self._values, axis=None, initial=-np.inf))
         for number, (move, values) in enumerate(zip(self._played, self._values, strict=True), 1):
             if np.isnan(values[move]):
                 return  # Ctrl-C came before this one
             value = float(np.nanmax(values))
             loss = value - float(values[move])
             best = MOVES[np.nanargmax(values) if loss else move]
-            yield GradedTurn(
-                number, MOVES[move], best, loss, grade_of(loss, value, self.unit), value
-            )
+            grade = grade_of(cost(loss, value, self.unit, peak))
+            yield GradedTurn(number, MOVES[move], best, loss, grade, value)
 
 
 def _values_by_move(agent: Agent, board: Board) -> list[float]:

@@ -1,6 +1,7 @@
 """A graded game."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from bitboard2048.core.moves import MOVE_NAMES, Move
@@ -26,15 +27,20 @@ class GradedTurn(NamedTuple):
     value: float
 
 
-def cost(loss: Any, value: Any, unit: str | None) -> Any:
-    """A loss as a share: of certainty if values are chances, and otherwise of the values' size."""
+def cost(loss: float, value: float, unit: str | None, peak: float) -> float:
+    """A loss as a share: of certainty, of the game's `peak` of points to come, or of `value`.
+
+    Few points are left in a game that is nearly lost, and losing those is no blunder.
+    """
     if unit in ("survival", "chance"):
         return loss
-    return loss / (abs(value) + (value < loss) * loss + 1e-300)
+    whole = peak if unit == "points" else value
+    return loss / (abs(whole) + (whole < loss) * loss + 1e-300)
 
 
-def grade_of(loss: float, value: float, unit: str | None) -> str:
-    return GRADES[(loss > 0) + sum(cost(loss, value, unit) >= least for least in THRESHOLDS)]
+def grade_of(share: float) -> str:
+    """The grade for a `cost`."""
+    return GRADES[(share > 0) + sum(share >= least for least in THRESHOLDS)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,7 +61,7 @@ class Review:
     @property
     def accuracy(self) -> float:
         """From 0 to 100: the mean of 100 for each best move, halved for each 0.5% that one cost."""
-        costs = [cost(turn.loss, turn.value, self.unit) for turn in self.turns]
+        costs = list(map(self._cost, self.turns))
         return 100 * sum(0.5 ** (c / _HALVING_COST) for c in costs) / len(costs) if costs else 100.0
 
     @property
@@ -80,8 +86,12 @@ class Review:
         """`"mistake"` if there was a `fatal` move, or else `"bad luck"`; None unless it is over."""
         return ("mistake" if self.fatal else "bad luck") if self.over and self.turns else None
 
+    @cached_property
+    def _peak(self) -> float:
+        return max(turn.value for turn in self.turns)
+
     def _cost(self, turn: GradedTurn) -> float:
-        return float(cost(turn.loss, turn.value, self.unit))
+        return cost(turn.loss, turn.value, self.unit, self._peak)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in plain types: what `review --json` prints."""

@@ -88,6 +88,8 @@ class Solution:
                 fixed[tile] = reach.bit_length() + len(fixed)
             else:
                 reach += 2**tile
+        if reach + sum(2**tile for tile in cells if tile in fixed) < 2**15:
+            return cells
         if (
             reach >= 2**15
             or max(fixed.values(), default=0) > 15

@@ -56,3 +56,8 @@ def test_a_position_that_no_move_leads_to_starts_another_record(tmp_path):
         cwd=tmp_path,
     )
     assert [Record.load(tmp_path / name).score for name in ("g", "g-2")] == [4, 16]
+
+
+def test_the_rows_of_a_board_are_not_taken_for_boards():
+    done = run("follow", "-", "--agent", "greedy", stdin="2 4 - -\n- 8 - -\n")
+    assert not done.stdout and done.stderr.count("one row") == 2

@@ -1,6 +1,8 @@
 """Batched agents, datasets, saved results and rankings."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from bitboard2048 import Board, Game, Rules, Symmetry, batch, game_seed
 from bitboard2048.errors import AgentError, FormatError, NewerVersionError
 from bitboard2048.evaluation import compare, evaluate, intervals, load_evaluation, rank
-from tests.support import DATA, ROOT, random_bits, run
+from tests.support import DATA, ROOT, posix_only, random_bits, run
 
 ROOMY = f"{ROOT / 'examples' / 'batched.py'}:Roomy"
 
@@ -194,3 +196,19 @@ def test_long_json_comes_in_chunks_and_from_a_board():
     expected = evaluate("random", games=70_000, seed=1, board=Board.parse("2 4 / 8 -")).to_dict()
     for key in ("scores", "seeds", "max_tiles", "board", "version"):
         assert json.loads(done.stdout)[key] == expected[key]
+
+
+@posix_only
+@pytest.mark.parametrize("most_bytes", [100, 20_000])  # too few for the moves; for the archive
+def test_a_dataset_that_cannot_be_written_loses_no_result(tmp_path, most_bytes):
+    code = f"""
+import resource, signal, sys
+from bitboard2048.cli import main
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes}, {most_bytes}))
+sys.argv[1:] = "evaluate greedy --games 50 --seed 1 --dataset d.npz --json".split()
+main()"""
+    done = subprocess.run([sys.executable, "-Bc", code], cwd=tmp_path, capture_output=True)
+    scores = json.loads(done.stdout)["scores"]
+    assert scores and scores == evaluate("greedy", games=len(scores), seed=1).scores.tolist()
+    assert done.returncode == 1 and b"too large" in done.stderr and not list(tmp_path.iterdir())

@@ -58,9 +58,7 @@ def test_a_position_that_was_already_lost_is_no_blunder():
 def test_grades_accuracy_and_the_ending_follow_from_the_losses():
     losses = [0.3, 0, 0.001, 0.005, 0.02, 0]
     turns = tuple(
-        GradedTurn(
-            at, Move.UP, Move.UP, loss, grade_of(loss, 0.9, "survival"), 0.99 - 0.1 * (at > 3)
-        )
+        GradedTurn(at, Move.UP, Move.UP, loss, grade_of(loss), 0.99 - 0.1 * (at > 3))
         for at, loss in enumerate(losses, 1)
     )
     found = Review(turns, 0, "survival", over=True, partial=False)
@@ -69,6 +67,16 @@ def test_grades_accuracy_and_the_ending_follow_from_the_losses():
     assert [turn.number for turn in found.key_moments] == [1, 4, 5]
     assert found.fatal.number == 5  # the game had recovered from the blunder
     assert Review(turns[:4], 0, "survival", True, False).ending == "bad luck"
+
+
+def test_losing_the_last_few_points_is_no_blunder():
+    spared = 0
+    for seed in range(20):
+        turns = review(played(Rules(2, 3), seed, 999), "exact").turns
+        for turn in turns:
+            assert (turn.grade == "blunder") == (turn.loss >= 0.1 * max(t.value for t in turns))
+            spared += turn.loss > 0.1 * turn.value and turn.grade != "blunder"
+    assert spared
 
 
 def test_another_agent_grades_in_its_own_unit():

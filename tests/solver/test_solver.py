@@ -74,7 +74,9 @@ def test_the_published_counts_and_the_estimates_of_them():
         assert 0.8 < Problem.of(Rules(*size), "score").estimated_states() / states < 1.25
 
 
-@pytest.mark.parametrize("position", ["32 32 / - -", "2 - / - -", "1048576 2 / 65536 -"])
+@pytest.mark.parametrize(
+    "position", ["32 32 / - -", "256 256 / 2 -", "2 - / - -", "1048576 2 / 65536 -"]
+)
 def test_a_position_that_no_game_reaches_is_solved_from(position):
     board = Board.parse(position)
     assert ExactAgent().values(board) == pytest.approx(by_definition(TINY, "score")[0](board))

@@ -64,6 +64,8 @@ def test_one_thread_and_one_seed_write_the_same_bytes(tmp_path):
         assert done.returncode == 0
     for kind in ("", ".small"):
         assert (tmp_path / f"a{kind}").read_bytes() == (tmp_path / f"b{kind}").read_bytes()
+    command = ("train", "--network", "survival", "--episodes", 1, "--out", "c", "--pruned", "a")
+    assert "a exists" in run(*command, cwd=tmp_path).stderr
 
 
 def test_the_frozen_sample_resumes_and_damage_is_refused(tmp_path):
