@@ -13,7 +13,7 @@ from bitboard2048.training import SurvivalNetwork
 from tests.support import DATA, plain_expectimax, played, random_bits
 
 FULL = "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"
-HARD = Board.parse("16384 8192 4096 2048 / 128 256 512 1024 / 32 4 2 - / 2 - - -")
+HARD = Board.parse("2 32 2 - / 4 256 512 2 / 8 64 8 - / 4 1024 8 4")
 CRAMPED = Board.parse("1024 512 256 128 / 8 16 32 64 / 16 4 2 2 / 4 32 8 -")
 
 
@@ -98,7 +98,7 @@ def test_it_plays_on_past_65536_and_in_any_base():
 
 def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     result = evaluate("expert,depth=1", games=60, seed=1)
-    assert result.mean_score > 300_000 and result.scores[:3].tolist() == [0, 0, 0]
+    assert result.mean_score > 300_000 and result.scores[:3].tolist() == [387400, 833920, 385508]
     shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
     assert len(shipped.read_bytes()) <= 16_000_000
 

@@ -26,7 +26,7 @@ from bitboard2048.training.survival.stages import estimated_lap, remembered, sta
 
 DEFAULT_RATE = 0.25
 
-_PEAK_BYTES = 2_200_000_000  # while a long run is saved
+_PEAK_BYTES = 2_700_000_000  # while a long run is saved
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 16  # a slice of work: about a thirtieth of a second
 # A young network settles on whichever layout of large tiles it happens on, and some are far worse.
