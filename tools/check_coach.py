@@ -30,6 +30,7 @@ def positions(agent, games, every):
 def risks(count):
     """Play on from positions in each band of risk, and count the games lost within the horizon."""
     expert, chance = ExpertAgent(), random.Random(SEED)
+    players = ExpertAgent(1), expert
     sources = {"its own": ("expert,depth=1", 60, 23), "untidy": ("montecarlo,playouts=3", 150, 7)}
     for name, source in sources.items():
         boards = list(positions(*source))
@@ -39,14 +40,15 @@ def risks(count):
         for low, high in pairwise(BANDS):
             for at in np.flatnonzero((low <= rough) & (rough < high))[:count]:
                 risk = 1 - max(expert.values(boards[at]).values())
-                result = evaluate(expert, None, 1, int(at), board=boards[at], max_moves=HORIZON)
-                rows.append((risk, not result.stopped))
-        predicted, lost = np.array(rows).T
+                start = {"games": 1, "seed": int(at), "board": boards[at], "max_moves": HORIZON}
+                rows.append((risk, *(not evaluate(each, **start).stopped for each in players)))
+        predicted, lost_quickly, lost = np.array(rows).T
         for low, high in pairwise(BANDS):
             band = (low <= predicted) & (predicted < high)
             print(
                 f"{name}, {low:.1%} to {high:.1%}: {band.sum()} boards, "
-                f"predicted {predicted[band].mean():.2%}, lost {lost[band].mean():.2%}",
+                f"predicted {predicted[band].mean():.2%}, lost {lost[band].mean():.2%}, "
+                f"and at depth 1 {lost_quickly[band].mean():.2%}",
                 flush=True,
             )
 
