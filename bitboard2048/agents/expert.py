@@ -19,7 +19,6 @@ from bitboard2048.search.searcher import ROOMY
 
 _NODES_PER_RISK = 5e4  # at an effort of 1
 _CUTOFF = 1e-4
-_SMALL_GRID_DEPTH = 5
 
 
 class ExpertAgent(SearchingAgent):
@@ -33,7 +32,7 @@ class ExpertAgent(SearchingAgent):
     `weights` is a survival network, or its file, to use instead of the one in the package.
 
     It plays any rules. Off 4x4 it has `ExpectimaxAgent`'s built-in evaluation: where that is in
-    points, it searches every move to depth 5.
+    points, it searches every move to depth 5, or on 3x4 to depth 3.
     Threads may share an agent, and run in parallel.
     """
 
@@ -72,7 +71,8 @@ class ExpertAgent(SearchingAgent):
 
     def _plan(self, depth: int | None, size: Size) -> Plan:
         if depth is None and has_network(size):  # its values are points, and tell of no risk
-            depth = max(1, _SMALL_GRID_DEPTH + round(math.log(self._effort, 6)))
+            usual = 5 if size[0] * size[1] <= 9 else 3  # for a like time a move
+            depth = max(1, usual + round(math.log(self._effort, 6)))
         if depth is not None:
             return FixedDepth(depth, _CUTOFF, self._big_spawn, table_size(depth))
         effort = self._effort if self._time is None else 1e6

@@ -60,9 +60,17 @@ class Review:
 
     @property
     def accuracy(self) -> float:
-        """From 0 to 100: the mean of 100 for each best move, halved for each 0.5% that one cost."""
-        costs = list(map(self._cost, self.turns))
-        return 100 * sum(0.5 ** (c / _HALVING_COST) for c in costs) / len(costs) if costs else 100.0
+        """From 0 to 100: the mean of 100 for each best move, halved for each 0.5% that one cost.
+
+        Where the best move's risk is under 0.5%, adding that much again halves it.
+        """
+        shares = [0.5 ** (self._cost(turn) / self._halving_cost(turn)) for turn in self.turns]
+        return 100 * sum(shares) / len(shares) if shares else 100.0
+
+    def _halving_cost(self, turn: GradedTurn) -> float:
+        """Or any move would pass for accurate while the board has room."""
+        risk = 1 - turn.value if self.unit == "survival" else 1
+        return min(_HALVING_COST, max(risk, 1e-9))
 
     @property
     def key_moments(self) -> tuple[GradedTurn, ...]:

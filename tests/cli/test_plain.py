@@ -2,6 +2,7 @@ import inspect
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 import typer
@@ -157,6 +158,8 @@ def test_the_shortcut_reads_options_as_typer_does(words, quick):
     if quick:
         bound = inspect.signature(play).bind(**options)
         bound.apply_defaults()
+        if by_typer["record"]:  # older Typers make it a path only as they call the command
+            by_typer["record"] = Path(by_typer["record"])
         assert bound.arguments == by_typer
 
 

@@ -25,7 +25,7 @@ def expert_game():
 def test_good_play_has_no_blunders_and_random_play_ends_by_mistake():
     good, bad = review(expert_game()), review(played(moves=999))
     assert (good.moves, good.score, good.unit) == (1500, expert_game().score, "survival")
-    assert good.accuracy > 97 > bad.accuracy and good.ending is None
+    assert good.accuracy > 97 and bad.accuracy < 85 and good.ending is None
     assert {turn.grade for turn in good.turns} <= {"best", "good", "inaccuracy"}
     assert bad.ending == "mistake" and bad.fatal.grade in ("mistake", "blunder")
     for turn in (*good.turns, *bad.turns):
