@@ -8,7 +8,7 @@ play: $(VENV)/.for-play
 	@$(BIN)/bitboard2048 play $(ARGS)
 
 test: $(VENV)/.for-work
-	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 test-lowest: $(VENV)/.for-work
 	@mkdir -p build

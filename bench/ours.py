@@ -7,7 +7,7 @@ import numpy as np
 import timing
 
 from bitboard2048 import Board, Game, Rules, agents, batch, bitboard
-from bitboard2048.evaluation import benchmark, evaluate
+from bitboard2048.evaluation import evaluate
 from bitboard2048.training import train
 
 
@@ -27,6 +27,8 @@ def evaluate_random(side="4"):
 
 
 def jit_games():
+    from bitboard2048.evaluation import benchmark  # version 1.0 has it elsewhere
+
     return timing.rate(lambda: int(benchmark.through_jit(20_000)[1].sum()))
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
+from bitboard2048._util.signals import postponed
 from bitboard2048.agents.base import Agent, is_batched, is_built_in
 from bitboard2048.agents.baselines import RandomAgent
 from bitboard2048.errors import Bitboard2048Error, ClusterError
@@ -94,7 +95,10 @@ def _play_in(opening: AbstractContextManager[pools.Pool], dealer: _Dealer, seed:
                     running[pool.submit(*task)] = task
                 if not running:
                     return
-                for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                # Ctrl-C inside `wait` can leave a future locked, and then the pool never closes.
+                with postponed():
+                    done = wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done
+                for future in done:
                     played, (number, _) = future.result(), running.pop(future)
                     dealer.tune(number, played)
                     yield number, played

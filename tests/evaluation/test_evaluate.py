@@ -1,5 +1,7 @@
+import concurrent.futures
 import random
 import re
+import signal
 
 import numba
 import numpy as np
@@ -145,3 +147,19 @@ def test_randomness_in_compiled_code_repeats():
 
     first, again = (evaluate(agent, games=5, seed=1).scores.tolist() for _ in range(2))
     assert first == again and len(set(first)) > 1
+
+
+def test_ctrl_c_waits_until_the_futures_are_unlocked(monkeypatch):
+    finished = []
+
+    def wait(*arguments, **options):
+        signal.raise_signal(signal.SIGINT)
+        finished.append(concurrent.futures.wait(*arguments, **options))
+        return finished[-1]
+
+    monkeypatch.setattr("bitboard2048.evaluation.dealing.wait", wait)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    try:
+        assert evaluate("random", games=10**6, workers=2).partial and len(finished) == 1
+    finally:
+        signal.signal(signal.SIGINT, before)
