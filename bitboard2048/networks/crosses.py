@@ -96,12 +96,20 @@ def _unordered(a: Any, b: Any, kinds: int) -> Any:
 
 
 @helper
+def _weight(crosses: Crosses, byte: int) -> Word:
+    return crosses.weights[crosses.indexes[uint64(byte)]]
+
+
+@helper
 def logit(crosses: Crosses, boards: Array, board: int) -> Word:
     """The sum of a board's weights, which are left in `indexes`."""
     width, stride, indexes = boards.shape[1], crosses.cols, crosses.indexes
+    empties, sums = crosses.size, vectors.spread(uint64(0), 16)
     for byte in range(0, width, 16):
         at = board * width + byte
         centres = _tiles(boards, at)
+        empties -= popcount(vectors.nonzero_lanes(centres))
+        sums = sums + (vectors.spread(uint64(1), 16) << vectors.convert(centres & 63, uint64))
         level = vectors.where_positive(centres, centres, 4)  # an empty cell compares with 16
         left = _kind(crosses, _tiles(boards, at - 1), level, 0, byte)
         right = _kind(crosses, _tiles(boards, at + 1), level, 1, byte)
@@ -111,16 +119,16 @@ def logit(crosses: Crosses, boards: Array, board: int) -> Word:
             _unordered(left, right, _KINDS), _unordered(up, down, _KINDS), _KINDS**2
         )
         vectors.store(indexes, byte, vectors.minimum(centres, _LARGEST) * _KINDS**4 + around)
-    total, tile_sum, empties, cells = float32(0), uint64(0), 0, boards[board]
-    for byte in range(uint64(crosses.size)):
-        total += crosses.weights[indexes[byte]]
-        tile_sum, empties = (
-            tile_sum + (uint64(1) << (cells[byte] & 63)),
-            empties + (not cells[byte]),
-        )
-    room = crosses.size - popcount(tile_sum - uint64(empties) >> 3)
+    total = float32(0)
+    for byte in range(0, crosses.size & ~3, 4):  # in pairs, so that the additions overlap
+        near = _weight(crosses, byte) + _weight(crosses, byte + 1)
+        total += near + (_weight(crosses, byte + 2) + _weight(crosses, byte + 3))
+    for byte in range(crosses.size & ~3, crosses.size):
+        total += _weight(crosses, byte)
+    tile_sum = vectors.total(sums) - uint64(width - crosses.size + empties)  # each 0 counted as 1
+    room = crosses.size - popcount(tile_sum >> 3)
     indexes[width] = _WHOLE_BOARD + 16 * min(room, 15) + min(empties, 15)
-    return total + crosses.weights[indexes[width]]
+    return total + _weight(crosses, width)
 
 
 @helper

@@ -7,21 +7,26 @@ from numba import int64, uint64
 
 from bitboard2048.jit import any_size, grids
 from bitboard2048.jit.compiler import Array, Word, helper
+from bitboard2048.jit.intrinsics import highest_bit
 from bitboard2048.rng import GAMMA
 from bitboard2048.search.engines import Replies, worth
 from bitboard2048.search.evaluator import Terms, estimate, padded
 
 
 class Cells(NamedTuple):
-    """A byte a cell. Replies with the same cell as `place` are adjacent."""
+    """A byte a cell. As in `packed`, one reply serves a whole run of empty cells.
+
+    A reply's `place` holds that run, 16 bits each: its first cell, its step and its length.
+    """
 
     most_replies: int
     size: int
     cols: int
     boards: Array  # [reply, cell]
     words: Array  # the same memory, in which boards are copied and compared
-    slid: Array  # [move]: the words of the parent after each move, had it no new tile
+    slid: Array  # [move]: the words of a board after each move, and last, the board itself
     line_gains: Array  # [move, line], and last, their sum
+    best: Array  # [cell]
     points: Array
 
     def take(self, replies: Replies, tiles: Array) -> None:
@@ -33,33 +38,42 @@ class Cells(NamedTuple):
 
     def list_moves(self, replies: Replies) -> Word:
         end = uint64(1)
+        any_size.copy(self.slid[4], self.words[0])
         for move in range(4):
-            gain = _slide_whole(self, uint64(0), end, move)
-            end = _add_reply(self, replies, uint64(0), end, gain, move)
+            replies.gain[end], replies.place[end] = _slide_whole(self, uint64(0), end, move), move
+            end += _set_key(self, replies, uint64(0), end)
         return end
 
     def list_replies(self, replies: Replies, parent: Word, exponent: Word, end: Word) -> Word:
         """A new tile changes one row and one column, so only those are slid again."""
-        board, cols, rows = self.boards[parent], self.cols, self.size // self.cols
+        _slide_every_way(self, parent, end)
+        board = self.boards[parent]
         for move in range(4):
-            self.line_gains[move, -1] = _slide_whole(self, parent, end, move)
-            any_size.copy(self.slid[move], self.words[end])
-        for row in range(rows):
-            for col in range(cols):
-                cell = row * cols + col
-                if board[cell]:
-                    continue
-                board[cell] = exponent
-                for move in range(4):
-                    _, length, first, across, along = any_size.lines_of(self.size, cols, move)
-                    line = row if move < 2 else col
+            lines, length, first, across, along = any_size.lines_of(self.size, self.cols, move)
+            for line in range(lines):
+                wall, empty = first + line * across, uint64(0)
+                for step in range(length):  # so the cell at the wall gets the highest bit
+                    empty = empty << 1 | uint64(board[uint64(wall + step * along)] == 0)
+                firsts, lasts = empty & ~(empty >> 1), empty & ~(empty << 1)
+                while firsts:
+                    high, low = highest_bit(firsts), highest_bit(lasts)
+                    firsts ^= uint64(1) << uint64(high)
+                    lasts ^= uint64(1) << uint64(low)
+                    cell = wall + (length - 1 - high) * along
+                    board[uint64(cell)] = exponent
                     any_size.copy(self.words[end], self.slid[move])
                     gain = self.line_gains[move, -1] - self.line_gains[move, line]
-                    gain += any_size.slide_line(
-                        self.boards[end], board, first + line * across, along, length, self.points
+                    replies.gain[end] = gain + any_size.slide_line(
+                        self.boards[end], board, wall, along, length, self.points
                     )
-                    end = _add_reply(self, replies, parent, end, gain, cell)
-                board[cell] = 0
+                    # Only a tile in the run's cell nearest the wall can leave the move blocked.
+                    count = high - low + int64(_set_key(self, replies, parent, end))
+                    lowest = min(
+                        cell + (high - low) * along, cell + (high - low + 1 - count) * along
+                    )
+                    replies.place[end] = lowest | abs(along) << 16 | count << 32
+                    board[uint64(cell)] = 0
+                    end += uint64(count != 0)
         return end
 
     def count_empty(self, replies: Replies, at: Word) -> Word:
@@ -69,27 +83,28 @@ class Cells(NamedTuple):
         estimate(evaluator, self.boards[start:], end - start, replies.value[start:])
 
     def sum_best(self, replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
+        _find_best(self, replies, start, end, terms)
         total, places = 0.0, 0
-        while start < end:
-            best, start = _best_at_place(replies, start, end, terms)
-            total, places = total + max(best, terms.floor), places + 1
+        for best in self.best:
+            total += max(best, terms.floor) if best > -np.inf else 0
+            places += best > -np.inf
         return total, places
 
     def weigh(self, replies: Replies, start: Word, end: Word, terms: Terms, margin: Word) -> None:
-        while start < end:
-            best, stop = _best_at_place(replies, start, end, terms)
-            for at in range(start, stop):
-                replies.weight[at] = max(best / replies.value[at] - (1 - margin), 0) / margin
-            start = stop
+        _find_best(self, replies, start, end, terms)
+        for at in range(start, end):
+            shares = 0.0
+            for cell in _run(replies.place[at]):
+                shares += max(self.best[uint64(cell)] / replies.value[at] - (1 - margin), 0)
+            replies.weight[at] = shares / margin
 
 
 def new_cells_engine(size: grids.Size, depth: int) -> Cells:
     count, cols = size[0] * size[1], size[1]
     boards = np.zeros(((depth - 1) * 8 * count + 8, padded(count)), np.uint8)
     words, gains = boards.view(np.uint64), np.zeros((4, max(size) + 1))
-    return Cells(
-        8 * count, count, cols, boards, words, words[:4].copy(), gains, any_size.points_table(2)
-    )
+    scratch = words[:5].copy(), gains, np.zeros(count)
+    return Cells(8 * count, count, cols, boards, words, *scratch, any_size.points_table(2))
 
 
 @helper
@@ -101,28 +116,47 @@ def _slide_whole(engine: Any, parent: Word, at: Word, move: int) -> float:
             after, board, first + line * across, along, length, engine.points
         )
         engine.line_gains[move, line], total = gain, total + gain
+    engine.line_gains[move, -1] = total
+    any_size.copy(engine.slid[move], engine.words[at])
     return total
 
 
 @helper
-def _add_reply(
-    engine: Any, replies: Replies, parent: Word, at: Word, gain: float, place: int
-) -> Word:
-    """Keep the board at `at`, unless it is its parent's, whose move was then blocked."""
+def _slide_every_way(engine: Any, parent: Word, spare: Word) -> None:
+    """Fill `slid` and `line_gains`, unless they are still there from the other size of tile."""
+    changed = uint64(0)
+    for number in range(engine.words.shape[1]):
+        changed |= engine.words[parent, number] ^ engine.slid[4, number]
+        engine.slid[4, number] = engine.words[parent, number]
+    for move in range(4 if changed else 0):
+        _slide_whole(engine, parent, spare, move)
+
+
+@helper
+def _set_key(engine: Any, replies: Replies, parent: Word, at: Word) -> Word:
+    """Hash the board at `at`. Returns 0 if it is its parent's, whose move was blocked, or else 1."""
     key = changed = uint64(0)
     for number in range(engine.words.shape[1]):
         word = engine.words[at, number]
         changed |= word ^ engine.words[parent, number]
         key = (key ^ word) * uint64(GAMMA)
         key ^= key >> 32
-    replies.key[at], replies.gain[at], replies.place[at] = key, gain, place
-    return at + uint64(changed != 0)
+    replies.key[at] = key
+    return uint64(changed != 0)
 
 
 @helper
-def _best_at_place(replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
-    """The best of the replies to the same tile as `start`, and where they end."""
-    best, at = worth(replies, start, terms), int64(start) + 1
-    while at < int64(end) and replies.place[at] == replies.place[start]:
-        best, at = max(best, worth(replies, at, terms)), at + 1
-    return best, uint64(at)
+def _run(place: Word) -> Any:
+    first, step, count = int64(place) & 0xFFFF, int64(place) >> 16 & 0xFFFF, int64(place) >> 32
+    return range(first, first + count * step, step)
+
+
+@helper
+def _find_best(engine: Any, replies: Replies, start: Word, end: Word, terms: Terms) -> None:
+    """Fill `best` with the best reply to a tile in each cell; minus infinity where there is none."""
+    for cell in range(engine.size):
+        engine.best[cell] = -np.inf
+    for at in range(start, end):
+        value = worth(replies, at, terms)
+        for cell in _run(replies.place[at]):
+            engine.best[uint64(cell)] = max(engine.best[uint64(cell)], value)

@@ -90,7 +90,7 @@ def test_a_game_that_overflows_is_reported_and_teaches_no_death():
     lanes.games["board"][0], lanes.games["moves"][0] = 0xFF, 9
     network.weights[:] = 5
     lookup, results = (
-        new_lookup(network.patterns, network.weights, slots=kernels.LANES),
+        new_lookup(network.patterns, network.weights, slots=kernels.SLOTS),
         np.zeros((4, 4), np.int64),
     )
     nothing = np.zeros((0, 2), np.float32), lanes, np.zeros(0, np.uint64)

@@ -59,7 +59,7 @@ class NTupleCourse(Course):
         return [
             partial(
                 self._advance,
-                new_lookup(patterns, weights, self.network.size, kernels.LANES),
+                new_lookup(patterns, weights, self.network.size, kernels.SLOTS),
                 kernels.new_lanes(len(patterns), self.rules),
             )
             for _ in range(threads)
@@ -67,7 +67,7 @@ class NTupleCourse(Course):
 
     def _advance(self, lookup: Any, lanes: kernels.Lanes, seeds: Array) -> tuple[Array, Array]:
         results = np.empty((len(seeds) + kernels.LANES, 4), np.int64)
-        turns = _PATTERN_TURNS // len(lookup.patterns)
+        turns = _PATTERN_TURNS // len(self.network.patterns)
         begun, finished = kernels.play_and_learn(
             lookup, self.coherence, lanes, seeds, self.rate, turns, results
         )

@@ -10,18 +10,20 @@ import numpy as np
 from numba import float32, uint64
 
 from bitboard2048.core.rules import Rules
-from bitboard2048.jit import engine, grids, stream
-from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.jit import engine, grids, stream, vectors
+from bitboard2048.jit.compiler import Array, Word, helper, inline, kernel
 from bitboard2048.jit.intrinsics import prefetch
 from bitboard2048.networks.ntuple.kernels import (
-    FORMS,
-    afterstate_value,
+    Lookup,
+    ask_for,
+    board_value,
     find_indexes,
     sum_eight,
 )
 from bitboard2048.rng import START_DRAWS
 
 LANES = 2
+SLOTS = 4 * LANES  # of a `Lookup`: one for each afterstate
 
 _GAME = np.dtype(
     [
@@ -71,36 +73,33 @@ def learn(weights: Array, coherence: Array, trail: Array, target: Word, rate: Wo
         coherence[index, 0], coherence[index, 1] = net + error, size + abs(error)
 
 
-@inline
-def _arrive(lookup: Any, grid: Any, game: Word, indexes: Array, board: Word) -> None:
+@helper
+def _arrive(lookup: Lookup, grid: Any, game: Word, indexes: Array, board: Word) -> None:
     """Set a game's board, and ask for the weights that its next move will read."""
     afterstates = grids.afterstates(grid, board)
     game["board"] = board
-    find_indexes(lookup, afterstates, indexes)
     for move in range(4):
         game["afterstates"][move] = afterstates[move]
         if afterstates[move] != board:
-            for pattern in range(len(lookup.patterns)):
-                for symmetry in range(8):
-                    at = uint64(FORMS * pattern + 8 * move + symmetry)
-                    prefetch(lookup.weights, uint64(indexes[at]))
+            find_indexes(lookup, afterstates[move], indexes[move])
+            ask_for(lookup.weights, indexes[move])
 
 
-@inline
+@helper
 def _choose(weights: Array, grid: Any, game: Word, indexes: Array) -> tuple[Word, Word, Word]:
     """The best move, its gain and its value; on a dead board, -1 and nothing."""
     across, down = grids.gain(grid, game["board"], 0), grids.gain(grid, game["board"], 2)
     best, best_value = -1, float32(-np.inf)
     for move in range(4):
         if game["afterstates"][move] != game["board"]:
-            value = float32(across if move < 2 else down) + afterstate_value(weights, indexes, move)
+            value = float32(across if move < 2 else down) + board_value(weights, indexes[move])
             best, best_value = (move, value) if value > best_value else (best, best_value)
     return best, across if best < 2 else down, best_value if best >= 0 else float32(0)
 
 
 @kernel
 def play_and_learn(
-    lookup: Any,
+    lookup: Lookup,
     coherence: Array,
     lanes: Lanes,
     seeds: Array,
@@ -118,7 +117,7 @@ def play_and_learn(
     share = float32(rate / lanes.trails.shape[1])
     for turn in range(turns * LANES):
         lane = turn % LANES
-        game, trail, indexes = lanes.games[lane], lanes.trails[lane], lookup.indexes[lane]
+        game, trail, indexes = lanes.games[lane], lanes.trails[lane], lookup.indexes[4 * lane :]
         if game["board"]:
             move, gain, value = _choose(lookup.weights, grid, game, indexes)
             overflowed = grids.overflows(grid, game["board"])
@@ -131,12 +130,10 @@ def play_and_learn(
                 game["board"] = 0
                 finished += 1
                 continue
-            for pattern in range(len(lookup.patterns)):
-                for symmetry in range(8):
-                    index = indexes[uint64(FORMS * pattern + 8 * move + symmetry)]
-                    trail[uint64(8 * pattern + symmetry)] = index
-                    if len(coherence):
-                        prefetch(coherence, uint64(2) * index)
+            for start in range(0, len(trail), 8):
+                vectors.store(trail, start, vectors.load(indexes[move], start, 8))
+            for at in range(len(trail) if len(coherence) else 0):
+                prefetch(coherence, uint64(2) * trail[at])
             drawn = stream.draw(game["seed"], game["moves"] + START_DRAWS)
             board = grids.add_tile(grid, game["afterstates"][move], drawn, threshold)
             game["score"] += gain
