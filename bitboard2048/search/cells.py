@@ -47,33 +47,9 @@ class Cells(NamedTuple):
     def list_replies(self, replies: Replies, parent: Word, exponent: Word, end: Word) -> Word:
         """A new tile changes one row and one column, so only those are slid again."""
         _slide_every_way(self, parent, end)
-        board = self.boards[parent]
         for move in range(4):
-            lines, length, first, across, along = any_size.lines_of(self.size, self.cols, move)
-            for line in range(lines):
-                wall, empty = first + line * across, uint64(0)
-                for step in range(length):  # so the cell at the wall gets the highest bit
-                    empty = empty << 1 | uint64(board[uint64(wall + step * along)] == 0)
-                firsts, lasts = empty & ~(empty >> 1), empty & ~(empty << 1)
-                while firsts:
-                    high, low = highest_bit(firsts), highest_bit(lasts)
-                    firsts ^= uint64(1) << uint64(high)
-                    lasts ^= uint64(1) << uint64(low)
-                    cell = wall + (length - 1 - high) * along
-                    board[uint64(cell)] = exponent
-                    any_size.copy(self.words[end], self.slid[move])
-                    gain = self.line_gains[move, -1] - self.line_gains[move, line]
-                    replies.gain[end] = gain + any_size.slide_line(
-                        self.boards[end], board, wall, along, length, self.points
-                    )
-                    # Only a tile in the run's cell nearest the wall can leave the move blocked.
-                    count = high - low + int64(_set_key(self, replies, parent, end))
-                    lowest = min(
-                        cell + (high - low) * along, cell + (high - low + 1 - count) * along
-                    )
-                    replies.place[end] = lowest | abs(along) << 16 | count << 32
-                    board[uint64(cell)] = 0
-                    end += uint64(count != 0)
+            for line in range(any_size.lines_of(self.size, self.cols, move)[0]):
+                end = _list_in_line(self, replies, parent, exponent, move, line, end)
         return end
 
     def count_empty(self, replies: Replies, at: Word) -> Word:
@@ -133,8 +109,41 @@ def _slide_every_way(engine: Any, parent: Word, spare: Word) -> None:
 
 
 @helper
+def _list_in_line(
+    engine: Any, replies: Replies, parent: Word, exponent: Word, move: int, line: int, end: Word
+) -> Word:
+    """List a move's reply for each run of empty cells in one line.
+
+    wall | 8 - - 2 -
+    empty  0 1 1 0 1
+    nears  0 1 0 0 1    only a tile here can leave the move blocked
+    fars   0 0 1 0 1
+    """
+    _, length, first, across, along = any_size.lines_of(engine.size, engine.cols, move)
+    board, wall, empty = engine.boards[parent], first + line * across, uint64(0)
+    other_gains = engine.line_gains[move, -1] - engine.line_gains[move, line]
+    for step in range(length):
+        empty = empty << 1 | uint64(board[uint64(wall + step * along)] == 0)
+    nears, fars = empty & ~(empty >> 1), empty & ~(empty << 1)
+    while nears:
+        near, far = highest_bit(nears), highest_bit(fars)
+        nears, fars = nears ^ uint64(1) << uint64(near), fars ^ uint64(1) << uint64(far)
+        near_cell, far_cell = wall + (length - 1 - near) * along, wall + (length - 1 - far) * along
+        board[uint64(near_cell)] = exponent
+        any_size.copy(engine.words[end], engine.slid[move])
+        gain = any_size.slide_line(engine.boards[end], board, wall, along, length, engine.points)
+        count = near - far + int64(_set_key(engine, replies, parent, end))
+        board[uint64(near_cell)] = 0
+        lowest = min(far_cell, far_cell - (count - 1) * along)
+        replies.place[end] = lowest | abs(along) << 16 | count << 32
+        replies.gain[end] = other_gains + gain
+        end += uint64(count != 0)
+    return end
+
+
+@helper
 def _set_key(engine: Any, replies: Replies, parent: Word, at: Word) -> Word:
-    """Hash the board at `at`. Returns 0 if it is its parent's, whose move was blocked, or else 1."""
+    """Hash the board at `at`. Returns 1, or 0 if it is its parent's, whose move was blocked."""
     key = changed = uint64(0)
     for number in range(engine.words.shape[1]):
         word = engine.words[at, number]
@@ -153,7 +162,7 @@ def _run(place: Word) -> Any:
 
 @helper
 def _find_best(engine: Any, replies: Replies, start: Word, end: Word, terms: Terms) -> None:
-    """Fill `best` with the best reply to a tile in each cell; minus infinity where there is none."""
+    """Fill `best` with the best reply to a tile in each cell; -inf where there is none."""
     for cell in range(engine.size):
         engine.best[cell] = -np.inf
     for at in range(start, end):

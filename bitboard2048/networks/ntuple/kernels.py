@@ -60,10 +60,8 @@ def _parts(patterns: Patterns, size: Size) -> Array:
             of_bit[places[:, cells[bit // 4]] + bit % 4, number, range(8)] = 1 << stored
     bits_of_byte = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.uint32)
     parts = bits_of_byte @ of_bit.reshape(8, 8, -1)
-    lengths = [16 ** len(cells) for cells in patterns]
-    parts[0] += (
-        (np.cumsum(lengths) - lengths).repeat(8).astype(np.uint32)
-    )  # where each table starts
+    table_starts = np.cumsum([0] + [16 ** len(cells) for cells in patterns[:-1]], dtype=np.uint32)
+    parts[0] += table_starts.repeat(8)
     return aligned(parts).reshape(8 * 256, -1)
 
 
