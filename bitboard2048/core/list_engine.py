@@ -3,7 +3,7 @@
 Cells are in reading order, 0 for empty, and `cols` gives the tuple its shape.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 from bitboard2048 import rng
 from bitboard2048.core import merge_rule
@@ -37,13 +37,17 @@ def slide(cells: Cells, cols: int, move: int) -> tuple[Cells, list[int]]:
     return tuple(after), merged
 
 
+@lru_cache(maxsize=4096)
+def _moves(line: Cells) -> bool:
+    return tuple(merge_rule.slide(line)[0]) != line
+
+
 def legal_mask(cells: Cells, cols: int) -> int:
     """Bit `d` is set if direction `d` changes the cells."""
     mask = 0
     for move in MOVES:
         for span in _lines(len(cells), cols, move):
-            tiles = cells[span]
-            if tuple(merge_rule.slide(tiles)[0]) != tiles:
+            if _moves(cells[span]):
                 mask |= 1 << move
                 break
     return mask

@@ -21,11 +21,12 @@ class Cells(NamedTuple):
 
     most_replies: int
     size: int
-    cols: int
+    ways: Array  # [move]: its `lines_of`
     boards: Array  # [reply, cell]
     words: Array  # the same memory, in which boards are copied and compared
     slid: Array  # [move]: the words of a board after each move, and last, the board itself
     line_gains: Array  # [move, line], and last, their sum
+    empties: Array  # [move, line]: a bit for each empty cell, the highest for the one at the wall
     best: Array  # [cell]
     points: Array
 
@@ -48,7 +49,7 @@ class Cells(NamedTuple):
         """A new tile changes one row and one column, so only those are slid again."""
         _slide_every_way(self, parent, end)
         for move in range(4):
-            for line in range(any_size.lines_of(self.size, self.cols, move)[0]):
+            for line in range(self.ways[move, 0]):
                 end = _list_in_line(self, replies, parent, exponent, move, line, end)
         return end
 
@@ -70,8 +71,10 @@ class Cells(NamedTuple):
         _find_best(self, replies, start, end, terms)
         for at in range(start, end):
             shares = 0.0
-            for cell in _run(replies.place[at]):
-                shares += max(self.best[uint64(cell)] / replies.value[at] - (1 - margin), 0)
+            first, step, count = _run(replies.place[at])
+            for number in range(count):
+                best = self.best[first + number * step]
+                shares += max(best / replies.value[at] - (1 - margin), 0)
             replies.weight[at] = shares / margin
 
 
@@ -79,18 +82,27 @@ def new_cells_engine(size: grids.Size, depth: int) -> Cells:
     count, cols = size[0] * size[1], size[1]
     boards = np.zeros(((depth - 1) * 8 * count + 8, padded(count)), np.uint8)
     words, gains = boards.view(np.uint64), np.zeros((4, max(size) + 1))
-    scratch = words[:5].copy(), gains, np.zeros(count)
-    return Cells(8 * count, count, cols, boards, words, *scratch, any_size.points_table(2))
+    scratch = words[:5].copy(), gains, np.zeros(gains.shape, np.uint64), np.zeros(count)
+    ways = np.array([any_size.lines_of(count, cols, move) for move in range(4)])
+    return Cells(8 * count, count, ways, boards, words, *scratch, any_size.points_table(2))
+
+
+@helper
+def _way(engine: Any, move: int) -> Any:
+    way = engine.ways[uint64(move)]
+    return way[0], way[1], way[2], way[3], way[4]
 
 
 @helper
 def _slide_whole(engine: Any, parent: Word, at: Word, move: int) -> float:
-    lines, length, first, across, along = any_size.lines_of(engine.size, engine.cols, move)
+    lines, length, first, across, along = _way(engine, move)
     after, board, total = engine.boards[at], engine.boards[parent], 0.0
     for line in range(lines):
-        gain = any_size.slide_line(
-            after, board, first + line * across, along, length, engine.points
-        )
+        wall, empty = first + line * across, uint64(0)
+        for step in range(length):
+            empty = empty << 1 | uint64(board[uint64(wall + step * along)] == 0)
+        engine.empties[move, line] = empty
+        gain = any_size.slide_line(after, board, wall, along, length, engine.points)
         engine.line_gains[move, line], total = gain, total + gain
     engine.line_gains[move, -1] = total
     any_size.copy(engine.slid[move], engine.words[at])
@@ -119,11 +131,9 @@ def _list_in_line(
     nears  0 1 0 0 1    only a tile here can leave the move blocked
     fars   0 0 1 0 1
     """
-    _, length, first, across, along = any_size.lines_of(engine.size, engine.cols, move)
-    board, wall, empty = engine.boards[parent], first + line * across, uint64(0)
+    _, length, first, across, along = _way(engine, move)
+    board, wall, empty = engine.boards[parent], first + line * across, engine.empties[move, line]
     other_gains = engine.line_gains[move, -1] - engine.line_gains[move, line]
-    for step in range(length):
-        empty = empty << 1 | uint64(board[uint64(wall + step * along)] == 0)
     nears, fars = empty & ~(empty >> 1), empty & ~(empty << 1)
     while nears:
         near, far = highest_bit(nears), highest_bit(fars)
@@ -156,8 +166,7 @@ def _set_key(engine: Any, replies: Replies, parent: Word, at: Word) -> Word:
 
 @helper
 def _run(place: Word) -> Any:
-    first, step, count = int64(place) & 0xFFFF, int64(place) >> 16 & 0xFFFF, int64(place) >> 32
-    return range(first, first + count * step, step)
+    return place & uint64(0xFFFF), place >> 16 & uint64(0xFFFF), place >> 32
 
 
 @helper
@@ -167,5 +176,7 @@ def _find_best(engine: Any, replies: Replies, start: Word, end: Word, terms: Ter
         engine.best[cell] = -np.inf
     for at in range(start, end):
         value = worth(replies, at, terms)
-        for cell in _run(replies.place[at]):
-            engine.best[uint64(cell)] = max(engine.best[uint64(cell)], value)
+        cell, step, count = _run(replies.place[at])
+        while count:
+            engine.best[cell] = max(engine.best[cell], value)
+            cell, count = cell + step, count - uint64(1)
