@@ -22,7 +22,6 @@ from bitboard2048.jit import vectors
 from bitboard2048.jit.arrays import aligned, aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.grids import FULL, Size, new_small
-from bitboard2048.jit.intrinsics import prefetch
 from bitboard2048.networks.ntuple.patterns import Patterns
 
 _AT_ONCE = 8  # boards whose weights are awaited together
@@ -78,14 +77,6 @@ def find_indexes(lookup: Lookup, bits: Word, indexes: Array) -> None:
 
 
 @helper
-def ask_for(weights: Array, indexes: Array) -> None:
-    """Start loading a board's weights."""
-    for start in range(0, len(indexes), 8):
-        for symmetry in range(8):
-            prefetch(weights, uint64(indexes[uint64(start + symmetry)]))
-
-
-@helper
 def sum_eight(weights: Array, indexes: Array, start: Word) -> Word:
     """The sum of one pattern's weights, as a tree so that the additions overlap."""
     at = uint64(start)
@@ -112,6 +103,5 @@ def network_values(lookup: Lookup, boards: Array, count: Word, values: Array) ->
         some = min(_AT_ONCE, int64(count) - first)
         for slot in range(some):
             find_indexes(lookup, boards[first + slot], lookup.indexes[slot])
-            ask_for(lookup.weights, lookup.indexes[slot])
         for slot in range(some):
             values[first + slot] = board_value(lookup.weights, lookup.indexes[slot])

@@ -82,7 +82,9 @@ def _arrive(lookup: Lookup, grid: Any, game: Word, indexes: Array, board: Word) 
         game["afterstates"][move] = afterstates[move]
         if afterstates[move] != board:
             find_indexes(lookup, afterstates[move], indexes[move])
-            ask_for(lookup.weights, indexes[move])
+            for start in range(0, indexes.shape[1], 8):
+                for symmetry in range(8):
+                    prefetch(lookup.weights, uint64(indexes[move, uint64(start + symmetry)]))
 
 
 @helper
