@@ -28,8 +28,7 @@ def learn(form, sums, trail, risks, count, target, rate):
     for step in range(count, 0, -1):
         risk = crosses.risk(crosses.logit(form, trail, step))
         error = (target - risk) / np.sqrt(risk * (1 - risk) + 0.002)
-        for at in range(-1, form.size):
-            index = form.indexes[at]
+        for index in form.indexes[0, : form.size + 1]:
             sums[index] += error * error
             form.weights[index] += rate * error / np.sqrt(sums[index] + 1)
         target = DISCOUNT * (risks[step] + target) / 2

@@ -5,12 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from bitboard2048.jit import any_size, grids
+from bitboard2048.jit import any_size, grids, vectors
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import highest_bit
 from bitboard2048.rng import GAMMA
 from bitboard2048.search.engines import Replies, worth
-from bitboard2048.search.evaluator import Terms, estimate, padded
+from bitboard2048.search.evaluator import ROW_STEP, Terms, estimate, padded
+
+_LINE = np.dtype(
+    [
+        ("empty", np.uint64),  # a bit for each empty cell, the highest for the one at the wall
+        ("gain", np.float64),
+        ("moving", np.int64),  # 1 if the move changes it
+    ]
+)
 
 
 class Cells(NamedTuple):
@@ -23,10 +31,9 @@ class Cells(NamedTuple):
     size: int
     ways: Array  # [move]: its `lines_of`
     boards: Array  # [reply, cell]
-    words: Array  # the same memory, in which boards are copied and compared
-    slid: Array  # [move]: the words of a board after each move, and last, the board itself
-    line_gains: Array  # [move, line], and last, their sum
-    empties: Array  # [move, line]: a bit for each empty cell, the highest for the one at the wall
+    words: Array  # the same memory, in which boards are hashed
+    slid: Array  # [move]: a board after each move; and last, the board itself
+    lines: Array  # [move, line] of that board; and last, their sum
     best: Array  # [cell]
     points: Array
 
@@ -39,19 +46,24 @@ class Cells(NamedTuple):
 
     def list_moves(self, replies: Replies) -> Word:
         end = uint64(1)
-        any_size.copy(self.slid[4], self.words[0])
+        _slide_every_way(self, uint64(0))
         for move in range(4):
-            replies.gain[end], replies.place[end] = _slide_whole(self, uint64(0), end, move), move
-            end += _set_key(self, replies, uint64(0), end)
+            _copy(self.boards[end], self.slid[move])
+            _set_key(self, replies, end)
+            replies.gain[end], replies.place[end] = self.lines[move, -1]["gain"], move
+            end += uint64(self.lines[move, -1]["moving"] != 0)
         return end
 
     def list_replies(self, replies: Replies, parent: Word, exponent: Word, end: Word) -> Word:
         """A new tile changes one row and one column, so only those are slid again."""
-        _slide_every_way(self, parent, end)
+        _slide_every_way(self, parent)
         for move in range(4):
             for line in range(self.ways[move, 0]):
                 end = _list_in_line(self, replies, parent, exponent, move, line, end)
         return end
+
+    def set_key(self, replies: Replies, at: Word) -> None:
+        _set_key(self, replies, at)
 
     def count_empty(self, replies: Replies, at: Word) -> Word:
         return any_size.count_empty(self.boards[at][: self.size])
@@ -81,10 +93,12 @@ class Cells(NamedTuple):
 def new_cells_engine(size: grids.Size, depth: int) -> Cells:
     count, cols = size[0] * size[1], size[1]
     boards = np.zeros(((depth - 1) * 8 * count + 8, padded(count)), np.uint8)
-    words, gains = boards.view(np.uint64), np.zeros((4, max(size) + 1))
-    scratch = words[:5].copy(), gains, np.zeros(gains.shape, np.uint64), np.zeros(count)
     ways = np.array([any_size.lines_of(count, cols, move) for move in range(4)])
-    return Cells(8 * count, count, ways, boards, words, *scratch, any_size.points_table(2))
+    slid, lines = boards[:5].copy(), np.zeros((4, max(size) + 1), _LINE)
+    slid[4] = 255  # no board yet
+    scratch = slid, lines, np.zeros(count)
+    points = any_size.points_table(2)
+    return Cells(8 * count, count, ways, boards, boards.view(np.uint64), *scratch, points)
 
 
 @helper
@@ -94,35 +108,41 @@ def _way(engine: Any, move: int) -> Any:
 
 
 @helper
-def _slide_whole(engine: Any, parent: Word, at: Word, move: int) -> float:
-    lines, length, first, across, along = _way(engine, move)
-    after, board, total = engine.boards[at], engine.boards[parent], 0.0
-    for line in range(lines):
-        wall, empty = first + line * across, uint64(0)
-        for step in range(length):
-            empty = empty << 1 | uint64(board[uint64(wall + step * along)] == 0)
-        engine.empties[move, line] = empty
-        gain = any_size.slide_line(after, board, wall, along, length, engine.points)
-        engine.line_gains[move, line], total = gain, total + gain
-    engine.line_gains[move, -1] = total
-    any_size.copy(engine.slid[move], engine.words[at])
-    return total
+def _copy(target: Array, source: Array) -> None:
+    for at in range(0, len(source), ROW_STEP):
+        vectors.store(target, at, vectors.load(source, at, ROW_STEP))
 
 
 @helper
-def _slide_every_way(engine: Any, parent: Word, spare: Word) -> None:
-    """Fill `slid` and `line_gains`, unless they are still there from the other size of tile."""
-    changed = uint64(0)
-    for number in range(engine.words.shape[1]):
-        changed |= engine.words[parent, number] ^ engine.slid[4, number]
-        engine.slid[4, number] = engine.words[parent, number]
+def _moves(empty: Word, gain: float) -> int:
+    """1 if a line changes: it merges, or its empty cells are not all at the far end."""
+    return int64((gain != 0) | (empty & empty + uint64(1) != 0))
+
+
+@helper
+def _slide_every_way(engine: Any, parent: Word) -> None:
+    """Fill `slid` and `lines`, unless they are still there from the other size of tile."""
+    board, changed = engine.boards[parent], uint64(0)
+    for at in range(0, len(board), ROW_STEP):
+        known = vectors.load(engine.slid[4], at, ROW_STEP)
+        changed |= vectors.nonzero_lanes(vectors.load(board, at, ROW_STEP) ^ known)
     for move in range(4 if changed else 0):
-        _slide_whole(engine, parent, spare, move)
+        lines, length, first, across, along = _way(engine, move)
+        after, total, moving = engine.slid[move], 0.0, 0
+        for number in range(lines):
+            line, wall, empty = engine.lines[move, number], first + number * across, uint64(0)
+            for step in range(length):
+                empty = empty << 1 | uint64(board[uint64(wall + step * along)] == 0)
+            gain = any_size.slide_line(after, board, wall, along, length, engine.points)
+            line["empty"], line["gain"], line["moving"] = empty, gain, _moves(empty, gain)
+            total, moving = total + gain, moving + line["moving"]
+        engine.lines[move, -1]["gain"], engine.lines[move, -1]["moving"] = total, moving
+    _copy(engine.slid[4], board)
 
 
 @helper
 def _list_in_line(
-    engine: Any, replies: Replies, parent: Word, exponent: Word, move: int, line: int, end: Word
+    engine: Any, replies: Replies, parent: Word, exponent: Word, move: int, number: int, end: Word
 ) -> Word:
     """List a move's reply for each run of empty cells in one line.
 
@@ -132,36 +152,33 @@ def _list_in_line(
     fars   0 0 1 0 1
     """
     _, length, first, across, along = _way(engine, move)
-    board, wall, empty = engine.boards[parent], first + line * across, engine.empties[move, line]
-    other_gains = engine.line_gains[move, -1] - engine.line_gains[move, line]
+    line, whole = engine.lines[move, number], engine.lines[move, -1]
+    board, wall, empty = engine.boards[parent], first + number * across, line["empty"]
     nears, fars = empty & ~(empty >> 1), empty & ~(empty << 1)
     while nears:
         near, far = highest_bit(nears), highest_bit(fars)
-        nears, fars = nears ^ uint64(1) << uint64(near), fars ^ uint64(1) << uint64(far)
+        tile = uint64(1) << uint64(near)
+        nears, fars = nears ^ tile, fars ^ uint64(1) << uint64(far)
         near_cell, far_cell = wall + (length - 1 - near) * along, wall + (length - 1 - far) * along
         board[uint64(near_cell)] = exponent
-        any_size.copy(engine.words[end], engine.slid[move])
+        _copy(engine.boards[end], engine.slid[move])
         gain = any_size.slide_line(engine.boards[end], board, wall, along, length, engine.points)
-        count = near - far + int64(_set_key(engine, replies, parent, end))
         board[uint64(near_cell)] = 0
+        count = near - far + (whole["moving"] - line["moving"] + _moves(empty ^ tile, gain) != 0)
         lowest = min(far_cell, far_cell - (count - 1) * along)
         replies.place[end] = lowest | abs(along) << 16 | count << 32
-        replies.gain[end] = other_gains + gain
+        replies.gain[end] = whole["gain"] - line["gain"] + gain
         end += uint64(count != 0)
     return end
 
 
 @helper
-def _set_key(engine: Any, replies: Replies, parent: Word, at: Word) -> Word:
-    """Hash the board at `at`. Returns 1, or 0 if it is its parent's, whose move was blocked."""
-    key = changed = uint64(0)
+def _set_key(engine: Any, replies: Replies, at: Word) -> None:
+    key = uint64(0)
     for number in range(engine.words.shape[1]):
-        word = engine.words[at, number]
-        changed |= word ^ engine.words[parent, number]
-        key = (key ^ word) * uint64(GAMMA)
+        key = (key ^ engine.words[at, number]) * uint64(GAMMA)
         key ^= key >> 32
     replies.key[at] = key
-    return uint64(changed != 0)
 
 
 @helper

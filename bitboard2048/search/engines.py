@@ -50,6 +50,11 @@ def list_replies(engine: Any, replies: Replies, parent: Word, exponent: Word, en
 
 
 @method
+def set_key(engine: Any, replies: Replies, at: Word) -> None:
+    """Fill a reply's `key`. Most replies end their lines, and never need a hash."""
+
+
+@method
 def count_empty(engine: Any, replies: Replies, at: Word) -> Word:
     """How many places a new tile has on an afterstate."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from bitboard2048.jit.compiler import Array, Word, method
 
 MAX_BOARDS = 72  # the most packed boards in one call of `estimate`; a multiple of 8
+ROW_STEP = 32  # a row of exponents is made of vectors of so many bytes
 
 
 class Terms(NamedTuple):
@@ -50,7 +51,7 @@ class Evaluator:
 
 def padded(cells: int) -> int:
     """The length of a row of exponents: whole vectors, with zeros after the last cell."""
-    return -(-cells // 16) * 16
+    return -(-cells // ROW_STEP) * ROW_STEP
 
 
 class EstimateError(Exception):

@@ -42,6 +42,9 @@ class Packed(NamedTuple):
         end = _list_along(self.grid, replies, end, board, shift, _LEFT)
         return _list_along(self.grid, replies, end, board, shift, _UP)
 
+    def set_key(self, replies: Replies, at: Word) -> None:
+        pass  # it is the board
+
     def count_empty(self, replies: Replies, at: Word) -> Word:
         return popcount(grids.empty_mask(self.grid, replies.key[at]))
 

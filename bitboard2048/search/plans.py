@@ -63,7 +63,7 @@ class FixedDepth(NamedTuple):
         leaves = end if last or weight * frame["chance"][1] < self.cutoff else leaves
         for at in range(leaves, end):
             replies.weight[at] = weight * frame["chance"][uint64(at >= middle)]
-            prefetch(search.table, slot(self.table_size, replies.key[at]))
+            _ask_table(self, search, at)
         _estimate(search, start, leaves)
         frame["next"] = leaves
 
@@ -129,7 +129,7 @@ class ByEffort(NamedTuple):
             for at in range(start, end):
                 weight = replies.weight[at] * share
                 replies.weight[at] = weight if weight >= self.cutoff else 0
-                prefetch(search.table, slot(self.table_size, replies.key[at]))
+                _ask_table(self, search, at)
 
     def reach(self, weight: float, left: int) -> Any:
         exponent = (np.float64(weight).view(np.int64) >> 52) - 1023  # a quick, exact logarithm
@@ -147,3 +147,10 @@ def table_size(depth: int) -> int:
 @helper
 def _estimate(search: Search, start: Word, end: Word) -> None:
     engines.show_to(search.engine, search.evaluator, search.replies, start, end)
+
+
+@helper
+def _ask_table(plan: Any, search: Search, at: Word) -> None:
+    """Start loading the entry of a reply that may be searched."""
+    engines.set_key(search.engine, search.replies, at)
+    prefetch(search.table, slot(plan.table_size, search.replies.key[at]))

@@ -15,7 +15,6 @@ from bitboard2048.jit.compiler import Array, Word, helper, inline, kernel
 from bitboard2048.jit.intrinsics import prefetch
 from bitboard2048.networks.ntuple.kernels import (
     Lookup,
-    ask_for,
     board_value,
     find_indexes,
     sum_eight,
