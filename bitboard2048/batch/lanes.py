@@ -20,6 +20,7 @@ from numba import int8, uint8, uint64
 from bitboard2048.jit import stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper
+from bitboard2048.jit.intrinsics import use_widest_vectors
 
 LANES = 256
 BLOCK = 64  # the loops always cover whole vectors, idle lanes included
@@ -97,6 +98,7 @@ def _slide_either(lanes: Array, at: Word, reverse: bool, line: Line, noting: boo
 @helper
 def slide_all(lanes: Array, width: Word, noting: bool) -> None:
     """Play each lane's MOVE and count its EMPTIES. `noting`, a constant, fills MERGED too."""
+    use_widest_vectors()
     for lane in range(min(width, LANES)):
         vertical, reverse = lanes[MOVE + lane] > 1, lanes[MOVE + lane] & 1 != 0
         a, b, c, d = _transposed_if(vertical, _load(lanes, lane))
@@ -124,6 +126,7 @@ def choose_tiles(lanes: Array, at: Word, drawn: Any, threshold: Word) -> None:
 @helper
 def add_tiles(lanes: Array, width: Word) -> None:
     """Put each lane's TILE in its PLACE."""
+    use_widest_vectors()
     for lane in range(min(width, LANES)):
         tile, skip = lanes[TILE + lane], lanes[PLACE + lane]
         for cell in range(16):
@@ -155,6 +158,7 @@ def _open_ways(grid: Grid) -> Word:
 @helper
 def find_legal(lanes: Array, width: Word) -> None:
     """Set each lane's LEGAL, a `legal_mask`."""
+    use_widest_vectors()
     for lane in range(min(width, LANES)):
         grid = _load(lanes, lane)
         lanes[LEGAL + lane] = _open_ways(grid) | _open_ways(_transposed_if(True, grid)) << 2

@@ -22,7 +22,7 @@ from bitboard2048.batch.lanes import (
 from bitboard2048.jit import engine, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
-from bitboard2048.jit.intrinsics import highest_bit
+from bitboard2048.jit.intrinsics import highest_bit, use_widest_vectors
 from bitboard2048.rng import GAMMA, START_DRAWS
 
 # Rows of `words`. For each lane: the two generators' states, its game and when that began.
@@ -48,6 +48,7 @@ def _next_draws(words: Array, at: Word) -> Any:
 @helper
 def _choose(lanes: Array, words: Array, width: Word) -> None:
     """Draw each lane's MOVE from its LEGAL ones."""
+    use_widest_vectors()
     for at in range(0, width, AT_ONCE):
         vectors.store(lanes, CHOICE + at, stream.pick_each(_next_draws(words, AGENT + at), 12))
     for lane in range(min(width, LANES)):
@@ -80,7 +81,7 @@ def _begin(lanes: Array, lane: Word, bits: Word) -> Word:
     terms = 0
     for cell in range(16):
         exponent = bits >> 4 * cell & uint64(15)
-        lanes[cell * LANES + lane] = exponent
+        lanes[uint64(cell * LANES) + lane] = exponent
         terms += _SCORE_TERMS[exponent]
     lanes[LEGAL + lane] = engine.legal_mask(bits)
     if engine.overflows(bits):
@@ -93,7 +94,7 @@ def _report(lanes: Array, lane: Word, game: Word, played: Word, results: Any) ->
     scores, moves, boards, largest = results
     bits, top, terms = uint64(0), uint64(0), 0
     for cell in range(16):
-        exponent = uint64(lanes[cell * LANES + lane])
+        exponent = uint64(lanes[uint64(cell * LANES) + lane])
         bits |= min(exponent, uint64(15)) << 4 * cell
         terms += _SCORE_TERMS[exponent]
         top = max(top, exponent)
@@ -114,6 +115,7 @@ def play_out(
 
     They begin from `starts`, or if that is empty, from new boards.
     """
+    use_widest_vectors()
     lanes, words = workspace
     opening_threshold, threshold = thresholds
     total, begun, clock = len(results[0]), 0, 0
@@ -126,7 +128,7 @@ def play_out(
                 place = highest_bit(over)
                 over ^= uint64(1) << uint64(place)
                 lane = uint64(block + place)
-                if lane >= active:
+                if block + place >= active:
                     continue
                 if int64(words[GAME + lane]) < total:
                     played = clock - int64(words[BEGAN + lane])

@@ -103,6 +103,21 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def use_widest_vectors(typing: Any) -> Any:
+    """Let the calling function's loops use all of AVX-512. On Intel's CPUs, LLVM stops at half.
+
+    A helper is vectorised before it is merged into its caller, so it must ask for itself.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # llvmlite's own `add` takes only the attributes that have no value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return types.void(), build
+
+
+@intrinsic
 def call_address(typing: Any, address: Any, argument: Any) -> Any:
     """Call the C function at `address`, which takes one pointer and returns nothing."""
 
