@@ -42,12 +42,19 @@ def python(code, **options):
     return done.stdout.strip()
 
 
+class _Child(subprocess.Popen):
+    def __exit__(self, failure, *rest):
+        if failure:  # it may have hung, and would be awaited for ever
+            self.kill()
+        return super().__exit__(failure, *rest)
+
+
 def start(command, **options):
     """Start a process that will hear Ctrl-C even if the test run itself ignores it."""
     if sys.platform != "win32":
         options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen(list(map(str, command)), text=True, **(pipes | options))
+    return _Child(list(map(str, command)), text=True, **(pipes | options))
 
 
 def wait_until(condition, seconds=120):

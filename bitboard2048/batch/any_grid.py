@@ -114,10 +114,10 @@ def _play_some(
             if greedy:  # opposite moves gain the same
                 across = _trial_gain(cells, trial, cols, int64(0), points)
                 down = _trial_gain(cells, trial, cols, int64(2), points)
-                move = 2 if down > across else grid_lanes.nth_move(legal, 0)
+                move = 2 if down > across else any_size.nth_move(legal, 0)
             else:
                 skip = stream.pick(stream.draw(choices, moves[game]), popcount(uint64(legal)))
-                move = grid_lanes.nth_move(legal, int64(skip))
+                move = any_size.nth_move(legal, int64(skip))
             any_size.slide(cells, cols, move, points)
             any_size.add_tile(cells, stream.draw(seed, moves[game] + START_DRAWS), threshold)
             if len(path):

@@ -34,12 +34,6 @@ def play_most(
 
 
 @helper
-def nth_move(legal: int, skip: int) -> int:
-    a, b, c = legal & 1, legal >> 1 & 1, legal >> 2 & 1
-    return int(int64(skip >= a) + (skip >= a + b) + (skip >= a + b + c))
-
-
-@helper
 def _get(rows: Array, row: int) -> Any:
     return vectors.load(rows, row * _LANES, _LANES)
 
@@ -157,7 +151,8 @@ def _play_slice(
                 choices[lane] = stream.agent_seed(seeds[game])
             if game >= 0:
                 skip = stream.pick(stream.draw(choices[lane], moves[game]), popcount(uint64(legal)))
-                notes[_MOVE * _LANES + lane], live = nth_move(legal, int64(skip)), live + 1
+                notes[_MOVE * _LANES + lane] = any_size.nth_move(legal, int64(skip))
+                live += 1
         if live < _FEWEST:
             for lane in range(_LANES):
                 _give_back(cells, lane, boards, games[lane])

@@ -1,6 +1,5 @@
 """Random games to their ends, in `lanes`. A game that ends hands its lane to the next."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -33,9 +32,9 @@ TILES, AGENT, GAME, BEGAN, NEXT_TILES, NEXT_AGENT, NEXT_BITS, _END = (r * LANES 
 # tells how many there were. So a game scores the growth of these terms, plus 4 for each move.
 _SCORE_TERMS = np.array([0] + [exponent - 3 << exponent for exponent in range(1, 32)])
 
-_SLICE = 32768  # games to a kernel call: long enough to fill the lanes, short enough for Ctrl-C
-_NO_BOARDS = np.empty(0, np.uint64)
-_RESULT_TYPES = (np.int64, np.int32, np.uint64, np.uint8)  # score, moves, board, top exponent
+
+def new_workspace() -> tuple[Array, Array]:
+    return new_lanes(), aligned_zeros(_END, np.uint64)
 
 
 @helper
@@ -158,44 +157,3 @@ def play_out(
         add_tiles(lanes, width)
         find_legal(lanes, width)
         clock += 1
-
-
-def play_range(
-    games: range,
-    seed: int,
-    start: str,
-    big_spawn: float,
-    threads: int = 1,
-    starts: Array = _NO_BOARDS,
-) -> tuple[Array, ...]:
-    """The score, moves, final board and top exponent of some games of a run. Checks nothing."""
-    results = tuple(np.empty(len(games), dtype) for dtype in _RESULT_TYPES)
-    thresholds = stream.thresholds(start, big_spawn)
-    slices = threads * (len(games) // (threads * _SLICE) + 1)  # so that all threads end together
-    size = max(8 * LANES, -(-len(games) // slices))
-
-    def play(offset: int) -> None:
-        parts = tuple(column[offset : offset + size] for column in results)
-        boards = starts.repeat(len(parts[0])) if len(starts) == 1 else starts[offset:][:size].copy()
-        first = np.uint64(games.start + offset)
-        play_out(
-            (new_lanes(), aligned_zeros(_END, np.uint64)),
-            np.uint64(seed),
-            first,
-            boards,
-            thresholds,
-            parts,
-        )
-
-    offsets = range(0, len(games), size)
-    if threads == 1 or len(offsets) < 2:
-        for offset in offsets:
-            play(offset)
-        return results
-    play_range(range(1), seed, start, big_spawn)  # compile here, where Ctrl-C can interrupt it
-    pool = ThreadPoolExecutor(threads)
-    try:
-        list(pool.map(play, offsets))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return results

@@ -69,7 +69,7 @@ def random_playouts(
     if quick and boards is None and (few := play_few(count, seed, start, big_spawn)):
         scores, moves, finals = few
         return Playouts(scores, moves, finals, np.zeros(count, np.bool_), seed)
-    from bitboard2048.batch.playout_kernel import play_range
+    from bitboard2048.batch.playout_slices import play_range
 
     check_memory(22 * count, f"playing {count:,} games")
     scores, moves, finals, largest = play_range(

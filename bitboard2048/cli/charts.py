@@ -91,9 +91,10 @@ def draw_evaluations(results: list[Evaluation], path: Path) -> None:
     if len(results) > 2:
         from matplotlib.figure import Figure
 
-        figure = Figure(figsize=(8, 5), layout="constrained")
+        figure = Figure(figsize=(9, max(5, 0.45 * len(results))), layout="constrained")
         figure.suptitle(title)
-        _draw_costs(results, figure.subplots())
+        _draw_costs(sorted(results, key=lambda each: -(each.mean_score or 0)), figure.subplots())
+        _draw_key(figure)
     else:
         figure, scores, tiles = _panels(title, 1 + len(results))
         _draw_scores(results, scores, tiles)
@@ -111,17 +112,26 @@ def _draw_costs(results: list[Evaluation], axes: Axes) -> None:
         margin = result.mean_interval[1] - mean if result.mean_interval else 0
         colour = _COLOURS[place if len(results) == 2 else 0]
         axes.errorbar(seconds, mean, margin, fmt="o", color=colour, capsize=3)
-        name = textwrap.fill(result.agent[:90], 30)
-        axes.annotate(name, (seconds, mean), (7, 0), textcoords="offset points", parse_math=False)
+        if len(results) > 2:  # two are told apart by their colours
+            axes.annotate(str(place + 1), (seconds, mean), (6, 3), textcoords="offset points")
+            name = "\n    ".join(textwrap.wrap(result.agent[:90], 32))
+            axes.plot([], [], " ", label=f"{place + 1}  {name}")
     means = [result.mean_score or 0 for result in results]
     axes.set(xscale="log", yscale="log" if 0 < 20 * min(means) < max(means) else "linear")
     axes.set(xlabel="time a move", ylabel="mean score, with its 95% interval")
     low, high = axes.get_xlim()
-    axes.set_xlim(low / 3, high * 3 * (high / low) ** 0.25)  # with room for the last name
+    axes.set_xlim(low / 3, high * 3)
     axes.xaxis.set_major_formatter(lambda seconds, _: duration(seconds))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter("{x:,.0f}")
     _tidy(axes)
+
+
+def _draw_key(figure: Figure) -> None:
+    """Names beside the points would run into each other."""
+    key = figure.legend(frameon=False, loc="outside right center", handlelength=0)
+    for text in key.get_texts():
+        text.set_parse_math(False)
 
 
 def _draw_scores(results: list[Evaluation], scores: Axes, tiles: Axes) -> None:

@@ -37,6 +37,13 @@ def play_batched(job: Job, agent: Agent, games: range) -> Iterator[Played]:
         yield lanes.results()
 
 
+class FirstLegal:
+    """A policy to load the compiled code with, before another one is timed."""
+
+    def play_batch(self, boards: Array, legal: Array) -> Array:
+        return np.asarray(legal.argmax(axis=1))
+
+
 class _Lanes:
     """The live games, at the front of some arrays."""
 

@@ -21,7 +21,7 @@ from bitboard2048.agents.base import (
 from bitboard2048.agents.baselines import PlayoutAgent, RandomAgent
 from bitboard2048.agents.external import ExternalAgent
 from bitboard2048.batch import any_grid
-from bitboard2048.batch.playout_kernel import play_range
+from bitboard2048.batch.playout_slices import play_range
 from bitboard2048.core.board import from_cells
 from bitboard2048.core.game import Game, continued
 from bitboard2048.core.rules import PACKED_SHAPE, shape_of

@@ -20,19 +20,19 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import ClusterError, InvalidTypeError, InvalidValueError
+from bitboard2048.evaluation.batched import FirstLegal
 from bitboard2048.evaluation.comparison import Comparison, Ranking, check_same_game
 from bitboard2048.evaluation.dataset import Dataset
 from bitboard2048.evaluation.dealing import play_jobs
 from bitboard2048.evaluation.games import close_agent, in_lanes, play_all
-from bitboard2048.evaluation.jobs import BATCH_SIZE, Job, Played, Run, merge
+from bitboard2048.evaluation.jobs import BATCH_SIZE, Job, Run
 from bitboard2048.evaluation.results import Evaluation, evaluation_of
+from bitboard2048.evaluation.tally import Tally
 from bitboard2048.jit.any_size import MAX_EXPONENT
 from bitboard2048.rng import as_seed
 
 Progress = Callable[[int, int], None]
 AgentLike = Agent | str | AgentSpec
-
-_LOOSE_PARTS = 1000  # results held apart before they are merged, which frees their moves
 
 
 def evaluate(
@@ -175,7 +175,7 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
     games = as_int(games, "games", 1, 2**63)
     check_memory(64 * games * len(agents), f"keeping {games:,} results")
     jobs = [Job(*_named(agent), run) for agent in agents]
-    parts: list[list[Played]] = [[] for _ in jobs]
+    tallies = [Tally(games) for _ in jobs]
     began, done = time.perf_counter(), 0
     failure: ClusterError | OSError | None = None
     with ExitStack() as stack:
@@ -185,11 +185,9 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
             began = time.perf_counter()
             with closing(play_jobs(jobs, built, games, means.workers, means.scheduler)) as stream:
                 for number, played in stream:
-                    parts[number].append(merge([played]) if len(played.paths) > 2 else played)
                     if dataset:
                         dataset.add(played.paths)
-                    if len(parts[number]) > _LOOSE_PARTS:
-                        parts[number] = [merge(parts[number])]
+                    tallies[number].add(played)
                     done += len(played.scores)
                     if means.progress:
                         means.progress(done, games * len(jobs))
@@ -198,7 +196,7 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
         except (ClusterError, OSError) as error:
             failure = error
         with uninterrupted():
-            elapsed, merged = time.perf_counter() - began, [merge(each) for each in parts]
+            elapsed, merged = time.perf_counter() - began, [tally.played() for tally in tallies]
             try:
                 if dataset and means.dataset and not isinstance(failure, OSError):
                     dataset.write(means.dataset, merged[0])
@@ -251,4 +249,8 @@ def _ready(job: Job, stack: ExitStack) -> Agent:
         cast(BuiltInAgent, agent).start_game(job.run.rules, 0)
         brief = job.run if in_lanes(job, agent) else replace(job.run, max_moves=1)
         play_all(replace(job, run=brief), agent, range(1))
+    elif is_batched(agent):
+        play_all(
+            replace(job, run=replace(job.run, max_moves=1)), cast(Agent, FirstLegal()), range(1)
+        )
     return agent

@@ -87,6 +87,13 @@ def legal_mask(cells: Array, cols: int) -> int:
     return mask
 
 
+@helper
+def nth_move(legal: int, skip: int) -> int:
+    """The move in a `legal_mask` that has `skip` others before it."""
+    a, b, c = legal & 1, legal >> 1 & 1, legal >> 2 & 1
+    return int(int64(skip >= a) + (skip >= a + b) + (skip >= a + b + c))
+
+
 @inline
 def count_empty(cells: Array) -> int:
     empty = 0

@@ -114,7 +114,7 @@ def _copy(target: Array, source: Array) -> None:
 
 
 @helper
-def _moves(empty: Word, gain: float) -> int:
+def _moves(empty: Word, gain: float) -> Word:
     """1 if a line changes: it merges, or its empty cells are not all at the far end."""
     return int64((gain != 0) | (empty & empty + uint64(1) != 0))
 

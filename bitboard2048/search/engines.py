@@ -16,7 +16,7 @@ from bitboard2048.search.evaluator import Terms
 
 
 class Replies(NamedTuple):
-    key: Array  # the afterstate if it is packed, or else its hash
+    key: Array  # the afterstate if it is packed, or else its hash, once `set_key` has made it
     place: Array  # where the new tile was; for the first moves, their direction
     gain: Array
     value: Array  # of the afterstate, without the gain

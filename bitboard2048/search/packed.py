@@ -43,7 +43,7 @@ class Packed(NamedTuple):
         return _list_along(self.grid, replies, end, board, shift, _UP)
 
     def set_key(self, replies: Replies, at: Word) -> None:
-        pass  # it is the board
+        """A packed board is its own key."""
 
     def count_empty(self, replies: Replies, at: Word) -> Word:
         return popcount(grids.empty_mask(self.grid, replies.key[at]))

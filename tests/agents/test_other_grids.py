@@ -73,6 +73,20 @@ def test_other_grids_are_searched_by_the_definition(size, moves, depth):
     assert found.unit == "survival" and expected
 
 
+@pytest.mark.parametrize("size", [(1, 64), (64, 1), (2, 9), (6, 3)])
+def test_runs_of_empty_cells_share_a_reply_wherever_they_lie(size):
+    terms = {"gains": False, "dead": -1, "floor": -1, "discount": 0.995}
+    chance, agent = np.random.default_rng(1), ExpectimaxAgent(2, cutoff=0)
+    for _ in range(3):
+        tiles = np.resize([8, 16, 32, 2, 4], size[0] * size[1])  # so that some moves are blocked
+        for first in (*chance.integers(len(tiles), size=2), chance.choice([0, len(tiles) - 2])):
+            tiles[first : first + chance.integers(1, 3)] = 0
+        board = Board.from_rows(tiles.reshape(size).tolist())
+        expected = plain_expectimax(board, 2, by_crosses, **terms)
+        found = {move: value - 1 for move, value in agent.values(board).items()}
+        assert found == pytest.approx(expected, rel=1e-3) and expected
+
+
 def test_a_lost_position_is_worth_0():
     values = ExpectimaxAgent().values(Board.parse("64 32 16 / 8 128 8 / 64 32 -"))
     assert min(values.values()) == 0

@@ -9,7 +9,7 @@ from bitboard2048 import Board, Game, Rules, batch, game_seed, rng
 from bitboard2048.agents import RandomAgent
 from bitboard2048.batch import any_grid
 from bitboard2048.batch.few_playouts import play_few
-from bitboard2048.batch.playout_kernel import play_range
+from bitboard2048.batch.playout_slices import play_range
 from bitboard2048.evaluation import benchmark
 from tests.support import pack, posix_only, python, random_bits, start
 

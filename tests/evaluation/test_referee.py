@@ -10,6 +10,8 @@ import pytest
 from bitboard2048 import Board, Game, Rules, Symmetry, batch, game_seed
 from bitboard2048.errors import AgentError, FormatError, NewerVersionError
 from bitboard2048.evaluation import compare, evaluate, intervals, load_evaluation, rank
+from bitboard2048.evaluation.jobs import Played
+from bitboard2048.evaluation.tally import Tally
 from tests.support import DATA, ROOT, posix_only, random_bits, run
 
 ROOMY = f"{ROOT / 'examples' / 'batched.py'}:Roomy"
@@ -212,3 +214,15 @@ main()"""
     scores = json.loads(done.stdout)["scores"]
     assert scores and scores == evaluate("greedy", games=len(scores), seed=1).scores.tolist()
     assert done.returncode == 1 and b"too large" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_parts_in_any_order_keep_the_first_best_and_worst_games():
+    tally = Tally(6)
+    for game, score in ((4, 2**70), (5, 1), (0, 7), (1, 1), (3, 2**70)):
+        points = np.array([score], object if score > 2**63 else np.int64)
+        same = np.array([game])
+        tally.add(Played(same, points, same, same, 1, {game: bytes([game])}, 0.5))
+    played = tally.played()
+    assert played.indexes.tolist() == played.moves.tolist() == [0, 1, 3, 4, 5]
+    assert played.scores.tolist() == [7, 1, 2**70, 2**70, 1]
+    assert (played.paths, played.stopped, played.seconds) == ({3: b"\3", 1: b"\1"}, 5, 2.5)
