@@ -60,9 +60,18 @@ def kill_family(pid: int, itself: bool = True) -> None:
     """Kill a process, and all that it has started."""
     import psutil
 
-    with suppress(psutil.Error):
-        head = psutil.Process(pid)
-        for process in [head] * itself + head.children(recursive=True):
+    family: set[psutil.Process] = set()
+    try:
+        with suppress(psutil.Error):
+            head = psutil.Process(pid)
+            # Each is stopped first, or it could start another between being listed and killed.
+            while found := {*[head] * itself, *head.children(recursive=True)} - family:
+                family |= found
+                for process in found:
+                    with suppress(psutil.Error):
+                        process.suspend()
+    finally:
+        for process in family:
             with suppress(psutil.Error):
                 process.kill()
 

@@ -153,10 +153,12 @@ class _Program:
             return
         self._ended.set()
         try:
-            self._input.close()
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(grace)
+            if grace:
+                self._input.close()
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(grace)
         finally:
             self._kill()
+            self._input.close()
             self._process.wait()
             self._output.close()

@@ -10,7 +10,7 @@ import pytest
 from bitboard2048 import Board, Game, Rules, batch, game_seed
 from bitboard2048.agents import GreedyAgent, RandomAgent
 from bitboard2048.errors import AgentError, ClusterError
-from bitboard2048.evaluation import compare, evaluate, games, intervals, runs
+from bitboard2048.evaluation import compare, evaluate, games, intervals
 
 
 def test_random_runs_on_the_playouts_and_equals_the_agent_in_python(monkeypatch):
@@ -47,9 +47,8 @@ def test_workers_change_no_score_even_for_an_agent_that_calls_random(tmp_path):
     assert random.getstate() == state
 
 
-def test_results_are_merged_as_they_come_and_keep_only_two_games_moves(monkeypatch):
+def test_results_are_merged_as_they_come_and_keep_only_two_games_moves():
     expected = evaluate("greedy", Rules(2, 2), 50, 1)
-    monkeypatch.setattr(runs, "_LOOSE_PARTS", 7)
     result = evaluate(GreedyAgent().__call__, Rules(2, 2), 50, 1)
     assert np.array_equal(result.scores, expected.scores) and len(result._paths) == 2
     assert result.game("best").score == max(expected.scores)

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from bitboard2048 import Rules, rng
+from bitboard2048._util.processes import kill_family
 from bitboard2048.errors import AgentError
 from bitboard2048.evaluation import evaluate
 from tests.support import COMMAND, ROOT, posix_only, run, start, wait_until
@@ -86,6 +87,14 @@ def test_ctrl_c_leaves_nothing(workers, tmp_path):
         wait_until(lambda: (tmp_path / "ids").exists() and survivors(tmp_path))
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == 130
+    wait_until(lambda: not survivors(tmp_path), 10)
+
+
+def test_a_family_that_is_still_growing_is_killed_whole(tmp_path):
+    script = "for _ in $(seq 200); do sleep 60 & echo $! >>ids; done; wait"
+    with start(["sh", "-c", script], cwd=tmp_path) as process:
+        wait_until((tmp_path / "ids").exists)
+        kill_family(process.pid)
     wait_until(lambda: not survivors(tmp_path), 10)
 
 
