@@ -136,7 +136,8 @@ def _report(results: list[Evaluation], as_json: bool, asked: int) -> None:
 
 
 def _show(result: Evaluation, asked: int) -> None:
-    count = f"PARTIAL, {result.games:,} of {asked:,}" if result.partial else f"{result.games:,}"
+    of = "" if result._indexes is None else f" of {asked:,}"  # a saved result does not tell
+    count = f"PARTIAL, {result.games:,}{of}" if result.partial else f"{result.games:,}"
     print(printable(f"{result.agent}: {count} games"))
     start = f' --board "{one_line(result.board)}"' if result.board else ""
     print(f"--seed {result.seed} {as_options(result.rules)}{start}\n")

@@ -152,6 +152,8 @@ def test_saved_results_are_compared_or_refused(tmp_path):
     assert found["results"][2]["seeds"] == saved["seeds"]
     assert "time a move" in (tmp_path / "p.svg").read_text()
     assert "unpaired" in run("compare", "a.json", "b.json", "greedy", cwd=tmp_path).stdout
+    (tmp_path / "cut.json").write_text(json.dumps(saved | {"partial": True}))
+    assert "greedy: PARTIAL, 20 games" in run("compare", "cut.json", "b.json", cwd=tmp_path).stdout
     done = run("compare", "a.json", "greedy", "--size", 4, cwd=tmp_path)
     assert done.returncode == 2 and "its size is 3x3, against 4x4" in done.stderr
 
