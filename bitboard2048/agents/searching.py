@@ -80,7 +80,7 @@ class SearchingAgent(AnalyzingAgent):
         began, searcher = clock.perf_counter(), self._searcher(size)
         found, nodes, deadline = Progress({}, 0, 0), 0, None
         depths = [self._depth] if self._time is None else self._depths_in_time(size)
-        for depth in depths if board.can_move() else ():
+        for depth in depths if board.legal_moves() else ():
             for progress in searcher.run(board.exponents, self._plan(depth, size)):
                 found = progress if progress.values else found
                 if self._time and found.values:  # from now, so that compiling does not count

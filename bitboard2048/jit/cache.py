@@ -78,6 +78,12 @@ class _Entries:
         return hashlib.sha256(_package_stamp() + constants + payload).digest()
 
 
+def _is_stamped(kind: Any) -> bool:
+    """Whether the stamp covers a type: a named tuple from elsewhere may bring methods of its own."""
+    module = getattr(kind, "instance_class", _Entries).__module__
+    return module.startswith("bitboard2048.") and all(map(_is_stamped, getattr(kind, "types", ())))
+
+
 class _StampedCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -93,7 +99,8 @@ class _StampedCache(FunctionCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError, AttributeError, TypeError):
-            super().save_overload(signature, compiled)
+            if all(map(_is_stamped, compiled.signature.args)):
+                super().save_overload(signature, compiled)
 
 
 def attach_cache(dispatcher: Any) -> None:

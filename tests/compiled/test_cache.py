@@ -59,6 +59,25 @@ def test_kernels_of_one_name_keep_their_own_code(tmp_path):
     assert len(list(tmp_path.rglob("*square*.nbc"))) == 2
 
 
+FOREIGN = """
+from bitboard2048.jit.compiler import kernel, method
+@method
+def answer(form): ...
+@kernel
+def ask(forms):
+    return answer(forms[0])
+"""
+
+
+def test_code_with_a_method_from_outside_the_package_is_not_kept(tmp_path):
+    (tmp_path / "asking.py").write_text(FOREIGN)
+    code = "from asking import ask; from form import Form; print(ask((Form(0),)))"
+    for number in ("1", "22"):
+        form = f"class Form(NamedTuple):\n unused: int\n def answer(self): return {number}"
+        (tmp_path / "form.py").write_text(f"from typing import NamedTuple\n{form}")
+        assert python(code, cwd=tmp_path) == number
+
+
 def test_code_compiled_with_other_settings_is_kept_apart(install):
     _, probe = install
     hits = [probe(**settings)[2] for settings in ({"NUMBA_BOUNDSCHECK": "1"}, {}) * 2]
