@@ -79,7 +79,7 @@ class _Entries:
 
 
 def _is_stamped(kind: Any) -> bool:
-    """Whether the stamp covers a type: a named tuple from elsewhere may bring methods of its own."""
+    """Whether the stamp covers a type. A named tuple from elsewhere brings its own methods."""
     module = getattr(kind, "instance_class", _Entries).__module__
     return module.startswith("bitboard2048.") and all(map(_is_stamped, getattr(kind, "types", ())))
 

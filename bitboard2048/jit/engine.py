@@ -32,6 +32,8 @@ from bitboard2048.jit.intrinsics import (
 )
 from bitboard2048.rng import BIG_SPAWN
 
+_COLUMN = 0x000F_000F_000F_000F
+
 
 @inline
 def swap(bits: Word, mask: Word, distance: Word) -> Word:
@@ -92,6 +94,14 @@ def canonical(bits: Word) -> Word:
     return min(symmetries(bits))
 
 
+@helper
+def _both_on_end(line: Word) -> tuple[Word, Word]:
+    """A line moved up and down, as column 0. The rows' tables are smaller, and already cached."""
+    if can_deposit():
+        return deposit(row_left(line), uint64(_COLUMN)), deposit(row_right(line), uint64(_COLUMN))
+    return column_up(line), column_down(line)
+
+
 @inline
 def afterstates(bits: Word) -> tuple[Word, Word, Word, Word]:
     """`move` in all four directions, in `Move` order, blocked moves included."""
@@ -100,8 +110,8 @@ def afterstates(bits: Word) -> tuple[Word, Word, Word, Word]:
     for line in range(4):
         left |= row_left(rows >> 16 * line) << 16 * line
         right |= row_right(rows >> 16 * line) << 16 * line
-        up |= column_up(columns >> 16 * line) << 4 * line
-        down |= column_down(columns >> 16 * line) << 4 * line
+        above, below = _both_on_end(columns >> 16 * line)
+        up, down = up | above << 4 * line, down | below << 4 * line
     return left, right, up, down
 
 
@@ -152,13 +162,9 @@ def both_ways(bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
         shift, lane, before, line = row, uint64(0xFFFF), bits >> row, (bits | tile) >> row
         near, far = row_left(line), row_right(line)
     else:
-        shift, lane, before = (
-            column,
-            uint64(0x000F_000F_000F_000F),
-            transpose(bits) >> (column << 2),
-        )
+        shift, lane, before = column, uint64(_COLUMN), transpose(bits) >> (column << 2)
         line = before | tile >> row + column << (row >> 2)
-        near, far = column_up(line), column_down(line)
+        near, far = _both_on_end(line)
     kept, more = ~(lane << shift), int64(row_gain(line) - row_gain(before))
     near, far = move(bits, back) & kept | near << shift, move(bits, back + 1) & kept | far << shift
     return near, far, gain(bits, back) + more

@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     walls: Word  # all the bits that belong to no cell
     past_column_0: Word  # all the bits of the other columns
     row_bits: int  # from a cell to the one under it
-    longest: int  # side
+    column_0: Word  # the lowest bit of each of its cells
 
 
 @method
@@ -71,7 +71,7 @@ class Full(NamedTuple):
     size: int = MAX_CELLS
 
     def layout(self) -> Layout:
-        return Layout(uint64(0), uint64(0xFFF0_FFF0_FFF0_FFF0), 16, 4)
+        return Layout(uint64(0), uint64(0xFFF0_FFF0_FFF0_FFF0), 16, uint64(0x0001_0001_0001_0001))
 
     def place(self, cell: int) -> Word:
         return uint64(4 * cell)
@@ -146,12 +146,13 @@ def new_small(size: Size, base: int = 2) -> Small:
     forms = [list_engine.transform(own, cols, form) for form in Symmetry]
     walls = 2**64 - 1 - sum(15 << at for at in own)
     past_column_0 = sum(15 << at for at in own if at % (4 * stride))
+    column_0 = np.uint64(sum(1 << at for at in own[::cols]))
     back = np.array([0, 4 * (4 - cols), 0, 16 * (4 - rows)]).clip(0).astype(np.uint64)
     return Small(
         rows * cols,
         cols,
         framed,
-        Layout(np.uint64(walls), np.uint64(past_column_0), min(4 * stride, 60), max(size)),
+        Layout(np.uint64(walls), np.uint64(past_column_0), min(4 * stride, 60), column_0),
         tuple(back),
         np.array(forms[: 8 if rows == cols else 4], np.uint64),
         any_size.points_table(base),

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 from numba import uint64
 
 from bitboard2048.core.moves import Move
+from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import grids, vectors
 from bitboard2048.jit.compiler import Array, Word, helper, inline
-from bitboard2048.jit.intrinsics import popcount
+from bitboard2048.jit.intrinsics import either, popcount
 from bitboard2048.search.engines import Replies, worth
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms, estimate
 
@@ -80,30 +81,45 @@ def _list_along(
         8 4 2 -   left is blocked, right gives - 8 4 2
         8 4 - 2   left gives 8 4 2 -, right gives - 8 4 2
     """
-    _, past_column_0, row_bits, longest = grids.layout(grid)
-    empty, step = grids.empty_mask(grid, board), 4 if back == _LEFT else row_bits
+    _, past_column_0, row_bits, column_0 = grids.layout(grid)
+    step, line = (4, uint64(LOW_BITS)) if back == _LEFT else (row_bits, column_0)
+    empty = grids.empty_mask(grid, board)
     following = empty & empty << step
     following &= past_column_0 if back == _LEFT else following
     firsts = empty ^ following
     while firsts:
-        first = run = firsts & ~(firsts - uint64(1))
+        first = firsts & ~(firsts - uint64(1))
         firsts ^= first
-        for _ in range(longest - 1):
-            run |= run << step & following
+        run = _run_from(first, following, first * line)
         near, far, gain = grids.both_ways(grid, board, first << shift, back)
         for after, edge in ((near, first), (far, run & ~(run >> step))):
-            cells = run ^ edge if after == board | edge << shift else run
+            cells = either(after == board | edge << shift, run ^ edge, run)
             replies.key[end], replies.place[end], replies.gain[end] = after, cells, gain
             end += uint64(cells != 0)
     return end
 
 
 @helper
+def _run_from(first: Word, following: Word, onwards: Word) -> Word:
+    """`first` and the cells that follow it with no break, among those `onwards` in its line.
+
+    All other bits are set, so a carry runs on to the first cell that does not follow:
+
+        onwards      1...1...1...1    lowest bit on the right
+        passable     0111111111110
+        + first<<1   1000000000000
+    """
+    passable = following | ~onwards
+    return first | following & onwards & ~(passable + (first << 1))
+
+
+@helper
 def _best_by_cell(replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
     """A vector with the best reply to a tile in each cell, and the cells that have one."""
-    best, places = vectors.spread(replies.value.dtype.type(terms.floor), 16), uint64(0)
+    floor = replies.value.dtype.type(terms.floor)
+    best, places = vectors.spread(floor, 16), uint64(0)
     for at in range(start, end):
-        raised = vectors.maximum(best, worth(replies, at, terms))
-        best = vectors.where_cells(replies.place[at], raised, best)
+        offered = vectors.spread(worth(replies, at, terms), 16)
+        best = vectors.maximum(best, vectors.where_cells(replies.place[at], offered, floor))
         places |= replies.place[at]
     return best, places

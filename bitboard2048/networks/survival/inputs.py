@@ -25,14 +25,14 @@ from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import popcount
 
 LARGE = 7  # the least exponent that is ranked
-_FOURS, _SIXES = 17, 4  # patterns of so many cells
-PATTERNS = _FOURS + _SIXES
+FOURS, _SIXES = 17, 4  # patterns of so many cells
+PATTERNS = FOURS + _SIXES
 FEATURES = PATTERNS + 2
 BATCH = 256  # the most boards at a time
 
 _HASH_BITS = 20
 _GOLDEN = 0x9E3779B1  # Knuth's multiplier
-_BLOCKS = _FOURS << 16
+_BLOCKS = FOURS << 16
 _SIZES = _BLOCKS + (_SIXES << _HASH_BITS)  # where the rows for the large tiles' sizes start
 _SUMS = _SIZES + 512
 _MOST_DIGITS = 7
@@ -126,7 +126,7 @@ def _read_patterns(inputs: Inputs, at: int, ranked: Any) -> None:
         cells = rows >> 16 * (block >> 1) + 4 * (block & 1) & 0x0FFF_0FFF
         hashed = (cells * _GOLDEN & 0xFFFF_FFFF) >> 32 - _HASH_BITS
         number = hashed + (_BLOCKS + (block << _HASH_BITS))
-        vectors.store(inputs.rows, (_FOURS + block) * BATCH + at, number)
+        vectors.store(inputs.rows, (FOURS + block) * BATCH + at, number)
 
 
 @helper

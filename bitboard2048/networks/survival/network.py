@@ -13,10 +13,16 @@ from bitboard2048._util.files import StrPath
 from bitboard2048.jit.arrays import aligned
 from bitboard2048.jit.compiler import Array
 from bitboard2048.networks.survival.head import HEAD_SIZE, RISK_TERMS, WIDTH
-from bitboard2048.networks.survival.inference import SurvivalOnCells, SurvivalOnPacked, Tables
-from bitboard2048.networks.survival.inputs import ROWS, TABLE_STARTS, new_inputs
+from bitboard2048.networks.survival.inference import (
+    SurvivalOnCells,
+    SurvivalOnPacked,
+    Tables,
+    new_scratch,
+)
+from bitboard2048.networks.survival.inputs import ROWS, TABLE_STARTS
 from bitboard2048.networks.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
 from bitboard2048.search.evaluator import Evaluator
+from bitboard2048.search.memo import Memo, with_memo
 
 SHIPPED_BYTES = 16_000_000
 
@@ -143,8 +149,8 @@ class SurvivalEvaluator(Evaluator):
     def __init__(self, network: SurvivalNetwork) -> None:
         self._tables = network._tables
 
-    def for_packed(self) -> SurvivalOnPacked:
-        return SurvivalOnPacked(self._tables, new_inputs(), np.zeros(WIDTH, np.float32))
+    def for_packed(self) -> Memo:
+        return with_memo(SurvivalOnPacked(self._tables, *new_scratch()))
 
     def for_cells(self) -> SurvivalOnCells:
-        return SurvivalOnCells(*self.for_packed())
+        return SurvivalOnCells(self._tables, *new_scratch())
