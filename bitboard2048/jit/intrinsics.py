@@ -86,20 +86,26 @@ def deposit(typing: Any, bits: Any, mask: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), build
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def _prefetching(locality: int) -> Callable[..., Any]:
     """Start loading `array[index]` into the cache, without waiting for it."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        read, keep_close, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-        builder.call(hint, [address, read, keep_close, is_data])
-        return context.get_dummy_value()
+    def start(typing: Any, array: Any, index: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            data = context.make_array(array)(context, builder, args[0]).data
+            address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+            hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            read, how_close, is_data = map(cgutils.int32_t, (0, locality, 1))
+            builder.call(hint, [address, read, how_close, is_data])
+            return context.get_dummy_value()
 
-    return types.void(array, types.uint64), build
+        return types.void(array, types.uint64), build
+
+    return intrinsic(start)
+
+
+# The second stops at an outer cache, which can wait for more lines at once than the innermost.
+prefetch, prefetch_many = _prefetching(3), _prefetching(1)
 
 
 @intrinsic

@@ -12,7 +12,7 @@ from numba import float32, uint64
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit import engine, grids, stream, vectors
 from bitboard2048.jit.compiler import Array, Word, helper, inline, kernel
-from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.jit.intrinsics import prefetch, prefetch_many
 from bitboard2048.networks.ntuple.kernels import (
     Lookup,
     board_value,
@@ -83,7 +83,7 @@ def _arrive(lookup: Lookup, grid: Any, game: Word, indexes: Array, board: Word) 
             find_indexes(lookup, afterstates[move], indexes[move])
             for start in range(0, indexes.shape[1], 8):
                 for symmetry in range(8):
-                    prefetch(lookup.weights, uint64(indexes[move, uint64(start + symmetry)]))
+                    prefetch_many(lookup.weights, uint64(indexes[move, uint64(start + symmetry)]))
 
 
 @helper
