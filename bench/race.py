@@ -118,6 +118,7 @@ def lineup(options, pythons, folder) -> list[Race]:
                 ("Training on two threads", moves, ours("training", 2, cores=2), [ours("training", name="one thread")]),
                 ("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
                 ("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
+                ("Expectimax on 4x4", "positions/s", ours("search"), [first_release("search")]),
                 ("Expectimax on 3x3, depth 4", "positions/s", ours("grid_search", 3, 4), [first_release("grid_search", 3, 4)]),
                 ("Expectimax on 5x5, depth 3", "positions/s", ours("grid_search", 5, 3), [first_release("grid_search", 5, 3)]),
                 ("One agent on two threads", "positions/s", ours("shared_search", 2, cores=2), [ours("shared_search", 1, name="one thread")]),
