@@ -61,15 +61,18 @@ def _play_compiled(scores: Array, moves: Array, run: Word) -> None:
     for index in range(len(scores)):
         seed = jit.game_seed(run, index)
         bits, choices = jit.spawn(jit.spawn(0, seed, 0), seed, 1), stream.agent_seed(seed)
-        mask = jit.legal_mask(bits)
-        while mask:
-            a, b, c, d = mask & 1, mask >> 1 & 1, mask >> 2 & 1, mask >> 3
-            skip = numba.int64(stream.pick(jit.draw(choices, moves[index]), a + b + c + d))
-            move = (skip >= a) + (skip >= a + b) + (skip >= a + b + c)
-            scores[index] += jit.gain(bits, move)
-            bits = jit.spawn(jit.move(bits, move), seed, moves[index] + rng.START_DRAWS)
-            moves[index] += 1
+        score = played = 0
+        while True:  # with the test inside, it shares its reading of the columns with the move
             mask = jit.legal_mask(bits)
+            if not mask:
+                break
+            a, b, c, d = mask & 1, mask >> 1 & 1, mask >> 2 & 1, mask >> 3
+            skip = numba.int64(stream.pick(jit.draw(choices, played), a + b + c + d))
+            move = (skip >= a) + (skip >= a + b) + (skip >= a + b + c)
+            score += jit.gain(bits, move)
+            bits = jit.spawn(jit.move(bits, move), seed, played + rng.START_DRAWS)
+            played += 1
+        scores[index], moves[index] = score, played
 
 
 def through_jit(count: int) -> Outcome:

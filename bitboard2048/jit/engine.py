@@ -22,6 +22,7 @@ from bitboard2048.jit.intrinsics import (
     column_up,
     deposit,
     either,
+    extract,
     highest_bit,
     popcount,
     row_gain,
@@ -95,6 +96,25 @@ def canonical(bits: Word) -> Word:
 
 
 @helper
+def _rows(bits: Word) -> tuple[Word, Word, Word, Word]:
+    """Each row, in the low 16 bits of a word."""
+    return bits, bits >> 16, bits >> 32, bits >> 48
+
+
+@helper
+def _column(bits: Word, column: Word) -> Word:
+    """A column as a row, in the low 16 bits of a word."""
+    if can_deposit():
+        return extract(bits, uint64(_COLUMN) << uint64(4 * column))
+    return transpose_unchecked(bits) >> uint64(16 * column)
+
+
+@helper
+def _columns(bits: Word) -> tuple[Word, Word, Word, Word]:
+    return _column(bits, 0), _column(bits, 1), _column(bits, 2), _column(bits, 3)
+
+
+@helper
 def _both_on_end(line: Word) -> tuple[Word, Word]:
     """A line moved up and down, as column 0. The rows' tables are smaller, and already cached."""
     if can_deposit():
@@ -105,12 +125,12 @@ def _both_on_end(line: Word) -> tuple[Word, Word]:
 @inline
 def afterstates(bits: Word) -> tuple[Word, Word, Word, Word]:
     """`move` in all four directions, in `Move` order, blocked moves included."""
-    rows, columns = word(bits), transpose(bits)
+    rows = word(bits)
     left = right = up = down = uint64(0)
     for line in range(4):
         left |= row_left(rows >> 16 * line) << 16 * line
         right |= row_right(rows >> 16 * line) << 16 * line
-        above, below = _both_on_end(columns >> 16 * line)
+        above, below = _both_on_end(_column(rows, line))
         up, down = up | above << 4 * line, down | below << 4 * line
     return left, right, up, down
 
@@ -130,24 +150,24 @@ def move(bits: Word, direction: Word) -> Word:
     return either(way > 1, either(way & 1, down, up), either(way & 1, right, left))
 
 
-@inline
-def _rows_gain(rows: Word) -> Word:
-    return int64(
-        row_gain(rows) + row_gain(rows >> 16) + row_gain(rows >> 32) + row_gain(rows >> 48)
-    )
+@helper
+def _gain_of(lines: tuple[Word, Word, Word, Word]) -> Word:
+    a, b, c, d = lines
+    return int64(row_gain(a) + row_gain(b) + row_gain(c) + row_gain(d))
 
 
 @inline
 def gains(bits: Word) -> tuple[Word, Word, Word, Word]:
     """`gain` in all four directions, in `Move` order."""
-    across, down = _rows_gain(word(bits)), _rows_gain(transpose(bits))
+    across, down = _gain_of(_rows(word(bits))), _gain_of(_columns(word(bits)))
     return across, across, down, down
 
 
 @inline
 def gain(bits: Word, direction: Word) -> Word:
     """The score of a move: the sum of the tiles that it makes."""
-    return _rows_gain(word(bits) if _direction(direction) < 2 else transpose(bits))
+    across, _, down, _ = gains(bits)
+    return int64(either(_direction(direction) > 1, down, across))
 
 
 @helper
@@ -162,7 +182,7 @@ def both_ways(bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
         shift, lane, before, line = row, uint64(0xFFFF), bits >> row, (bits | tile) >> row
         near, far = row_left(line), row_right(line)
     else:
-        shift, lane, before = column, uint64(_COLUMN), transpose(bits) >> (column << 2)
+        shift, lane, before = column, uint64(_COLUMN), _column(bits, column >> 2)
         line = before | tile >> row + column << (row >> 2)
         near, far = _both_on_end(line)
     kept, more = ~(lane << shift), int64(row_gain(line) - row_gain(before))
@@ -170,15 +190,16 @@ def both_ways(bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
     return near, far, gain(bits, back) + more
 
 
-@inline
-def _rows_legal(rows: Word) -> Word:
-    return row_legal(rows) | row_legal(rows >> 16) | row_legal(rows >> 32) | row_legal(rows >> 48)
+@helper
+def _legal_of(lines: tuple[Word, Word, Word, Word]) -> Word:
+    a, b, c, d = lines
+    return row_legal(a) | row_legal(b) | row_legal(c) | row_legal(d)
 
 
 @inline
 def legal_mask(bits: Word) -> Word:
     """Bit `d` is set if direction `d` changes the board."""
-    return int64(_rows_legal(word(bits)) | _rows_legal(transpose(bits)) << 2)
+    return int64(_legal_of(_rows(word(bits))) | _legal_of(_columns(word(bits))) << 2)
 
 
 @inline

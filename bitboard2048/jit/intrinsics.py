@@ -72,18 +72,23 @@ def can_deposit(typing: Any) -> Any:
     return types.boolean(), lambda context, *_: cgutils.bool_t(_deposits_quickly(context))
 
 
-@intrinsic
-def deposit(typing: Any, bits: Any, mask: Any) -> Any:
-    """The low `bits`, spread over the set places of `mask`. Only where `can_deposit()`."""
+def _masked(instruction: str) -> Callable[..., Any]:
+    def apply(typing: Any, bits: Any, mask: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = ir.FunctionType(args[0].type, [args[0].type] * 2)
+            if not _deposits_quickly(context):
+                return args[0].type(ir.Undefined)
+            name = f"llvm.x86.bmi.{instruction}.64"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(args[0].type, [args[0].type] * 2)
-        if not _deposits_quickly(context):
-            return args[0].type(ir.Undefined)
-        name = "llvm.x86.bmi.pdep.64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+        return types.uint64(types.uint64, types.uint64), build
 
-    return types.uint64(types.uint64, types.uint64), build
+    return intrinsic(apply)
+
+
+# Only where `can_deposit()`. The first spreads the low `bits` over the set places of `mask`, and
+# the second gathers them back.
+deposit, extract = _masked("pdep"), _masked("pext")
 
 
 def _prefetching(locality: int) -> Callable[..., Any]:
