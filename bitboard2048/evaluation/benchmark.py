@@ -62,7 +62,7 @@ def _play_compiled(scores: Array, moves: Array, run: Word) -> None:
         seed = jit.game_seed(run, index)
         bits, choices = jit.spawn(jit.spawn(0, seed, 0), seed, 1), stream.agent_seed(seed)
         score = played = 0
-        while True:  # with the test inside, it shares its reading of the columns with the move
+        while True:  # tested here, `legal_mask` shares its work with `move`
             mask = jit.legal_mask(bits)
             if not mask:
                 break
