@@ -190,12 +190,12 @@ def overflows(bits: int) -> bool:
 
 
 def canonical(bits: int) -> int:
-    """The smallest of the board's eight symmetric forms."""
-    forms: list[int] = []
-    for form in (_checked(bits), transpose(bits)):
-        mirrored = (form & LOW_NIBBLES) << 4 | form >> 4 & LOW_NIBBLES
+    """The smallest of the board's eight orientations."""
+    orientations: list[int] = []
+    for turned in (_checked(bits), transpose(bits)):
+        mirrored = (turned & LOW_NIBBLES) << 4 | turned >> 4 & LOW_NIBBLES
         mirrored = (mirrored & LOW_BYTES) << 8 | mirrored >> 8 & LOW_BYTES
-        for side in (form, mirrored):
+        for side in (turned, mirrored):
             flipped = (side & LOW_WORDS) << 16 | side >> 16 & LOW_WORDS
-            forms += side, (flipped & 0xFFFF_FFFF) << 32 | flipped >> 32
-    return min(forms)
+            orientations += side, (flipped & 0xFFFF_FFFF) << 32 | flipped >> 32
+    return min(orientations)

@@ -1,4 +1,4 @@
-"""Helpers for many tests, above all the plain rule that fast forms must equal."""
+"""Helpers for many tests, above all the plain rule that fast paths must equal."""
 
 import random
 import signal

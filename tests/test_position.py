@@ -5,8 +5,8 @@ import pytest
 
 from bitboard2048 import Board
 from bitboard2048._util.files import decode
-from bitboard2048.formats.position import read_position
-from bitboard2048.formats.position.each import read_each
+from bitboard2048.core.position import read_position
+from bitboard2048.formats.position_lines import read_each
 from tests.support import DATA
 
 ROWS = [[2, 0, 0, 0], [4, 8, 0, 0], [16, 32, 2, 0], [512, 128, 64, 4]]

@@ -18,7 +18,7 @@ from bitboard2048 import Bitboard2048Error, Board
 from bitboard2048._util.files import decode
 from bitboard2048.formats import Record
 from bitboard2048.formats.games import parse_game
-from bitboard2048.formats.position.each import read_each
+from bitboard2048.formats.position_lines import read_each
 from bitboard2048.formats.profile import parse_profile
 from bitboard2048.formats.save import parse_save
 
@@ -91,7 +91,7 @@ def read_save(content: bytes) -> None:
 
 
 def weights_reader(path: Path):
-    from bitboard2048.networks.tensor_file import open_tensors
+    from bitboard2048.tensor_file import open_tensors
     from bitboard2048.training import Network, SurvivalNetwork
     from bitboard2048.training.ntuple.course import NTupleCourse
     from bitboard2048.training.survival.course import SurvivalCourse

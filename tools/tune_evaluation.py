@@ -39,10 +39,10 @@ from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms
 from bitboard2048.search.expectimax import advance
 from bitboard2048.search.many import best_move
-from bitboard2048.search.memory import MAX_DEPTH, new_search
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import FixedDepth, table_size
 from bitboard2048.search.shrink import shrink
+from bitboard2048.search.workspace import MAX_DEPTH, new_search
 
 TUNING_SEED = 0x7E57_2048_0000
 DISCOUNT = 0.999
@@ -108,7 +108,7 @@ def learn(weights, features, afterstates, gains, moves, rate):
 def tune(scale):
     weights = np.full((TABLES, 65536), OPTIMISM / FEATURE_COUNT, np.float32)
     features = new_features(weights.ravel())
-    search = new_search(Packed(grids.Full()), features, Terms(), np.float32, MAX_DEPTH)
+    search = new_search(Packed(grids.FourByFour()), features, Terms(), np.float32, MAX_DEPTH)
     afterstates, gains = np.zeros(LONGEST_GAME, np.uint64), np.zeros(LONGEST_GAME, np.int64)
     game = 0
     for depth, millions, rate in PHASES:

@@ -1,4 +1,4 @@
-"""The module names of version 1.0, which its pickles hold. Each imports today's module."""
+"""The module names of earlier versions, which their pickles hold. Each imports today's module."""
 
 import sys
 from importlib import import_module
@@ -11,6 +11,7 @@ MOVED = {
     "benchmark": "evaluation.benchmark",
     "board": "core.board",
     "checks": "_util.checks",
+    "evaluation.results": "evaluation",
     "files": "_util.files",
     "game": "core.game",
     "grid": "core.list_engine",
@@ -23,7 +24,7 @@ MOVED = {
     "ntuple.kernels": "networks.ntuple.kernels",
     "ntuple.network": "networks.ntuple.network",
     "ntuple.patterns": "networks.ntuple.patterns",
-    "position": "formats.position",
+    "position": "core.position",
     "rules": "core.rules",
     "series": "session.series",
     "themes": "core.themes",

@@ -8,6 +8,7 @@ import numpy as np
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance, as_uint64, describe_exception, shown
+from bitboard2048.agents.abilities import Abilities, abilities
 from bitboard2048.batch.arguments import as_directions
 from bitboard2048.batch.side_by_side import as_shown
 from bitboard2048.core.board import Board, one_line
@@ -38,21 +39,14 @@ class BuiltInAgent:
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         raise NotImplementedError
 
-    def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
-        """Play as much of a new game as compiled code can, on its cells. Returns the moves."""
-        return b""
+    def _abilities(self) -> Abilities:
+        return Abilities(built_in=True, uses_global_random=False)
 
     def __call__(self, board: Board) -> Move:
         values = self.values(board)
         if not values:
             raise dead_board(board)
         return max(values, key=values.__getitem__)
-
-
-def is_built_in(agent: object) -> bool:
-    """Whether the agent is all the package's own: not a subclass, and with no user's function."""
-    ours = isinstance(agent, BuiltInAgent) and type(agent).__module__.startswith("bitboard2048.")
-    return ours and getattr(agent, "_evaluate", None) is None
 
 
 def is_batched(agent: object) -> bool:
@@ -69,7 +63,7 @@ def call_agent(function: Callable[..., Any], *arguments: object) -> Any:
     except (AgentError, KeyboardInterrupt):  # the first is from a search, or about a program
         raise
     except Bitboard2048Error as error:
-        if is_built_in(getattr(function, "__self__", function)):
+        if abilities(getattr(function, "__self__", function)).built_in:
             raise  # it is about what the agent was given
         raise AgentError(f"the agent raised {describe_exception(error)}") from error
     except BaseException as error:

@@ -1,11 +1,13 @@
 """Simple agents to measure others against."""
 
 import zlib
+from typing import ClassVar
 
 import numpy as np
 
 from bitboard2048 import batch, rng
 from bitboard2048._util.checks import as_instance, as_int
+from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.base import BuiltInAgent, dead_board
 from bitboard2048.batch import any_grid
 from bitboard2048.core.board import Board, from_cells, packs
@@ -20,21 +22,32 @@ _HORIZON = 20  # moves in a playout on a large grid, where a whole game may neve
 _CELLS_AT_ONCE = 1 << 20
 
 
+def playout_player(playouts: str | None, rules: Rules) -> any_grid.Player | None:
+    """What plays the games of an agent with those `Abilities.playouts`, if anything can."""
+    greedy = playouts == "greedy"
+    if playouts is None or (greedy and rules.base ** min(rules.rows * rules.cols + 2, 33) > 2**53):
+        return None  # gains would be rounded as they are added, and might tie differently
+    return any_grid.new_player(rules, greedy)
+
+
 class PlayoutAgent(BuiltInAgent):
     """So simple that compiled code can play its games in bulk."""
 
-    def _player(self, rules: Rules) -> any_grid.Player | None:
-        raise NotImplementedError
+    _playouts: ClassVar[str]
+
+    def _abilities(self) -> Abilities:
+        common = super()._abilities()
+        return common._replace(play_compiled=self._play_compiled, playouts=self._playouts)
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
-        player = self._player(rules)
+        player = playout_player(self._playouts, rules)
         return any_grid.play_noting(player, cells, seed, limit) if player else b""
 
 
 class RandomAgent(PlayoutAgent):
     """Plays a uniformly random legal move: the very moves that `random_playouts` plays."""
 
-    _moves = 0
+    _playouts, _moves = "random", 0
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Begin the stream of `seed`."""
@@ -43,9 +56,6 @@ class RandomAgent(PlayoutAgent):
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return dict.fromkeys(moves, 1 / len(moves))
-
-    def _player(self, rules: Rules) -> any_grid.Player:
-        return any_grid.new_player(rules.rows, rules.cols, rules.big_spawn)
 
     def __call__(self, board: Board) -> Move:
         moves = as_instance(board, "board", Board).legal_moves()
@@ -59,13 +69,10 @@ class RandomAgent(PlayoutAgent):
 class GreedyAgent(PlayoutAgent):
     """Plays the move that scores most at once."""
 
+    _playouts = "greedy"
+
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return {move: as_points(board.slide(move)[1]) for move in moves}
-
-    def _player(self, rules: Rules) -> any_grid.Player | None:
-        if rules.base ** min(rules.rows * rules.cols + 2, 33) > 2**53:
-            return None  # gains would be rounded as they are added, and might tie differently
-        return any_grid.new_player(rules.rows, rules.cols, rules.big_spawn, rules.base)
 
 
 class MonteCarloAgent(BuiltInAgent):
@@ -104,7 +111,7 @@ class MonteCarloAgent(BuiltInAgent):
         tiles = np.array(after.exponents, np.int64)
         shrink(tiles, MAX_EXPONENT, 0)
         cells, total = tiles.clip(max=MAX_EXPONENT).astype(np.uint8), 0
-        player = any_grid.new_player(after.rows, after.cols, self._big_spawn)
+        player = any_grid.new_player(Rules(after.rows, after.cols, big_spawn=self._big_spawn))
         limit = any_grid.NO_LIMIT if len(cells) <= 16 else _HORIZON
         step = _CELLS_AT_ONCE // len(cells)
         for first in range(0, self._playouts, step):

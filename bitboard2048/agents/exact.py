@@ -10,6 +10,7 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit.compiler import Array
 from bitboard2048.search.analysis import Analysis
+from bitboard2048.search.units import Unit
 from bitboard2048.solver.cache import covering, solve
 from bitboard2048.solver.problem import as_goal
 from bitboard2048.solver.solution import Solution
@@ -42,7 +43,8 @@ class ExactAgent(AnalyzingAgent):
             solution, began = self._solution(board), time.perf_counter()
             values = solution.values(board)
             return Analysis(values, solution.unit, 0, len(values), time.perf_counter() - began)
-        return Analysis({}, "points" if self._goal == "score" else "chance", 0, 0, 0.0)
+        unit = Unit.POINTS if self._goal == "score" else Unit.CHANCE
+        return Analysis({}, unit.label, 0, 0, 0.0)
 
     def _solution(self, like: Rules | Board) -> Solution:
         key = like.rows, like.cols, like.base, None, self._big_spawn, self._start

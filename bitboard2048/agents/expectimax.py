@@ -7,6 +7,7 @@ from collections.abc import Callable
 from bitboard2048._util.checks import as_float, as_instance, as_int, check_callback, shown
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message
+from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.grids import FULL, Size, check_grid
@@ -74,6 +75,9 @@ class ExpectimaxAgent(SearchingAgent):
             self._top = FEATURES_TOP if weights is None else NETWORK_TOP
         else:
             self._top = Terms().shrink
+
+    def _abilities(self) -> Abilities:
+        return super()._abilities() if self._evaluate is None else Abilities(analyze=self.analyze)
 
     def _check_size(self, size: Size) -> None:
         if self._network:

@@ -1,21 +1,22 @@
 """The strongest player that needs no preparation."""
 
-import copy
 import math
 import os
+from functools import partial
 
 from bitboard2048._util.checks import as_float, shown
 from bitboard2048._util.files import StrPath
+from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.grids import FULL, Size, check_grid
 from bitboard2048.networks.crosses import CrossEvaluator
-from bitboard2048.networks.small_grids import has_network, small_grid_evaluator
+from bitboard2048.networks.small_grids import small_grid_evaluator
 from bitboard2048.networks.survival.network import SurvivalEvaluator, SurvivalNetwork
 from bitboard2048.search.evaluator import Evaluator
-from bitboard2048.search.memory import MAX_DEPTH
 from bitboard2048.search.plans import ByEffort, FixedDepth, Plan, table_size
 from bitboard2048.search.searcher import ROOMY
+from bitboard2048.search.workspace import MAX_DEPTH
 
 _NODES_PER_RISK = 5e4  # at an effort of 1
 _CUTOFF = 1e-4
@@ -57,12 +58,22 @@ class ExpertAgent(SearchingAgent):
             else SurvivalNetwork.load(weights)
         )
 
+    def _abilities(self) -> Abilities:
+        if self._depth or self._time or self._effort != 1:  # whoever set those wants them used
+            return super()._abilities()
+        return super()._abilities()._replace(at_depth=partial(ExpertAgent, weights=self._network))
+
     def _check_size(self, size: Size) -> None:
         if self._network:
             check_grid("a survival network", FULL, size)
 
     def _depths_in_time(self, size: Size) -> list[int | None]:
-        return super()._depths_in_time(size) if self._depth or has_network(size) else [None]
+        return (
+            [None] if not self._depth and self._sees_risks(size) else super()._depths_in_time(size)
+        )
+
+    def _sees_risks(self, size: Size) -> bool:
+        return self._searcher(size).evaluator.unit.is_risk
 
     def _new_evaluator(self, size: Size) -> Evaluator:
         if size != FULL:
@@ -70,7 +81,7 @@ class ExpertAgent(SearchingAgent):
         return SurvivalEvaluator(self._network or SurvivalNetwork.load())
 
     def _plan(self, depth: int | None, size: Size) -> Plan:
-        if depth is None and has_network(size):  # its values are points, and tell of no risk
+        if depth is None and not self._sees_risks(size):
             usual = 5 if size[0] * size[1] <= 9 else 3  # for a like time a move
             depth = max(1, usual + round(math.log(self._effort, 6)))
         if depth is not None:
@@ -80,13 +91,3 @@ class ExpertAgent(SearchingAgent):
         entries = table_size(4 + max(0, round(math.log(effort, 4))))
         deepest = MAX_DEPTH if size[0] * size[1] <= ROOMY else 2
         return ByEffort(deepest, effort * _NODES_PER_RISK, self._big_spawn, entries)
-
-
-def at_depth(agent: object, depth: int) -> ExpertAgent | None:
-    """A twin that searches every move to `depth`, if this is an expert with default settings."""
-    if type(agent) is not ExpertAgent or agent._depth or agent._time or agent._effort != 1:
-        return None
-    twin = copy.copy(agent)
-    twin._depth = depth
-    vars(twin)["_searchers"] = vars(agent).setdefault("_searchers", {})
-    return twin

@@ -15,6 +15,7 @@ from typing import Any
 
 from bitboard2048._util.checks import as_float, as_instance, as_uint64, shown
 from bitboard2048._util.processes import kill_family
+from bitboard2048.agents.abilities import Abilities
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules, shape_of
@@ -79,6 +80,9 @@ class ExternalAgent:
         if self._program is not None:
             self._program = self._shape = None
             self._ending()
+
+    def _abilities(self) -> Abilities:
+        return Abilities(uses_global_random=False, close=self.close)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_program": None, "_shape": None, "_ending": None}

@@ -26,7 +26,7 @@ from bitboard2048.agents.expectimax import DEFAULT_DEPTH, ExpectimaxAgent, NTupl
 from bitboard2048.agents.expert import ExpertAgent
 from bitboard2048.agents.external import ExternalAgent
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
-from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
+from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048._util.checks import as_float, as_instance, as_int
-from bitboard2048.agents.base import BuiltInAgent, call_agent
+from bitboard2048.agents.abilities import Abilities
+from bitboard2048.agents.base import BuiltInAgent
 from bitboard2048.batch.arguments import as_boards
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVES, Move
@@ -17,9 +18,9 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.grids import FULL, Size
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.evaluator import Evaluator
-from bitboard2048.search.memory import MAX_DEPTH
 from bitboard2048.search.plans import Plan
 from bitboard2048.search.searcher import Progress, Searcher
+from bitboard2048.search.workspace import MAX_DEPTH
 
 _preparing = threading.Lock()
 
@@ -33,6 +34,13 @@ class AnalyzingAgent(BuiltInAgent):
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return dict(self.analyze(board).values)
+
+    def _abilities(self) -> Abilities:
+        common = super()._abilities()
+        return common._replace(analyze=self.analyze, play_compiled=self._play_compiled)
+
+    def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
+        raise NotImplementedError
 
     def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
         """`(n, 4)`: the `values` of each packed board, in `Move` order, with NaN where blocked."""
@@ -91,7 +99,9 @@ class SearchingAgent(AnalyzingAgent):
             if late:
                 break
         seconds = clock.perf_counter() - began
-        return Analysis(found.values or {}, searcher.evaluator.unit, found.depth, nodes, seconds)
+        return Analysis(
+            found.values or {}, searcher.evaluator.unit.label, found.depth, nodes, seconds
+        )
 
     def _value_boards(self, boards: Array) -> tuple[Array, Array]:
         searcher = self._searcher(FULL)
@@ -115,14 +125,3 @@ class SearchingAgent(AnalyzingAgent):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_searchers": {}}  # scratch space, which a copy makes anew
-
-
-def own_analysis(agent: object, board: Board) -> Analysis | None:
-    """An agent's analysis, if it is one that searches and is sure to play what that finds best."""
-    methods = ("__call__", "values")
-    if isinstance(agent, AnalyzingAgent) and all(
-        getattr(type(agent), name) is getattr(BuiltInAgent, name) for name in methods
-    ):
-        analysis: Analysis = call_agent(agent.analyze, board)
-        return analysis
-    return None

@@ -6,10 +6,11 @@ import numpy as np
 from numba import int64, uint64
 
 from bitboard2048.batch import grid_lanes
+from bitboard2048.core.rules import Rules
 from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, kernel
 from bitboard2048.jit.intrinsics import popcount
-from bitboard2048.rng import START_DRAWS, big_threshold
+from bitboard2048.rng import START_DRAWS
 
 NO_LIMIT = 2**62
 
@@ -27,10 +28,11 @@ class Player(NamedTuple):
     trial: Array
 
 
-def new_player(rows: int, cols: int, big_spawn: float, greedy_base: int | None = None) -> Player:
-    """A random player, or one who is greedy for the points of some base."""
-    threshold, points = np.uint64(big_threshold(big_spawn)), any_size.points_table(greedy_base or 2)
-    return Player(cols, threshold, bool(greedy_base), points, np.zeros(rows * cols, np.uint8))
+def new_player(rules: Rules, greedy: bool = False) -> Player:
+    """A random player, or one who is greedy for points."""
+    points = any_size.points_table(rules.base if greedy else 2)
+    trial = np.zeros(rules.rows * rules.cols, np.uint8)
+    return Player(rules.cols, stream.thresholds(rules).later, greedy, points, trial)
 
 
 def play_all(player: Player, boards: Array, seeds: Array, limit: int = NO_LIMIT) -> Array:

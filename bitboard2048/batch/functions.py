@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bitboard2048._util.checks import as_choice, as_float
+from bitboard2048._util.checks import as_float
 from bitboard2048.batch import kernels
 from bitboard2048.batch.arguments import as_boards, as_counters, as_directions, is_scalar
 from bitboard2048.core.moves import MOVES, Symmetry
-from bitboard2048.core.rules import STARTS
+from bitboard2048.core.rules import Rules
 from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import BIG_SPAWN, big_threshold
 
 _SLICE = 1 << 22  # Ctrl-C is heard only between calls to a kernel
-_MOVE_MAPS = np.array([[form.map_move(move) for form in Symmetry] for move in MOVES], np.uint8)
+_MOVE_MAPS = np.array(
+    [[symmetry.map_move(move) for symmetry in Symmetry] for move in MOVES], np.uint8
+)
 
 
 def _run(kernel: Callable[..., None], dtype: Any, boards: Array, *rest: Any) -> Array:
@@ -100,7 +102,7 @@ def overflows(bits: ArrayLike) -> NDArray[np.bool_]:
 
 
 def canonical(bits: ArrayLike) -> NDArray[np.uint64]:
-    """The smallest of each board's eight symmetric forms."""
+    """The smallest of each board's eight orientations."""
     return _run(kernels.canonical, np.uint64, as_boards(bits))
 
 
@@ -127,6 +129,5 @@ def new_games(
 ) -> NDArray[np.uint64]:
     """The first board of each seed's game. It takes draws 0 and 1, so `spawn` goes on from 2."""
     count = 1 if is_scalar(seeds) else len(seeds)  # type: ignore[arg-type]
-    odds = as_choice(start, "start", STARTS), as_float(big_spawn, "big_spawn")
-    threshold, _ = stream.thresholds(*odds)
+    threshold = stream.thresholds(Rules(big_spawn=big_spawn, start=start)).opening
     return _run(kernels.opening, np.uint64, as_counters(seeds, "seeds", count), threshold)

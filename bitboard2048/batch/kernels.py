@@ -151,9 +151,9 @@ def canonical(out: Array, boards: Array) -> None:
 @kernel
 def symmetries(out: Array, boards: Array) -> None:
     for at in range(len(out)):
-        forms = engine.symmetries(boards[at])
-        for form in range(8):
-            out[at, form] = forms[form]
+        orientations = engine.symmetries(boards[at])
+        for symmetry in range(8):
+            out[at, symmetry] = orientations[symmetry]
 
 
 @kernel

@@ -107,7 +107,7 @@ def play_out(
     seed: Word,
     first: Word,
     starts: Array,
-    thresholds: tuple[Word, Word],
+    thresholds: stream.Thresholds,
     results: Any,
 ) -> None:
     """Play games `first` onwards of the run `seed`, one for each entry in the `results` arrays.

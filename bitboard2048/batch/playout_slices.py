@@ -6,6 +6,7 @@ import numpy as np
 
 from bitboard2048.batch.lanes import LANES
 from bitboard2048.batch.playout_kernel import new_workspace, play_out
+from bitboard2048.core.rules import Rules
 from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array
 
@@ -17,14 +18,13 @@ _RESULT_TYPES = (np.int64, np.int32, np.uint64, np.uint8)  # score, moves, board
 def play_range(
     games: range,
     seed: int,
-    start: str,
-    big_spawn: float,
+    rules: Rules,
     threads: int = 1,
     starts: Array = _NO_BOARDS,
 ) -> tuple[Array, ...]:
     """The score, moves, final board and top exponent of some games of a run. Checks nothing."""
     results = tuple(np.empty(len(games), dtype) for dtype in _RESULT_TYPES)
-    thresholds = stream.thresholds(start, big_spawn)
+    thresholds = stream.thresholds(rules)
     slices = threads * (len(games) // (threads * _SLICE) + 1)  # so that all threads end together
     size = max(8 * LANES, -(-len(games) // slices))
 
@@ -39,7 +39,7 @@ def play_range(
         for offset in offsets:
             play(offset)
         return results
-    play_range(range(1), seed, start, big_spawn)  # compile here, where Ctrl-C can interrupt it
+    play_range(range(1), seed, rules)  # compile here, where Ctrl-C can interrupt it
     pool = ThreadPoolExecutor(threads)
     try:
         list(pool.map(play, offsets))

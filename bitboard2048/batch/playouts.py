@@ -1,21 +1,18 @@
 """Whole games of uniformly random legal moves."""
 
-import itertools
-import sys
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bitboard2048._util.checks import as_choice, as_float, as_int
+from bitboard2048._util.checks import as_int
 from bitboard2048._util.machine import MAX_THREADS, check_memory, usable_cores
-from bitboard2048.batch.few_playouts import MOST_GAMES, play_few
-from bitboard2048.core.rules import STARTS
+from bitboard2048.batch.arguments import as_boards
+from bitboard2048.batch.playout_slices import play_range
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.rng import BIG_SPAWN, as_seed
 from bitboard2048.tables import CAP
-
-_calls = itertools.count()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +49,6 @@ def random_playouts(
     """
     starts = np.empty(0, np.uint64)
     if boards is not None:
-        from bitboard2048.batch.arguments import as_boards
-
         starts = as_boards(boards, "boards")
     elif n is None:
         raise InvalidTypeError("random_playouts needs n, or the boards to play from")
@@ -61,18 +56,8 @@ def random_playouts(
     if boards is not None and len(starts) not in (1, count):
         raise InvalidValueError(f"n is {count}, but boards holds {len(starts)}: give {count} or 1")
     seed = as_seed(seed)
-    as_choice(start, "start", STARTS)
-    big_spawn = as_float(big_spawn, "big_spawn")
+    rules = Rules(big_spawn=big_spawn, start=start)
     threads = usable_cores() if threads is None else as_int(threads, "threads", 1, MAX_THREADS)
-    # Loading the compiler pays off for a large job, or once there is a second.
-    quick = not next(_calls) and count <= MOST_GAMES and "numba" not in sys.modules
-    if quick and boards is None and (few := play_few(count, seed, start, big_spawn)):
-        scores, moves, finals = few
-        return Playouts(scores, moves, finals, np.zeros(count, np.bool_), seed)
-    from bitboard2048.batch.playout_slices import play_range
-
     check_memory(22 * count, f"playing {count:,} games")
-    scores, moves, finals, largest = play_range(
-        range(count), seed, start, big_spawn, threads, starts
-    )
+    scores, moves, finals, largest = play_range(range(count), seed, rules, threads, starts)
     return Playouts(scores, moves, finals, largest > CAP, seed)

@@ -48,7 +48,7 @@ def new_games(count: int, rules: Rules) -> Games:
 def new_stepper(rules: Rules) -> Stepper:
     return Stepper(
         rules.cols,
-        stream.thresholds(rules.start, rules.big_spawn)[1],
+        stream.thresholds(rules).later,
         any_size.points_table(rules.base),
         lanes.new_lanes() if (rules.rows, rules.cols) == (4, 4) else np.empty(0, np.uint8),
         aligned_zeros(16 * LANES, np.uint8),

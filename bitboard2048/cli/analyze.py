@@ -1,6 +1,6 @@
 """`analyze`."""
 
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -10,22 +10,15 @@ from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, print_json, progress, stdout_reserved
 from bitboard2048.core.board import Board, one_line
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import AgentError, FormatError
-from bitboard2048.search.analysis import Analysis
-from bitboard2048.session.risks import MEANING, describe_unit, risks
+from bitboard2048.errors import FormatError
+from bitboard2048.search.analysis import Analysis, behind
+from bitboard2048.search.units import Unit
 from bitboard2048.session.texts import board_lines
 
 if TYPE_CHECKING:
-    from bitboard2048.agents import Agent
-
-
-class _Verdict(NamedTuple):
-    board: Board
-    best: Move | None
-    values: dict[Move, float]
-    found: Analysis | None = None
+    from bitboard2048.agents.advice import Verdict
 
 
 @shared.with_groups
@@ -61,6 +54,7 @@ def analyze(
         else Rules()
         for board in {(board.rows, board.cols): board for board in boards}.values()
     }
+    from bitboard2048.agents.advice import judge
     from bitboard2048.agents.names import advising_agent
 
     verdicts = []
@@ -70,7 +64,7 @@ def analyze(
         try:
             with progress(len(boards), "positions", shown=each) as advance:
                 for board in boards:
-                    verdicts.append(_judge(player, board, rules[board.rows, board.cols], seed))
+                    verdicts.append(judge(player, board, rules[board.rows, board.cols], seed))
                     advance(len(verdicts), "")
         except KeyboardInterrupt:
             if not each:
@@ -79,7 +73,7 @@ def analyze(
         (notice if as_json else print)(f"The position was {note}.")
     partial = len(verdicts) < len(boards)
     if as_json:
-        plain = [_plain(verdict, str(spec)) for verdict in verdicts]
+        plain = [verdict.to_dict(str(spec)) for verdict in verdicts]
         print_json({"positions": plain, "partial": partial} if each else plain[0])
     elif verdicts:
         print("\n".join(map(_line if each else _report, verdicts)))
@@ -88,7 +82,7 @@ def analyze(
 
 
 def _boards_in(name: str, options: shared.RuleOptions, exponents: bool) -> list[Board]:
-    from bitboard2048.formats.position.each import MAX_BYTES, read_each
+    from bitboard2048.formats.position_lines import MAX_BYTES, read_each
 
     text = decode(inputs.read_input(name, MAX_BYTES))
     shared.refuse_a_game(text)
@@ -97,63 +91,33 @@ def _boards_in(name: str, options: shared.RuleOptions, exponents: bool) -> list[
     raise FormatError(f"{name} holds no position")
 
 
-def _judge(player: "Agent", board: Board, rules: Rules, seed: int) -> _Verdict:
-    from bitboard2048.agents.base import ask_move, ask_values, begin_game
-    from bitboard2048.agents.searching import own_analysis
-
-    try:
-        if legal := board.legal_moves():
-            begin_game(player, rules, seed)
-        if found := own_analysis(player, board):
-            return _Verdict(board, found.best, dict(found.values), found)
-        if not legal:
-            return _Verdict(board, None, {})
-        values = ask_values(player, board)
-        return _Verdict(board, ask_move(player, board, legal), values)
-    except AgentError as error:
-        raise AgentError(f"{error}\n  board: {one_line(board)}") from error
-
-
-def _plain(verdict: _Verdict, agent: str) -> dict[str, Any]:
-    return {
-        "board": verdict.board.to_rows(),
-        "best": None if verdict.best is None else MOVE_NAMES[verdict.best],
-        "values": {MOVE_NAMES[move]: verdict.values.get(move) for move in MOVES},
-        "agent": agent,
-        **{name: getattr(verdict.found, name, None) for name in ("unit", "depth", "nodes")},
-    }
-
-
-def _number(value: float, found: Analysis | None) -> str:
-    if found and found.unit == "chance":
-        return f"{value:.4%}"
-    return f"{value:,.2f}" if abs(value) < 1e13 else f"{value:.6e}"
-
-
-def _line(verdict: _Verdict) -> str:
+def _line(verdict: "Verdict") -> str:
     board, best, values, found = verdict
     if best is None:
         return f"over  {'':>14}  {one_line(board)}"
-    text = _number(values[best], found) if best in values else ""
-    if found and found.unit == "survival":
-        text = f"risk {risks(found)[best][0]}"
+    text = _unit(found).precise(values[best]) if best in values else ""
     return f"{MOVE_NAMES[best]:<5} {text:>14}  {one_line(board)}"
 
 
-def _report(verdict: _Verdict) -> str:
+def _report(verdict: "Verdict") -> str:
     board, best, values, found = verdict
     lines = [*board_lines(board), ""]
     if best is None:
         ruling = "The board is empty" if board.can_move() else "Game over"
         return "\n".join([*lines, f"{ruling}: no move is legal."])
-    texts, below = {move: _number(value, found) for move, value in values.items()}, []
-    if found and found.unit == "survival":
-        texts = {move: f"{risk:>14} {behind:>8}" for move, (risk, behind) in risks(found).items()}
-        lines.append(f"{'risk':>20} {'behind':>8}")
-        below = [f"Depth {found.depth}. {MEANING}"]
-    elif found and found.unit:
-        below = [describe_unit(found)]
+    unit, losses = _unit(found), behind(found) if found else {}
+    lines += [_row("", unit.headings)] * bool(unit.headings)
     for move in MOVES:
-        text = texts.get(move, "legal" if move in board.legal_moves() else "blocked")
-        lines.append(f"{MOVE_NAMES[move]:<5} {text.rstrip():>14}{'  <- best' * (move == best)}")
-    return "\n".join([*lines, "", *below, f"Best move: {MOVE_NAMES[best]}"])
+        ruling = "legal" if move in board.legal_moves() else "blocked"
+        cells = unit.columns(values[move], losses.get(move)) if move in values else (ruling,)
+        lines.append(_row(MOVE_NAMES[move], cells) + "  <- best" * (move == best))
+    closing = unit.meaning(found.depth) if found else "", f"Best move: {MOVE_NAMES[best]}"
+    return "\n".join([*lines, "", *filter(None, closing)])
+
+
+def _unit(found: Analysis | None) -> Unit:
+    return Unit.of(found.unit if found else None)
+
+
+def _row(name: str, cells: tuple[str, ...]) -> str:
+    return " ".join([f"{name:<5} {cells[0]:>14}", *(f"{cell:>8}" for cell in cells[1:])]).rstrip()

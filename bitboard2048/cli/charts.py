@@ -13,6 +13,7 @@ from bitboard2048._util.checks import require_extra
 from bitboard2048._util.files import check_writable, replacing
 from bitboard2048.cli.figures import duration
 from bitboard2048.errors import InvalidValueError
+from bitboard2048.search.units import Unit
 from bitboard2048.session.texts import describe_ending
 from bitboard2048.session.texts import figure as figure_text
 
@@ -180,7 +181,7 @@ def draw_review(found: Review, path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 4.2), layout="constrained")
-    axes, is_risk = figure.subplots(), found.unit == "survival"
+    axes, is_risk = figure.subplots(), Unit.of(found.unit).is_risk
     after = np.array([turn.value - turn.loss for turn in found.turns])
     heights = (1 - after).clip(1e-4) if is_risk else after
     axes.plot(np.arange(1, found.moves + 1), heights, color=_COLOURS[0], linewidth=0.8)

@@ -25,7 +25,7 @@ from bitboard2048.session.recorder import Recorder
 _STEP = re.compile(
     r"(?:(left|right|up|down|top|bottom) )?(\d{1,9}) (\d{1,9}) (\d{1,19})(?: given)?"
 )
-_FORMS = "Give a move and its new tile (left 0 3 2), the tile alone, a whole position, or undo."
+_USAGE = "Give a move and its new tile (left 0 3 2), the tile alone, a whole position, or undo."
 
 
 @shared.with_groups
@@ -82,7 +82,7 @@ def _follow_lines(follower: Follower, options: shared.RuleOptions, exponents: bo
         try:
             accepted = bool(line) and _take(follower, line, options, exponents)
         except InvalidValueError as error:
-            notice(f"{shown(line)} changes nothing: {error}. {_FORMS}")
+            notice(f"{shown(line)} changes nothing: {error}. {_USAGE}")
 
 
 def _take(follower: Follower, line: str, options: shared.RuleOptions, exponents: bool) -> bool:

@@ -25,7 +25,7 @@ def read_input(name: str, limit: int) -> bytes:
 
 def position_text(argument: str) -> str:
     """The text of a POSITION: the argument itself, a file's, or for `-` standard input's."""
-    from bitboard2048.formats.position import MAX_BYTES
+    from bitboard2048.core.position import MAX_BYTES
 
     # Path.exists would raise on long text. A row of empty cells such as "./." is no folder.
     if argument == "-" or (argument.strip("./") and os.path.exists(argument)):  # noqa: PTH110

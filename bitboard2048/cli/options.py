@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from bitboard2048.core.board import Board
+from bitboard2048.core.board import Board, read_board
 from bitboard2048.core.rules import Rules, default_target, parse_size
 from bitboard2048.errors import FormatError
 from bitboard2048.rng import BIG_SPAWN
@@ -140,7 +140,7 @@ class RuleOptions:
 
     def board(self, text: str, exponents: bool = False) -> tuple[Board, str]:
         """The board in a position's text, and any note on how it was read."""
-        from bitboard2048.formats.position import SeveralPositionsError, read_board
+        from bitboard2048.core.position import SeveralPositionsError
 
         refuse_a_game(text)
         try:

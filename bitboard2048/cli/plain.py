@@ -11,12 +11,14 @@ from bitboard2048.cli.options import RuleOptions, as_options
 from bitboard2048.cli.output import notice, stdout_reserved
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.session.flow import Choice, Flow
 from bitboard2048.session.play import PlaySession
-from bitboard2048.session.risks import risk_lines
+from bitboard2048.session.texts import value_lines
 
 HELP = "Moves: 0 left, 1 right, 2 top, 3 bottom, or those words; also undo, restart, hint and quit."
 
 _MAX_LINE = 4096
+_QUESTIONS = {Choice.PLAY_ON: "Keep playing?", Choice.RESTART: "Play again?"}
 WORDS = {
     **{str(move.value): move for move in MOVES},
     **dict(zip(MOVE_NAMES, MOVES, strict=True)),
@@ -60,7 +62,7 @@ def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
     given, options = options, replace(options, target=None)
     size: str | None = given.size
     if position is not None and size is None:
-        from bitboard2048.formats.position import read_position
+        from bitboard2048.core.position import read_position
 
         rows = read_position(position).rows
         size = f"{len(rows)}x{len(rows[0])}"
@@ -81,7 +83,7 @@ class PlainGame:
     """Plays on the standard streams."""
 
     def __init__(self, session: PlaySession, keep_playing: bool, again: bool) -> None:
-        self._session, self._keep_playing, self._again = session, keep_playing, again
+        self._session, self._flow = session, Flow(session, keep_playing, again)
         self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
 
     def run(self) -> None:
@@ -90,23 +92,24 @@ class PlainGame:
             notice(HELP)
         with suppress(EOFError, BrokenPipeError):
             while self._play():
-                self._session.start(self._session.timeline.rules)
+                self._flow.take(Choice.RESTART)
 
     def _play(self) -> bool:
         """Play one game. Returns whether another is wanted."""
-        game = self._session.timeline
+        game, flow = self._session.timeline, self._flow
         notice(f"New game: --seed {game.seed} {as_options(game.rules)}")
         while True:
             print(game.board, flush=True)
             notice(f"Score: {game.score}")
-            if self._session.at_win:
-                self._session.play_on()
+            if flow.won:
                 print("Congratulations", flush=True)
-                if not (self._keep_playing or (not game.over and self._agrees("Keep playing?"))):
-                    return self._again or self._agrees("Play again?")
-            if game.over:
+            if flow.over and (not flow.won or flow.is_wanted(Choice.PLAY_ON)):
                 print("Game over", flush=True)
-                return self._again or self._agrees("Play again?")
+            if flow.choices:
+                choice = next(filter(self._agrees, flow.choices), None)
+                if choice is not Choice.PLAY_ON:
+                    return choice is Choice.RESTART
+                flow.take(choice)
             if (command := self._take_turn()) is not None:
                 return command == "restart"
 
@@ -137,12 +140,12 @@ class PlainGame:
             notice(f"No hint: {error}")
         else:
             move = f"{MOVE_NAMES[hint.move]} ({hint.move.value})"
-            notice("\n".join([f"Hint: {move}", *risk_lines(hint.analysis)]))
+            notice("\n".join([f"Hint: {move}", *value_lines(hint.analysis)]))
 
-    def _agrees(self, question: str) -> bool:
-        """Ask a person at a terminal. A pipe is never asked, and says no."""
-        while self._at_terminal:
-            answer = read_line(f"{question} [y/n] ")
+    def _agrees(self, choice: Choice) -> bool:
+        """Ask a person at a terminal, unless they said so beforehand. A pipe is never asked."""
+        while self._at_terminal and not self._flow.is_wanted(choice):
+            answer = read_line(f"{_QUESTIONS[choice]} [y/n] ")
             if answer in ("y", "yes", "n", "no", "quit"):
                 return answer[0] == "y"
-        return False
+        return self._flow.is_wanted(choice)

@@ -29,7 +29,7 @@ def solve(
         return
     print(shared.as_options(rules))
     print(f"{solution.states:,} states, up to symmetry")
-    if solution.unit == "points":
+    if solution.goal == "score":
         print(f"Best expected score: {solution.value:,.6f}")
     else:
         print(f"Best chance of {solution.goal}: {solution.value:.6%}")

@@ -54,7 +54,7 @@ def train(
     from bitboard2048._util.outputs import sole_writer
     from bitboard2048.cli import charts
     from bitboard2048.networks.survival.network import SHIPPED_BYTES
-    from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
+    from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
     if plot:
         charts.check_chart(plot)

@@ -48,9 +48,7 @@ class Board:
     def from_rows(rows: Iterable[Iterable[int]], base: int = 2) -> Board:
         """A board from face values, top row first, with 0 for an empty cell."""
         base = as_base(base)
-        exponents = exponents_from_rows(rows, base)
-        cells = tuple(exponent for row in exponents for exponent in row)
-        return from_cells(cells, (len(exponents), len(exponents[0]), base))
+        return _from_exponents(exponents_from_rows(rows, base), base)
 
     @staticmethod
     def from_bits(bits: int) -> Board:
@@ -61,14 +59,10 @@ class Board:
     def parse(
         text: str, base: int = 2, size: tuple[int, int] | None = None, *, exponents: bool = False
     ) -> Board:
-        """A board from a position in any text form. `size` settles text with two readings.
+        """A board from a position in any notation. `size` settles text with two readings.
 
         With `exponents`, the cells hold those in place of face values: 3 for an 8.
         """
-        from bitboard2048.formats.position import (
-            read_board,  # only those who parse pay for its imports
-        )
-
         return read_board(text, base, size, exponents)[0]
 
     @property
@@ -174,18 +168,18 @@ class Board:
         return _listed(cells, (cols, rows, base) if symmetry & Symmetry.TRANSPOSE else self._shape)
 
     def symmetries(self) -> tuple[Board, ...]:
-        """The forms with the same shape, in `Symmetry` order: eight if square, else four."""
+        """The orientations with the same shape, in `Symmetry` order: eight if square, else four."""
         count = 8 if self.rows == self.cols else 4
         return tuple(self.transform(Symmetry(number)) for number in range(count))
 
     def canonical_symmetry(self) -> Symmetry:
         """The symmetry that turns this board into `canonical()`."""
         # Last cell first is the order in which packed integers compare.
-        keys = [form.exponents[::-1] for form in self.symmetries()]
+        keys = [turned.exponents[::-1] for turned in self.symmetries()]
         return Symmetry(keys.index(min(keys)))
 
     def canonical(self) -> Board:
-        """The one form that stands for all of this board's symmetries."""
+        """The one orientation that stands for all of this board's symmetries."""
         if self._bits >= 0:
             return _packed(bitboard.canonical(self._bits))
         return self.transform(self.canonical_symmetry())
@@ -235,6 +229,21 @@ def from_cells(cells: Cells, shape: Shape, listed: bool = False) -> Board:
     if not listed and shape == PACKED_SHAPE and max(cells) <= CAP and cells.count(CAP) < 2:
         return _packed(nibbles.pack(cells))
     return _listed(cells, shape)
+
+
+def _from_exponents(rows: list[list[int]], base: int) -> Board:
+    cells = tuple(exponent for row in rows for exponent in row)
+    return from_cells(cells, (len(rows), len(rows[0]), base))
+
+
+def read_board(
+    text: str, base: int = 2, size: tuple[int, int] | None = None, exponents: bool = False
+) -> tuple[Board, str]:
+    """`Board.parse`, and a note on how the text was read if that could be in doubt."""
+    from bitboard2048.core.position import read_exponents  # only those who parse pay its imports
+
+    rows, note = read_exponents(text, base, size, exponents)
+    return _from_exponents(rows, as_base(base)), note
 
 
 def packs(board: Board) -> bool:

@@ -1,4 +1,4 @@
-"""The merge rule on one line: the definition that every fast form is tested against."""
+"""The merge rule on one line: the definition that every fast path is tested against."""
 
 from collections.abc import Sequence
 

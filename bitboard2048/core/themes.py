@@ -61,5 +61,5 @@ def label(exponent: int, base: int, room: int) -> str:
     """A tile's number, or if that is too long, `2^17` or just `^17`."""
     if not exponent:
         return ""
-    forms = (str(base**exponent) if exponent < 64 else "", f"{base}^{exponent}", f"^{exponent}")
-    return next((form for form in forms if 0 < len(form) <= room), forms[-1])
+    labels = (str(base**exponent) if exponent < 64 else "", f"{base}^{exponent}", f"^{exponent}")
+    return next((label for label in labels if 0 < len(label) <= room), labels[-1])

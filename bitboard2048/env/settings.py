@@ -79,7 +79,7 @@ class Settings:
         return spaces.Box(0, self.top, grid, np.uint8)
 
     def observe(self, exponents: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """A new array of exponents, in the form asked for, unless that is packed."""
+        """A new array of exponents, laid out as asked, unless that is packed."""
         return self._one_hot.take(exponents, axis=0) if self.observation == "onehot" else exponents
 
     def start_board(self, options: dict[str, Any] | None) -> Board | None:

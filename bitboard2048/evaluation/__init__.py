@@ -7,7 +7,7 @@ True
 """
 
 from bitboard2048.evaluation.comparison import Comparison, Pair, Ranking
-from bitboard2048.evaluation.results import Evaluation
+from bitboard2048.evaluation.result import Evaluation
 from bitboard2048.evaluation.runs import compare, evaluate, rank
 from bitboard2048.evaluation.saved import load_evaluation
 

@@ -12,7 +12,7 @@ from bitboard2048.errors import InvalidValueError
 from bitboard2048.evaluation import intervals
 from bitboard2048.evaluation.intervals import Difference, Interval
 from bitboard2048.evaluation.jobs import Run
-from bitboard2048.evaluation.results import Evaluation, listed
+from bitboard2048.evaluation.result import Evaluation, listed
 
 _LEVEL = 0.05
 

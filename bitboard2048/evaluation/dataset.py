@@ -81,7 +81,7 @@ class Dataset:
     def _replayed(self, played: Played) -> Iterator[tuple[Array, Array]]:
         """The boards and gains of each stretch."""
         rules = self._run.rules
-        _, threshold = stream.thresholds(rules.start, rules.big_spawn)
+        threshold = stream.thresholds(rules).later
         points = any_size.points_table(rules.base)
         for index, done, moves in self._moves(played):
             if not done:

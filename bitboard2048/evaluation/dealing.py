@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from bitboard2048._util.signals import postponed
-from bitboard2048.agents.base import Agent, is_batched, is_built_in
-from bitboard2048.agents.baselines import RandomAgent
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.base import Agent, is_batched
 from bitboard2048.errors import Bitboard2048Error, ClusterError
 from bitboard2048.evaluation import workers as pools
-from bitboard2048.evaluation.games import in_lanes, is_playouts, play_games
+from bitboard2048.evaluation.games import bulk_player, in_lanes, play_games
 from bitboard2048.evaluation.jobs import Job, Played
 
 Stream = Generator[tuple[int, Played], None, None]  # the number of a job, and some of its results
@@ -29,7 +29,10 @@ def play_jobs(
 ) -> Stream:
     dealer = _Dealer(games, [_fixed_size(*pair, games) for pair in zip(jobs, agents, strict=True)])
     # A built-in agent travels as built, so that every worker is held to the same weights.
-    sent = [replace(j, agent=a) if is_built_in(a) else j for j, a in zip(jobs, agents, strict=True)]
+    sent = [
+        replace(j, agent=a) if abilities(a).built_in else j
+        for j, a in zip(jobs, agents, strict=True)
+    ]
     seed = jobs[0].run.seed
     if scheduler is not None:
         return _play_in(pools.dask_pool(scheduler, sent), dealer, seed)
@@ -47,7 +50,8 @@ def _fixed_size(job: Job, agent: Agent, games: int) -> int | None:
     if in_lanes(job, agent):
         return _LANE_GAMES
     cells = job.run.rules.rows * job.run.rules.cols
-    if type(agent) is RandomAgent and is_playouts(job, agent) and cells <= _SHORT_GAME_CELLS:
+    player = bulk_player(job, agent)
+    if player and not player.greedy and cells <= _SHORT_GAME_CELLS:
         return _LANE_GAMES >> cells // 5  # enough to fill the lanes; more cells make longer games
     return None
 
@@ -80,7 +84,7 @@ def _play_here(jobs: list[Job], agents: list[Agent], dealer: _Dealer) -> Stream:
     while task := dealer.deal():
         number, games = task
         for played in play_games(jobs[number], agents[number], games):
-            if is_built_in(agents[number]):  # any other may take long over its next game
+            if abilities(agents[number]).built_in:  # any other may be slow in its next game
                 dealer.tune(number, played)
             yield number, played
 

@@ -3,23 +3,20 @@
 import pickle
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import cast
 
 import numpy as np
 
 from bitboard2048 import rng
+from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.base import (
     Agent,
-    BuiltInAgent,
     ask_move,
     begin_game,
     is_batched,
-    is_built_in,
 )
-from bitboard2048.agents.baselines import PlayoutAgent, RandomAgent
-from bitboard2048.agents.external import ExternalAgent
+from bitboard2048.agents.baselines import playout_player
 from bitboard2048.batch import any_grid
 from bitboard2048.batch.playout_slices import play_range
 from bitboard2048.core.board import from_cells
@@ -37,25 +34,26 @@ def _is_compilable(run: Run) -> bool:
     return run.board is None or max(run.board.exponents) <= MAX_EXPONENT
 
 
-def is_playouts(job: Job, agent: Agent) -> bool:
-    """Whether compiled code plays this job's games in bulk, keeping no moves."""
-    simple = isinstance(agent, PlayoutAgent) and is_built_in(agent) and agent._player(job.run.rules)
-    return bool(simple) and _is_compilable(job.run) and not job.run.keeps_paths
+def bulk_player(job: Job, agent: Agent) -> any_grid.Player | None:
+    """What plays this job's games in bulk, keeping no moves; None if nothing can."""
+    if job.run.keeps_paths or not _is_compilable(job.run):
+        return None
+    return playout_player(abilities(agent).playouts, job.run.rules)
 
 
 def in_lanes(job: Job, agent: Agent) -> bool:
-    """Whether those are the 4x4 playouts, which are faster still."""
+    """Whether its games are the 4x4 playouts, which are faster still."""
     run = job.run
     usual = shape_of(run.rules) == PACKED_SHAPE and not run.max_moves and run.board is None
-    return type(agent) is RandomAgent and usual and not run.keeps_paths
+    return abilities(agent).playouts == "random" and usual and not run.keeps_paths
 
 
 def play_games(job: Job, agent: Agent, games: range) -> Iterator[Played]:
     """The results, in parts as they come."""
     if is_batched(agent) and _is_compilable(job.run):
         parts = play_batched(job, agent, games)
-    elif is_playouts(job, agent):
-        parts = _play_in_bulk(job, cast(PlayoutAgent, agent), games)
+    elif player := bulk_player(job, agent):
+        parts = _play_in_bulk(job, agent, player, games)
     else:
         parts = _play_one_by_one(job, agent, games)
     began = time.perf_counter()
@@ -68,12 +66,14 @@ def play_all(job: Job, agent: Agent, games: range) -> Played:
     return merge(list(play_games(job, agent, games)), job.run.keeps_paths)
 
 
-def _play_in_bulk(job: Job, agent: PlayoutAgent, games: range) -> Iterator[Played]:
+def _play_in_bulk(
+    job: Job, agent: Agent, player: any_grid.Player, games: range
+) -> Iterator[Played]:
     run, indexes = job.run, np.arange(games.start, games.stop)
     if in_lanes(job, agent):
-        scores, moves, _, tops = play_range(games, run.seed, run.rules.start, run.rules.big_spawn)
+        scores, moves, _, tops = play_range(games, run.seed, run.rules)
         yield Played(indexes, scores, moves, tops, 0, {}, 0.0)
-    elif player := agent._player(run.rules):
+    else:
         seeds, starts = run.deal(indexes)
         ends = starts.copy()
         yield outcome(run, indexes, starts, ends, any_grid.play_all(player, ends, seeds, run.limit))
@@ -95,13 +95,12 @@ def _play_one_by_one(job: Job, agent: Agent, games: range) -> Iterator[Played]:
 def play_game(job: Job, agent: Agent, index: int) -> tuple[Game, bytes]:
     """Game `index` of the run, which may lack its history, and its moves."""
     run, path = job.run, bytearray()
-    game, ours = run.game(index), is_built_in(agent)
-    unseeded = ours or type(agent) is ExternalAgent
+    game, can = run.game(index), abilities(agent)
     try:
-        with nullcontext() if unseeded else seeded_globals(rng.agent_seed(game.seed)):
+        with seeded_globals(rng.agent_seed(game.seed)) if can.uses_global_random else nullcontext():
             begin_game(agent, run.rules, game.seed)
-            if ours and _is_compilable(run):
-                game, path[:] = _play_compiled(cast(BuiltInAgent, agent), game, run.limit)
+            if can.play_compiled and _is_compilable(run):
+                game, path[:] = _play_compiled(can.play_compiled, game, run.limit)
             while (legal := game.board.legal_moves()) and len(path) != run.max_moves:
                 move = ask_move(agent, game.board, legal)
                 game.play(move)
@@ -111,10 +110,10 @@ def play_game(job: Job, agent: Agent, index: int) -> tuple[Game, bytes]:
     return game, bytes(path)
 
 
-def _play_compiled(agent: BuiltInAgent, game: Game, limit: int) -> tuple[Game, bytes]:
+def _play_compiled(play: Callable[..., bytes], game: Game, limit: int) -> tuple[Game, bytes]:
     """As much of a new game as compiled code can play: a game to go on from, and the moves."""
     rules, (start, end) = game.rules, np.array([[game.board.exponents]] * 2, np.uint8)
-    path = agent._play_compiled(rules, end[0], game.seed, limit)
+    path = play(rules, end[0], game.seed, limit)
     score = int(any_grid.scores_between(start, end, np.array([len(path)]), rules.base)[0])
     board = from_cells(tuple(end[0].tolist()), shape_of(rules))
     return continued(Game(rules, game.seed, board), len(path), score), path
@@ -136,5 +135,5 @@ def release(tokens: list[str]) -> None:
 
 
 def close_agent(agent: object) -> None:
-    if isinstance(agent, ExternalAgent):
-        agent.close()
+    if close := abilities(agent).close:
+        close()

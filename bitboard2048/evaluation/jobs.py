@@ -49,7 +49,7 @@ class Run:
         rules, seeds = self.rules, batch.game_seed(self.seed, indexes)
         boards = np.empty((len(seeds), rules.rows * rules.cols), np.uint8)
         if self.board is None:
-            any_grid.deal(boards, seeds, stream.thresholds(rules.start, rules.big_spawn)[0])
+            any_grid.deal(boards, seeds, stream.thresholds(rules).opening)
         else:
             boards[:] = self.board.exponents
         return seeds, boards

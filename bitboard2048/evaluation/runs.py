@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -14,7 +15,8 @@ from bitboard2048._util.files import StrPath, as_path, check_writable
 from bitboard2048._util.machine import MAX_THREADS, check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048._util.signals import uninterrupted
-from bitboard2048.agents.base import Agent, BuiltInAgent, is_batched, is_built_in
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.base import Agent, is_batched
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import check_fit
@@ -26,7 +28,7 @@ from bitboard2048.evaluation.dataset import Dataset
 from bitboard2048.evaluation.dealing import play_jobs
 from bitboard2048.evaluation.games import close_agent, in_lanes, play_all
 from bitboard2048.evaluation.jobs import BATCH_SIZE, Job, Run
-from bitboard2048.evaluation.results import Evaluation, evaluation_of
+from bitboard2048.evaluation.result import Evaluation, evaluation_of
 from bitboard2048.evaluation.tally import Tally
 from bitboard2048.jit.any_size import MAX_EXPONENT
 from bitboard2048.rng import as_seed
@@ -177,6 +179,7 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
     jobs = [Job(*_named(agent), run) for agent in agents]
     tallies = [Tally(games) for _ in jobs]
     began, done = time.perf_counter(), 0
+    built: list[Agent] = []  # stays empty if Ctrl-C comes first
     failure: ClusterError | OSError | None = None
     with ExitStack() as stack:
         dataset = means.dataset and _open_dataset(means.dataset, run, games, stack)
@@ -205,8 +208,8 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
     # Agents share the clock in proportion to the time that their games took.
     scale = elapsed / (sum(played.seconds for played in merged) or 1)
     results = [
-        evaluation_of(job, played, games, played.seconds * scale)
-        for job, played in zip(jobs, merged, strict=True)
+        evaluation_of(job, agent, played, games, played.seconds * scale)
+        for job, agent, played in zip_longest(jobs, built, merged)
     ]
     if failure:
         vars(failure)["finished"] = tuple(results)
@@ -245,8 +248,8 @@ def _ready(job: Job, stack: ExitStack) -> Agent:
     """Build an agent here, so that mistakes show at once and compiling is not counted as play."""
     agent = job.build()
     stack.callback(close_agent, agent)
-    if is_built_in(agent):
-        cast(BuiltInAgent, agent).start_game(job.run.rules, 0)
+    if abilities(agent).built_in:
+        cast(Any, agent).start_game(job.run.rules, 0)
         brief = job.run if in_lanes(job, agent) else replace(job.run, max_moves=1)
         play_all(replace(job, run=brief), agent, range(1))
     elif is_batched(agent):

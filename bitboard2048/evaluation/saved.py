@@ -13,7 +13,7 @@ from bitboard2048.core.game import check_fit
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import exponent_of
 from bitboard2048.errors import FormatError, NewerVersionError
-from bitboard2048.evaluation.results import FORMAT_VERSION, Evaluation
+from bitboard2048.evaluation.result import FORMAT_VERSION, Evaluation
 from bitboard2048.jit.compiler import Array
 
 MAX_BYTES = 100_000_000  # about two million games

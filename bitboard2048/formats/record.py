@@ -43,7 +43,7 @@ Lines = Iterator[tuple[int, str]]
 
 @dataclass(frozen=True)
 class Record:
-    """A game as it was written down. Reading one checks its form; `replay` checks its play."""
+    """A game as it was written down. Reading one checks its syntax; `replay` checks its play."""
 
     rules: Rules
     seed: int

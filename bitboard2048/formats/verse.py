@@ -1,4 +1,4 @@
-"""Replays from 2048verse.com, in both of its forms. docs/formats.md has the layouts.
+"""Replays from 2048verse.com, in both of its notations. docs/formats.md has the layouts.
 
 The facts come from 2048Verse/2048-replay-utils.
 """

@@ -1,8 +1,8 @@
 """A disk cache for kernels that is never stale and never fatal.
 
 Numba's own watches only the file that defines a function, so it misses a change to a callee, to a
-constant or to Numba's settings. It offers no public way to widen that, so this module, and no
-other, extends its private classes. If they change, `compiler` does without it.
+constant or to Numba's settings. It offers no public way to widen that, so this module extends
+its private classes. If they change, `compiler` does without it.
 """
 
 import hashlib

@@ -35,6 +35,12 @@ with suppress(ImportError):
     # Kernels allocate nothing, so they can do without reference counts on their arrays.
     _OPTIONS |= {"_nrt": False} if hasattr(DefaultOptions, "_nrt") else {}
 
+_MERGED = _OPTIONS | {"forceinline": True}
+with suppress(ImportError):
+    from bitboard2048.jit.merging import MergingCompiler
+
+    _MERGED |= {"pipeline_class": MergingCompiler}
+
 
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
     dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
@@ -48,7 +54,7 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use. It runs without the GIL and checks no bounds."""
-    return cast(_Function, _compile(function))
+    return cast(_Function, _compile(function, no_cfunc_wrapper=True))  # which would be a copy
 
 
 def inline(function: _Function) -> _Function:
@@ -74,7 +80,7 @@ def _taking_any_int(dispatcher: Any) -> type:
 
 def helper(function: _Function) -> _Function:
     """An `inline` that only compiled code calls. With no entry from Python, it compiles faster."""
-    return cast(_Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(_Function, register_jitable(**_MERGED)(function))
 
 
 def method(declaration: _Function) -> _Function:
@@ -87,5 +93,5 @@ def method(declaration: _Function) -> _Function:
     def choose(receiver: Any, *_: Any) -> Any:
         return getattr(receiver.instance_class, declaration.__name__)
 
-    overload(declaration, strict=False, jit_options=_OPTIONS | {"forceinline": True})(choose)
+    overload(declaration, strict=False, jit_options=_MERGED)(choose)
     return declaration

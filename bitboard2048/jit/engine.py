@@ -82,7 +82,7 @@ def squares(bits: Word, strip: int) -> Word:
 
 @inline
 def symmetries(bits: Word) -> tuple[Word, ...]:
-    """The board's eight forms, in `Symmetry` order."""
+    """The board's eight orientations, in `Symmetry` order."""
     bits = word(bits)
     mirrored, turned = mirror(bits), transpose(bits)
     back = mirror(turned)
@@ -91,7 +91,7 @@ def symmetries(bits: Word) -> tuple[Word, ...]:
 
 @inline
 def canonical(bits: Word) -> Word:
-    """The smallest of the board's eight symmetric forms."""
+    """The smallest of the board's eight orientations."""
     return min(symmetries(bits))
 
 

@@ -1,6 +1,6 @@
 """Any grid of up to 16 cells as one 64-bit integer, for code that takes the grid as a parameter.
 
-A grid with sides of up to 4 lies in the top left of a 4x4 frame, and is moved by the same tables.
+A grid with sides of up to 4 lies in the top left of a 4x4 board, and is moved by its row tables.
 Only a move right or down leaves it in the wrong place, and one shift brings it back:
 
     2 2 - .        . . . 4        - - 4 .
@@ -65,7 +65,7 @@ def overflows(grid: Any, bits: Word) -> Any:
     """Whether play could go past 32768 from here."""
 
 
-class Full(NamedTuple):
+class FourByFour(NamedTuple):
     """4x4. Its facts are constants, so code made for it loses nothing by being general."""
 
     size: int = MAX_CELLS
@@ -89,14 +89,14 @@ class Full(NamedTuple):
         return engine.overflows(bits)
 
 
-class Small(NamedTuple):
+class PackedGrid(NamedTuple):
     """Any other grid. It holds scratch space, so each thread needs its own."""
 
     size: int
     cols: int
-    framed: bool
+    by_tables: bool
     lies: Layout
-    back: tuple[Word, Word, Word, Word]  # the shift after each move, in a frame
+    back: tuple[Word, Word, Word, Word]  # the shift after each move by the tables
     places: Array  # [symmetry, cell]: the lowest bit of the cell that comes to lie there
     points: Array
     cells: Array
@@ -108,12 +108,12 @@ class Small(NamedTuple):
         return self.places[0, cell]
 
     def move(self, bits: Word, direction: int) -> Word:
-        if self.framed:
+        if self.by_tables:
             return engine.move(bits, direction) >> self.back[direction]
         return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[0]
 
     def gain(self, bits: Word, direction: int) -> Word:
-        if self.framed:
+        if self.by_tables:
             return float64(engine.gain(bits, direction))
         return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[1]
 
@@ -130,31 +130,31 @@ def check_grid(what: str, own: Size, given: Size) -> None:
         raise InvalidValueError("{} plays {}x{} only, not {}x{}".format(what, *own, *given))
 
 
-def is_framed(size: Size) -> bool:
+def fits_row_tables(size: Size) -> bool:
     return max(size) <= 4
 
 
-def new_grid(size: Size) -> Full | Small:
-    return Full() if size == FULL else new_small(size)
+def new_grid(size: Size) -> FourByFour | PackedGrid:
+    return FourByFour() if size == FULL else new_packed_grid(size)
 
 
-def new_small(size: Size, base: int = 2) -> Small:
-    """The tables score in base 2, so no other base is framed."""
-    (rows, cols), framed = size, is_framed(size) and base == 2
-    stride = 4 if framed else cols
+def new_packed_grid(size: Size, base: int = 2) -> PackedGrid:
+    """The tables score in base 2, so no other base is moved by them."""
+    (rows, cols), by_tables = size, fits_row_tables(size) and base == 2
+    stride = 4 if by_tables else cols
     own = tuple(4 * (row * stride + col) for row in range(rows) for col in range(cols))
-    forms = [list_engine.transform(own, cols, form) for form in Symmetry]
+    turned = [list_engine.transform(own, cols, symmetry) for symmetry in Symmetry]
     walls = 2**64 - 1 - sum(15 << at for at in own)
     past_column_0 = sum(15 << at for at in own if at % (4 * stride))
     column_0 = np.uint64(sum(1 << at for at in own[::cols]))
     back = np.array([0, 4 * (4 - cols), 0, 16 * (4 - rows)]).clip(0).astype(np.uint64)
-    return Small(
+    return PackedGrid(
         rows * cols,
         cols,
-        framed,
+        by_tables,
         Layout(np.uint64(walls), np.uint64(past_column_0), min(4 * stride, 60), column_0),
         tuple(back),
-        np.array(forms[: 8 if rows == cols else 4], np.uint64),
+        np.array(turned[: 8 if rows == cols else 4], np.uint64),
         any_size.points_table(base),
         np.zeros(rows * cols, np.uint8),
     )
@@ -204,9 +204,9 @@ def pack(grid: Any, cells: Array) -> Word:
 
 
 @helper
-def canonical(grid: Small, bits: Word) -> Word:
-    """The smallest of a board's symmetric forms."""
-    if grid.framed:
+def canonical(grid: PackedGrid, bits: Word) -> Word:
+    """The smallest of a board's orientations."""
+    if grid.by_tables:
         least = _least_reflection(grid, bits)
         if len(grid.places) == 8:
             least = min(least, _least_reflection(grid, engine.transpose(bits)))
@@ -215,7 +215,7 @@ def canonical(grid: Small, bits: Word) -> Word:
 
 
 @helper
-def _least_reflection(grid: Small, bits: Word) -> Word:
+def _least_reflection(grid: PackedGrid, bits: Word) -> Word:
     mirrored = engine.mirror(bits) >> grid.back[1]
     return min(bits, mirrored, min(engine.flip(bits), engine.flip(mirrored)) >> grid.back[3])
 
@@ -223,9 +223,9 @@ def _least_reflection(grid: Small, bits: Word) -> Word:
 @kernel
 def _least_unpacked(places: Array, bits: Word) -> Word:
     least = bits
-    for form in range(1, len(places)):
+    for symmetry in range(1, len(places)):
         turned = uint64(0)
         for cell in range(places.shape[1]):
-            turned |= (bits >> places[form, cell] & uint64(15)) << 4 * cell
+            turned |= (bits >> places[symmetry, cell] & uint64(15)) << 4 * cell
         least = min(least, turned)
     return least

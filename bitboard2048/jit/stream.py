@@ -1,11 +1,12 @@
 """The random stream of `bitboard2048.rng`, compiled."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint64
 
 from bitboard2048 import rng
+from bitboard2048.core.rules import Rules
 from bitboard2048.jit.compiler import Word, helper, inline
 from bitboard2048.jit.intrinsics import word
 from bitboard2048.rng import AGENT_SALT, GAME_SALT, GAMMA, MIX_1, MIX_2
@@ -69,7 +70,13 @@ def spawn_exponents(drawn: Any, threshold: Word) -> Any:
     return ((drawn & 0xFFFFFFFF) - threshold >> 63) + 1
 
 
-def thresholds(start: str, big_spawn: float) -> tuple[Word, Word]:
-    """The `big_threshold` of a game's first two tiles, and of the rest."""
-    later = np.uint64(rng.big_threshold(big_spawn))
-    return later if start == "random" else np.uint64(0), later
+class Thresholds(NamedTuple):
+    """The odds of new tiles, as compiled code takes them: each is a `big_threshold`."""
+
+    opening: Word  # of a game's first two tiles
+    later: Word
+
+
+def thresholds(rules: Rules) -> Thresholds:
+    later = np.uint64(rng.big_threshold(rules.big_spawn))
+    return Thresholds(later if rules.start == "random" else np.uint64(0), later)

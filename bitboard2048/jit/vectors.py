@@ -8,8 +8,10 @@ reorders or fuses arithmetic, so every CPU rounds alike.
 import operator
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import models, overload, register_model
@@ -66,6 +68,23 @@ def _greater(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
     if isinstance(dtype, types.Float):
         return builder.fcmp_ordered(">", left, right)
     return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(">", left, right)
+
+
+def lane_marker(count: int) -> Any:
+    """A value whose type holds a count, for `lanes`. Code is compiled once for each count."""
+    return np.zeros(0, _marker_type(count))
+
+
+@cache
+def _marker_type(count: int) -> Any:
+    return np.dtype([("lanes", np.uint8, count)])  # Numba knows a type by its address, so keep one
+
+
+@intrinsic
+def lanes(typing: Any, value: Any) -> Any:
+    """A constant: how many lanes a vector has, or a `lane_marker` stands for."""
+    count = value.lanes if isinstance(value, Vector) else value.dtype.size
+    return types.literal(count)(value), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @intrinsic

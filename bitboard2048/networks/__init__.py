@@ -1,1 +1,1 @@
-"""Learned evaluations, each with its compiled form and its file."""
+"""Learned evaluations, each with its estimators and its file."""

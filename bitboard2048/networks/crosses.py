@@ -26,6 +26,7 @@ from bitboard2048.jit.grids import Size
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.networks.survival.head import LOGIT_LIMIT, RISK_TERMS, sigmoid
 from bitboard2048.search.evaluator import ROW_STEP, Evaluator, padded
+from bitboard2048.search.units import Unit
 
 _KINDS = 9  # of neighbour: 0 is a wall, 1 is empty, and 5 is level
 _LARGEST = 8  # centres from this exponent up are alike
@@ -37,7 +38,7 @@ _TOP = 60  # so that a board's sum fits 64 bits; only made-up boards are shrunk
 
 
 class Crosses(NamedTuple):
-    """The form for rows of exponents. It reads a row's width before the first and past the last."""
+    """An estimator for rows of exponents. It reads a row's width beyond each end."""
 
     weights: Array
     size: int
@@ -58,7 +59,7 @@ class Crosses(NamedTuple):
 
 class CrossEvaluator(Evaluator):
     takes_packed = False
-    unit = "survival"
+    unit = Unit.SURVIVAL
     terms = RISK_TERMS._replace(shrink=_TOP)
     offset = 1.0
 

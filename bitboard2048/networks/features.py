@@ -16,6 +16,7 @@ from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.engine import squares, transpose_unchecked
 from bitboard2048.search.evaluator import MAX_BOARDS, Evaluator, Terms
+from bitboard2048.search.units import Unit
 
 FEATURES_TOP = 11  # the weights were learned on boards shrunk towards this exponent
 OUTER, INNER, SQUARES, TABLES = 0, 1, 2, 11  # the nine squares go down each strip in turn
@@ -45,7 +46,7 @@ class Features(NamedTuple):
 
 
 class FeatureEvaluator(Evaluator):
-    unit = "points"
+    unit = Unit.POINTS
 
     def __init__(self, shrink: int) -> None:
         self.terms = Terms(shrink=shrink)

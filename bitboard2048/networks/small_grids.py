@@ -24,14 +24,10 @@ PATTERNS = {
 }
 
 
-def has_network(size: Size) -> bool:
-    """Whether the grid has one, lying or standing."""
-    return (min(size), max(size)) in PATTERNS
-
-
 def small_grid_evaluator(size: Size) -> NetworkEvaluator | None:
+    """None unless the grid has a network, lying or standing."""
     (rows, cols), lying = size, (min(size), max(size))
-    if not has_network(size):
+    if lying not in PATTERNS:
         return None
     patterns = as_patterns(PATTERNS[lying], lying)
     if rows > cols:
@@ -47,5 +43,4 @@ def _weights(size: Size) -> Array:
     with resources.as_file(source) as path, safe_open(path, "numpy") as file:
         marks = np.frombuffer(zlib.decompress(file.get_tensor(f"{name}.met")), np.uint8)
         weights[np.unpackbits(marks).view(np.bool_)] = file.get_tensor(name)
-    weights.flags.writeable = False  # as a loaded network's are, so that the same code serves both
     return weights

@@ -8,10 +8,12 @@ import numpy as np
 
 from bitboard2048._util.checks import check_callback, shown
 from bitboard2048._util.files import StrPath
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.advice import ask_analysis
 from bitboard2048.agents.base import Agent, ask_values, begin_game
-from bitboard2048.agents.expert import ExpertAgent, at_depth
+from bitboard2048.agents.expert import ExpertAgent
 from bitboard2048.agents.names import make_agent
-from bitboard2048.agents.searching import own_analysis
+from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.core.board import Board, from_cells, one_line, packs
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES
@@ -19,7 +21,8 @@ from bitboard2048.errors import AgentError, InvalidTypeError, InvalidValueError
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.record import Record
 from bitboard2048.jit.compiler import Array
-from bitboard2048.review.results import THRESHOLDS, GradedTurn, Review, cost, grade_of
+from bitboard2048.review.results import THRESHOLDS, GradedTurn, Review, grade_of
+from bitboard2048.search.units import Unit
 
 # Each depth after the screening, with the most moves in a hundred that may get it, and how far a
 # loss may yet move, as a share of the risk. A short game is allowed as many as one of 10,000 moves.
@@ -56,7 +59,7 @@ def review(
         partial = False
     turns = tuple(grader.turns())
     return Review(
-        turns, record.score, grader.unit, final.over and len(turns) == final.moves, partial
+        turns, record.score, grader.unit.label, final.over and len(turns) == final.moves, partial
     )
 
 
@@ -77,30 +80,30 @@ class _Grader:
             game.play(move, spawn)
         self._played = np.array([step.move for step in record.steps], np.intp)
         self._values = np.full((len(self._boards), 4), np.nan)
-        self.unit: str | None = None
+        self.unit = Unit.HEURISTIC
 
     def work(self) -> Iterator[float]:
         """Fill in the values, and tell now and then what share of the work is done."""
         rules, agent = self._record.rules, self._agent
         begin_game(agent, rules, self._record.seed)
-        if found := own_analysis(agent, self._record.start):
-            self.unit = found.unit
-        screening = at_depth(agent, _SCREENING_DEPTH) if self.unit == "survival" else None
-        if screening is None:
+        if found := ask_analysis(agent, self._record.start):
+            self.unit = Unit.of(found.unit)
+        at_depth = abilities(agent).at_depth
+        if at_depth is None or not self.unit.is_risk:
             for at, board in enumerate(self._boards):
                 self._values[at] = _values_by_move(agent, board)
                 yield (at + 1) / len(self._boards)
             return
+        screening = at_depth(_SCREENING_DEPTH)
         passes, everything = 1 + len(_DEEPER), np.arange(len(self._boards))
         yield from (share / passes for share in self._search(screening, everything))
         for done, (depth, limit, slack) in enumerate(_DEEPER, 1):
             chosen = self._in_doubt(slack)[: max(len(everything), 10_000) * limit // 100]
-            deeper = at_depth(agent, depth)
-            assert deeper
-            yield from ((done + share) / passes for share in self._search(deeper, chosen))
+            yield from ((done + share) / passes for share in self._search(at_depth(depth), chosen))
         yield 1
 
-    def _search(self, agent: ExpertAgent, chosen: Array) -> Iterator[float]:
+    def _search(self, agent: AnalyzingAgent, chosen: Array) -> Iterator[float]:
+        begin_game(agent, self._record.rules, self._record.seed)
         for start in range(0, len(chosen), _CHUNK):
             packed = {}
             for at in chosen[start : start + _CHUNK].tolist():
@@ -132,7 +135,7 @@ class _Grader:
             value = float(np.nanmax(values))
             loss = value - float(values[move])
             best = MOVES[np.nanargmax(values) if loss else move]
-            grade = grade_of(cost(loss, value, self.unit, peak))
+            grade = grade_of(self.unit.cost(loss, value, peak))
             yield GradedTurn(number, MOVES[move], best, loss, grade, value)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from bitboard2048.core.moves import MOVE_NAMES, Move
+from bitboard2048.search.units import Unit
 
 GRADES = ("best", "good", "inaccuracy", "mistake", "blunder")
 # The least cost of an inaccuracy, a mistake and a blunder. docs/coach.md has the data behind them.
@@ -27,19 +28,8 @@ class GradedTurn(NamedTuple):
     value: float
 
 
-def cost(loss: float, value: float, unit: str | None, peak: float) -> float:
-    """A loss as a share: of certainty, of the game's `peak` of points to come, or of `value`.
-
-    Few points are left in a game that is nearly lost, and losing those is no blunder.
-    """
-    if unit in ("survival", "chance"):
-        return loss
-    whole = peak if unit == "points" else value
-    return loss / (abs(whole) + (whole < loss) * loss + 1e-300)
-
-
 def grade_of(share: float) -> str:
-    """The grade for a `cost`."""
+    """The grade for a `Unit.cost`."""
     return GRADES[(share > 0) + sum(share >= least for least in THRESHOLDS)]
 
 
@@ -69,8 +59,7 @@ class Review:
 
     def _halving_cost(self, turn: GradedTurn) -> float:
         """Or any move would pass for accurate while the board has room."""
-        risk = 1 - turn.value if self.unit == "survival" else 1
-        return min(_HALVING_COST, max(risk, 1e-9))
+        return min(_HALVING_COST, max(self._unit.risk(turn.value), 1e-9))
 
     @property
     def key_moments(self) -> tuple[GradedTurn, ...]:
@@ -84,7 +73,7 @@ class Review:
         fall: list[GradedTurn] = []
         for turn in reversed(self.turns[-_LONGEST_FALL:] if self.over else ()):
             fall.append(turn)
-            if self.unit == "survival" and turn.value > 1 - _CALM:
+            if self._unit.risk(turn.value) < _CALM:
                 break
         errors = (turn for turn in fall if turn.grade in GRADES[3:])
         return max(errors, key=self._cost, default=None)
@@ -95,11 +84,15 @@ class Review:
         return ("mistake" if self.fatal else "bad luck") if self.over and self.turns else None
 
     @cached_property
+    def _unit(self) -> Unit:
+        return Unit.of(self.unit)
+
+    @cached_property
     def _peak(self) -> float:
         return max(turn.value for turn in self.turns)
 
     def _cost(self, turn: GradedTurn) -> float:
-        return cost(turn.loss, turn.value, self.unit, self._peak)
+        return self._unit.cost(turn.loss, turn.value, self._peak)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in plain types: what `review --json` prints."""

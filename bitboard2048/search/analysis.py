@@ -35,3 +35,10 @@ class Analysis:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Analysis, (dict(self.values), self.unit, self.depth, self.nodes, self.seconds)
+
+
+def behind(found: Analysis) -> dict[Move, float | None]:
+    """How much less each move is worth than the best, for which it is None."""
+    best = found.best
+    top = found.values[best] if best is not None else 0
+    return {move: None if move == best else top - value for move, value in found.values.items()}

@@ -9,7 +9,7 @@ from bitboard2048.jit import any_size, grids, vectors
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import highest_bit
 from bitboard2048.rng import GAMMA
-from bitboard2048.search.engines import Replies, worth
+from bitboard2048.search.engines import LEAST_RISK, Replies, below_zero, worth
 from bitboard2048.search.evaluator import ROW_STEP, Terms, estimate, padded
 
 _LINE = np.dtype(
@@ -85,8 +85,8 @@ class Cells(NamedTuple):
             shares = 0.0
             first, step, count = _run(replies.place[at])
             for number in range(count):
-                best = self.best[first + number * step]
-                shares += max(best / replies.value[at] - (1 - margin), 0)
+                best = min(self.best[first + number * step], -LEAST_RISK)
+                shares += max(best / below_zero(replies, at) - (1 - margin), 0)
             replies.weight[at] = shares / margin
 
 

@@ -14,6 +14,8 @@ import numpy as np
 from bitboard2048.jit.compiler import Array, Word, helper, method
 from bitboard2048.search.evaluator import Terms
 
+LEAST_RISK = 1e-30
+
 
 class Replies(NamedTuple):
     key: Array  # the afterstate if it is packed, or else its hash, once `set_key` has made it
@@ -32,6 +34,12 @@ def new_replies(count: int, dtype: Any) -> Replies:
 def worth(replies: Replies, at: Word, terms: Terms) -> Word:
     """What a reply is worth to the player who makes it."""
     return replies.value[at] + replies.gain[at] * replies.gain.dtype.type(terms.gains)
+
+
+@helper
+def below_zero(replies: Replies, at: Word) -> Word:
+    """A value that is minus a risk, made fit to divide by: no risk counts as a very small one."""
+    return min(replies.value[at], replies.value.dtype.type(-LEAST_RISK))
 
 
 @method
@@ -75,6 +83,6 @@ def weigh(
 ) -> None:
     """Give each reply a `weight` of 1 for each place where it is the best, or less if it is near.
 
-    Values must be negative, with no gains. A reply that is worse than the best by the share
+    Values must be minus a risk, with no gains. A reply that is worse than the best by the share
     `margin` of its own value gets nothing for that place.
     """

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bitboard2048.jit.compiler import Array, Word, method
+from bitboard2048.search.units import Unit
 
 MAX_BOARDS = 72  # the most packed boards in one call of `estimate`; a multiple of 8
 ROW_STEP = 32  # a row of exponents is made of vectors of so many bytes
@@ -23,29 +24,29 @@ class Terms(NamedTuple):
 class Evaluator:
     """Values afterstates: boards after the slide, before the new tile.
 
-    The search reads it in a compiled form: a named tuple, whose class has a method like
-    `estimate` below. Each thread gets a form of its own, so that may hold scratch space.
+    The search reads it through an estimator: a named tuple, whose class has a method like
+    `estimate` below. Each thread gets its own, so that may hold scratch space.
     """
 
     size = (4, 4)  # the grid that it is for
     takes_packed = True
-    unit: str | None = None
+    unit = Unit.HEURISTIC
     terms = Terms()
     dtype: type[np.floating[Any]] = np.float32
     offset = 0.0  # added to the values that a search reports
 
     def for_packed(self) -> Any:
-        """The form whose `boards` are uint64. It may read on to a multiple of 8 of them."""
+        """The estimator whose `boards` are uint64. It may read on to a multiple of 8 of them."""
         raise NotImplementedError
 
     def for_cells(self) -> Any:
-        """The form whose `boards` are `padded` rows of exponents, for what 64 bits cannot hold.
+        """The estimator whose `boards` are `padded` rows of exponents.
 
-        With None, each leaf is shrunk to fit the packed form.
+        It is for what 64 bits cannot hold. With None, each leaf is shrunk until they can.
         """
 
-    def explain(self, form: Any) -> BaseException:
-        """What to raise, after this form's `estimate` has raised `EstimateError`."""
+    def explain(self, estimator: Any) -> BaseException:
+        """What to raise, after this estimator's `estimate` has raised `EstimateError`."""
         raise NotImplementedError
 
 
@@ -59,5 +60,5 @@ class EstimateError(Exception):
 
 
 @method
-def estimate(form: Any, boards: Array, count: Word, values: Array) -> None:
+def estimate(estimator: Any, boards: Array, count: Word, values: Array) -> None:
     """Fill the first `count` of `values`, for as many `boards`."""

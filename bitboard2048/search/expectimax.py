@@ -14,8 +14,8 @@ from numba import int64, uint64
 
 from bitboard2048.jit.compiler import Word, helper, kernel
 from bitboard2048.search import engines, plans
-from bitboard2048.search.memory import Search, slot
 from bitboard2048.search.plans import Plan
+from bitboard2048.search.workspace import Search, slot
 
 SLICE = 30_000  # nodes between chances to hear Ctrl-C
 

@@ -13,9 +13,9 @@ from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.rng import START_DRAWS
 from bitboard2048.search import engines
 from bitboard2048.search.expectimax import SLICE, advance
-from bitboard2048.search.memory import Search
 from bitboard2048.search.plans import Plan
 from bitboard2048.search.shrink import shrink
+from bitboard2048.search.workspace import Search
 
 PAUSED, ENDED, OTHER_ENGINE = range(3)  # why `play_moves` returns
 

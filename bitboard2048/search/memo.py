@@ -11,16 +11,16 @@ from numba import uint64
 
 from bitboard2048.jit.compiler import Array, Word
 from bitboard2048.search.evaluator import MAX_BOARDS, estimate
-from bitboard2048.search.memory import slot
+from bitboard2048.search.workspace import slot
 
 _SIZE = 1 << 15
 _ENTRY = np.dtype([("board", np.uint64), ("value", np.float32)])
 
 
 class Memo(NamedTuple):
-    """A form for packed boards, in front of another. No afterstate is 0, so that marks no entry."""
+    """An estimator of packed boards, in front of another. No afterstate is 0: that is no entry."""
 
-    form: Any
+    estimator: Any
     entries: Array
     unknown: Array  # the boards of one call that have no entry
     asked_at: Array  # where they were among its boards
@@ -33,13 +33,13 @@ class Memo(NamedTuple):
             values[at] = entry["value"]
             self.unknown[missing], self.asked_at[missing] = boards[at], at
             missing += uint64(entry["board"] != boards[at])
-        estimate(self.form, self.unknown, missing, self.found)
+        estimate(self.estimator, self.unknown, missing, self.found)
         for at in range(missing):
             entry = self.entries[slot(_SIZE, self.unknown[at])]
             entry["board"], entry["value"] = self.unknown[at], self.found[at]
             values[self.asked_at[at]] = self.found[at]
 
 
-def with_memo(form: Any) -> Memo:
+def with_memo(estimator: Any) -> Memo:
     scratch = (np.zeros(MAX_BOARDS, kind) for kind in (np.uint64, np.uint64, np.float32))
-    return Memo(form, np.zeros(_SIZE, _ENTRY), *scratch)
+    return Memo(estimator, np.zeros(_SIZE, _ENTRY), *scratch)

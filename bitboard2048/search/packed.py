@@ -9,7 +9,7 @@ from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import grids, vectors
 from bitboard2048.jit.compiler import Array, Word, helper, inline
 from bitboard2048.jit.intrinsics import either, popcount
-from bitboard2048.search.engines import Replies, worth
+from bitboard2048.search.engines import LEAST_RISK, Replies, below_zero, worth
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms, estimate
 
 _LEFT, _UP = Move.LEFT.value, Move.UP.value
@@ -57,9 +57,9 @@ class Packed(NamedTuple):
         return vectors.total(vectors.where_cells(places, best, 0)), popcount(places)
 
     def weigh(self, replies: Replies, start: Word, end: Word, terms: Terms, margin: Word) -> None:
-        best, _ = _best_by_cell(replies, start, end, terms)
+        best = vectors.minimum(_best_by_cell(replies, start, end, terms)[0], -LEAST_RISK)
         for at in range(start, end):
-            near = vectors.maximum(best * (1 / replies.value[at]) - (1 - margin), 0)
+            near = vectors.maximum(best * (1 / below_zero(replies, at)) - (1 - margin), 0)
             shares = vectors.total(vectors.where_cells(replies.place[at], near, 0))
             replies.weight[at] = shares / margin
 

@@ -8,12 +8,8 @@ from numba import float64, int64, uint64
 from bitboard2048.jit.compiler import Word, helper, method
 from bitboard2048.jit.intrinsics import prefetch
 from bitboard2048.search import engines
-from bitboard2048.search.memory import TABLE_BITS, Search, slot
+from bitboard2048.search.workspace import TABLE_BITS, Search, slot
 
-# These were tuned for the least regret against a deep search, at equal time.
-_ONE_MOVE = 32.0  # a line that is this much less likely is searched one move less deeply
-_MARGIN = 0.12  # a reply with this share more risk than the best is not followed
-_CLOSE = 0.6  # sets how fast a first move stops being a rival as it falls behind
 _MAX_PASSES = 24
 
 
@@ -72,7 +68,7 @@ class FixedDepth(NamedTuple):
 
 
 class ByEffort(NamedTuple):
-    """For an evaluator whose values are minus a risk: work goes where it can change the choice.
+    """Work goes where it can change the choice. Values must be minus a risk, as `Searcher` checks.
 
     A line goes on only through moves that are the best or near it. Each pass goes a move deeper, on
     all but the least likely lines, and only for the first moves that are still rivals. It ends when
@@ -83,6 +79,10 @@ class ByEffort(NamedTuple):
     effort: float  # nodes for each unit of risk, when two moves are level
     big_spawn: float
     table_size: int
+    # `tools/tune_effort.py` finds these three, for the least regret at equal work.
+    one_move: float = 32.0  # a line that is this much less likely is searched one move less deeply
+    margin: float = 0.12  # a reply with this share more risk than the best is not followed
+    close: float = 0.6  # sets how fast a first move stops being a rival as it falls behind
     cutoff: float = 1.0  # lines end at this weight
 
     def first_pass(self, search: Search) -> None:
@@ -99,10 +99,10 @@ class ByEffort(NamedTuple):
         for at in range(1, end):
             leader = at if replies.value[at] > replies.value[leader] else leader
         for at in range(1, end):
-            least = -float64(replies.value[leader])
-            behind = 1 + least / replies.value[at]  # as a share of its own risk
+            least = -float64(engines.below_zero(replies, leader))
+            behind = 1 + least / engines.below_zero(replies, at)  # as a share of its own risk
             # The error of a value grows with the risk, and so does the worth of another look.
-            rival = self.effort * least > state["nodes"] * (1 + behind / _CLOSE) ** 8
+            rival = self.effort * least > state["nodes"] * (1 + behind / self.close) ** 8
             replies.weight[at], rivals, most = rival, rivals + rival, max(most, passes[at])
         if passes[leader] < most:  # it has come to the fore, and must catch up to be believed
             for at in range(1, end):
@@ -113,19 +113,21 @@ class ByEffort(NamedTuple):
             return False
         for at in range(1, end):
             passes[at] = most if replies.weight[at] else passes[at]
-            replies.weight[at] *= _ONE_MOVE**most
+            replies.weight[at] *= self.one_move**most
         root["next"] = 1
         return True
 
     def choose_lines(self, search: Search, frame: Any, last: bool) -> None:
         replies = search.replies
         _estimate(search, frame["bounds"][0], frame["bounds"][2])
-        last = last or replies.weight[frame["at"]] <= self.cutoff * _ONE_MOVE  # all would be cut
+        last = (
+            last or replies.weight[frame["at"]] <= self.cutoff * self.one_move
+        )  # all would be cut
         frame["next"] = frame["bounds"][2 if last else 0]
         for size in range(0 if last else 2):
             start, end = frame["bounds"][size], frame["bounds"][size + 1]
-            engines.weigh(search.engine, replies, start, end, search.terms, _MARGIN)
-            share = replies.weight[frame["at"]] * frame["chance"][size] / _ONE_MOVE
+            engines.weigh(search.engine, replies, start, end, search.terms, self.margin)
+            share = replies.weight[frame["at"]] * frame["chance"][size] / self.one_move
             for at in range(start, end):
                 weight = replies.weight[at] * share
                 replies.weight[at] = weight if weight >= self.cutoff else 0

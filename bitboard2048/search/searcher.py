@@ -14,10 +14,10 @@ from bitboard2048.search import many
 from bitboard2048.search.cells import new_cells_engine
 from bitboard2048.search.evaluator import EstimateError, Evaluator
 from bitboard2048.search.expectimax import SLICE, advance
-from bitboard2048.search.memory import MAX_DEPTH, Search, new_search
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import ByEffort, Plan
 from bitboard2048.search.shrink import shrink, shrinking_leaves
+from bitboard2048.search.workspace import MAX_DEPTH, Search, new_search
 
 ROOMY = 256  # cells. A search of more gets memory only for the depth that it is asked for.
 
@@ -83,6 +83,8 @@ class Searcher:
 
     @contextmanager
     def _borrowed(self, packs: bool, plan: Plan) -> Iterator[Search]:
+        if type(plan) is ByEffort and not self.evaluator.unit.is_risk:
+            raise InvalidValueError("only an evaluation of risks can be searched by effort")
         rows, cols = self.evaluator.size
         kind = packs, MAX_DEPTH if rows * cols <= ROOMY else plan.depth
         idle = self._idle.setdefault(kind, [])
@@ -104,5 +106,5 @@ class Searcher:
             parts = Packed(grids.new_grid(evaluator.size)), evaluator.for_packed()
             return new_search(*parts, evaluator.terms, evaluator.dtype, depth)
         engine = new_cells_engine(evaluator.size, depth)
-        form = evaluator.for_cells() or shrinking_leaves(evaluator)
-        return new_search(engine, form, evaluator.terms, evaluator.dtype, depth)
+        estimator = evaluator.for_cells() or shrinking_leaves(evaluator)
+        return new_search(engine, estimator, evaluator.terms, evaluator.dtype, depth)

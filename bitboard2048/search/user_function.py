@@ -41,10 +41,10 @@ _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 @helper
-def _call(form: Any, count: Word, values: Array) -> None:
-    batch = form.batch[0]
+def _call(estimator: Any, count: Word, values: Array) -> None:
+    batch = estimator.batch[0]
     batch["count"], batch["done"] = count, 0
-    call_address(form.address, form.batch.ctypes.data)
+    call_address(estimator.address, estimator.batch.ctypes.data)
     if batch["done"] < int64(count):
         raise EstimateError
     for at in range(count):
@@ -90,12 +90,12 @@ class UserFunction(Evaluator):
         self._failures: dict[int, BaseException] = {}  # by the address of the batch
 
     def for_packed(self) -> FunctionOnPacked:
-        return FunctionOnPacked(*self._new_form())
+        return FunctionOnPacked(*self._new_estimator())
 
     def for_cells(self) -> FunctionOnCells:
-        return FunctionOnCells(*self._new_form())
+        return FunctionOnCells(*self._new_estimator())
 
-    def _new_form(self) -> tuple[int, Array]:
+    def _new_estimator(self) -> tuple[int, Array]:
         batch = np.zeros(1, _BATCH)
         if self._compiled:
             return self._compiled.address, batch
@@ -137,10 +137,10 @@ class UserFunction(Evaluator):
             pass
         raise _failure(f"returned {shown(value)}, not a finite number,", bits)
 
-    def explain(self, form: Any) -> BaseException:
-        batch = form.batch[0].copy()
-        form.batch["cells"] = 0
-        if failure := self._failures.pop(form.batch.ctypes.data, None):
+    def explain(self, estimator: Any) -> BaseException:
+        batch = estimator.batch[0].copy()
+        estimator.batch["cells"] = 0
+        if failure := self._failures.pop(estimator.batch.ctypes.data, None):
             return failure
         if batch["cells"].max() > CAP:
             board = from_cells(tuple(batch["cells"].tolist()), PACKED_SHAPE)

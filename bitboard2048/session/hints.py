@@ -39,14 +39,14 @@ class Hinter:
 
     def hint(self, rules: Rules, seed: int, board: Board) -> Hint:
         """A hint for `board`, which is not dead, in the game of `rules` and `seed`."""
+        from bitboard2048.agents.advice import ask_analysis
         from bitboard2048.agents.base import ask_move, begin_game
-        from bitboard2048.agents.searching import own_analysis
 
         agent = self.load()
         if self._game != (rules, seed):
             begin_game(agent, rules, seed)
             self._game = (rules, seed)
-        found = own_analysis(agent, board)
+        found = ask_analysis(agent, board)
         if found and found.best is not None:
             return Hint(found.best, found)
         return Hint(ask_move(agent, board, board.legal_moves()))

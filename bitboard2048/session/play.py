@@ -9,9 +9,9 @@ from bitboard2048.core.timeline import Timeline, given_tile
 from bitboard2048.formats.record import Record
 from bitboard2048.formats.save import SavedGame
 from bitboard2048.session.hints import Hint, Hinter
-from bitboard2048.session.memory import Memory, Slot
 from bitboard2048.session.recorder import Recorder
 from bitboard2048.session.series import Series
+from bitboard2048.session.unsaved import Slot, UnsavedStore
 
 
 class PlaySession:
@@ -25,11 +25,11 @@ class PlaySession:
         series: Series,
         hinter: Hinter | None = None,
         recorder: Recorder | None = None,
-        store: Memory | None = None,
+        store: UnsavedStore | None = None,
         resumed: Slot | None = None,
     ) -> None:
         self.series, self.hinter = series, hinter or Hinter()
-        self._recorder, self.store = recorder or Recorder(), store or Memory()
+        self._recorder, self.store = recorder or Recorder(), store or UnsavedStore()
         self.slot = resumed or self._slot_for(series.first)
         if resumed:
             resumed.bring_forward()
@@ -47,11 +47,6 @@ class PlaySession:
     @property
     def assisted(self) -> bool:
         return "assisted" in self.slot.game.flags
-
-    @property
-    def at_win(self) -> bool:
-        """Whether the game is won, and the player has yet to choose to go on."""
-        return "continued" not in self.slot.game.flags and self.timeline.won
 
     @property
     def best(self) -> int:

@@ -21,7 +21,7 @@ from bitboard2048.formats import save
 from bitboard2048.formats.profile import Profile, best_score_key, parse_profile
 from bitboard2048.formats.save import SavedGame
 from bitboard2048.session import history
-from bitboard2048.session.memory import Memory, Slot
+from bitboard2048.session.unsaved import Slot, UnsavedStore
 
 _T = TypeVar("_T")
 
@@ -110,7 +110,7 @@ def _moved(path: Path, shelf: Path) -> Path:
     return path.rename(target)
 
 
-class Store(Memory):
+class Store(UnsavedStore):
     def __init__(self, folder: Path, engine: str = "auto") -> None:
         self.messages: list[str] = []
         self.folder, self._engine = folder, engine

@@ -1,4 +1,4 @@
-"""Games, histories and reviews in words, for both interfaces."""
+"""Games, hints, histories and reviews in words, for both interfaces."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.rules import Rules
 from bitboard2048.formats.record import Record, verified
 from bitboard2048.rng import BIG_SPAWN
-from bitboard2048.session.risks import MEANING, percent
+from bitboard2048.search.analysis import Analysis, behind
+from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
     from bitboard2048.review import GradedTurn, Review
@@ -60,15 +61,14 @@ def describe_statistics(found: Statistics) -> list[str]:
     ]
 
 
-def amount(value: float, unit: str | None) -> str:
-    """A value or a loss, in a review's unit."""
-    if unit in ("survival", "chance"):
-        return percent(value)
-    return f"{value:,.0f} points" if unit == "points" else f"{value:,.6g}"
-
-
-def outcome(value: float, unit: str | None) -> str:
-    return f"risk {percent(1 - value)}" if unit == "survival" else amount(value, unit)
+def value_lines(found: Analysis | None) -> list[str]:
+    """What to add to a hint: the moves from best to worst, and what the figures mean."""
+    if found is None or found.unit is None:
+        return []
+    unit, values, losses = Unit.of(found.unit), found.values, behind(found)
+    order = sorted(values, key=lambda move: -values[move])
+    moves = (f"{MOVE_NAMES[move]} {unit.brief(values[move], losses[move])}" for move in order)
+    return [", ".join(moves), unit.meaning(found.depth)]
 
 
 def describe_turn(turn: GradedTurn, unit: str | None) -> str:
@@ -76,9 +76,8 @@ def describe_turn(turn: GradedTurn, unit: str | None) -> str:
     if turn.grade == "best":
         return f"{played} was best."
     grade = {"good": "good", "inaccuracy": "an inaccuracy"}.get(turn.grade, f"a {turn.grade}")
-    loss, best = amount(turn.loss, unit), MOVE_NAMES[turn.best]
-    cost = f"{loss} more risk than {best}" if unit == "survival" else f"{loss} less than {best}"
-    return f"{played} was {grade}: {cost}."
+    shortfall = Unit.of(unit).shortfall(turn.loss)
+    return f"{played} was {grade}: {shortfall} than {MOVE_NAMES[turn.best]}."
 
 
 def describe_ending(found: Review) -> str:
@@ -109,4 +108,5 @@ def review_report(found: Review, record: Record) -> str:
         timeline.seek(turn.number - 1)
         lines += ["", describe_turn(turn, found.unit)]
         lines += [f"    {line}" for line in board_lines(timeline.board)]
-    return "\n".join([*lines, "", describe_ending(found), *[MEANING] * (found.unit == "survival")])
+    closing = describe_ending(found), Unit.of(found.unit).footnote
+    return "\n".join([*lines, "", *filter(None, closing)])

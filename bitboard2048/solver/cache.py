@@ -17,11 +17,11 @@ from bitboard2048._util.files import as_path, clear_leftovers, reason
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError
-from bitboard2048.networks.tensor_file import SOLUTION, TensorFile, open_tensors, write_tensors
 from bitboard2048.solver.kernels import Layers
 from bitboard2048.solver.problem import Goal, Problem, as_goal
 from bitboard2048.solver.solution import Solution
 from bitboard2048.solver.sweep import Swept, sweep
+from bitboard2048.tensor_file import SOLUTION, TensorFile, open_tensors, write_tensors
 
 
 def solve(

@@ -1,4 +1,4 @@
-"""The solver's inner loops. Every board that is kept is in its canonical form.
+"""The solver's inner loops. Every board that is kept is in its canonical orientation.
 
 A `goal` is a tile's exponent in every nibble, or 0 for the score. A board that has the tile is won,
 is worth 1, and is not kept.

@@ -18,6 +18,7 @@ from bitboard2048.errors import InvalidValueError, UnreachableTargetWarning
 from bitboard2048.jit import grids
 from bitboard2048.jit.compiler import Word
 from bitboard2048.rng import spawn_odds
+from bitboard2048.search.units import Unit
 
 Goal = int | str  # a tile, or "score"
 
@@ -35,7 +36,7 @@ def as_goal(goal: object) -> Goal:
     return as_int(goal, "goal", 2)
 
 
-def pack(grid: grids.Small, cells: Sequence[int]) -> Word:
+def pack(grid: grids.PackedGrid, cells: Sequence[int]) -> Word:
     return np.uint64(
         sum(tile << at for tile, at in zip(cells, grid.places[0].tolist(), strict=True))
     )
@@ -60,6 +61,10 @@ class Problem(NamedTuple):
         return Problem(size, 2, rules.big_spawn, exponent)
 
     @property
+    def unit(self) -> Unit:
+        return Unit.CHANCE if self.exponent else Unit.POINTS
+
+    @property
     def cells(self) -> int:
         return self.size[0] * self.size[1]
 
@@ -73,8 +78,8 @@ class Problem(NamedTuple):
         """No board that is solved has a 32768, so that stands for any goal past it."""
         return np.uint64(min(self.exponent, 15) * LOW_BITS)
 
-    def new_grid(self) -> grids.Small:
-        return grids.new_small(self.size, self.base)
+    def new_grid(self) -> grids.PackedGrid:
+        return grids.new_packed_grid(self.size, self.base)
 
     def last_sum(self) -> int:
         """No game from a usual start has a larger sum of tiles, before it has won."""

@@ -49,7 +49,7 @@ class Solution:
     @property
     def unit(self) -> str:
         """`"points"` or `"chance"`."""
-        return "chance" if self._problem.exponent else "points"
+        return str(self._problem.unit.label)
 
     @property
     def states(self) -> int:
@@ -120,7 +120,7 @@ class Solution:
         problem, grid = self._problem, self._grid._replace(cells=cells.copy())
         if cells.max() >= min(problem.exponent or 15, 15):
             return b""
-        _, threshold = stream.thresholds("small", problem.big_spawn)
+        threshold = stream.thresholds(self._rules).later
         path, board = np.empty(min(limit, _LONGEST_GAME), np.uint8), pack(grid, cells.tolist())
         made, board = kernels.play(
             grid,

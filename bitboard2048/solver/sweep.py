@@ -70,9 +70,9 @@ class _Sweep:
     def run(self, starts: Sequence[Sequence[int]]) -> Swept:
         by_sum: dict[int, list[Array]] = {}
         for cells in starts:
-            form = kernels.canonical_start(self._grid, pack(self._grid, cells), self._goal)
+            key = kernels.canonical_start(self._grid, pack(self._grid, cells), self._goal)
             total = sum(1 << tile for tile in cells if tile)
-            by_sum.setdefault(total, []).append(np.array([form] if form else [], np.uint64))
+            by_sum.setdefault(total, []).append(np.array([key] if key else [], np.uint64))
         first_sum = min(by_sum)
         states, keys = self._forwards(by_sum, first_sum)
         return Swept(states, first_sum, keys, self._backwards(keys))

@@ -10,7 +10,7 @@ from typing import Any
 from bitboard2048._util.checks import as_float, as_int, as_uint64
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.tensor_file import TensorFile
+from bitboard2048.tensor_file import TensorFile
 from bitboard2048.training.curve import Lap
 
 # One thread's work for one slice: takes games' seeds, and returns those unused and the games ended.

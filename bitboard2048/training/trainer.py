@@ -31,8 +31,8 @@ from bitboard2048.networks.ntuple.patterns import (
     patterns_text,
     weight_count,
 )
-from bitboard2048.networks.tensor_file import SURVIVAL, open_tensors
 from bitboard2048.rng import as_seed
+from bitboard2048.tensor_file import SURVIVAL, open_tensors
 from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Lap
 from bitboard2048.training.ntuple.course import DEFAULT_RATES, NTupleCourse

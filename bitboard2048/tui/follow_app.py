@@ -7,8 +7,7 @@ from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hint
-from bitboard2048.session.risks import risk_lines
-from bitboard2048.session.texts import figure
+from bitboard2048.session.texts import figure, value_lines
 from bitboard2048.tui.base import ARROWS, BoardApp
 from bitboard2048.tui.view import Panel, Scene, marks_of
 
@@ -149,4 +148,4 @@ def _advice(hint: Hint | None, board: Board) -> str:
     if hint is None:
         return "Game over." if any(board.exponents) else "The advice shows once there is a tile."
     move = f"Play {MOVE_NAMES[hint.move]} {ARROWS[hint.move]}"
-    return "\n".join([move, *risk_lines(hint.analysis)])
+    return "\n".join([move, *value_lines(hint.analysis)])

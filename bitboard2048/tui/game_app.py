@@ -9,12 +9,12 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.record import Record, record_of
+from bitboard2048.session.flow import Choice, Flow
 from bitboard2048.session.hint_process import HintProcess
-from bitboard2048.session.memory import Slot
 from bitboard2048.session.play import PlaySession
-from bitboard2048.session.risks import risk_lines
 from bitboard2048.session.store import Store
-from bitboard2048.session.texts import describe_rules, figure
+from bitboard2048.session.texts import describe_rules, figure, value_lines
+from bitboard2048.session.unsaved import Slot
 from bitboard2048.tui.base import ARROWS, BoardApp
 from bitboard2048.tui.board_art import MERGED, NEW
 from bitboard2048.tui.view import Scene, marks_of
@@ -57,7 +57,7 @@ class GameApp(BoardApp):
         self.autoplay = False
         self.to_review: Record | None = None  # set if the player left for a review
         self._hints = HintProcess(session.hinter)
-        self._keep_playing, self._again = keep_playing, again
+        self._flow = Flow(session, keep_playing, again)
         self._message = remark or "Your saved game is resumed." * bool(session.timeline.steps)
         self._confirming = self._hint_wanted = self._thinking = False
         self._nudge: Move | None = None
@@ -86,10 +86,10 @@ class GameApp(BoardApp):
     def _question(self) -> str:
         if self._confirming:
             return "Restart? This game stays in your history.  y: yes  n: no"
-        if self.session.timeline.over:
-            won = "Congratulations! " * self.session.at_win
+        if self._flow.over:
+            won = "Congratulations! " * self._flow.won
             return f"{won}Game over.  Enter: play again  v: review  u: undo"
-        if self.session.at_win:
+        if self._flow.won:
             return "Congratulations!  Enter: play on  r: play again"
         return ""
 
@@ -131,7 +131,7 @@ class GameApp(BoardApp):
 
     @property
     def _stopped(self) -> bool:
-        return self.session.timeline.over or self.session.at_win
+        return bool(self._flow.choices)
 
     def _play(self, move: Move) -> None:
         if self._stopped:
@@ -148,20 +148,24 @@ class GameApp(BoardApp):
 
     def _after_change(self, message: str = "") -> None:
         self._message, self._hint_wanted, self._nudge = message, False, None
-        session = self.session
-        if self._keep_playing and session.at_win and not session.timeline.over:
-            session.play_on()
+        flow, slot = self._flow, self.session.slot
+        if flow.is_due(Choice.PLAY_ON):
+            flow.take(Choice.PLAY_ON)
             self._message = f"Congratulations! {message}"
-        if self._again and self._stopped:
-            slot = session.slot
+        if flow.is_due(Choice.RESTART):
             self.set_timer(_AGAIN_SECONDS, lambda: self._start_again(slot))
-        elif session.timeline.over:
+        elif flow.over:
             self.autoplay = False
 
     def _start_again(self, ended: Slot) -> None:
         if self.session.slot is ended and self._stopped and len(self.screen_stack) == 1:
-            self._start(self.session.timeline.rules)
+            self._take(Choice.RESTART)
             self.redraw()
+
+    def _take(self, choice: Choice) -> None:
+        self._flow.take(choice)
+        self._after_change()
+        self._think()
 
     def _start(self, rules: Rules | None, for_good: bool = False) -> None:
         if rules is not None:
@@ -177,11 +181,8 @@ class GameApp(BoardApp):
             self._message = f"Cannot {name}: in the saved game, {error}."
 
     def _go_on(self) -> None:
-        if self.session.timeline.over:
-            self._start(self.session.timeline.rules)
-        elif self.session.at_win:
-            self.session.play_on()
-            self._think()
+        if choices := self._flow.choices:
+            self._take(choices[0])
 
     def _ask_restart(self) -> None:
         self.autoplay = False
@@ -204,12 +205,12 @@ class GameApp(BoardApp):
         self.push_screen(dialog, chosen)
 
     def _choose_game(self) -> None:
-        from bitboard2048.tui.history_dialog import Choice, HistoryDialog
+        from bitboard2048.tui.history_dialog import HistoryDialog, Pick
 
         entries, path = self.store.entries(), getattr(self.session.slot, "path", None)
         current = next((entry for entry in entries if entry.path == path), None)
 
-        def chosen(choice: Choice | None) -> None:
+        def chosen(choice: Pick | None) -> None:
             try:
                 if choice and choice.to_review:
                     self._review(load_game(choice.entry.path))
@@ -264,7 +265,7 @@ class GameApp(BoardApp):
                     self.session.accept_help()
                     self._hint_wanted = False
                     move = f"Hint: {MOVE_NAMES[hint.move]} {ARROWS[hint.move]}"
-                    self._message = "\n".join([move, *risk_lines(hint.analysis)])
+                    self._message = "\n".join([move, *value_lines(hint.analysis)])
                 self.redraw()
                 while self.autoplay and (wait := began + 1 / self.speed - time.monotonic()) > 0:
                     await asyncio.sleep(min(wait, 0.02))

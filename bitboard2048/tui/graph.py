@@ -9,6 +9,7 @@ from rich.segment import Segment
 from bitboard2048.core.themes import Theme
 from bitboard2048.review import Review
 from bitboard2048.review.results import GRADES
+from bitboard2048.search.units import Unit
 from bitboard2048.tui.board_art import Line, style
 
 HEIGHT = 4
@@ -21,7 +22,7 @@ _MARGIN = 6
 class Graph:
     def __init__(self, found: Review) -> None:
         after = [turn.value - turn.loss for turn in found.turns]
-        if found.unit == "survival":  # each line of text is a factor of ten
+        if Unit.of(found.unit).is_risk:  # each line of text is a factor of ten
             self._heights = [1 + math.log10(max(1 - value, 1e-9)) / HEIGHT for value in after]
             self._labels = ["100%", "10%", "1%", "0.1%"]
         else:

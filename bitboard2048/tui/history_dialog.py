@@ -20,12 +20,12 @@ _JUMPS = {"up": -1, "k": -1, "down": 1, "j": 1, "pageup": -_ROWS, "pagedown": _R
 _KEYS = "Enter: resume   v: review   d: delete   Esc: back"
 
 
-class Choice(NamedTuple):
+class Pick(NamedTuple):
     entry: Entry
     to_review: bool  # or else to resume
 
 
-class HistoryDialog(Dialog[Choice]):
+class HistoryDialog(Dialog[Pick]):
     """Draws only the rows in view, so it opens at once however many games there are."""
 
     DEFAULT_CSS = "HistoryDialog > VerticalScroll { width: 80; padding: 1 1; }"
@@ -65,7 +65,7 @@ class HistoryDialog(Dialog[Choice]):
         elif key == "escape" and not confirming:
             self.dismiss(None)
         elif key in ("enter", "v") and not confirming:
-            self.dismiss(Choice(entry, to_review=key == "v"))
+            self.dismiss(Pick(entry, to_review=key == "v"))
         elif key in ("d", "delete"):
             self._confirming = entry != self._current
             self._remark = "This game is being played: restart it first." * (entry == self._current)

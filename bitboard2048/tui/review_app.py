@@ -6,6 +6,7 @@ from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.review import Review
 from bitboard2048.review.results import GRADES
+from bitboard2048.search.units import Unit
 from bitboard2048.session import texts
 from bitboard2048.tui.base import ARROWS
 from bitboard2048.tui.graph import Graph
@@ -63,7 +64,7 @@ class ReviewApp(ReplayApp):
         return scene
 
     def _after(self, title: str, move: Move, value: float) -> Panel:
-        outcome = texts.outcome(value, self.found.unit)
+        outcome = Unit.of(self.found.unit).outcome(value)
         after, _ = self.timeline.board.slide(move)
         return Panel(f"{title} {MOVE_NAMES[move]} {ARROWS[move]}\n{outcome}", after)
 

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 
@@ -8,9 +10,9 @@ import pytest
 from bitboard2048 import Board, Game, Rules
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.evaluation import evaluate
-from bitboard2048.networks.survival import head, inputs
+from bitboard2048.networks.survival import head
 from bitboard2048.training import SurvivalNetwork
-from tests.support import DATA, plain_expectimax, played, random_bits
+from tests.support import DATA, ROOT, pack, plain_expectimax, played, random_bits
 
 FULL = "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"
 HARD = Board.parse("2 32 2 - / 4 256 512 2 / 8 64 8 - / 4 1024 8 4")
@@ -22,28 +24,24 @@ def plain_risk(after, network=None):
     weights, tiles = (network or SurvivalNetwork.load())._weights, after.exponents
     large = sorted({tile for tile in tiles if tile >= 7}, reverse=True)
     ranked = np.reshape([15 - large.index(tile) if tile >= 7 else tile for tile in tiles], (4, 4))
-    forms = [np.rot90(side, turns) for side in (ranked, ranked.T) for turns in range(4)]
-    grid = max(forms, key=lambda form: form.ravel()[::-1].tolist())
+    orientations = [np.rot90(side, turns) for side in (ranked, ranked.T) for turns in range(4)]
+    grid = max(orientations, key=lambda turned: turned.ravel()[::-1].tolist())
 
-    def packed(cells):
-        return sum(int(tile) << 4 * at for at, tile in enumerate(np.ravel(cells)))
-
-    fours = [*grid, *grid.T, *(grid[r : r + 2, c : c + 2] for c in range(3) for r in range(3))]
-    numbers = [table << 16 | packed(cells) for table, cells in enumerate(fours)]
-    for table, (r, c) in enumerate([(0, 0), (0, 1), (1, 0), (1, 1)]):
-        cells = packed(grid[r, c : c + 3]) | packed(grid[r + 1, c : c + 3]) << 16
-        numbers.append(inputs.TABLE_STARTS[17 + table] + (cells * 0x9E3779B1 % 2**32 >> 12))
+    bits, starts, numbers = pack(grid.ravel().tolist()), weights.design.table_starts, []
+    for (mask, multiplier, size), start in zip(weights.design.patterns, starts, strict=False):
+        numbers.append(start + ((bits & mask) // (mask & -mask) * multiplier % 2**64 >> 64 - size))
     total = sum(2**tile for tile in tiles if tile)
-    numbers.append(inputs.TABLE_STARTS[21] + sum(1 << tile - 7 for tile in large))
-    numbers.append(inputs.TABLE_STARTS[22] + 64 * (total >> 10).bit_count() + (total >> 4 & 63))
+    numbers.append(starts[-3] + sum(1 << tile - 7 for tile in large))
+    numbers.append(starts[-2] + 64 * (total >> 10).bit_count() + (total >> 4 & 63))
 
     at = np.searchsorted(weights.numbers, numbers).clip(max=len(weights.numbers) - 1)
     at = at[weights.numbers[at] == numbers]
     summed = weights.scales[at].astype(float) @ weights.rows[at]
     summed = (summed + weights.cells[range(16), grid.ravel()].sum(axis=0)) * weights.step[0]
-    layer, bias, output, skip, last = np.split(weights.head, [256, 272, 288, 304])
-    first = summed[:16] * (summed[16:] + 0.5).clip(0, 2)
-    hidden = first @ layer.reshape(16, 16) + bias
+    half = len(summed) // 2
+    layer, bias, output, skip, last = np.split(weights.head, np.cumsum([16 * half, 16, 16, half]))
+    first = summed[:half] * (summed[half:] + 0.5).clip(0, 2)
+    hidden = first @ layer.reshape(half, 16) + bias
     logit = np.maximum(hidden, 0.1 * hidden) @ output + first @ skip + last[0]
     return 1 / (1 + np.exp(-logit.clip(-16, 16)))
 
@@ -98,15 +96,38 @@ def test_it_plays_on_past_65536_and_in_any_base():
 
 def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     result = evaluate("expert,depth=1", games=60, seed=1)
-    assert result.mean_score > 300_000 and result.scores[:3].tolist() == [387400, 833920, 385508]
+    assert result.mean_score > 440_000 and result.scores[:3].tolist() == [387400, 833920, 385508]
     shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
     assert len(shipped.read_bytes()) <= 16_000_000
+
+
+def regret(agent):
+    """The mean risk that its moves add on some hard boards, by a far deeper search."""
+    rows = np.loadtxt(DATA / "hard-boards.txt", str)
+    truth, boards = rows[:, 1:].astype(float), [int(bits, 16) for bits in rows[:, 0]]
+    chosen = np.nanargmax(agent.batch_values(boards), axis=1)
+    return np.mean(truth[range(len(boards)), chosen] - np.nanmin(truth, axis=1))
+
+
+def test_the_network_chooses_well_and_the_search_far_better():
+    shallow, searched = regret(ExpertAgent(1)), regret(ExpertAgent())
+    print(shallow, searched)
+    assert shallow < 0.003 and searched < shallow / 4
+
+
+def test_the_tuner_of_the_search_runs():
+    path, options = ROOT / "tools" / "tune_effort.py", ["--boards", "30", "--reference", "4"]
+    lines = subprocess.check_output([sys.executable, path, *options], text=True).splitlines()
+    first, last = (float(lines[at].split()[-3]) for at in (0, -1))
+    assert lines[0].startswith("now   one_move=32, margin=0.12") and 0 <= last <= first
 
 
 def test_the_frozen_sample():
     network = SurvivalNetwork.load(DATA / "v1.survival")
     expected = {m: plain_risk(CRAMPED.slide(m)[0], network) for m in CRAMPED.legal_moves()}
     assert risks(ExpertAgent(1, weights=network), CRAMPED) == pytest.approx(expected, rel=2e-3)
+    released = [0.8805032595992088, 0.8806492984294891, 0.0]
+    assert list(ExpertAgent(2, weights=network).values(CRAMPED).values()) == released
     with pytest.raises(ValueError, match="4x4 only, not 1x2"):
         ExpertAgent(weights=network)(Board.parse("2 2"))
     with pytest.raises(ValueError, match="an n-tuple network, for ntuple, and not a survival"):

@@ -17,17 +17,18 @@ class Counting(NamedTuple):
 
 
 @kernel
-def ask(form, boards, values):
+def ask(estimator, boards, values):
     for at in range(0, len(boards), MAX_BOARDS):
-        estimate(form, boards[at:], min(MAX_BOARDS, len(boards) - at), values[at:])
+        estimate(estimator, boards[at:], min(MAX_BOARDS, len(boards) - at), values[at:])
 
 
 def test_a_memo_gives_each_board_its_own_value_and_spares_the_work():
     chance, memo = np.random.default_rng(1), with_memo(Counting(np.zeros(1, np.uint64)))
     many = chance.integers(1, 2**64, 4 * len(memo.entries), np.uint64)  # so that they collide
-    for pool, most_asked in ((many, 300_000), (many[:20], MAX_BOARDS + 20)):
+    # A quarter of the large pool fits, so about that share of the work is spared.
+    for pool, most_asked in ((many, 245_000), (many[:20], MAX_BOARDS + 20)):
         boards, values = chance.choice(pool, 300_000), np.empty(300_000, np.float32)
-        memo.form.asked[0] = 0
+        memo.estimator.asked[0] = 0
         ask(memo, boards, values)
         assert (values == boards & 0xFFFFFF).all()
-        assert 0 < memo.form.asked[0] <= most_asked
+        assert 0 < memo.estimator.asked[0] <= most_asked

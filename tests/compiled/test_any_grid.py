@@ -50,7 +50,7 @@ def facts(grid, cells, move):
 @pytest.mark.parametrize("base", [2, 3])
 @pytest.mark.parametrize("size", SIZES)
 def test_64_bits(size, base):
-    grid = grids.new_small(size, base)
+    grid = grids.new_packed_grid(size, base)
 
     def packed(board):
         return facts(grid, np.array(board.exponents), 0)[0]
@@ -88,7 +88,7 @@ def test_a_game_goes_on_across_slices():
     assert result.moves.tolist() == [2100] * 2
     cells = np.array(Game(rules, game_seed(1, 0)).board.exponents, np.uint8)
     start = cells.copy()
-    path = any_grid.play_noting(any_grid.new_player(64, 64, 0.1), cells, game_seed(1, 0), 2100)
+    path = any_grid.play_noting(any_grid.new_player(Rules(64, 64)), cells, game_seed(1, 0), 2100)
     assert any_grid.scores_between(start[None], cells[None], len(path), 2)[0] == result.scores[0]
 
 

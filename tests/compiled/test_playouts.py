@@ -8,8 +8,6 @@ import pytest
 from bitboard2048 import Board, Game, Rules, batch, game_seed, rng
 from bitboard2048.agents import RandomAgent
 from bitboard2048.batch import any_grid
-from bitboard2048.batch.few_playouts import play_few
-from bitboard2048.batch.playout_slices import play_range
 from bitboard2048.evaluation import benchmark
 from tests.support import pack, posix_only, python, random_bits, start
 
@@ -98,29 +96,10 @@ print(b.signature(b.through_jit(100)), b.signature(b.through_playouts(100)))"""
     assert printed.split() == [benchmark.signature(benchmark.through_game(100))] * 2
 
 
-@pytest.mark.parametrize(("opening", "big_spawn"), [("random", 0.1), ("small", 0.5), ("random", 1)])
-def test_the_games_played_in_numpy_are_the_compiled_ones(opening, big_spawn):
-    compiled = play_range(range(2000), 2**64 - 1, opening, big_spawn)
-    for ours, theirs in zip(play_few(2000, 2**64 - 1, opening, big_spawn), compiled, strict=False):
-        assert ours.dtype == theirs.dtype and np.array_equal(ours, theirs)
-
-
-def test_only_a_small_first_call_does_without_numba():
-    code = """
-import sys
-from bitboard2048 import batch
-for count in {}:
-    print(batch.random_playouts(count, seed=1).scores[:100].sum(), "numba" in sys.modules)"""
-    total = str(batch.random_playouts(100, seed=1).scores.sum())
-    assert python(code.format((100, 100))).split() == [total, "False", total, "True"]
-    assert python(code.format((20_000,))).split() == [total, "True"]
-    assert python(code.format((0,))).split() == ["0", "False"]
-
-
 @pytest.mark.parametrize("size", [(1, 2), (5, 1), (2, 2), (3, 3), (2, 7), (5, 4), (15, 17)])
 @pytest.mark.parametrize("limit", [0, 3, 2100])
 def test_games_side_by_side_on_any_grid_are_those_played_alone(size, limit):
-    chance, player = np.random.default_rng(1), any_grid.new_player(*size, 0.3)
+    chance, player = np.random.default_rng(1), any_grid.new_player(Rules(*size, big_spawn=0.3))
     count, cells = 150 if size[0] < 15 else 9, size[0] * size[1]
     starts = chance.choice(np.array([0, 0, 1, 2, 3, 130, 200], np.uint8), (count, cells))
     starts[0], seeds = 0, batch.game_seed(1, np.arange(count))

@@ -67,11 +67,25 @@ def test_solutions_are_those_of_the_definition(rules, goal):
         assert solution.values(board) == pytest.approx(moves(board), rel=1e-12)
 
 
-def test_the_published_counts_and_the_estimates_of_them():
+def test_the_published_counts():
     for size, states in {(2, 2): 110, (2, 3): 21_752, (2, 4): 4_980_767}.items():
         assert solve(Rules(*size, start="random")).states == states
-    for size, states in {(2, 4): 4_980_767, (3, 3): 48_713_519, (3, 4): 1.15e12}.items():
-        assert 0.8 < Problem.of(Rules(*size), "score").estimated_states() / states < 1.25
+
+
+@pytest.mark.parametrize(
+    ("size", "big_spawn", "goal"),
+    [
+        ((2, 3), 0.1, "score"),
+        ((2, 3), 0, "score"),
+        ((2, 4), 0, "score"),
+        ((2, 4), 0.1, 32),
+        ((3, 3), 0.1, 16),
+        ((2, 5), 0.1, 16),
+    ],
+)
+def test_the_estimate_holds_for_games_that_it_was_not_fitted_to(size, big_spawn, goal):
+    rules = Rules(*size, big_spawn=big_spawn, start="random")
+    assert 0.5 < Problem.of(rules, goal).estimated_states() / solve(rules, goal).states < 2
 
 
 @pytest.mark.parametrize(

@@ -9,26 +9,27 @@ from bitboard2048.errors import FormatError
 from bitboard2048.evaluation import evaluate
 from bitboard2048.jit import vectors
 from bitboard2048.networks.survival import head
-from bitboard2048.networks.survival.head import WIDTH
+from bitboard2048.networks.survival.design import FIRST
 from bitboard2048.training import SurvivalNetwork, train
 from bitboard2048.training.survival import learning
+from tests.agents.test_expert import CRAMPED, plain_risk, risks
 from tests.support import DATA, run
 
 
 @numba.njit
 def logit_and_gradient(model, sums, by_sums):
-    total = vectors.load(sums, 0, WIDTH)
+    total = vectors.load(sums, 0, vectors.lanes(model.width))
     logit, hidden = head.forward(model.common.head, total, model.active)
     vectors.store(by_sums, 0, learning.backward(model, total, hidden, np.float32(1)))
     return logit
 
 
 def test_the_gradient_is_that_of_finite_differences():
-    random, none = np.random.default_rng(0), np.zeros(0, np.float32)
-    model = learning.new_model(none, none, learning.new_common())
-    model.common.head[:] = random.normal(0, 0.4, head.HEAD_SIZE)
+    random, none = np.random.default_rng(0), np.zeros((0, FIRST.width), np.float32)
+    model = learning.new_model(FIRST, none, none)
+    model.common.head[:] = random.normal(0, 0.4, head.head_size(FIRST.width))
     learning.move_head(model, 0.0)
-    sums, by_sums = random.normal(0, 0.8, (2, head.WIDTH)).astype(np.float32)
+    sums, by_sums = random.normal(0, 0.8, (2, FIRST.width)).astype(np.float32)
     logit_and_gradient(model, sums, by_sums)
     for weights, gradient in ((model.common.head, model.gradient.copy()), (sums, by_sums.copy())):
         differences = []
@@ -76,3 +77,11 @@ def test_the_frozen_sample_resumes_and_damage_is_refused(tmp_path):
         path.write_bytes(bad)
         with pytest.raises(FormatError, match=words):
             SurvivalNetwork.load(path)
+
+
+def test_a_network_of_another_design_plays_beside_the_shipped_one():
+    network, board = SurvivalNetwork.load(DATA / "v2.survival"), CRAMPED
+    assert network._weights.design.width == 16 and len(network._weights.design.patterns) == 5
+    for each in (network, SurvivalNetwork.load(), network):
+        expected = {move: plain_risk(board.slide(move)[0], each) for move in board.legal_moves()}
+        assert risks(ExpertAgent(1, weights=each), board) == pytest.approx(expected, rel=2e-3)

@@ -10,7 +10,7 @@ from bitboard2048.agents import NTupleAgent
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.networks.ntuple.kernels import new_lookup
 from bitboard2048.networks.ntuple.patterns import as_patterns
-from bitboard2048.networks.tensor_file import open_tensors
+from bitboard2048.tensor_file import open_tensors
 from bitboard2048.training import Network, train
 from bitboard2048.training.ntuple import kernels
 from bitboard2048.training.ntuple.course import NTupleCourse

@@ -21,7 +21,7 @@ from numba import float32, int64, uint64
 from bitboard2048.jit import vectors
 from bitboard2048.jit.arrays import aligned, aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
-from bitboard2048.jit.grids import FULL, Size, new_small
+from bitboard2048.jit.grids import FULL, Size, new_packed_grid
 from bitboard2048.networks.ntuple.patterns import Patterns
 
 _AT_ONCE = 8  # boards whose weights are awaited together
@@ -49,7 +49,7 @@ def new_lookup(
 @lru_cache(maxsize=8)
 def _parts(patterns: Patterns, size: Size) -> Array:
     """If the grid is no square, each of its four symmetries counts twice."""
-    places = np.resize(new_small(size).places, (8, size[0] * size[1])).astype(np.int64)
+    places = np.resize(new_packed_grid(size).places, (8, size[0] * size[1])).astype(np.int64)
     of_bit = np.zeros((64, len(patterns), 8), np.uint32)
     for number, cells in enumerate(patterns):
         half = len(cells) // 2

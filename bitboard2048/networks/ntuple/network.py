@@ -14,7 +14,7 @@ from bitboard2048._util.machine import check_memory
 from bitboard2048.batch.arguments import as_boards
 from bitboard2048.core.rules import parse_size
 from bitboard2048.errors import Bitboard2048Error, FormatError, InvalidValueError
-from bitboard2048.jit.grids import FULL, Size, new_small
+from bitboard2048.jit.grids import FULL, Size, new_packed_grid
 from bitboard2048.networks.ntuple.kernels import network_values, new_lookup
 from bitboard2048.networks.ntuple.patterns import (
     MAX_WEIGHTS,
@@ -24,14 +24,15 @@ from bitboard2048.networks.ntuple.patterns import (
     patterns_text,
     weight_count,
 )
-from bitboard2048.networks.tensor_file import (
+from bitboard2048.search.evaluator import Evaluator, Terms
+from bitboard2048.search.units import Unit
+from bitboard2048.tensor_file import (
     NTUPLE,
     NTUPLE_OFF_4X4,
     TensorFile,
     open_tensors,
     write_tensors,
 )
-from bitboard2048.search.evaluator import Evaluator, Terms
 
 NETWORK_TOP = 14  # training seldom reaches 32768, so a network plays better without one
 
@@ -117,13 +118,15 @@ class Network:
 
 
 class NetworkEvaluator(Evaluator):
-    unit = "points"
+    unit = Unit.POINTS
 
     def __init__(self, network: Network, shrink: int) -> None:
         self._network, self.size, self.terms = network, network.size, Terms(shrink=shrink)
 
     def for_packed(self) -> Any:
-        return new_lookup(self._network.patterns, self._network.weights, self.size)
+        weights = self._network.weights.view()
+        weights.flags.writeable = False  # as a loaded network's are, so that one search serves all
+        return new_lookup(self._network.patterns, weights, self.size)
 
 
 def _packed(exponents: ArrayLike, size: Size) -> NDArray[np.uint64]:
@@ -136,7 +139,7 @@ def _packed(exponents: ArrayLike, size: Size) -> NDArray[np.uint64]:
         raise InvalidValueError(
             "afterstates must be exponents from 0 to 15, shaped (n, {}, {})".format(*size)
         )
-    shifted = cells.astype(np.uint64) << new_small(size).places[0].reshape(size)
+    shifted = cells.astype(np.uint64) << new_packed_grid(size).places[0].reshape(size)
     return np.asarray(shifted.sum(axis=(1, 2), dtype=np.uint64))
 
 

@@ -39,13 +39,13 @@ def as_size(size: object) -> Size:
 def _placed(shapes: Iterable[tuple[int, ...]], size: Size) -> Patterns:
     """Each shape in every place where it fits, lying or standing, but no symmetry of another."""
     (rows, cols), found = size, dict[tuple[int, ...], tuple[int, ...]]()
-    forms = [list_engine.transform(tuple(range(rows * cols)), cols, each) for each in Symmetry]
+    turnings = [list_engine.transform(tuple(range(rows * cols)), cols, each) for each in Symmetry]
     for shape, standing, top, left in product(shapes, (False, True), range(rows), range(cols)):
         offsets = [(row, col) for row, length in enumerate(shape) for col in range(length)]
         places = [(top + b, left + a) if standing else (top + a, left + b) for a, b in offsets]
         if all(row < rows and col < cols for row, col in places):
             cells = tuple(sorted(row * cols + col for row, col in places))
-            images = [sorted(form[c] for c in cells) for form in forms[: 8 if rows == cols else 4]]
+            images = [sorted(to[c] for c in cells) for to in turnings[: 8 if rows == cols else 4]]
             found.setdefault(tuple(min(images)), cells)
     return tuple(found.values())
 

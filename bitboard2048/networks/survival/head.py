@@ -12,26 +12,16 @@ same bits, and plays the same game.
 
 from typing import Any
 
-from numba import float32
+from numba import float32, int64
 
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.search.evaluator import Terms
 
 DISCOUNT = 0.995  # a loss that is one move further off counts this much less
-WIDTH = 32  # of a row
-GATED = WIDTH // 2
 HIDDEN = 16
 LEAK = 0.1
 GATE_AT_REST, GATE_TOP = 0.5, 2.0
-
-# Where each part starts in the head's one array. LAYER is [GATED, HIDDEN].
-LAYER = 0
-LAYER_BIAS = LAYER + GATED * HIDDEN
-OUTPUT = LAYER_BIAS + HIDDEN
-SKIP = OUTPUT + HIDDEN
-BIAS = SKIP + GATED
-HEAD_SIZE = BIAS + 1
 
 LOGIT_LIMIT = 16.0  # risks stay over 1e-7
 # The search adds up minus the risk, which float32 holds far more finely than 1 less it.
@@ -46,22 +36,42 @@ def gated(total: Any) -> tuple[Any, Any]:
 
 
 @helper
+def parts(inputs: int) -> tuple[int, int, int, int]:
+    """Where the layer's bias, the output, the skip and the last bias start in the head's one array.
+
+    First comes the layer, [inputs, HIDDEN]. It has half as many `inputs` as a row is wide.
+    """
+    layer_bias = inputs * HIDDEN
+    return (
+        layer_bias,
+        layer_bias + HIDDEN,
+        layer_bias + 2 * HIDDEN,
+        layer_bias + 2 * HIDDEN + inputs,
+    )
+
+
+def head_size(width: int) -> int:
+    return parts(width // 2)[-1] + 1
+
+
+@helper
 def forward(head: Array, total: Any, active: Array) -> tuple[Word, Any]:
     """The logit of the risk, and the hidden layer. `active` is left holding the products."""
     signal, gate = gated(total)
-    first = signal * gate
+    first, inputs = signal * gate, vectors.lanes(signal)
+    layer_bias, output, skip, bias = parts(int64(inputs))
     vectors.store(active, 0, first)
-    a = vectors.load(head, LAYER_BIAS, HIDDEN)
+    a = vectors.load(head, layer_bias, HIDDEN)
     b = c = d = vectors.spread(float32(0), HIDDEN)
-    for at in range(0, GATED, 4):  # four sums, so that the additions overlap
-        a = a + vectors.load(head, LAYER + at * HIDDEN, HIDDEN) * active[at]
-        b = b + vectors.load(head, LAYER + (at + 1) * HIDDEN, HIDDEN) * active[at + 1]
-        c = c + vectors.load(head, LAYER + (at + 2) * HIDDEN, HIDDEN) * active[at + 2]
-        d = d + vectors.load(head, LAYER + (at + 3) * HIDDEN, HIDDEN) * active[at + 3]
+    for at in range(0, inputs, 4):  # four sums, so that the additions overlap
+        a = a + vectors.load(head, at * HIDDEN, HIDDEN) * active[at]
+        b = b + vectors.load(head, (at + 1) * HIDDEN, HIDDEN) * active[at + 1]
+        c = c + vectors.load(head, (at + 2) * HIDDEN, HIDDEN) * active[at + 2]
+        d = d + vectors.load(head, (at + 3) * HIDDEN, HIDDEN) * active[at + 3]
     hidden = (a + b) + (c + d)
     hidden = vectors.maximum(hidden, hidden * LEAK)
-    through = vectors.total(hidden * vectors.load(head, OUTPUT, HIDDEN))
-    return through + vectors.total(first * vectors.load(head, SKIP, GATED)) + head[BIAS], hidden
+    through = vectors.total(hidden * vectors.load(head, output, HIDDEN))
+    return through + vectors.total(first * vectors.load(head, skip, inputs)) + head[bias], hidden
 
 
 @helper

@@ -8,13 +8,12 @@ from numba import float32, int16, int64, uint64
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import prefetch
-from bitboard2048.networks.survival.head import WIDTH, forward, sigmoid
+from bitboard2048.networks.survival.design import Design
+from bitboard2048.networks.survival.head import forward, sigmoid
 from bitboard2048.networks.survival.inputs import (
     BATCH,
-    FEATURES,
-    FOURS,
-    PATTERNS,
     Inputs,
+    count_features,
     new_inputs,
     read_cells,
     read_packed,
@@ -27,6 +26,8 @@ class Tables(NamedTuple):
     pairs: Array  # [byte of the board, its value]: the sum of its two cells' rows
     head: Array
     step: float  # what 1 in the sum stands for
+    width: Any  # a `lane_marker`
+    first_large: int  # the first pattern whose places are too many to stay in the cache
 
 
 class SurvivalOnPacked(NamedTuple):
@@ -51,35 +52,37 @@ class SurvivalOnCells(NamedTuple):
         _negative_risks(self, count, values)
 
 
-def new_scratch() -> tuple[Inputs, Array, Array]:
-    """What either form needs besides the tables."""
-    return new_inputs(), np.zeros((BATCH, FEATURES), np.uint32), np.zeros(WIDTH, np.float32)
+def new_scratch(design: Design) -> tuple[Inputs, Array, Array]:
+    """What either estimator needs besides the tables."""
+    places = np.zeros((BATCH, design.features), np.uint32)
+    return new_inputs(design), places, np.zeros(design.width, np.float32)
 
 
 @helper
-def _negative_risks(form: Any, count: Word, values: Array) -> None:
+def _negative_risks(estimator: Any, count: Word, values: Array) -> None:
     """Each step is done for all the boards, so that their waits for memory overlap."""
-    tables, rows = form.tables, form.inputs.rows
+    tables, inputs, places = estimator.tables, estimator.inputs, estimator.places
+    width, features = vectors.lanes(tables.width), count_features(inputs)
     for board in range(uint64(count)):
-        for feature in range(FOURS, PATTERNS):  # the hashed ones are seldom in the cache
-            prefetch(tables.places, rows[uint64(feature * BATCH) + board])
+        for feature in range(uint64(tables.first_large), features - uint64(2)):
+            prefetch(tables.places, inputs.rows[feature * uint64(BATCH) + board])
     # Written over `rows`, they would lie 4 KB from the next reads, and a CPU may wait for such.
     for board in range(uint64(count)):
-        for feature in range(FEATURES):
-            place = tables.places[rows[uint64(feature * BATCH) + board]]
-            form.places[board, feature] = place
-            prefetch(tables.rows, uint64(place >> 8) * uint64(WIDTH))
+        for feature in range(features):
+            place = tables.places[inputs.rows[feature * uint64(BATCH) + board]]
+            places[board, feature] = place
+            prefetch(tables.rows, uint64(place >> 8) * uint64(width))
     for board in range(uint64(count)):
-        total, bits = vectors.spread(int16(0), WIDTH), form.inputs.boards[board]
+        total, bits = vectors.spread(int16(0), width), inputs.boards[board]
         for byte in range(8):
             pair = 256 * byte + int64(bits >> 8 * byte & uint64(255))
-            total = total + vectors.load(tables.pairs, pair * WIDTH, WIDTH)
-        for feature in range(FEATURES):
-            place = int64(form.places[board, feature])
-            row = vectors.convert(vectors.load(tables.rows, (place >> 8) * WIDTH, WIDTH), int16)
+            total = total + vectors.load(tables.pairs, pair * width, width)
+        for feature in range(features):
+            place = int64(places[board, feature])
+            row = vectors.convert(vectors.load(tables.rows, (place >> 8) * width, width), int16)
             total = total + row * (place & 255)
         values[board], _ = forward(
-            tables.head, vectors.convert(total, float32) * tables.step, form.active
+            tables.head, vectors.convert(total, float32) * tables.step, estimator.active
         )
     for board in range(uint64(count)):
         values[board] = -sigmoid(values[board])

@@ -12,22 +12,24 @@ from bitboard2048._util.checks import as_int
 from bitboard2048._util.files import StrPath
 from bitboard2048.jit.arrays import aligned
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.survival.head import HEAD_SIZE, RISK_TERMS, WIDTH
+from bitboard2048.jit.vectors import lane_marker
+from bitboard2048.networks.survival.design import FIRST, Design, read_design
+from bitboard2048.networks.survival.head import RISK_TERMS, head_size
 from bitboard2048.networks.survival.inference import (
     SurvivalOnCells,
     SurvivalOnPacked,
     Tables,
     new_scratch,
 )
-from bitboard2048.networks.survival.inputs import ROWS, TABLE_STARTS
-from bitboard2048.networks.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.memo import Memo, with_memo
+from bitboard2048.search.units import Unit
+from bitboard2048.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
 
 SHIPPED_BYTES = 16_000_000
 
-_ROW_BYTES = WIDTH + 6
-_OTHER_BYTES = 2 * 256 * WIDTH + 4 * HEAD_SIZE + 2000  # with room for the header
+_HEADER_BYTES = 2000
+_CACHED_BITS = 16  # the places of a table this small stay in the cache
 _LARGEST_TILE = 17  # that a game can make; only made-up boards are shrunk
 _LEVELS = 4  # of `experience`, for each doubling
 
@@ -42,6 +44,10 @@ class Weights(NamedTuple):
     cells: Array  # int16 [cell, tile], in steps
     head: Array
     step: Array  # one float
+    design: Design = FIRST
+
+    def tensors(self) -> dict[str, Array]:
+        return dict(zip(self._fields, self[:-1], strict=False)) | self.design.tensors()
 
     def exact_rows(self) -> Array:
         exact: Array = self.rows * (self.scales * self.step)[:, None]
@@ -53,9 +59,11 @@ class Weights(NamedTuple):
         return sums
 
 
-def rounded(numbers: Array, rows: Array, sums: Array, cells: Array, head: Array) -> Weights:
+def rounded(
+    design: Design, numbers: Array, rows: Array, sums: Array, cells: Array, head: Array
+) -> Weights:
     """Weights from the floats of training, on the finest scale at which no sum can overflow."""
-    tables = np.split(np.abs(rows), np.searchsorted(numbers, TABLE_STARTS))
+    tables = np.split(np.abs(rows), np.searchsorted(numbers, design.table_starts))
     peaks = [table.max(axis=0, initial=0) for table in tables]
     bound = (sum(peaks) + np.abs(cells).max(axis=1).sum(axis=0)).max()
     step = np.array([max(bound, 1) / 30_000], np.float32)
@@ -68,23 +76,25 @@ def rounded(numbers: Array, rows: Array, sums: Array, cells: Array, head: Array)
         np.rint(cells / step).astype(np.int16),
         head.copy(),
         step,
+        design,
     )
 
 
 def read_weights(file: TensorFile) -> Weights:
-    count = file.length("numbers")
-    if count > ROWS:
-        raise file.damaged(f"it has {count:,} rows, and the limit is {ROWS:,}")
+    design, count = read_design(file), file.length("numbers")
+    if count > design.rows:
+        raise file.damaged(f"it has {count:,} rows, and the limit is {design.rows:,}")
     weights = Weights(
         file.read("numbers", np.uint32, (count,)),
-        file.read("rows", np.int8, (count, WIDTH)),
+        file.read("rows", np.int8, (count, design.width)),
         file.read("scales", np.uint8, (count,)),
         file.read("experience", np.uint8, (count,)),
-        file.read("cells", np.int16, (16, 16, WIDTH)),
-        file.read("head", np.float32, (HEAD_SIZE,)),
+        file.read("cells", np.int16, (16, 16, design.width)),
+        file.read("head", np.float32, (head_size(design.width),)),
         file.read("step", np.float32, (1,)),
+        design,
     )
-    if weights.numbers.max(initial=0) >= ROWS:
+    if weights.numbers.max(initial=0) >= design.rows:
         raise file.damaged("it has a row that no board reads")
     if max(np.abs(weights.head).max(), abs(weights.step[0])) > 1e6:  # or sums could be NaN
         raise file.damaged("its weights are far too large")
@@ -109,24 +119,30 @@ class SurvivalNetwork:
 
         Training that resumes from such a file adds no rows, and teaches these to do without them.
         """
-        weights, room = self._weights, ROWS
+        weights, room = self._weights, len(self._weights.numbers)
         if max_bytes is not None:
-            room = (as_int(max_bytes, "max_bytes", _OTHER_BYTES) - _OTHER_BYTES) // _ROW_BYTES
+            tensors = list(weights.tensors().values())
+            fixed = _HEADER_BYTES + sum(tensor.nbytes for tensor in tensors[4:])
+            room = (as_int(max_bytes, "max_bytes", fixed) - fixed) // (weights.design.width + 6)
         if room < len(weights.numbers):
             loss = weights.squared_gradients() * np.square(weights.exact_rows()).sum(axis=1)
             kept = np.sort(np.argsort(-loss, kind="stable")[:room])
             weights = Weights._make([tensor[kept] for tensor in weights[:4]] + list(weights[4:]))
-        write_tensors(path, SURVIVAL, weights._asdict(), {})
+        write_tensors(path, SURVIVAL, weights.tensors(), {}, weights.design.version)
 
     @cached_property
     def _tables(self) -> Tables:
-        weights, places = self._weights, np.zeros(ROWS, np.uint32)
+        weights, design = self._weights, self._weights.design
+        places = np.zeros(design.rows, np.uint32)
         # The rows that are read most go side by side, so that they share pages and cache lines.
         order = np.argsort(~weights.experience, kind="stable")
         places[weights.numbers[order]] = np.arange(len(order)) << 8 | weights.scales[order]
-        rows = np.concatenate([weights.rows[order], np.zeros((1, WIDTH), np.int8)])
+        rows = np.concatenate([weights.rows[order], np.zeros((1, design.width), np.int8)])
         pairs = weights.cells[1::2, :, None] + weights.cells[::2, None, :]
-        return Tables(places, aligned(rows), aligned(pairs), aligned(weights.head), weights.step[0])
+        large = [at for at, pattern in enumerate(design.patterns) if pattern.bits > _CACHED_BITS]
+        arrays = places, aligned(rows), aligned(pairs), aligned(weights.head)
+        width, first_large = lane_marker(design.width), min(large, default=len(design.patterns))
+        return Tables(*arrays, weights.step[0], width, first_large)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SurvivalNetwork, (self._weights,)
@@ -142,15 +158,15 @@ def _shipped() -> SurvivalNetwork:
 
 
 class SurvivalEvaluator(Evaluator):
-    unit = "survival"
+    unit = Unit.SURVIVAL
     terms = RISK_TERMS._replace(shrink=_LARGEST_TILE)
     offset = 1.0
 
     def __init__(self, network: SurvivalNetwork) -> None:
-        self._tables = network._tables
+        self._tables, self._design = network._tables, network._weights.design
 
     def for_packed(self) -> Memo:
-        return with_memo(SurvivalOnPacked(self._tables, *new_scratch()))
+        return with_memo(SurvivalOnPacked(self._tables, *new_scratch(self._design)))
 
     def for_cells(self) -> SurvivalOnCells:
-        return SurvivalOnCells(self._tables, *new_scratch())
+        return SurvivalOnCells(self._tables, *new_scratch(self._design))

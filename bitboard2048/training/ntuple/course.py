@@ -15,7 +15,7 @@ from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.compiler import Array
 from bitboard2048.networks.ntuple.kernels import new_lookup
 from bitboard2048.networks.ntuple.network import Network, read_network, write_network
-from bitboard2048.networks.tensor_file import TensorFile, is_finite
+from bitboard2048.tensor_file import TensorFile, is_finite
 from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Curve, Lap
 from bitboard2048.training.ntuple import kernels

@@ -41,13 +41,13 @@ class Lanes(NamedTuple):
     games: Array
     trails: Array  # [lane]: the weight indexes of the afterstate that awaits its update
     grid: Any
-    thresholds: tuple[Word, Word]
+    thresholds: stream.Thresholds
 
 
 def new_lanes(patterns: int, rules: Rules) -> Lanes:
     arrays = np.zeros(LANES, _GAME), np.zeros((LANES, 8 * patterns), np.uint32)
     grid = grids.new_grid((rules.rows, rules.cols))
-    return Lanes(*arrays, grid, stream.thresholds(rules.start, rules.big_spawn))
+    return Lanes(*arrays, grid, stream.thresholds(rules))
 
 
 @inline

@@ -12,11 +12,10 @@ from bitboard2048._util.machine import check_memory
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.survival import head
-from bitboard2048.networks.survival.head import GATED, HIDDEN, WIDTH
-from bitboard2048.networks.survival.inputs import ROWS
+from bitboard2048.networks.survival.design import FIRST, Design
+from bitboard2048.networks.survival.head import HIDDEN, head_size, parts
 from bitboard2048.networks.survival.network import SurvivalNetwork, read_weights, rounded
-from bitboard2048.networks.tensor_file import SURVIVAL, TensorFile, is_finite, write_tensors
+from bitboard2048.tensor_file import SURVIVAL, TensorFile, is_finite, write_tensors
 from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Lap, thinned
 from bitboard2048.training.survival import episodes as play
@@ -26,7 +25,7 @@ from bitboard2048.training.survival.stages import estimated_lap, remembered, sta
 
 DEFAULT_RATE = 0.25
 
-_PEAK_BYTES = 2_700_000_000  # while a long run is saved
+_PEAK_BYTES = 16  # for each number in a row, while a long run is saved
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 16  # a slice of work: about a thirtieth of a second
 # A young network settles on whichever layout of large tiles it happens on, and some are far worse.
@@ -40,13 +39,13 @@ class SurvivalCourse(Course):
 
     closed = False  # whether it takes no new rows, having been saved for play
 
-    def __init__(self, seed: int) -> None:
-        check_memory(_PEAK_BYTES, "training the survival network")
-        self.seed, self.curve = seed, []
+    def __init__(self, seed: int, design: Design = FIRST) -> None:
+        check_memory(_PEAK_BYTES * design.rows * design.width, "training the survival network")
+        self.seed, self.curve, self._design = seed, [], design
         self.use_rate(DEFAULT_RATE)
-        self._rows, self._row_sums = aligned_zeros(ROWS * WIDTH, "f4"), np.zeros(ROWS, np.float32)
-        self._common = new_common()
-        self._common.head[:] = _first_head(seed)
+        self._rows = aligned_zeros(design.rows * design.width, np.float32).reshape(design.rows, -1)
+        self._row_sums, self._common = np.zeros(design.rows, np.float32), new_common(design.width)
+        self._common.head[:] = _first_head(seed, design.width)
         self._common.variance[:] = 100  # far too high, so that the head starts gently
         boards, entered = np.zeros((STAGES, KEPT), np.uint64), np.zeros(STAGES, np.int64)
         self._stages = Stages(boards, entered, np.ones(STAGES))
@@ -55,7 +54,8 @@ class SurvivalCourse(Course):
     @staticmethod
     def load(file: TensorFile, seed: int) -> SurvivalCourse:
         """The state in a file. One that was saved for play goes on from its rounded weights."""
-        weights, course = read_weights(file), SurvivalCourse(seed)
+        weights = read_weights(file)
+        course = SurvivalCourse(seed, weights.design)
         rows, sums, common = weights.exact_rows(), weights.squared_gradients(), course._common
         if "training" in file.notes:
             with course.reading_notes(file) as saved:
@@ -72,7 +72,7 @@ class SurvivalCourse(Course):
             common.cell_sums[:] = sums.sum() / 256
         if course.closed:
             course._row_sums[:] = np.inf  # which makes a row's rate 0
-        course._rows.reshape(ROWS, WIDTH)[weights.numbers] = rows
+        course._rows[weights.numbers] = rows
         course._row_sums[weights.numbers] = sums
         return course
 
@@ -86,7 +86,7 @@ class SurvivalCourse(Course):
         self._first_rate, self._planned = self.rate, range(self.episodes, self.episodes + episodes)
         self._lap_outcomes, self._lap_began = np.zeros_like(self._outcomes), self.episodes
         self._laps = thinned(self.curve)
-        self._models = [new_model(self._rows, self._row_sums, new_common()) for _ in range(threads)]
+        self._models = [new_model(self._design, self._rows, self._row_sums) for _ in range(threads)]
         self._lanes = [play.new_lanes(self.rules) for _ in range(threads)]
         self._share()
         return [partial(self._advance, *own) for own in zip(self._models, self._lanes, strict=True)]
@@ -128,25 +128,29 @@ class SurvivalCourse(Course):
         return estimated_lap(self.episodes, self._outcomes)
 
     def file_size(self) -> int:
-        return ROWS * (5 * WIDTH + 10) * 2 // 3  # the other rows do not occur
+        return (5 * self._rows.size + 10 * len(self._rows)) * 2 // 3  # the other rows do not occur
 
     def settle(self, out: Path | None) -> SurvivalNetwork:
         self.curve = self._laps + [self.running()] * (self.episodes > self._lap_began)
         numbers, common = np.flatnonzero(np.nan_to_num(self._row_sums, posinf=0)), self._common
-        rows, sums = self._rows.reshape(ROWS, WIDTH)[numbers], self._row_sums[numbers]
-        weights = rounded(numbers, rows, sums, common.cells.reshape(16, 16, WIDTH), common.head)
+        rows, sums = self._rows[numbers], self._row_sums[numbers]
+        cells = common.cells.reshape(16, 16, -1)
+        weights = rounded(self._design, numbers, rows, sums, cells, common.head)
         if out is not None:
             exact = {"rows": rows, "row_sums": sums} | self._other_tensors()
-            tensors = weights._asdict() | {f"training.{name}": t for name, t in exact.items()}
-            write_tensors(out, SURVIVAL, tensors, self.notes("final_rate", "closed"))
+            tensors = weights.tensors() | {f"training.{name}": t for name, t in exact.items()}
+            write_tensors(
+                out, SURVIVAL, tensors, self.notes("final_rate", "closed"), self._design.version
+            )
         return SurvivalNetwork(weights)
 
 
-def _first_head(seed: int) -> Array:
+def _first_head(seed: int, width: int) -> Array:
     """Rows start at 0, so the head must start uneven. Every board's first risk is 12%."""
-    first = np.zeros(head.HEAD_SIZE)
-    first[: head.LAYER_BIAS] = np.random.default_rng(seed).normal(0, GATED**-0.5, GATED * HIDDEN)
-    first[head.OUTPUT : head.SKIP] = np.resize([-1, 1], HIDDEN) * HIDDEN**-0.5
-    first[head.SKIP : head.BIAS] = np.resize([-1, 1], GATED) * 0.5 * GATED**-0.5
-    first[head.BIAS] = -2
+    first, inputs = np.zeros(head_size(width)), width // 2
+    layer, _, output, skip, bias = np.split(first, parts(inputs))
+    layer[:] = np.random.default_rng(seed).normal(0, inputs**-0.5, len(layer))
+    output[:] = np.resize([-1, 1], HIDDEN) * HIDDEN**-0.5
+    skip[:] = np.resize([-1, 1], inputs) * 0.5 * inputs**-0.5
+    bias[:] = -2
     return first

@@ -66,7 +66,7 @@ class Lanes(NamedTuple):
     boards: Array
     risks: Array
     surprises: Array  # [lane]: how much the following step's target exceeded its estimate
-    thresholds: tuple[Word, Word]
+    thresholds: stream.Thresholds
 
 
 def new_lanes(rules: Rules) -> Lanes:
@@ -77,7 +77,7 @@ def new_lanes(rules: Rules) -> Lanes:
         np.zeros(BATCH + 8, np.uint64),
         np.zeros(BATCH, np.float32),
         np.zeros(LANES, np.float32),
-        stream.thresholds(rules.start, rules.big_spawn),
+        stream.thresholds(rules),
     )
 
 
@@ -215,7 +215,7 @@ def play_and_learn(
         for step in range(_STEPS):
             for game in lanes.games:
                 if not game["board"] and begun < len(seeds):
-                    _begin(game, stages, seeds[begun], lanes.thresholds[0])
+                    _begin(game, stages, seeds[begun], lanes.thresholds.opening)
                     begun += 1
             find_risks(model, lanes.boards, _list_moves(lanes), lanes.risks)
             end = 0
@@ -228,7 +228,7 @@ def play_and_learn(
                 if not game["board"]:
                     continue
                 if _goes_on(game, stages, lanes.outcomes):
-                    _play(game, lanes.boards[best], lanes.risks[best], lanes.thresholds[1])
+                    _play(game, lanes.boards[best], lanes.risks[best], lanes.thresholds.later)
                 else:
                     lengths[ended], game["board"], game["after"] = game["moves"], 0, 0
                     ended += 1

@@ -13,23 +13,24 @@ from bitboard2048.jit import vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.networks.survival.design import Design
 from bitboard2048.networks.survival.head import (
-    BIAS,
     GATE_TOP,
-    GATED,
-    HEAD_SIZE,
     HIDDEN,
-    LAYER,
-    LAYER_BIAS,
     LEAK,
-    OUTPUT,
-    SKIP,
-    WIDTH,
     forward,
     gated,
+    head_size,
+    parts,
     sigmoid,
 )
-from bitboard2048.networks.survival.inputs import BATCH, FEATURES, Inputs, new_inputs, read_packed
+from bitboard2048.networks.survival.inputs import (
+    BATCH,
+    Inputs,
+    count_features,
+    new_inputs,
+    read_packed,
+)
 
 HEAD_RATE = 0.004  # as a share of the rows' rate
 
@@ -47,8 +48,8 @@ class Common(NamedTuple):
     variance: Array
 
 
-def new_common() -> Common:
-    sizes = (HEAD_SIZE, 256 * WIDTH, 256, HEAD_SIZE, HEAD_SIZE)
+def new_common(width: int) -> Common:
+    sizes = (head_size(width), 256 * width, 256, head_size(width), head_size(width))
     return Common(*(aligned_zeros(size, np.float32) for size in sizes))
 
 
@@ -60,19 +61,23 @@ class Model(NamedTuple):
     common: Common
     inputs: Inputs
     gradient: Array  # of the head, summed over the batch so far
-    transposed: Array  # the head's LAYER, as [HIDDEN, GATED]
+    transposed: Array  # the head's layer, as [HIDDEN, inputs]
     active: Array
     scratch: Array
+    width: Any  # a `lane_marker`
 
 
-def new_model(rows: Array, row_sums: Array, common: Common) -> Model:
-    sizes = (HEAD_SIZE, HIDDEN * GATED, GATED, 64)
-    return Model(rows, row_sums, common, new_inputs(), *(aligned_zeros(n, "f4") for n in sizes))
+def new_model(design: Design, rows: Array, row_sums: Array) -> Model:
+    width = design.width
+    sizes = (head_size(width), HIDDEN * width // 2, width // 2, design.features + 32)
+    gradient, transposed, active, scratch = (aligned_zeros(size, np.float32) for size in sizes)
+    common, inputs, marker = new_common(width), new_inputs(design), vectors.lane_marker(width)
+    return Model(rows, row_sums, common, inputs, gradient, transposed, active, scratch, marker)
 
 
 @helper
 def _row(model: Model, board: int, feature: int) -> Word:
-    return int64(model.inputs.rows[uint64(feature * BATCH + board)])
+    return int64(model.inputs.rows[uint64(feature) * uint64(BATCH) + uint64(board)])
 
 
 @helper
@@ -82,21 +87,23 @@ def _cell(model: Model, board: int, cell: int) -> Word:
 
 @helper
 def _fetch(model: Model, board: int, with_sums: bool) -> None:
-    for feature in range(FEATURES):
+    width = vectors.lanes(model.width)
+    for feature in range(count_features(model.inputs)):
         row = _row(model, board, feature)
-        for line in range(0, WIDTH, 16):
-            prefetch(model.rows, row * WIDTH + line)
+        for line in range(0, width, 16):
+            prefetch(model.rows, row * width + line)
         if with_sums:
             prefetch(model.row_sums, row)
 
 
 @helper
 def _sum(model: Model, board: int) -> Any:
-    rows = cells = vectors.spread(float32(0), WIDTH)
-    for feature in range(FEATURES):
-        rows = rows + vectors.load(model.rows, _row(model, board, feature) * WIDTH, WIDTH)
+    width = vectors.lanes(model.width)
+    rows = cells = vectors.spread(float32(0), width)
+    for feature in range(count_features(model.inputs)):
+        rows = rows + vectors.load(model.rows, _row(model, board, feature) * width, width)
     for cell in range(16):
-        cells = cells + vectors.load(model.common.cells, _cell(model, board, cell) * WIDTH, WIDTH)
+        cells = cells + vectors.load(model.common.cells, _cell(model, board, cell) * width, width)
     return rows + cells
 
 
@@ -117,21 +124,26 @@ def find_risks(model: Model, boards: Array, count: int, risks: Array) -> None:
 def backward(model: Model, total: Any, hidden: Any, error: Word) -> Any:
     """Add `error` times the logit's gradient to the head's. Returns its gradient in the sum."""
     head, gradient = model.common.head, model.gradient
-    output = vectors.load(head, OUTPUT, HIDDEN)
+    signal, gate = gated(total)
+    inputs = vectors.lanes(signal)
+    layer_bias_at, output_at, skip_at, bias_at = parts(int64(inputs))
+    output = vectors.load(head, output_at, HIDDEN)
     by_hidden = vectors.where_positive(hidden, output, output * LEAK)
-    gradient[BIAS] += error
-    vectors.add_to(gradient, OUTPUT, hidden * error)
-    vectors.add_to(gradient, SKIP, vectors.load(model.active, 0, GATED) * error)
-    vectors.add_to(gradient, LAYER_BIAS, by_hidden * error)
-    for at in range(GATED):
-        vectors.add_to(gradient, LAYER + at * HIDDEN, by_hidden * error * model.active[at])
+    gradient[bias_at] += error
+    vectors.add_to(gradient, output_at, hidden * error)
+    vectors.add_to(gradient, skip_at, vectors.load(model.active, 0, inputs) * error)
+    vectors.add_to(gradient, layer_bias_at, by_hidden * error)
+    for at in range(inputs):
+        vectors.add_to(gradient, at * HIDDEN, by_hidden * error * model.active[at])
     vectors.store(model.scratch, 0, by_hidden)
-    even, odd = vectors.load(head, SKIP, GATED), vectors.spread(float32(0), GATED)
+    even, odd = vectors.load(head, skip_at, inputs), vectors.spread(float32(0), inputs)
     for at in range(0, HIDDEN, 2):
-        even = even + vectors.load(model.transposed, at * GATED, GATED) * model.scratch[at]
-        odd = odd + vectors.load(model.transposed, (at + 1) * GATED, GATED) * model.scratch[at + 1]
-    by_product, (signal, gate) = even + odd, gated(total)
-    unclipped = gate * (vectors.spread(float32(GATE_TOP), GATED) - gate)
+        even = even + vectors.load(model.transposed, at * inputs, inputs) * model.scratch[at]
+        odd = (
+            odd + vectors.load(model.transposed, (at + 1) * inputs, inputs) * model.scratch[at + 1]
+        )
+    by_product = even + odd
+    unclipped = gate * (vectors.spread(float32(GATE_TOP), inputs) - gate)
     return vectors.joined(
         by_product * gate, vectors.where_positive(unclipped, by_product * signal, 0)
     )
@@ -139,23 +151,25 @@ def backward(model: Model, total: Any, hidden: Any, error: Word) -> Any:
 
 @helper
 def _move_rows(model: Model, board: int, gradient: Any, rate: Word) -> None:
-    size, steps, cell_sums = (
-        vectors.total(gradient * gradient),
-        model.scratch,
-        model.common.cell_sums,
-    )
-    for feature in range(FEATURES):
+    width, features = vectors.lanes(gradient), int64(count_features(model.inputs))
+    size, steps = vectors.total(gradient * gradient), model.scratch
+    cell_sums = model.common.cell_sums
+    for feature in range(uint64(features)):
         row = uint64(_row(model, board, feature))
         model.row_sums[row] = steps[feature] = model.row_sums[row] + size
     for cell in range(16):
         row = uint64(_cell(model, board, cell))
-        cell_sums[row] = steps[FEATURES + cell] = cell_sums[row] + size
-    vectors.store(steps, 0, vectors.spread(rate, 40) / vectors.sqrt(vectors.load(steps, 0, 40) + 1))
-    for feature in range(FEATURES):
-        vectors.add_to(model.rows, _row(model, board, feature) * WIDTH, gradient * steps[feature])
+        cell_sums[row] = steps[uint64(features + cell)] = cell_sums[row] + size
+    for at in range(0, features + 16, 8):
+        roots = vectors.sqrt(vectors.load(steps, at, 8) + 1)
+        vectors.store(steps, at, vectors.spread(rate, 8) / roots)
+    for feature in range(count_features(model.inputs)):
+        vectors.add_to(model.rows, _row(model, board, feature) * width, gradient * steps[feature])
     for cell in range(16):
         vectors.add_to(
-            model.common.cells, _cell(model, board, cell) * WIDTH, gradient * steps[FEATURES + cell]
+            model.common.cells,
+            _cell(model, board, cell) * width,
+            gradient * steps[uint64(features + cell)],
         )
 
 
@@ -179,11 +193,12 @@ def learn(model: Model, boards: Array, targets: Array, count: int, rate: float) 
 def move_head(model: Model, rate: float) -> None:
     """Take one step of Adam along the summed gradient, and clear that."""
     head, _, _, momentum, variance = model.common
-    for at in range(HEAD_SIZE):
+    for at in range(len(head)):
         gradient, model.gradient[at] = model.gradient[at], 0
         momentum[at] += float32(0.1) * (gradient - momentum[at])
         variance[at] += float32(0.001) * (gradient * gradient - variance[at])
         head[at] += float32(rate * HEAD_RATE) * momentum[at] / np.sqrt(variance[at] + float32(1e-9))
-    for at in range(GATED):
+    inputs = len(model.active)
+    for at in range(inputs):
         for unit in range(HIDDEN):
-            model.transposed[unit * GATED + at] = head[LAYER + at * HIDDEN + unit]
+            model.transposed[unit * inputs + at] = head[at * HIDDEN + unit]

@@ -1,16 +1,15 @@
-"""Reading a position from text, in any of the forms that people and programs write."""
+"""Reading a position from text, in any of the notations that people and programs write."""
 
 import re
 from typing import NamedTuple
 
 from bitboard2048._util.checks import as_instance, as_int, shown
 from bitboard2048._util.messages import Message
-from bitboard2048.core.board import Board
-from bitboard2048.core.tiles import MAX_SIDE, as_base, face_value
+from bitboard2048.core.position import face_values, literals
+from bitboard2048.core.position.cells import Rows, Size
+from bitboard2048.core.position.decoration import undecorated
+from bitboard2048.core.tiles import MAX_SIDE, as_base, exponents_from_rows, face_value
 from bitboard2048.errors import FormatError, InvalidTypeError, InvalidValueError
-from bitboard2048.formats.position import face_values, literals
-from bitboard2048.formats.position.cells import Rows, Size
-from bitboard2048.formats.position.decoration import undecorated
 
 MAX_BYTES = 1_000_000
 
@@ -29,13 +28,13 @@ class SeveralPositionsError(FormatError):
     """The text may hold one board on each line."""
 
 
-def read_board(
+def read_exponents(
     text: str, base: int = 2, size: Size | None = None, exponents: bool = False
-) -> tuple[Board, str]:
-    """The board in `text`, and any note. With `exponents`, its cells hold those."""
+) -> tuple[Rows, str]:
+    """The rows of exponents in `text`, and any note. With `exponents`, its cells hold those."""
     rows, note = read_position(text, base, size, exponents)
     try:
-        return Board.from_rows(rows, base), note
+        return exponents_from_rows(rows, as_base(base)), note
     except InvalidValueError as error:
         is_rectangle = len(set(map(len, rows))) == 1 and 0 < len(rows[0]) <= MAX_SIDE >= len(rows)
         if exponents or not is_rectangle or max(map(max, rows), default=99) > _LIKELY_EXPONENTS:
@@ -50,7 +49,7 @@ def read_board(
 def read_position(
     text: str, base: int = 2, size: Size | None = None, exponents: bool = False
 ) -> Position:
-    """Find the cells in `text`. Whether they are tiles in a rectangle is for `Board` to check."""
+    """Find the cells in `text`. They may not be tiles, or make a rectangle."""
     if len(as_instance(text, "a position", str)) > MAX_BYTES:
         raise FormatError("the position is over the limit of 1 MB")
     base, size, text = as_base(base), _as_size(size), undecorated(text)

@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from bitboard2048._util.checks import shown
 from bitboard2048._util.files import StrPath, as_path, reason, replacing
 from bitboard2048._util.machine import check_memory
 from bitboard2048.errors import FormatError, NewerVersionError
-from bitboard2048.jit.compiler import Array
+
+Array = NDArray[Any]
 
 NTUPLE, SURVIVAL, SOLUTION = "bitboard2048 ntuple", "bitboard2048 survival", "bitboard2048 solution"
 NTUPLE_OFF_4X4 = "bitboard2048 ntuple grid"  # apart, or version 1.0 would take it for 4x4
-VERSIONS = {NTUPLE: 1, NTUPLE_OFF_4X4: 1, SURVIVAL: 1, SOLUTION: 1}
+VERSIONS = {NTUPLE: 1, NTUPLE_OFF_4X4: 1, SURVIVAL: 2, SOLUTION: 1}  # the newest
 MAX_HEADER_BYTES = 1_000_000
 
 _DESCRIPTIONS = {
@@ -44,12 +46,13 @@ def write_tensors(
     kind: str,
     tensors: Mapping[str, Array | list[Array]],
     notes: dict[str, str],
+    version: int = 1,
 ) -> None:
     """Write a file atomically. A list of arrays is one tensor, end to end.
 
     The library's writer would copy each tensor, and put the notes in a random order.
     """
-    notes = {"format": kind, "version": str(VERSIONS[kind])} | notes
+    notes = {"format": kind, "version": str(version)} | notes
     parts = {name: t if isinstance(t, list) else [t] for name, t in tensors.items()}
     order = sorted(parts, key=lambda name: -parts[name][0].itemsize)  # so that each is aligned
     header: dict[str, Any] = {"__metadata__": notes}
@@ -80,10 +83,14 @@ class TensorFile(NamedTuple):
     def damaged(self, fault: str) -> FormatError:
         return FormatError(f"{self.path} is damaged: {fault}")
 
-    def length(self, name: str) -> int:
-        """How many rows a tensor has; 0 if it is missing."""
-        shape: list[int] = self.entries.get(name, {}).get("shape") or [0]
-        return shape[0]
+    @property
+    def version(self) -> int:
+        return int(self.notes["version"])
+
+    def length(self, name: str, axis: int = 0) -> int:
+        """How long a tensor is; 0 if it is missing."""
+        shape: list[int] = self.entries.get(name, {}).get("shape", [])
+        return shape[axis] if axis < len(shape) else 0
 
     def read(self, name: str, dtype: Any, shape: tuple[int, ...], mapped: bool = False) -> Array:
         """A checked tensor. Map only a file that nobody will write over: that would crash."""
@@ -135,11 +142,11 @@ def _open(path: Path, kind: str | None) -> TensorFile:
     found = notes.get("format", "")
     if found not in VERSIONS:
         raise FormatError("it is a safetensors file, but not a bitboard2048 network")
-    newest, found = str(VERSIONS[found]), NTUPLE if found == NTUPLE_OFF_4X4 else found
+    newest, found = VERSIONS[found], NTUPLE if found == NTUPLE_OFF_4X4 else found
     if found not in ([kind] if kind else [NTUPLE, SURVIVAL]):
         wanted = _DESCRIPTIONS[kind] if kind else "a network"
         raise FormatError(f"it is {_DESCRIPTIONS[found]}, and not {wanted}")
-    if (version := notes.get("version", "")) != newest:
+    if (version := notes.get("version", "")) not in map(str, range(1, newest + 1)):
         if version.isdecimal() and version.strip("0"):
             raise NewerVersionError(f"it has version {version[:9]}: it needs a newer bitboard2048")
         raise FormatError(f"it is damaged: its version is {shown(version)}")

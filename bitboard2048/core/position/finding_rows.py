@@ -2,9 +2,9 @@
 
 import re
 
+from bitboard2048.core.position.cells import EMPTY_MARKS, Size, cell_value
 from bitboard2048.core.tiles import MAX_SIDE, exponent_of
 from bitboard2048.errors import FormatError
-from bitboard2048.formats.position.cells import EMPTY_MARKS, Size, cell_value
 
 _MAX_LINES = 1000
 _BARS = str.maketrans(dict.fromkeys("│┃║┆┊¦", "|"))

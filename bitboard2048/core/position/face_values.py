@@ -8,9 +8,9 @@ import csv
 import re
 
 from bitboard2048._util.messages import Message
+from bitboard2048.core.position.cells import Rows, Size, cell_value, read_cells
+from bitboard2048.core.position.finding_rows import row_texts
 from bitboard2048.errors import FormatError
-from bitboard2048.formats.position.cells import Rows, Size, cell_value, read_cells
-from bitboard2048.formats.position.finding_rows import row_texts
 
 Fields = list[list[str]]
 

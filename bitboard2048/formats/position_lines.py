@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from bitboard2048._util.messages import Message, prefixed
-from bitboard2048.core.board import Board
+from bitboard2048.core.board import Board, read_board
+from bitboard2048.core.position.cells import Size
 from bitboard2048.errors import Bitboard2048Error, FormatError
-from bitboard2048.formats.position import read_board
-from bitboard2048.formats.position.cells import Size
 
 MAX_BYTES = 32_000_000
 

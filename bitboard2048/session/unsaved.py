@@ -22,7 +22,7 @@ class Slot:
         """Let the game go. One that is left `for_good` joins the history, and is not resumed."""
 
 
-class Memory:
+class UnsavedStore:
     def new_slot(self, game: SavedGame) -> Slot:
         return Slot(game)
 

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from bitboard2048._util.checks import shown
+from bitboard2048.core.position.cells import Rows, Size, read_cells
 from bitboard2048.core.tiles import MAX_SIDE, exponent_of, face_value
 from bitboard2048.errors import FormatError
-from bitboard2048.formats.position.cells import Rows, Size, read_cells
 
 _ARRAY = re.compile(
     r"(?:[\w.]*(?:array|tensor|matrix|from_rows)\()(.*[\])])(?:,[^\[\]]*)?\)", re.S | re.I
@@ -31,7 +31,7 @@ def read_digits(text: str, base: int, size: Size | None) -> tuple[Rows, str] | N
         note = "read as a packed integer: the top-left cell is the last digit"
     elif len(text) == height * width > 1 and re.fullmatch(r"[0-9a-zA-Z]+", text):
         if size is None and text[0] != "0" and text.isdecimal() and exponent_of(int(text), base):
-            return None  # the printed form of a 1x1 board
+            return None  # a 1x1 board, as it prints itself
         digits = text
         note = f"read as {len(text)} exponents in reading order: the top-left cell is first"
         if int(letter := max(text.lower()), 36) > max(15, len(text) + 1):

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from importlib import import_module
 from itertools import chain
 from typing import Any
 
@@ -13,6 +12,8 @@ import numpy as np
 import bitboard2048
 from bitboard2048 import batch
 from bitboard2048._util.checks import as_choice
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.base import Agent
 from bitboard2048.agents.baselines import GreedyAgent, RandomAgent
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game
@@ -215,8 +216,7 @@ def listed(value: Any) -> Any:
     return list(map(listed, value)) if isinstance(value, list) else value
 
 
-def evaluation_of(job: Job, played: Played, asked: int, seconds: float) -> Evaluation:
-    greedy = type(job.agent) is GreedyAgent or getattr(job.agent, "target", "") == "greedy"
+def evaluation_of(job: Job, agent: Agent, played: Played, asked: int, seconds: float) -> Evaluation:
     return Evaluation(
         job.name,
         job.run.rules,
@@ -232,12 +232,5 @@ def evaluation_of(job: Job, played: Played, asked: int, seconds: float) -> Evalu
         _top_exponents=played.top_exponents,
         _paths=played.paths,
         _busy=played.seconds,
-        _greedy=greedy,
+        _greedy=abilities(agent).playouts == "greedy",
     )
-
-
-def __getattr__(name: str) -> Any:
-    """Pickles from version 1.0 look for `Comparison` here."""
-    if name != "Comparison":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module("bitboard2048.evaluation.comparison").Comparison

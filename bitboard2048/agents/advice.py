@@ -1,0 +1,50 @@
+"""Any agent's verdict on one position: what `analyze` shows."""
+
+from typing import Any, NamedTuple
+
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.base import Agent, ask_move, ask_values, begin_game, call_agent
+from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.rules import Rules
+from bitboard2048.errors import AgentError
+from bitboard2048.search.analysis import Analysis
+
+
+class Verdict(NamedTuple):
+    board: Board
+    best: Move | None  # None if there is no move to make
+    values: dict[Move, float]  # as many as the agent gives
+    analysis: Analysis | None = None
+
+    def to_dict(self, agent: str) -> dict[str, Any]:
+        """What `analyze --json` prints, for the agent of that name."""
+        return {
+            "board": self.board.to_rows(),
+            "best": None if self.best is None else MOVE_NAMES[self.best],
+            "values": {MOVE_NAMES[move]: self.values.get(move) for move in MOVES},
+            "agent": agent,
+            **{name: getattr(self.analysis, name, None) for name in ("unit", "depth", "nodes")},
+        }
+
+
+def ask_analysis(agent: Agent, board: Board) -> Analysis | None:
+    """An agent's analysis, if it has one to give."""
+    analyze = abilities(agent).analyze
+    found: Analysis | None = call_agent(analyze, board) if analyze else None
+    return found
+
+
+def judge(agent: Agent, board: Board, rules: Rules, seed: int) -> Verdict:
+    """Ask about a position as if a game began there. An agent's error names the board."""
+    try:
+        if legal := board.legal_moves():
+            begin_game(agent, rules, seed)
+        if found := ask_analysis(agent, board):
+            return Verdict(board, found.best, dict(found.values), found)
+        if not legal:
+            return Verdict(board, None, {})
+        values = ask_values(agent, board)
+        return Verdict(board, ask_move(agent, board, legal), values)
+    except AgentError as error:
+        raise AgentError(f"{error}\n  board: {one_line(board)}") from error
