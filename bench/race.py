@@ -106,6 +106,10 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Random play through Game", moves, ours("game_steps"), [peer("open-spiel", "openspiel_steps")]),
         Race("Expectimax", "positions/s", ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
         Race("expert, whole games", moves, ours("expert", ROUND), [peer("macroxue, depth 3", "macroxue", options.macroxue, ROUND)]),
+        *(
+            Race(f"solve L3 to {goal}, whole process, two cores", "ms", wait(us, "endgame_table", "L3", goal, cores=2), [wait("2048EndgameTablebase", "tablebase_l3", options.tablebase, goal, cores=2)])
+            for goal in (256, 512)
+        ),
         Race("Training the 4x6 network", moves, ours("training"), [peer("TDL2048+", "tdl_training", tdl)], True),
         Race("train --episodes 20000, whole process", "ms", wait(us, "whole_training"), [wait("TDL2048+", "tdl_whole_training", tdl)]),
         Race("Vector environment, 4,096 games", "steps/s", ours("vector_env"), [peer("pgx", "pgx_env"), peer("jumanji", "jumanji_env")], True),
@@ -171,6 +175,7 @@ def main() -> None:
     parser.add_argument("--tdl", type=existing, help="TDL2048+, built")
     parser.add_argument("--nneonneo", type=existing, help="nneonneo/2048-ai's shared library")
     parser.add_argument("--macroxue", type=existing, help="macroxue/2048-ai, built")
+    parser.add_argument("--tablebase", type=Path, help="2048EndgameTablebase's native_core, built")
     parser.add_argument("--released", type=Path, help="a checkout of version 1.0")
     parser.add_argument("--envs", type=Path, default=HERE / ".peers", help="for the PyPI peers")
     parser.add_argument("--install", action="store_true", help="install missing PyPI peers there")
@@ -186,6 +191,7 @@ def main() -> None:
     versions |= {"Numba": numba.__version__, "TDL2048+": commit_of(options.tdl)}
     versions |= {"nneonneo/2048-ai": commit_of(options.nneonneo)}
     versions |= {"macroxue/2048-ai": commit_of(options.macroxue)}
+    versions |= {"2048EndgameTablebase": commit_of(options.tablebase)}
     versions |= {name: version_in(python, name) for name, python in pythons.items()}
     versions |= {"JAX": version_in(pythons["pgx"] or pythons["jumanji"], "jax")}
     bits, vectors = benchmark.vector_width()

@@ -20,6 +20,13 @@ class Empty(App):
     def compose(self):
         yield Static("quit")
 Empty().run()"""
+TABLEBASE_L3 = """
+import numpy as np, formation_core as core
+spec, run = core.PatternSpec(), core.RunOptions()
+spec.name, spec.pattern_masks, spec.success_shifts, spec.symm_mode = "L3", [0xFFF0FFF], [28, 40], 0
+run.target, run.steps, run.docheck_step = ({goal}).bit_length() - 1, {goal} // 2 + 64, {goal} // 2 - 3
+run.pathname, run.spawn_rate4, run.num_threads, run.direct_io = "./L3_", 0.1, {threads}, False
+core.run_pattern_build(np.array([0x100000001FFF2FFF, 0x12FFF1FFF], np.uint64), spec, run)"""
 FEW_PLAYOUTS = "from bitboard2048 import batch; print(batch.random_playouts(1000).scores.mean())"
 
 
@@ -69,11 +76,11 @@ def tdl_cold_playouts(program):
     return _whole_run(program, "-n", "none", "-e", "1x1000", "mode=evaluate:random", "-%", "none")
 
 
-def _one_run(*command):
+def _one_run(*command, **options):
     """For a long job, which is timed once. Its files go to a folder of its own."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True, cwd=folder)
+        subprocess.run(command, check=True, capture_output=True, cwd=folder, **options)
         return 1000 * (time.perf_counter() - began)
 
 
@@ -85,6 +92,19 @@ def whole_training():
 
 def tdl_whole_training(program):
     return _one_run(program, "-n", "4x6patt", "-t", "20", "-a", "0.1", "-o", "net.w", "-%", "none")
+
+
+def endgame_table(formation, goal):
+    command, here = [sys.executable, *GAME, "solve"], os.environ | {"BITBOARD2048_CACHE": "."}
+    _one_run(*command, "--formation", "44", "--goal", "4", env=here)  # to cache compiled code
+    return _one_run(*command, "--formation", formation, "--goal", goal, env=here)
+
+
+def tablebase_l3(folder, goal):
+    """2048EndgameTablebase, with its own openings and our goal cells, on as many cores as we have."""
+    code = TABLEBASE_L3.format(goal=int(goal), threads=len(os.sched_getaffinity(0)))
+    paths = os.environ | {"PYTHONPATH": folder, "LD_LIBRARY_PATH": folder}
+    return _one_run(sys.executable, "-c", code, env=paths)
 
 
 @contextmanager

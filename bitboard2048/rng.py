@@ -35,6 +35,11 @@ def draw(seed: int, index: int) -> int:
     return draw_unchecked(as_uint64(seed, "seed"), as_uint64(index, "index"))
 
 
+def skipped(seed: int, draws: int) -> int:
+    """The seed whose stream is that of `seed` without its first `draws`."""
+    return seed + draws * GAMMA & UINT64_MAX
+
+
 def game_seed(seed: int, index: int) -> int:
     """The seed of game `index` in a run. Runs on neighbouring seeds share no games."""
     return draw(draw(as_uint64(seed, "seed") ^ GAME_SALT, 0), index)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from safetensors import SafetensorError, safe_open
 
 from bitboard2048._util.checks import shown
@@ -20,13 +20,15 @@ Array = NDArray[Any]
 
 NTUPLE, SURVIVAL, SOLUTION = "bitboard2048 ntuple", "bitboard2048 survival", "bitboard2048 solution"
 NTUPLE_OFF_4X4 = "bitboard2048 ntuple grid"  # apart, or version 1.0 would take it for 4x4
-VERSIONS = {NTUPLE: 1, NTUPLE_OFF_4X4: 1, SURVIVAL: 2, SOLUTION: 1}  # the newest
+ENDGAME = "bitboard2048 endgame"
+VERSIONS = {NTUPLE: 1, NTUPLE_OFF_4X4: 1, SURVIVAL: 2, SOLUTION: 1, ENDGAME: 1}  # the newest
 MAX_HEADER_BYTES = 1_000_000
 
 _DESCRIPTIONS = {
     NTUPLE: "an n-tuple network, for ntuple",
     SURVIVAL: "a survival network, for expert",
     SOLUTION: "a solved grid",
+    ENDGAME: "an endgame table",
 }
 _CODES = {"f8": "F64", "f4": "F32", "i1": "I8", "u1": "U8", "i2": "I16", "u4": "U32", "u8": "U64"}
 _CHUNK = 1 << 20  # values handled between chances to hear Ctrl-C
@@ -41,6 +43,25 @@ def is_finite(tensor: Array) -> bool:
     return tensor.dtype.kind != "f" or all(np.isfinite(chunk).all() for chunk in _chunks(tensor))
 
 
+def header_of(
+    kind: str,
+    version: int,
+    notes: dict[str, str],
+    shapes: Mapping[str, tuple[DTypeLike, list[int]]],
+    room: int = 8,
+) -> bytes:
+    """What goes before tensors that are in that order, padded to a multiple of `room` bytes."""
+    header: dict[str, Any] = {"__metadata__": {"format": kind, "version": str(version)} | notes}
+    end = 0
+    for name, (dtype, shape) in shapes.items():
+        start, end = end, end + np.dtype(dtype).itemsize * math.prod(shape)
+        code = _CODES[np.dtype(dtype).str[1:]]
+        header[name] = {"dtype": code, "shape": shape, "data_offsets": [start, end]}
+    text = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
+    text += b" " * (-(8 + len(text)) % room)
+    return len(text).to_bytes(8, "little") + text
+
+
 def write_tensors(
     path: StrPath,
     kind: str,
@@ -52,22 +73,17 @@ def write_tensors(
 
     The library's writer would copy each tensor, and put the notes in a random order.
     """
-    notes = {"format": kind, "version": str(version)} | notes
     parts = {name: t if isinstance(t, list) else [t] for name, t in tensors.items()}
     order = sorted(parts, key=lambda name: -parts[name][0].itemsize)  # so that each is aligned
-    header: dict[str, Any] = {"__metadata__": notes}
-    end = 0
+    notes, shapes = notes.copy(), {}
     for name in order:
-        first, start, crc = parts[name][0], end, 0
+        first, crc = parts[name][0], 0
         for chunk in _chunks(*parts[name]):
-            crc, end = zlib.crc32(chunk.data, crc), end + chunk.nbytes
-        notes[f"crc32.{name}"], shape = f"{crc:08x}", [sum(map(len, parts[name])), *first.shape[1:]]
-        code = _CODES[first.dtype.str[1:]]
-        header[name] = {"dtype": code, "shape": shape, "data_offsets": [start, end]}
-    text = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
-    text += b" " * (-len(text) % 8)
+            crc = zlib.crc32(chunk.data, crc)
+        notes[f"crc32.{name}"] = f"{crc:08x}"
+        shapes[name] = first.dtype, [sum(map(len, parts[name])), *first.shape[1:]]
     with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(len(text).to_bytes(8, "little") + text)
+        file.write(header_of(kind, version, notes, shapes))
         for name in order:
             file.writelines(chunk.data for chunk in _chunks(*parts[name]))
 
@@ -125,10 +141,19 @@ def open_tensors(path: StrPath, kind: str | None = None) -> TensorFile:
         raise type(error)(f"cannot use {path}: {error}") from None
 
 
-def _open(path: Path, kind: str | None) -> TensorFile:
+def unchecked_notes(path: Path) -> Any:
+    """Those of a file that may be unfinished. What is no such file raises as JSON and dicts do."""
+    return json.loads(_read_header(path)[1])["__metadata__"]
+
+
+def _read_header(path: Path) -> tuple[int, bytes]:
     with path.open("rb") as file:
         length = int.from_bytes(file.read(8), "little")
-        header = file.read(min(length, MAX_HEADER_BYTES))
+        return length, file.read(min(length, MAX_HEADER_BYTES))
+
+
+def _open(path: Path, kind: str | None) -> TensorFile:
+    length, header = _read_header(path)
     if not header.lstrip().startswith(b"{"):
         raise FormatError("it is not a safetensors file, as training writes")
     if length > MAX_HEADER_BYTES:

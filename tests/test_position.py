@@ -5,6 +5,7 @@ import pytest
 
 from bitboard2048 import Board
 from bitboard2048._util.files import decode
+from bitboard2048.core.board import read_board
 from bitboard2048.core.position import read_position
 from bitboard2048.formats.position_lines import read_each
 from tests.support import DATA
@@ -187,7 +188,7 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
     [
         ("2,3" + ",0" * 14, "line 1: row 1, cell 2"),
         ("0x21\nscore" + ",2" * 15, "line 2"),
-        ("x" + ",2" * 15, "line 1"),
+        ("y" + ",2" * 15, "line 1"),
         ("#DIV/0!" + ",2" * 15, "line 1"),
         ("0x21\n# a comment\n#N/A" + ",2" * 15, "line 3"),
         ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3 has 9 values"),
@@ -208,3 +209,26 @@ def test_the_hex_forms_say_which_was_read():
 def test_rows_with_no_cells_are_refused(text):
     with pytest.raises(ValueError, match="empty"):
         Board.parse(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x x x x\nX X X 8\n2 - - -\n- - - 1k",
+        "My endgame\nx,x,x,x\nx,x,x,8\n2,,,\n,,,1024",
+        '[["x", "x", "x", "x"], ["x", "x", "x", 8], [2, 0, 0, 0], [0, 0, 0, 1024]]',
+        "xxxxxxx31000000a",
+    ],
+)
+def test_locked_tiles_are_read_where_they_are_wanted(text):
+    board, _ = read_board(text, locks=True)
+    assert str(board) == "x x x x\nx x x 8\n2 - - -\n- - - 1024"
+    with pytest.raises(ValueError, match=r"locked tile|as an exponent, x"):
+        Board.parse(text)
+
+
+def test_a_title_may_hold_an_x_or_a_short_tile():
+    text = "Road to 32k\nside x side\n8k 16K\n65k 64k"
+    assert read_board(text, locks=True)[0].to_rows() == [[8192, 16384], [65536, 65536]]
+    with pytest.raises(ValueError, match="'3k' is neither"):
+        Board.parse("3k 2")

@@ -60,7 +60,7 @@ def public_api():
 def test_all_that_was_released_is_still_there():
     """A signature may have gained parameters at its end."""
     current = list(public_api())
-    for line in (DATA / "v1.api").read_text().splitlines():
+    for line in (DATA / "v1.1.api").read_text().splitlines():
         longer = line.removesuffix(")") + ", "
         assert line in current or any(each.startswith(longer) for each in current), line
 

@@ -8,14 +8,17 @@ Every input must give a result or one of the package's own errors. Anything else
 import argparse
 import faulthandler
 import json
+import os
 import random
 import sys
 import tempfile
 import traceback
+import warnings
 from pathlib import Path
 
-from bitboard2048 import Bitboard2048Error, Board
+from bitboard2048 import Bitboard2048Error
 from bitboard2048._util.files import decode
+from bitboard2048.core.board import read_board
 from bitboard2048.formats import Record
 from bitboard2048.formats.games import parse_game
 from bitboard2048.formats.position_lines import read_each
@@ -27,6 +30,8 @@ MEMORY_CAP = 500 * 2**20  # on top of what the imports take
 SECONDS_CAP = 10  # for one input
 
 POSITIONS = [
+    "x x x 8 / x x x 4 / 4 2 - - / 2 - - 8k",
+    "100000001xxx2xxx",
     "2 - - - / 4 8 - - / 16 32 2 - / 512 128 64 4",
     'Title;;\n"2,048";;4\n;;\n8;16;2\n;;\n',
     "+---+---+\n| 2 |   |\n+---+---+\n│ 4 │ 8 │",
@@ -81,7 +86,7 @@ def mutated_weights(sample: bytes, chance: random.Random) -> bytes:
         entries = json.loads(header)
         notes = entries["__metadata__"]
         key = chance.choice([*sorted(notes), "training", "training"])
-        notes[key] = mutated(notes[key].encode(), chance).decode(errors="replace")
+        notes[key] = mutated(notes.get(key, "{}").encode(), chance).decode(errors="replace")
         header = json.dumps(entries).encode()
     return len(header).to_bytes(8, "little") + header + tensors
 
@@ -103,6 +108,37 @@ def weights_reader(path: Path):
         path.write_bytes(content)
         network.load(path)
         course.load(open_tensors(path), 0)
+
+    return read
+
+
+def mutated_table(sample: bytes, chance: random.Random) -> bytes:
+    """Mostly keep its length, or the header alone would give it away."""
+    if chance.random() < 0.3:
+        return mutated_weights(sample, chance)
+    data = bytearray(sample)
+    for _ in range(chance.randint(1, 4)):
+        at, count = chance.randrange(4096, len(data) - 8), chance.choice([1, 8])
+        data[at : at + count] = chance.choice([bytes(count), chance.randbytes(count)])
+    return bytes(data)
+
+
+def endgame_reader(folder: Path):
+    """Whatever is in the cache, the answer must be the right one."""
+    from bitboard2048.solver import solve
+    from bitboard2048.solver.listing import cached
+
+    os.environ["BITBOARD2048_CACHE"], drawing = str(folder), "xxxx/xxxx/xxx-/----"
+    warnings.simplefilter("ignore")
+    first, position = solve(drawing, 16), "x x x x / x x x x / x x x 2 / 4 2 - 2"
+    path, right = first.path, first.values(position)
+    first._check()
+
+    def read(content: bytes) -> None:
+        path.unlink()  # it is mapped, so it must not be written over
+        path.write_bytes(content)
+        cached()
+        assert solve(drawing, 16).values(position) == right
 
     return read
 
@@ -137,6 +173,8 @@ def main() -> None:
             "replay",
             "each",
             "result",
+            "formation",
+            "endgame",
         ],
     )
     parser.add_argument("--cases", type=int, default=20_000)
@@ -150,17 +188,28 @@ def main() -> None:
         elif name == "each":
             table = (DATA / "positions" / "one-board-a-line.csv").read_bytes()
             samples = [table, b",a,b\n" + table.replace(b"\n", b"\n7,"), b"0x21\n2 4 / 8 -\n"]
+        elif name == "formation":
+            from bitboard2048.solver.endgames.formation import NAMES, Formation
+
+            samples = [
+                *map(str.encode, NAMES.values()),
+                b"L3",
+                b"x x x x\nx x o -\n. . . .\n0 0 0 0",
+            ]
         elif name == "replay":
             samples = [path.read_bytes() for path in sorted(DATA.glob("*.vrs"))]
         else:
             samples = [path.read_bytes() for path in sorted(DATA.glob(f"v*.{name}"))]
         if name in ("weights", "survival"):
             read, mutate = weights_reader(Path(folder, name)), mutated_weights
+        elif name == "endgame":
+            read, mutate = endgame_reader(Path(folder)), mutated_table
         elif name == "result":
             read = result_reader(Path(folder, name))
         else:
             read = {
-                "position": lambda content: str(Board.parse(decode(content))),
+                "position": lambda content: str(read_board(decode(content), locks=True)[0]),
+                "formation": lambda content: repr(Formation.parse(decode(content))),
                 "record": lambda content: Record.parse(decode(content)).replay(),
                 "each": lambda content: list(read_each(decode(content), 2, None, False)),
                 "replay": parse_game,

@@ -1,14 +1,17 @@
 """Any agent's verdict on one position: what `analyze` shows."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.base import Agent, ask_move, ask_values, begin_game, call_agent
-from bitboard2048.core.board import Board, one_line
+from bitboard2048.agents.names import AgentSpec
+from bitboard2048.core.board import Board, locked_cells, one_line, written_rows
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import AgentError
+from bitboard2048.errors import AgentError, InvalidValueError
 from bitboard2048.search.analysis import Analysis
+from bitboard2048.solver.endgames.formation import Formation, placement, usual_goal
 
 
 class Verdict(NamedTuple):
@@ -20,7 +23,7 @@ class Verdict(NamedTuple):
     def to_dict(self, agent: str) -> dict[str, Any]:
         """What `analyze --json` prints, for the agent of that name."""
         return {
-            "board": self.board.to_rows(),
+            "board": written_rows(self.board),
             "best": None if self.best is None else MOVE_NAMES[self.best],
             "values": {MOVE_NAMES[move]: self.values.get(move) for move in MOVES},
             "agent": agent,
@@ -48,3 +51,23 @@ def judge(agent: Agent, board: Board, rules: Rules, seed: int) -> Verdict:
         return Verdict(board, ask_move(agent, board, legal), values)
     except AgentError as error:
         raise AgentError(f"{error}\n  board: {one_line(board)}") from error
+
+
+def in_endgame(spec: AgentSpec, board: Board) -> AgentSpec:
+    """The agent with what a position leaves unsaid: its formation, and its goal.
+
+    Locked tiles are their own formation. The goal is the smallest real tile that is locked, which
+    it would merge with; or else the formation's usual one.
+    """
+    locked = locked_cells(board)
+    if spec.target != "exact":
+        if locked:
+            raise InvalidValueError(f"only the agent exact takes locked tiles, and not {spec}")
+        return spec
+    own = {"formation": str(placement(locked))} if locked else {}
+    options = own | spec.options
+    if "formation" in options and "goal" not in options:
+        formation = Formation.parse(options["formation"])
+        least = sorted([1, *board.exponents])[-max(16 - formation.free_cells, 1) :][0]
+        options["goal"] = 2**least if 2 <= least <= 14 else usual_goal(formation)
+    return replace(spec, options=options)

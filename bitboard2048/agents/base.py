@@ -54,6 +54,8 @@ def is_batched(agent: object) -> bool:
 
 
 def dead_board(board: Board) -> InvalidValueError:
+    if board.legal_moves():  # only an endgame's player leaves those out
+        return InvalidValueError(f"every move on {one_line(board)} would shift a locked tile")
     return InvalidValueError(f"no move is legal on {one_line(board)}: check legal_moves() first")
 
 

@@ -4,57 +4,99 @@ import threading
 import time
 from typing import Any
 
+import numpy as np
+
+from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance
+from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.searching import AnalyzingAgent
-from bitboard2048.core.board import Board
-from bitboard2048.core.rules import Rules
+from bitboard2048.core.board import Board, from_cells
+from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.jit.compiler import Array
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.units import Unit
-from bitboard2048.solver.cache import covering, solve
-from bitboard2048.solver.problem import as_goal
-from bitboard2048.solver.solution import Solution
+from bitboard2048.solver import EndgameTable, Formation, Solution, solve
+from bitboard2048.solver.endgames.endgame import endgame_goal
+from bitboard2048.solver.endgames.fitting import check_fit, new_fits
+from bitboard2048.solver.endgames.formation import as_formation
+from bitboard2048.solver.goals import as_goal
+from bitboard2048.solver.small_grids.store import covering
 
 _solving = threading.Lock()
 
 
 class ExactAgent(AnalyzingAgent):
-    """Plays perfectly, on a grid that is small enough to solve. Its first use there solves it.
+    """Plays perfectly: on a small grid, or in the 4x4 endgame of a `formation`. It solves first.
 
     For the `goal` `"score"`, a move's value is the points that it and the rest of the game can be
     expected to bring. For a tile, it is the chance of making that tile.
+
+    In a formation only the allowed moves have values, and a board that does not fit is refused.
+    `evaluate` plays a game to its end, so once the endgame is decided `expectimax` takes over.
     """
 
     _start = "random"
+    _formation: Formation | None = None  # pickles from version 1.1 have none
 
-    def __init__(self, goal: int | str = "score") -> None:
+    def __init__(self, goal: int | str = "score", formation: Formation | str | None = None) -> None:
         self._goal = as_goal(goal)
-        self._solutions: dict[tuple[object, ...], Solution] = {}
+        self._solutions: dict[tuple[object, ...], Any] = {}
+        if formation is not None:
+            self._formation = as_formation(formation)
+            self._goal, self._fits = endgame_goal(self._formation, goal), new_fits(self._formation)
+            self._finisher = ExpectimaxAgent(3)
 
     def start_game(self, rules: Rules, seed: int) -> None:
-        """Take the odds of new tiles from `rules`, and solve them if they are new."""
+        """Take the odds of new tiles from `rules`, and solve a small grid's if they are new."""
         super().start_game(rules, seed)
         self._start = rules.start
-        self._solution(rules)
+        if self._formation is None:
+            self._solution(rules)
 
     def analyze(self, board: Board) -> Analysis:
         """The exact value of each legal move. `depth` is 0, as nothing is searched."""
-        if as_instance(board, "board", Board).legal_moves():
-            solution, began = self._solution(board), time.perf_counter()
-            values = solution.values(board)
-            return Analysis(values, solution.unit, 0, len(values), time.perf_counter() - began)
         unit = Unit.POINTS if self._goal == "score" else Unit.CHANCE
-        return Analysis({}, unit.label, 0, 0, 0.0)
+        if not as_instance(board, "board", Board).legal_moves():
+            return Analysis({}, unit.label, 0, 0, 0.0)
+        solved = self._table(board) if self._formation else self._solution(board)
+        began, values = time.perf_counter(), solved.values(board)
+        return Analysis(values, unit.label, 0, len(values), time.perf_counter() - began)
 
     def _solution(self, like: Rules | Board) -> Solution:
         key = like.rows, like.cols, like.base, None, self._big_spawn, self._start
         with _solving:
             if key not in self._solutions:
                 self._solutions[key] = solve(covering(Rules(*key)), self._goal)
-        return self._solutions[key]
+        solution: Solution = self._solutions[key]
+        return solution
+
+    def _table(self, board: Board | None = None) -> EndgameTable:
+        """A `board` that does not fit is refused before anything is solved."""
+        assert self._formation
+        key = (self._big_spawn,)
+        with _solving:
+            if key not in self._solutions:
+                if board:
+                    check_fit(self._fits, self._formation, board)
+                self._solutions[key] = solve(self._formation, self._goal, big_spawn=self._big_spawn)
+        table: EndgameTable = self._solutions[key]
+        return table
+
+    def _value_boards(self, boards: Array) -> tuple[Array, Array]:
+        if self._formation is None:
+            return super()._value_boards(boards)
+        out = self._table().batch_values(boards)
+        return out, np.isnan(np.fmax.reduce(out, axis=1))  # `values` tells why one does not fit
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
-        return self._solution(rules)._play(cells, seed, limit)
+        if self._formation is None:
+            return self._solution(rules)._play(cells, seed, limit)
+        start = from_cells(tuple(cells.tolist()), shape_of(rules))
+        check_fit(self._fits, self._formation, start)
+        path = self._table()._play(rules, cells, seed, limit)
+        self._finisher.start_game(rules, 0)
+        later = rng.skipped(seed, len(path))
+        return path + self._finisher._play_compiled(rules, cells, later, limit - len(path))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solutions": {}}  # a copy finds them in the cache

@@ -172,11 +172,14 @@ def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
     return specs
 
 
-def advising_agent(name: str | None, depth: int | None, weights: StrPath | None) -> AgentSpec:
+def advising_agent(
+    name: str | None, depth: int | None, weights: StrPath | None, **more: Any
+) -> AgentSpec:
     """The agent that gives a person advice: the one named, the one `weights` is for, or expert."""
     if name is None and weights is not None and open_tensors(weights).notes["format"] != SURVIVAL:
         name, depth = "ntuple", DEFAULT_DEPTH if depth is None else depth
-    return parse_agents(["expert" if name is None else name], depth=depth, weights=weights)[0]
+    name = "expert" if name is None else name
+    return parse_agents([name], depth=depth, weights=weights, **more)[0]
 
 
 def _import_from(folder: str) -> None:
@@ -230,7 +233,7 @@ def _signature(factory: Callable[..., Any]) -> inspect.Signature | None:
 
 def _option_value(key: str, text: str) -> Any:
     text = text.strip()
-    if key != "weights":
+    if key not in ("weights", "formation"):
         for number in (int, float):
             with suppress(ValueError):
                 return number(text)

@@ -9,7 +9,7 @@ from bitboard2048._util.files import decode
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, print_json, progress, stdout_reserved
-from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.board import Board, locked_cells, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError
@@ -19,6 +19,7 @@ from bitboard2048.session.texts import board_lines
 
 if TYPE_CHECKING:
     from bitboard2048.agents.advice import Verdict
+    from bitboard2048.agents.names import AgentSpec
 
 
 @shared.with_groups
@@ -40,12 +41,17 @@ def analyze(
         bool, Option("--each", help="POSITION is a file with one position on each line.")
     ] = False,
     exponents: shared.Exponents = False,
+    formation: shared.FormationName = None,
+    goal: Annotated[
+        str | None, Option(metavar="TILE", help="The tile to make, for exact chances.")
+    ] = None,
 ) -> None:
-    """Show the value of each move in a position, and the best one."""
+    """Show the value of each move in a position, and the best one. x is a locked tile."""
     if each:
         boards, note = _boards_in(" ".join(position), rule_options, exponents), ""
     else:
-        board, note = rule_options.board(inputs.position_text(" ".join(position)), exponents)
+        text = inputs.position_text(" ".join(position))
+        board, note = rule_options.board(text, exponents, locks=True)
         boards = [board]
     # A lone cell has no move, and no rules either.
     rules = {
@@ -54,17 +60,24 @@ def analyze(
         else Rules()
         for board in {(board.rows, board.cols): board for board in boards}.values()
     }
-    from bitboard2048.agents.advice import judge
+    from bitboard2048.agents.advice import in_endgame, judge
     from bitboard2048.agents.names import advising_agent
+    from bitboard2048.solver.endgames.store import only_quick
+    from bitboard2048.solver.goals import as_goal
 
-    verdicts = []
+    only_quick.set(True)
+    verdicts, specs, players = [], [], {}
     with stdout_reserved():
-        spec = advising_agent(agent, depth, weights)
-        player = spec.build()
+        name = "exact" if agent is None and (formation or any(map(locked_cells, boards))) else agent
+        tile = None if goal is None else as_goal(goal)
+        common = advising_agent(name, depth, weights, goal=tile, formation=formation)
         try:
             with progress(len(boards), "positions", shown=each) as advance:
                 for board in boards:
-                    verdicts.append(judge(player, board, rules[board.rows, board.cols], seed))
+                    specs.append(spec := in_endgame(common, board))
+                    if (key := str(spec)) not in players:
+                        players[key] = spec.build()
+                    verdicts.append(judge(players[key], board, rules[board.rows, board.cols], seed))
                     advance(len(verdicts), "")
         except KeyboardInterrupt:
             if not each:
@@ -73,10 +86,12 @@ def analyze(
         (notice if as_json else print)(f"The position was {note}.")
     partial = len(verdicts) < len(boards)
     if as_json:
-        plain = [verdict.to_dict(str(spec)) for verdict in verdicts]
+        plain = [found.to_dict(str(spec)) for found, spec in zip(verdicts, specs, strict=False)]
         print_json({"positions": plain, "partial": partial} if each else plain[0])
+    elif not each:
+        print(_report(verdicts[0], specs[0]))
     elif verdicts:
-        print("\n".join(map(_line if each else _report, verdicts)))
+        print("\n".join(map(_line, verdicts)))
     if partial:
         raise typer.Exit(130)
 
@@ -99,19 +114,27 @@ def _line(verdict: "Verdict") -> str:
     return f"{MOVE_NAMES[best]:<5} {text:>14}  {one_line(board)}"
 
 
-def _report(verdict: "Verdict") -> str:
+def _report(verdict: "Verdict", spec: "AgentSpec") -> str:
     board, best, values, found = verdict
-    lines = [*board_lines(board), ""]
+    lines, in_formation = (
+        [*board_lines(board), ""],
+        spec.target == "exact" and "formation" in spec.options,
+    )
+    if best is None and board.legal_moves():
+        return "\n".join([*lines, "The endgame is lost: every move would shift a locked tile."])
     if best is None:
         ruling = "The board is empty" if board.can_move() else "Game over"
         return "\n".join([*lines, f"{ruling}: no move is legal."])
     unit, losses = _unit(found), behind(found) if found else {}
-    lines += [_row("", unit.headings)] * bool(unit.headings)
+    if unit.headings:
+        lines.append(_row("", unit.headings))
     for move in MOVES:
-        ruling = "legal" if move in board.legal_moves() else "blocked"
+        unvalued = "not allowed" if in_formation else "legal"
+        ruling = unvalued if move in board.legal_moves() else "blocked"
         cells = unit.columns(values[move], losses.get(move)) if move in values else (ruling,)
         lines.append(_row(MOVE_NAMES[move], cells) + "  <- best" * (move == best))
-    closing = unit.meaning(found.depth) if found else "", f"Best move: {MOVE_NAMES[best]}"
+    endgame = "Formation {formation}; goal {goal}.".format(**spec.options) if in_formation else ""
+    closing = endgame, unit.meaning(found.depth) if found else "", f"Best move: {MOVE_NAMES[best]}"
     return "\n".join([*lines, "", *filter(None, closing)])
 
 

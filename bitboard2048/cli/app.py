@@ -76,7 +76,7 @@ def _prepared(arguments: list[str]) -> list[str]:
         arguments = ["play", *arguments]
     if "--board" in arguments:  # its values may come unquoted
         start = end = arguments.index("--board") + 1
-        while end < len(arguments) and re.fullmatch(r"[\d./,;_]+|-", arguments[end]):
+        while end < len(arguments) and re.fullmatch(r"(?:[./,;_]|\d[kK]?)+|-", arguments[end]):
             end += 1
         arguments[start:end] = [" ".join(arguments[start:end])] * (end > start)
     # A position that begins with an empty cell is no option. The parser ignores the added space.

@@ -48,6 +48,13 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Exponents = Annotated[
     bool, Option("--exponents", help="The position's cells are exponents: 3 for an 8.")
 ]
+FormationName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|DRAWING",
+        help='A 4x4 endgame: L3, 442, or as in "x x x - / x x x o / - - o - / - - - -".',
+    ),
+]
 Adviser = Annotated[str | None, Option(metavar="NAME", help=f"One of {AGENTS}.  [default: expert]")]
 GameName = Annotated[
     str,
@@ -138,13 +145,13 @@ class RuleOptions:
     def chosen_base(self) -> int:
         return 2 if self.base is None else self.base
 
-    def board(self, text: str, exponents: bool = False) -> tuple[Board, str]:
+    def board(self, text: str, exponents: bool = False, locks: bool = False) -> tuple[Board, str]:
         """The board in a position's text, and any note on how it was read."""
         from bitboard2048.core.position import SeveralPositionsError
 
         refuse_a_game(text)
         try:
-            return read_board(text, self.chosen_base, self.shape, exponents)
+            return read_board(text, self.chosen_base, self.shape, exponents, locks)
         except SeveralPositionsError as error:
             fault = error.args[0].respelled(lambda name, value: f"{as_flag(name)} {value}".strip())
             raise FormatError(f"{fault}, which `analyze --each FILE` reads") from None

@@ -19,6 +19,8 @@ from bitboard2048.tables import CAP
 
 Shape = tuple[int, int, int]  # rows, columns, base
 
+LOCKED_EXPONENT = 4000  # past any tile that can be given, or made from those
+
 _CELL_UNITS = tuple(16**cell for cell in range(16))
 _new = object.__new__
 _LISTED = -1  # in place of the bits of a board on the list engine
@@ -197,7 +199,7 @@ class Board:
         return hash(self.bits if packs(self) else (self._shape, self._cells))
 
     def __str__(self) -> str:
-        return "\n".join(" ".join(str(tile or "-") for tile in row) for row in self.to_rows())
+        return "\n".join(" ".join(str(tile or "-") for tile in row) for row in written_rows(self))
 
     def __repr__(self) -> str:
         base = "" if self.base == 2 else f", base={self.base}"
@@ -237,13 +239,36 @@ def _from_exponents(rows: list[list[int]], base: int) -> Board:
 
 
 def read_board(
-    text: str, base: int = 2, size: tuple[int, int] | None = None, exponents: bool = False
+    text: str,
+    base: int = 2,
+    size: tuple[int, int] | None = None,
+    exponents: bool = False,
+    locks: bool = False,
 ) -> tuple[Board, str]:
-    """`Board.parse`, and a note on how the text was read if that could be in doubt."""
-    from bitboard2048.core.position import read_exponents  # only those who parse pay its imports
+    """`Board.parse`, and a note on how the text was read if that could be in doubt.
 
-    rows, note = read_exponents(text, base, size, exponents)
+    With `locks` it may have `x`. Each becomes a different tile from `LOCKED_EXPONENT` up.
+    """
+    from bitboard2048.core import position  # only those who parse pay for its imports
+
+    if locks and base == 2 and (locked := position.read_locked(text, size, exponents)):
+        tiles = enumerate(tile for row in locked for tile in row)
+        cells = (LOCKED_EXPONENT + at if t == position.locks.STAND_IN else t for at, t in tiles)
+        return _listed(tuple(cells), PACKED_SHAPE), ""
+    rows, note = position.read_exponents(text, base, size, exponents)
     return _from_exponents(rows, as_base(base)), note
+
+
+def locked_cells(board: Board) -> int:
+    """A bit for each cell that was read from an `x`."""
+    return sum(1 << at for at, tile in enumerate(board.exponents) if tile >= LOCKED_EXPONENT)
+
+
+def written_rows(board: Board) -> list[list[int | str]]:
+    """`to_rows`, with `"x"` for a locked tile."""
+    cols, base = board.cols, board.base
+    cells = ["x" if e >= LOCKED_EXPONENT else face_value(e, base) for e in board.exponents]
+    return [list(cells[start : start + cols]) for start in range(0, len(cells), cols)]
 
 
 def packs(board: Board) -> bool:

@@ -129,7 +129,7 @@ class Evaluation:
         """The mean score of perfect play, if `solve` has found it for these rules."""
         if self.board or self.max_moves or self.rules.rows * self.rules.cols > _SOLVABLE_CELLS:
             return None
-        from bitboard2048.solver.cache import known_optimum
+        from bitboard2048.solver.small_grids.store import known_optimum
 
         return known_optimum(self.rules)
 

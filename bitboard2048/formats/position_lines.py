@@ -25,7 +25,7 @@ def read_each(text: str, base: int, size: Size | None, exponents: bool) -> Itera
         if cells.count('"') == 2 and (bare := cells.strip()).startswith('"') and bare.endswith('"'):
             cells = bare[1:-1]  # a whole position in one field
         try:
-            board, _ = read_board(cells, base, size, exponents)
+            board, _ = read_board(cells, base, size, exponents, locks=True)
         except Bitboard2048Error as error:
             if not (in_heading and _is_heading(line)):
                 raise FormatError(prefixed(f"line {number}: ", error)) from None

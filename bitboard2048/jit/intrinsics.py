@@ -50,6 +50,16 @@ def highest_bit(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(typing: Any, value: Any) -> Any:
+    """The place of the lowest set bit of a uint64 that is not 0."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
 def either(typing: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen if test else otherwise` for uint64s, with no branch for the CPU to guess wrong."""
 

@@ -1,6 +1,7 @@
 """Valuing every move of a game: all of them cheaply, then again where the grade is in doubt."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
@@ -23,6 +24,7 @@ from bitboard2048.formats.record import Record
 from bitboard2048.jit.compiler import Array
 from bitboard2048.review.results import THRESHOLDS, GradedTurn, Review, grade_of
 from bitboard2048.search.units import Unit
+from bitboard2048.solver.endgames.fitting import MisfitError
 
 # Each depth after the screening, with the most moves in a hundred that may get it, and how far a
 # loss may yet move, as a share of the risk. A short game is allowed as many as one of 10,000 moves.
@@ -90,9 +92,7 @@ class _Grader:
             self.unit = Unit.of(found.unit)
         at_depth = abilities(agent).at_depth
         if at_depth is None or not self.unit.is_risk:
-            for at, board in enumerate(self._boards):
-                self._values[at] = _values_by_move(agent, board)
-                yield (at + 1) / len(self._boards)
+            yield from self._ask_about_each()
             return
         screening = at_depth(_SCREENING_DEPTH)
         passes, everything = 1 + len(_DEEPER), np.arange(len(self._boards))
@@ -101,6 +101,15 @@ class _Grader:
             chosen = self._in_doubt(slack)[: max(len(everything), 10_000) * limit // 100]
             yield from ((done + share) / passes for share in self._search(at_depth(depth), chosen))
         yield 1
+
+    def _ask_about_each(self) -> Iterator[float]:
+        for at, board in enumerate(self._boards):
+            try:
+                self._values[at] = _values_by_move(self._agent, board, self.unit)
+            except MisfitError as error:  # the endgame is over, and the game goes on
+                warnings.warn(f"only the first {at:,} moves are graded: {error}", stacklevel=4)
+                return
+            yield (at + 1) / len(self._boards)
 
     def _search(self, agent: AnalyzingAgent, chosen: Array) -> Iterator[float]:
         begin_game(agent, self._record.rules, self._record.seed)
@@ -112,7 +121,7 @@ class _Grader:
                 if packs(board):
                     packed[at] = board.bits
                 else:
-                    self._values[at] = _values_by_move(agent, board)
+                    self._values[at] = _values_by_move(agent, board, self.unit)
             self._values[list(packed)] = agent.batch_values(list(packed.values()))
             yield min(1, (start + _CHUNK) / len(chosen))
 
@@ -139,9 +148,11 @@ class _Grader:
             yield GradedTurn(number, MOVES[move], best, loss, grade, value)
 
 
-def _values_by_move(agent: Agent, board: Board) -> list[float]:
+def _values_by_move(agent: Agent, board: Board, unit: Unit) -> list[float]:
     try:
         values = ask_values(agent, board)
+        if unit is Unit.CHANCE:  # a move that is not allowed loses the endgame
+            values = dict.fromkeys(board.legal_moves(), 0.0) | values
         if len(values) < len(board.legal_moves()):
             raise AgentError("the agent's values() left a legal move without a finite value")
     except AgentError as error:

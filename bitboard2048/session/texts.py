@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from bitboard2048.core.board import Board
+from bitboard2048.core.board import Board, written_rows
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.rules import Rules
 from bitboard2048.formats.record import Record, verified
@@ -30,8 +30,9 @@ def tile_text(tile: int) -> str:
 
 def board_lines(board: Board) -> list[str]:
     """The board with its columns in line."""
-    width = len(str(board.max_tile))
-    return [" ".join(f"{tile or '-':>{width}}" for tile in row) for row in board.to_rows()]
+    rows = written_rows(board)
+    width = max(len(str(tile)) for row in rows for tile in row)
+    return [" ".join(f"{tile or '-':>{width}}" for tile in row) for row in rows]
 
 
 def describe_rules(rules: Rules) -> str:

@@ -1,4 +1,4 @@
-"""Perfect play on small grids.
+"""Perfect play: whole games on small grids, and endgames on 4x4.
 
 >>> from bitboard2048 import Rules
 >>> solution = solve(Rules(2, 2, start="random"))
@@ -6,7 +6,9 @@
 (110, 66.964149)
 """
 
-from bitboard2048.solver.cache import solve
-from bitboard2048.solver.solution import Solution
+from bitboard2048.solver.endgames.formation import Formation
+from bitboard2048.solver.endgames.table import EndgameTable
+from bitboard2048.solver.small_grids.solution import Solution
+from bitboard2048.solver.solving import solve
 
-__all__ = ["Solution", "solve"]
+__all__ = ["EndgameTable", "Formation", "Solution", "solve"]

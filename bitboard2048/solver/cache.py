@@ -1,130 +1,42 @@
-"""Solutions in the user's cache folder: found there, or else made and put there."""
+"""The user's cache folder, where both solvers keep their work."""
 
 import os
-import warnings
-from collections.abc import Callable
-from contextlib import ExitStack, nullcontext, suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-import numpy as np
 import platformdirs
 from filelock import FileLock, Timeout
 
 from bitboard2048._util import waiting
-from bitboard2048._util.checks import as_instance, check_callback
-from bitboard2048._util.files import as_path, clear_leftovers, reason
-from bitboard2048._util.signals import uninterrupted
-from bitboard2048.core.rules import Rules
-from bitboard2048.errors import FormatError
-from bitboard2048.solver.kernels import Layers
-from bitboard2048.solver.problem import Goal, Problem, as_goal
-from bitboard2048.solver.solution import Solution
-from bitboard2048.solver.sweep import Swept, sweep
-from bitboard2048.tensor_file import SOLUTION, TensorFile, open_tensors, write_tensors
+from bitboard2048._util.files import as_path
+
+Progress = Callable[[int, int], None] | None  # a caller's: it takes the work done, and its total
 
 
-def solve(
-    rules: Rules, goal: int | str = "score", *, progress: Callable[[int, int], None] | None = None
-) -> Solution:
-    """Perfect play: for the best expected score, or for the best chance of the tile `goal`.
-
-    It takes every core, and is done once: the result is kept in the user's cache folder. A grid
-    that cannot fit in memory is refused. `progress` is called with the work done and its total.
-    """
-    check_callback(progress, "progress")
-    goal = as_goal(goal)
-    problem = Problem.of(as_instance(rules, "rules", Rules), goal)
-    problem.warn_if_hopeless(goal, rules.base)
-    path = path_of(problem, rules.start)
-    with suppress(FormatError, OSError):
-        return _load(path, rules, goal)
-    problem.check_fits()
-    total = problem.last_sum()
-    shown = nullcontext(lambda done, _: progress(done, total)) if progress else None
-    with shown or waiting.display.get()(total, "steps") as advance, ExitStack() as locks:
-        with suppress(OSError):  # then saving will fail too, and say why
-            locks.callback(_turn_at(path, advance).release)
-            clear_leftovers(path)
-        try:
-            return _load(path, rules, goal)
-        except (FormatError, OSError) as error:
-            if os.path.exists(path):  # noqa: PTH110 (Path's raises if a folder is closed)
-                warnings.warn(f"{error}; solving it again", stacklevel=2)
-        swept = sweep(problem, [cells for cells, _ in problem.starts(rules.start)], advance)
-        try:
-            _save(path, swept, rules, goal)
-            return _load(path, rules, goal)
-        except OSError as error:
-            warnings.warn(f"the solution is not kept in {path}: {reason(error)}", stacklevel=2)
-            return Solution(rules, goal, swept.states, swept.layers())
+def cache_folder() -> Path:
+    chosen = os.environ.get("BITBOARD2048_CACHE")
+    return as_path(chosen or platformdirs.user_cache_dir("bitboard2048", appauthor=False))
 
 
-def covering(rules: Rules) -> Rules:
-    """The rules to solve for play. A random start includes the small one, so one file does both."""
-    return replace(rules, target=None, start="random" if rules.big_spawn < 1 else rules.start)  # type: ignore[arg-type]
+def showing(progress: Progress, total: int, things: str) -> AbstractContextManager[waiting.Advance]:
+    """The caller's `progress` if there is one, or else the command line's."""
+    if progress:
+        return nullcontext(lambda done, _: progress(done, total))
+    return waiting.display.get()(total, things)
 
 
-def known_optimum(rules: Rules) -> float | None:
-    """The best expected score, if it has been solved for."""
-    for solved in (rules, covering(rules)):
-        with suppress(FormatError, OSError):
-            file = _open(path_of(Problem.of(rules, "score"), solved.start))
-            return float(file.read("means", np.float64, (2,))[int(solved.start != rules.start)])
-    return None
-
-
-def path_of(problem: Problem, start: str) -> Path:
-    folder = os.environ.get("BITBOARD2048_CACHE") or platformdirs.user_cache_dir(
-        "bitboard2048", appauthor=False
-    )
-    (rows, cols), base, big_spawn, exponent = problem
-    goal = f"exponent{exponent}" if exponent else f"score-base{base}"
-    return as_path(folder) / f"{rows}x{cols}-{goal}-{start}-{big_spawn}.v1.safetensors"
-
-
-def _turn_at(path: Path, advance: waiting.Advance) -> FileLock:
-    """The lock on a solution, once no other process is making it."""
+@contextmanager
+def turn_at(path: Path, advance: waiting.Advance) -> Iterator[None]:
+    """Hold the lock on a file, once no other process is making it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"))
-    while True:
+    while not lock.is_locked:
         with suppress(Timeout):
             lock.acquire(timeout=0.2)
-            return lock
-        advance(0, "waiting for another process, which is solving this")
-
-
-def _open(path: Path) -> TensorFile:
-    file = open_tensors(path, SOLUTION)
-    if file.notes.get("problem") != path.name:
-        raise file.damaged("it is the solution of another game")
-    return file
-
-
-def _load(path: Path, rules: Rules, goal: Goal) -> Solution:
-    file = _open(path)
-    states, first_sum = file.read("counts", np.uint64, (2,)).tolist()
-    ends = file.read("ends", np.uint64, (file.length("ends"),))
-    file.read("means", np.float64, (2,))
-    count = int(ends.max(initial=0))
-    keys, values = (
-        file.read(name, dtype, (count,), mapped=True)
-        for name, dtype in (("keys", np.uint64), ("values", np.float64))
-    )
-    for array in (ends, keys, values):
-        array.flags.writeable = False
-    return Solution(rules, goal, states, Layers(first_sum, ends, keys, values))
-
-
-def _save(path: Path, swept: Swept, rules: Rules, goal: Goal) -> None:
-    opening = Swept(0, swept.first_sum, swept.keys[:3], swept.values[:3]).layers()
-    first_moves = Solution(rules, goal, 0, opening)
-    small = first_moves._value_from("small") if rules.big_spawn < 1 else 0
-    tensors = {
-        "counts": np.array([swept.states, swept.first_sum], np.uint64),
-        "means": np.array([first_moves.value, small], np.float64),
-        "ends": swept.ends(),
-    }
-    layers = {"keys": swept.keys, "values": swept.values}
-    with uninterrupted():
-        write_tensors(path, SOLUTION, {**tensors, **layers}, {"problem": path.name})
+        if not lock.is_locked:
+            advance(0, "waiting for another process, which is solving this")
+    try:
+        yield
+    finally:
+        lock.release()

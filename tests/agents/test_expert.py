@@ -103,7 +103,9 @@ def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
 
 def regret(agent):
     """The mean risk that its moves add on some hard boards, by a far deeper search."""
-    rows = np.loadtxt(DATA / "hard-boards.txt", str)
+    rows = np.array(
+        [line.split() for line in (DATA / "hard-boards.txt").read_text().splitlines()[1:]]
+    )
     truth, boards = rows[:, 1:].astype(float), [int(bits, 16) for bits in rows[:, 0]]
     chosen = np.nanargmax(agent.batch_values(boards), axis=1)
     return np.mean(truth[range(len(boards)), chosen] - np.nanmin(truth, axis=1))
@@ -111,8 +113,7 @@ def regret(agent):
 
 def test_the_network_chooses_well_and_the_search_far_better():
     shallow, searched = regret(ExpertAgent(1)), regret(ExpertAgent())
-    print(shallow, searched)
-    assert shallow < 0.003 and searched < shallow / 4
+    assert shallow < 0.0008 and searched < 0.00016
 
 
 def test_the_tuner_of_the_search_runs():

@@ -8,7 +8,18 @@ from tests.support import ROOT
 
 @pytest.mark.parametrize(
     "parser",
-    ["position", "record", "save", "profile", "weights", "survival", "replay", "each", "result"],
+    [
+        "position",
+        "record",
+        "save",
+        "profile",
+        "weights",
+        "survival",
+        "replay",
+        "each",
+        "result",
+        "formation",
+    ],
 )
 def test_every_input_gives_a_result_or_a_clear_error(parser):
     command = [sys.executable, ROOT / "tools" / "fuzz.py", parser, "--cases", "500"]
@@ -16,3 +27,9 @@ def test_every_input_gives_a_result_or_a_clear_error(parser):
     assert done.returncode == 0, done.stdout + done.stderr
     read, refused = (int(word) for word in done.stdout.split() if word.isdigit())
     assert read > 3 and refused > 100
+
+
+def test_a_table_gives_the_right_answer_whatever_its_file_holds():
+    command = [sys.executable, ROOT / "tools" / "fuzz.py", "endgame", "--cases", "60"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0 and "60 read" in done.stdout, done.stdout + done.stderr

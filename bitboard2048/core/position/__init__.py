@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bitboard2048._util.checks import as_instance, as_int, shown
 from bitboard2048._util.messages import Message
-from bitboard2048.core.position import face_values, literals
+from bitboard2048.core.position import face_values, literals, locks
 from bitboard2048.core.position.cells import Rows, Size
 from bitboard2048.core.position.decoration import undecorated
 from bitboard2048.core.tiles import MAX_SIDE, as_base, exponents_from_rows, face_value
@@ -46,6 +46,23 @@ def read_exponents(
         raise InvalidValueError(Message(template + cure, **values)) from None
 
 
+def read_locked(text: str, size: Size | None, exponents: bool) -> Rows | None:
+    """`read_exponents` of a 4x4 position that has `x`, as `STAND_IN`. None for any other."""
+    if len(text) > MAX_BYTES or (replaced := locks.with_stand_ins(text, exponents)) is None:
+        return None
+    try:
+        rows, _ = read_exponents(replaced, 2, size, exponents)
+        if (len(rows), len(rows[0])) != (4, 4):
+            raise FormatError(f"locked tiles are for 4x4, and this is {len(rows)}x{len(rows[0])}")
+    except InvalidValueError as error:
+        try:
+            read_exponents(text, 2, size, exponents)  # the x may be in a title
+        except InvalidValueError:
+            raise locks.as_written(error) from None
+        return None
+    return rows if any(locks.STAND_IN in row for row in rows) else None
+
+
 def read_position(
     text: str, base: int = 2, size: Size | None = None, exponents: bool = False
 ) -> Position:
@@ -56,7 +73,10 @@ def read_position(
     if not text.strip():
         raise FormatError("the position is empty")
     if found := literals.read_digits(text.strip(), base, size):
-        return Position(*found)
+        code = Position(*found)
+        if base == 2 and size in (None, (4, 4)) and text.lower().count("f") > 2:
+            return Position(code.rows, code.note + locks.advice_on_code(code.rows))
+        return code
     if (rows := literals.read_brackets(text.strip())) is None:
         if size is None:
             _refuse_a_board_a_line(text)

@@ -14,6 +14,8 @@ EMPTY_MARKS = {"", "-", ".", "_", "\N{MIDDLE DOT}", "\N{EN DASH}", "\N{EM DASH}"
 
 _WHOLE = re.compile(r"(0|(?!0)\d+)(?:[.,]0{0,2}|\.0{4,})?")  # 2048, 2048. or 2048.0; not 0002
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+)(?:[.,]00?)?")
+THOUSANDS = re.compile(r"(\d+)[kK]")
+_SHORT_TILES = {"1", "2", "4", "8", "16", "32", "64", "65", "128", "131"}  # 65536 has two names
 _SCIENTIFIC = re.compile(r"(\d)\.?(\d*)[eE]\+?(\d\d?)")  # as NumPy prints floats: 2.048e+03
 
 
@@ -30,6 +32,8 @@ def cell_value(text: str) -> int | None:
         return int(text[:-4] + "000" * (text[:-4].strip("0") == "1"))
     if match := _GROUPED.fullmatch(text):
         return int(re.sub(r"\D", "", match[1]))
+    if match := THOUSANDS.fullmatch(text):
+        return 1 << (1000 * int(match[1]) - 1).bit_length() if match[1] in _SHORT_TILES else None
     if match := _SCIENTIFIC.fullmatch(text):
         value, rest = divmod(int(match[1] + match[2]) * 10 ** int(match[3]), 10 ** len(match[2]))
         return None if rest else int(value)
@@ -46,6 +50,11 @@ def read_cells(rows: list[list[str]]) -> Rows:
 
 def _read_cell(text: str, row: int, cell: int) -> int:
     value = cell_value(text)
+    if text.strip() in ("x", "X"):
+        raise FormatError(
+            f"row {row}, cell {cell}: {shown(text.strip())} is a locked tile, which only the "
+            "analysis of a 4x4 endgame takes"
+        )
     if value is None:
         raise FormatError(
             f"row {row}, cell {cell}: {shown(text.strip())} is neither a tile nor an empty cell "

@@ -2,7 +2,7 @@
 
 import re
 
-from bitboard2048.core.position.cells import EMPTY_MARKS, Size, cell_value
+from bitboard2048.core.position.cells import EMPTY_MARKS, THOUSANDS, Size, cell_value
 from bitboard2048.core.tiles import MAX_SIDE, exponent_of
 from bitboard2048.errors import FormatError
 
@@ -87,7 +87,8 @@ def _drop_titles(lines: list[str], base: int, size: Size | None) -> list[str]:
 def _is_title(line: str, base: int) -> bool:
     """Words with no tile among them. `2o48 - - -` and `x - - -` are mistyped rows, not titles."""
     words = _words(line)
-    if any((value := cell_value(word)) and exponent_of(value, base) for word in words):
+    values = (cell_value(word) for word in words if not THOUSANDS.fullmatch(word))  # "Road to 32k"
+    if any(value and exponent_of(value, base) for value in values):
         return False
     wordy = sum(bool(_WORD.match(word)) for word in words)
     return wordy > sum(word in EMPTY_MARKS or word == "0" for word in words)

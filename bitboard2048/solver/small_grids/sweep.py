@@ -21,8 +21,8 @@ from bitboard2048._util.machine import check_memory, usable_cores
 from bitboard2048._util.waiting import Advance
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import spawn_odds
-from bitboard2048.solver import kernels
-from bitboard2048.solver.problem import Problem, pack
+from bitboard2048.solver.small_grids import kernels
+from bitboard2048.solver.small_grids.problem import Problem, pack
 
 _T = TypeVar("_T")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitboard2048._util.checks import as_int, shown
+from bitboard2048._util.checks import shown
 from bitboard2048._util.machine import check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048.core.nibbles import LOW_BITS
@@ -19,21 +19,9 @@ from bitboard2048.jit import grids
 from bitboard2048.jit.compiler import Word
 from bitboard2048.rng import spawn_odds
 from bitboard2048.search.units import Unit
-
-Goal = int | str  # a tile, or "score"
+from bitboard2048.solver.goals import Goal
 
 _BYTES_A_STATE = 14  # at the peak: an afterstate takes 16, and there are fewer of those
-
-
-def as_goal(goal: object) -> Goal:
-    if isinstance(goal, str):
-        if goal.strip().lower() == "score":
-            return "score"
-        if not (goal.strip().isdecimal() and len(goal) < 1000):
-            template = "{goal} must be score, or a tile such as 512, not {_given}"
-            raise InvalidValueError(Message(template, _given=shown(goal)))
-        goal = int(goal)
-    return as_int(goal, "goal", 2)
 
 
 def pack(grid: grids.PackedGrid, cells: Sequence[int]) -> Word:
@@ -96,7 +84,7 @@ class Problem(NamedTuple):
                 yield cells, p * q / comb(self.cells, 2)
 
     def estimated_states(self) -> int:
-        """Within a factor of about 2 for the score, on the grids whose count is known.
+        """From half the true count to three times it, on the games whose count is known.
 
         The kth largest tile needs the cells that the larger ones leave. Boards that respect this
         are counted as parking functions are. The share that games reach is fitted to known counts.
@@ -122,5 +110,5 @@ class Problem(NamedTuple):
             warnings.warn(
                 f"goal {shown(goal)} is out of reach: tiles stop at {shown(base**self.largest)}",
                 UnreachableTargetWarning,
-                stacklevel=3,
+                stacklevel=4,
             )

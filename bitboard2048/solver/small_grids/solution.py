@@ -15,9 +15,10 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array
-from bitboard2048.solver import kernels
-from bitboard2048.solver.problem import Goal, Problem, pack
-from bitboard2048.solver.sweep import sweep
+from bitboard2048.solver.goals import Goal
+from bitboard2048.solver.small_grids import kernels
+from bitboard2048.solver.small_grids.problem import Problem, pack
+from bitboard2048.solver.small_grids.sweep import sweep
 
 _LONGEST_GAME = 1 << 15  # tiles that sum to less than 65536
 

@@ -1,0 +1,152 @@
+"""Which cells hold the locked tiles, and where the goal tile counts."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from bitboard2048._util.checks import as_instance, shown
+from bitboard2048.core import list_engine
+from bitboard2048.core.moves import Symmetry
+from bitboard2048.errors import FormatError, InvalidTypeError
+
+MAX_CHARACTERS = 10_000
+MAX_PLACEMENTS = 32
+
+# All but L3 are as 2048EndgameTablebase defines them. It counts L3's goal tile anywhere.
+NAMES = {
+    "44": "xxxx/xxxx/oooo/----",
+    "L1": "xxx-/xxx-/xxo-/----",
+    "L3": "xxx-/xxxo/--o-/----",
+    "442": "xxxx/xxo-/----/----",
+    "4421": "xxx-/xxo-/----/----",
+    "4431": "xxx-/xo--/----/----",
+    "444": "xxxx/-oo-/----/----",
+    "LL": "xxo-/xxo-/oo--/----",
+    "442t": (
+        "xxxx/xxoo/-oo-/---- + xxx-/xxox/-oo-/---- + xx-x/xxxo/-oo-/---- + xx--/xxxx/-oo-/---- + "
+        "-xxx/xxoo/xoo-/---- + -xx-/xxox/xoo-/---- + xxx-/xxoo/-oox/---- + xx--/xxxo/-oox/---- + "
+        "-xx-/xxoo/xoox/---- + -x--/xxxo/xoox/----"
+    ),
+    "t": "xxox/xxox/oo--/---- + xxo-/xxox/oo-x/---- + xxo-/xxo-/oo-x/---x",
+}
+
+_EMPTY = str.maketrans(dict.fromkeys("._0\N{MIDDLE DOT}\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "-"))
+
+
+class Placement(NamedTuple):
+    """One way for the locked tiles to lie. Each mask has a bit a cell, the top left lowest."""
+
+    locked: int
+    counting: int
+
+    def turned(self, symmetry: Symmetry) -> Placement:
+        sources = source_cells(symmetry)
+        return Placement(
+            *(sum((m >> old & 1) << new for new, old in enumerate(sources)) for m in self)
+        )
+
+    def __str__(self) -> str:
+        marked = 0 if self.locked | self.counting == 0xFFFF else self.counting
+        cells = ["-xo"[(self.locked >> at & 1) + 2 * (marked >> at & 1)] for at in range(16)]
+        return " / ".join(" ".join(cells[start : start + 4]) for start in range(0, 16, 4))
+
+
+def source_cells(symmetry: Symmetry) -> tuple[int, ...]:
+    """For each cell of a turned board, the cell that it came from."""
+    return list_engine.transform(tuple(range(16)), 4, symmetry)
+
+
+def nibbles_of(mask: int) -> int:
+    """A mask of cells as the lowest bit of each on a packed board."""
+    return sum((mask >> cell & 1) << 4 * cell for cell in range(16))
+
+
+@dataclass(frozen=True, repr=False)
+class Formation:
+    """A drawing of an endgame's locked tiles. Get one from `parse`; `str` gives the drawing.
+
+    >>> print(Formation.parse("L3"))
+    x x x - / x x x o / - - o - / - - - -
+    """
+
+    _placements: tuple[Placement, ...]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self._placements, tuple):
+            raise InvalidTypeError("make a Formation with Formation.parse")
+
+    @staticmethod
+    def parse(text: str) -> Formation:
+        """A formation from its name, or from its drawing.
+
+        That has `x` for a locked cell, `o` where the goal tile counts, and `-` elsewhere. With no
+        `o` it counts anywhere. If drawings are joined by `+`, the locked tiles may move among them.
+        """
+        if len(as_instance(text, "a formation", str)) > MAX_CHARACTERS:
+            raise FormatError(f"the formation is over the limit of {MAX_CHARACTERS:,} characters")
+        named = {name.lower(): drawing for name, drawing in NAMES.items()}
+        text = text.strip().strip("\"'`")
+        placements = tuple(map(_read_drawing, named.get(text.lower(), text).split("+")))
+        if len(placements) > MAX_PLACEMENTS:
+            raise FormatError(f"a formation has at most {MAX_PLACEMENTS} drawings")
+        if len({each.locked.bit_count() for each in placements}) > 1:
+            raise FormatError("each drawing of a formation needs the same number of locked tiles")
+        if len({each.locked for each in placements}) < len(placements):
+            raise FormatError("two drawings of the formation lock the same cells")
+        return Formation(placements)
+
+    @property
+    def free_cells(self) -> int:
+        """How many cells are not locked."""
+        return 16 - self._placements[0].locked.bit_count()
+
+    @cached_property
+    def _upright(self) -> Formation:
+        """The one orientation that is solved, for all eight: locked towards the top left."""
+        turned = (
+            sorted(each.turned(symmetry) for each in self._placements) for symmetry in Symmetry
+        )
+        return Formation(tuple(min(turned)))
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self._placements))
+
+    def __repr__(self) -> str:
+        return f"Formation.parse({short_name(self)!r})"
+
+
+def _read_drawing(text: str) -> Placement:
+    rows = [re.sub(r"[\s,|]", "", row) for row in re.split(r"[/;\n]", text.lower())]
+    rows = [row.translate(_EMPTY) for row in rows if row]
+    cells = "".join(rows)
+    if not re.fullmatch(r"[xo-]{16}", cells) or [len(row) for row in rows] not in ([16], [4] * 4):
+        raise FormatError(
+            f"{shown(text.strip())} is no formation: use {', '.join(NAMES)}, or draw four rows of "
+            'four with x, o and -, as in "x x x - / x x x o / - - o - / - - - -"'
+        )
+    locked, counting = (sum(1 << at for at in range(16) if cells[at] == mark) for mark in "xo")
+    return placement(locked, counting)
+
+
+def placement(locked: int, counting: int = 0) -> Placement:
+    if locked == 0xFFFF:
+        raise FormatError("every cell is locked, so there is nothing to play")
+    return Placement(locked, counting or 0xFFFF ^ locked)
+
+
+def as_formation(value: Formation | str) -> Formation:
+    return value if isinstance(value, Formation) else Formation.parse(value)
+
+
+def short_name(formation: Formation) -> str:
+    """Its name, if it has one in any orientation; or else its drawing."""
+    upright = formation._upright
+    return next((n for n in NAMES if Formation.parse(n)._upright == upright), str(formation))
+
+
+def usual_goal(formation: Formation) -> int:
+    """The tile that makes 32768, if the locked tiles run down from 16384."""
+    return 1 << min(max(formation.free_cells - 1, 2), 14)

@@ -1,0 +1,19 @@
+"""What perfect play is for."""
+
+from bitboard2048._util.checks import as_int, shown
+from bitboard2048._util.messages import Message
+from bitboard2048.core.position.cells import cell_value
+from bitboard2048.errors import InvalidValueError
+
+Goal = int | str  # a tile, or "score"
+
+
+def as_goal(goal: object) -> Goal:
+    if isinstance(goal, str):
+        if goal.strip().lower() == "score":
+            return "score"
+        if (tile := cell_value(goal.strip().lstrip("0"))) is None:
+            template = "{goal} must be score, or a tile such as 512, not {_given}"
+            raise InvalidValueError(Message(template, _given=shown(goal)))
+        goal = tile
+    return as_int(goal, "goal", 2)

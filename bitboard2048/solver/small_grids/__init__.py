@@ -1,0 +1,1 @@
+"""Whole games on small grids, solved over the boards that games reach."""
