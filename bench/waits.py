@@ -24,7 +24,8 @@ TABLEBASE_L3 = """
 import numpy as np, formation_core as core
 spec, run = core.PatternSpec(), core.RunOptions()
 spec.name, spec.pattern_masks, spec.success_shifts, spec.symm_mode = "L3", [0xFFF0FFF], [28, 40], 0
-run.target, run.steps, run.docheck_step = ({goal}).bit_length() - 1, {goal} // 2 + 64, {goal} // 2 - 3
+run.target = ({goal}).bit_length() - 1
+run.steps, run.docheck_step = {goal} // 2 + 64, {goal} // 2 - 3
 run.pathname, run.spawn_rate4, run.num_threads, run.direct_io = "./L3_", 0.1, {threads}, False
 core.run_pattern_build(np.array([0x100000001FFF2FFF, 0x12FFF1FFF], np.uint64), spec, run)"""
 FEW_PLAYOUTS = "from bitboard2048 import batch; print(batch.random_playouts(1000).scores.mean())"
@@ -101,7 +102,7 @@ def endgame_table(formation, goal):
 
 
 def tablebase_l3(folder, goal):
-    """2048EndgameTablebase, with its own openings and our goal cells, on as many cores as we have."""
+    """2048EndgameTablebase, with its own openings and our goal cells, on the same cores."""
     code = TABLEBASE_L3.format(goal=int(goal), threads=len(os.sched_getaffinity(0)))
     paths = os.environ | {"PYTHONPATH": folder, "LD_LIBRARY_PATH": folder}
     return _one_run(sys.executable, "-c", code, env=paths)

@@ -11,6 +11,7 @@ __all__ = [
     "InvalidValueError",
     "MissingExtraError",
     "NewerVersionError",
+    "OutsideEndgameError",
     "UnreachableTargetWarning",
 ]
 
@@ -33,6 +34,10 @@ class FormatError(InvalidValueError):
 
 class NewerVersionError(FormatError):
     """A file was written by a later release, and should be left as it is."""
+
+
+class OutsideEndgameError(InvalidValueError):
+    """A board does not fit an endgame's formation, or that endgame is over."""
 
 
 class AgentError(Bitboard2048Error, RuntimeError):

@@ -66,7 +66,7 @@ def in_endgame(spec: AgentSpec, board: Board) -> AgentSpec:
         return spec
     own = {"formation": str(placement(locked))} if locked else {}
     options = own | spec.options
-    if "formation" in options and "goal" not in options:
+    if "formation" in options and options.get("goal", "score") == "score":
         formation = Formation.parse(options["formation"])
         least = sorted([1, *board.exponents])[-max(16 - formation.free_cells, 1) :][0]
         options["goal"] = 2**least if 2 <= least <= 14 else usual_goal(formation)

@@ -14,7 +14,12 @@ from bitboard2048.batch.side_by_side import as_shown
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move, as_move
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import AgentError, Bitboard2048Error, InvalidValueError
+from bitboard2048.errors import (
+    AgentError,
+    Bitboard2048Error,
+    InvalidValueError,
+    OutsideEndgameError,
+)
 from bitboard2048.jit.compiler import Array
 
 Agent = Callable[[Board], int]
@@ -55,7 +60,7 @@ def is_batched(agent: object) -> bool:
 
 def dead_board(board: Board) -> InvalidValueError:
     if board.legal_moves():  # only an endgame's player leaves those out
-        return InvalidValueError(f"every move on {one_line(board)} would shift a locked tile")
+        return OutsideEndgameError(f"every move on {one_line(board)} would shift a locked tile")
     return InvalidValueError(f"no move is legal on {one_line(board)}: check legal_moves() first")
 
 

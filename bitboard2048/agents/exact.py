@@ -10,8 +10,9 @@ from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance
 from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.searching import AnalyzingAgent
-from bitboard2048.core.board import Board, from_cells
+from bitboard2048.core.board import Board, from_cells, one_line
 from bitboard2048.core.rules import Rules, shape_of
+from bitboard2048.errors import OutsideEndgameError
 from bitboard2048.jit.compiler import Array
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.units import Unit
@@ -31,7 +32,8 @@ class ExactAgent(AnalyzingAgent):
     For the `goal` `"score"`, a move's value is the points that it and the rest of the game can be
     expected to bring. For a tile, it is the chance of making that tile.
 
-    In a formation only the allowed moves have values, and a board that does not fit is refused.
+    In a formation only the allowed moves have values, and a board that does not fit, or already has
+    its goal tile, is refused.
     `evaluate` plays a game to its end, so once the endgame is decided `expectimax` takes over.
     """
 
@@ -60,6 +62,8 @@ class ExactAgent(AnalyzingAgent):
             return Analysis({}, unit.label, 0, 0, 0.0)
         solved = self._table(board) if self._formation else self._solution(board)
         began, values = time.perf_counter(), solved.values(board)
+        if isinstance(solved, EndgameTable) and solved._is_made(board):
+            raise OutsideEndgameError(f"{one_line(board)} has its {self._goal}: the endgame is won")
         return Analysis(values, unit.label, 0, len(values), time.perf_counter() - began)
 
     def _solution(self, like: Rules | Board) -> Solution:

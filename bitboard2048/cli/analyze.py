@@ -12,7 +12,7 @@ from bitboard2048.cli.output import notice, print_json, progress, stdout_reserve
 from bitboard2048.core.board import Board, locked_cells, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import FormatError
+from bitboard2048.errors import FormatError, InvalidValueError
 from bitboard2048.search.analysis import Analysis, behind
 from bitboard2048.search.units import Unit
 from bitboard2048.session.texts import board_lines
@@ -70,6 +70,8 @@ def analyze(
     with stdout_reserved():
         name = "exact" if agent is None and (formation or any(map(locked_cells, boards))) else agent
         tile = None if goal is None else as_goal(goal)
+        if goal is not None and name is None:
+            raise InvalidValueError("--goal needs --formation, locked tiles or --agent exact")
         common = advising_agent(name, depth, weights, goal=tile, formation=formation)
         try:
             with progress(len(boards), "positions", shown=each) as advance:

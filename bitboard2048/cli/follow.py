@@ -17,7 +17,7 @@ from bitboard2048.cli.plain import WORDS, read_line
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Spawn
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.recorder import Recorder
@@ -65,7 +65,8 @@ def follow(
 
             notice("Loading the search; the first time, it has to compile...")
             empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
-            follower.hint(empty.spawns()[0][0])
+            with suppress(OutsideEndgameError):  # an endgame's player takes only its own boards
+                follower.hint(first or empty.spawns()[0][0])
             status = FollowApp(follower, empty, theme or "").show()
     recorder.raise_failure()
     raise typer.Exit(status)
@@ -75,14 +76,22 @@ def _follow_lines(follower: Follower, options: shared.RuleOptions, exponents: bo
     accepted = follower.timeline is not None
     while True:
         if accepted:
-            with stdout_reserved():
-                hint = follower.hint()
-            print(MOVE_NAMES[hint.move] if hint else "over", flush=True)
+            print(_advice(follower), flush=True)
         line, accepted = read_line(), False
         try:
             accepted = bool(line) and _take(follower, line, options, exponents)
         except InvalidValueError as error:
             notice(f"{shown(line)} changes nothing: {error}. {_USAGE}")
+
+
+def _advice(follower: Follower) -> str:
+    with stdout_reserved():
+        try:
+            hint = follower.hint()
+        except OutsideEndgameError as error:
+            notice(f"No advice: {error}")
+            return "none"
+    return MOVE_NAMES[hint.move] if hint else "over"
 
 
 def _take(follower: Follower, line: str, options: shared.RuleOptions, exponents: bool) -> bool:

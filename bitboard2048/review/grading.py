@@ -18,13 +18,12 @@ from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.core.board import Board, from_cells, one_line, packs
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES
-from bitboard2048.errors import AgentError, InvalidTypeError, InvalidValueError
+from bitboard2048.errors import AgentError, InvalidTypeError, InvalidValueError, OutsideEndgameError
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.record import Record
 from bitboard2048.jit.compiler import Array
 from bitboard2048.review.results import THRESHOLDS, GradedTurn, Review, grade_of
 from bitboard2048.search.units import Unit
-from bitboard2048.solver.endgames.fitting import MisfitError
 
 # Each depth after the screening, with the most moves in a hundred that may get it, and how far a
 # loss may yet move, as a share of the risk. A short game is allowed as many as one of 10,000 moves.
@@ -60,8 +59,9 @@ def review(
                 progress(round(share * len(record.steps)), len(record.steps))
         partial = False
     turns = tuple(grader.turns())
+    over = final.over and len(turns) == final.moves
     return Review(
-        turns, record.score, grader.unit.label, final.over and len(turns) == final.moves, partial
+        turns, record.score, grader.unit.label, over, partial, _whole=not grader.stopped_early
     )
 
 
@@ -82,7 +82,7 @@ class _Grader:
             game.play(move, spawn)
         self._played = np.array([step.move for step in record.steps], np.intp)
         self._values = np.full((len(self._boards), 4), np.nan)
-        self.unit = Unit.HEURISTIC
+        self.unit, self.stopped_early = Unit.HEURISTIC, False
 
     def work(self) -> Iterator[float]:
         """Fill in the values, and tell now and then what share of the work is done."""
@@ -106,7 +106,8 @@ class _Grader:
         for at, board in enumerate(self._boards):
             try:
                 self._values[at] = _values_by_move(self._agent, board, self.unit)
-            except MisfitError as error:  # the endgame is over, and the game goes on
+            except OutsideEndgameError as error:  # the endgame is over, and the game goes on
+                self.stopped_early = True
                 warnings.warn(f"only the first {at:,} moves are graded: {error}", stacklevel=4)
                 return
             yield (at + 1) / len(self._boards)

@@ -1,6 +1,6 @@
 """A graded game."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,6 +42,7 @@ class Review:
     unit: str | None
     over: bool  # whether the game ended with no legal move
     partial: bool  # whether Ctrl-C left moves ungraded, or graded by a shallow search
+    _whole: bool = field(default=True, kw_only=True)  # or it ends with an endgame, before the game
 
     @property
     def moves(self) -> int:

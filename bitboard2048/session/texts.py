@@ -86,7 +86,8 @@ def describe_ending(found: Review) -> str:
         return f"The end came from the {found.fatal.grade} at move {found.fatal.number:,}."
     if found.ending:
         return "The end was bad luck: no mistake led straight to it."
-    return "Only part of the game was reviewed." if found.partial else "The game is not over."
+    in_part = found.partial or not found._whole
+    return "Only part of the game was reviewed." if in_part else "The game is not over."
 
 
 def grade_counts(found: Review) -> str:

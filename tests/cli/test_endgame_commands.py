@@ -59,9 +59,20 @@ def test_a_code_with_several_f_stays_32768s_and_shows_how_to_lock_them():
         (["analyze", L3, "--goal", 500], "--goal must be a tile from 4 to 16384"),
         (["solve", "--formation", "x---/----/----/----", "--goal", "2k"], "PB of disk"),
         (["solve", "--formation", "L3", "--size", 3], "is for 4x4"),
+        (["analyze", "x - - - / - - - - / - - - - / - - 2 2"], "cannot fit"),
+        (["analyze", "x x x x / x x x x / 2 4 8 128 / - - - 2"], "the endgame is won"),
+        (["analyze", "0x21", "--agent", "exact"], "given its --formation"),
         (["--board", L3], "is a locked tile"),
     ],
 )
 def test_what_cannot_be_done_is_refused_at_once(arguments, words):
     done = run(*arguments)
     assert done.returncode == 2 and words in done.stderr
+
+
+def test_follow_goes_on_when_the_board_leaves_the_formation():
+    agent, board = "exact,goal=128,formation=44", str(REAL).replace("\n", " / ")
+    done = run("follow", "--agent", agent, board, stdin="left 3 3 2\ndown 0 0 2\nundo")
+    first, second, none, again = done.stdout.split()
+    assert (none, again, done.returncode) == ("none", second, 0) and "does not fit" in done.stderr
+    assert first in ("left", "right", "up")

@@ -12,6 +12,7 @@ from bitboard2048.agents import ExactAgent, make_agent
 from bitboard2048.core.merge_rule import slide
 from bitboard2048.evaluation import evaluate
 from bitboard2048.review import review
+from bitboard2048.session.texts import describe_ending
 from bitboard2048.solver import Formation, solve
 from bitboard2048.solver.endgames.endgame import Endgame
 from bitboard2048.solver.endgames.formation import NAMES
@@ -143,7 +144,8 @@ def test_the_agent_plays_an_endgame_out_and_its_game_can_be_reviewed():
     assert by_move._paths == evaluate(name, games=3, seed=1, board=board, max_moves=30)._paths
     with pytest.warns(UserWarning, match=r"only the first \d+ moves are graded"):
         found = review(result.game("best"), name)
-    assert found.unit == "chance" and all(turn.loss == 0 for turn in found.turns[:50])
+    assert "Only part" in describe_ending(found)
+    assert found.unit == "chance" and found.accuracy == 100 and 40 < found.moves < 100
 
 
 @pytest.mark.parametrize(
@@ -151,7 +153,7 @@ def test_the_agent_plays_an_endgame_out_and_its_game_can_be_reviewed():
     [
         ("2 2 / - -", "endgames are for 4x4"),
         ("0x21", "in no orientation are its 6 largest tiles"),
-        ("32k 32k 32k 32k / 32k 32k 32k - / - - - - / - - - 2", "another is locked here or over"),
+        ("32k 32k 32k 32k / 32k 32k 32k - / - - - - / - - - 2", "must be tiles of up to 16384"),
     ],
 )
 def test_a_board_that_does_not_fit_is_refused_before_anything_is_solved(position, words, folder):
@@ -165,6 +167,10 @@ def test_with_no_allowed_move_the_endgame_is_lost():
     assert ExactAgent(128, R).values(board) == {}
     with pytest.raises(ValueError, match="would shift a locked tile"):
         ExactAgent(128, "xxxx/xxxx/xxxx/----")(board)
+
+
+def test_free_tiles_that_would_make_32768_are_over_the_limit_like_any_others():
+    assert set(solve(R, 64).values("x x x x / x x x x / 16k 16k 2 4 / - - - 2").values()) == {0}
 
 
 def test_formations_are_read_as_people_draw_them():

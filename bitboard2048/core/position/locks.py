@@ -16,6 +16,8 @@ def with_stand_ins(text: str, exponents: bool) -> str | None:
     if _CODE.fullmatch(code := text.strip()):
         digits = [STAND_IN if digit in "xX" else int(digit, 36) for digit in code]
         return " ".join(str(digit if exponents else digit and 2**digit) for digit in digits)
+    if re.search(rf"\b{STAND_IN if exponents else 2**STAND_IN}\b", text):
+        return None  # it could not be told from a locked tile
     replaced, count = _LONE_X.subn(str(STAND_IN if exponents else 2**STAND_IN), text)
     return replaced if count else None
 

@@ -16,7 +16,7 @@ from bitboard2048.solver.goals import as_goal
 SPARE = 128  # an endgame is lost once its free tiles sum to more than the goal and this
 
 _GOALS = [1 << exponent for exponent in range(2, 15)]
-_BOARDS_A_SECOND = 35e6  # on one core of a recent CPU
+_BOARDS_A_SECOND = 26e6  # on one core of a recent CPU
 _BYTES_A_BOARD = 0.8
 _OTHER_MEMORY = 250e6  # Python, Numba and the threads' scratch space
 
@@ -41,7 +41,8 @@ class Cost(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.boards:,} boards: about {_duration(self.seconds)}, "
-            f"{_roughly(self.layer_memory + _OTHER_MEMORY)} of memory and {_roughly(self.disk)} of disk"
+            f"{_roughly(self.layer_memory + _OTHER_MEMORY)} of memory "
+            f"and {_roughly(self.disk)} of disk"
         )
 
 

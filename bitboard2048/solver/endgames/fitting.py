@@ -12,16 +12,12 @@ from numba import int64, uint64
 
 from bitboard2048.core.board import LOCKED_EXPONENT, Board, one_line
 from bitboard2048.core.moves import MOVES, Symmetry
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import OutsideEndgameError
 from bitboard2048.jit.compiler import Array, Word, kernel
 from bitboard2048.solver.endgames.formation import Formation, Placement, short_name, source_cells
 from bitboard2048.solver.endgames.ranking import LOCKED
 
 MISFIT, TOO_LARGE = -1, -2
-
-
-class MisfitError(InvalidValueError):
-    """A board is outside an endgame."""
 
 
 class Fits(NamedTuple):
@@ -90,12 +86,10 @@ def check_fit(fits: Fits, formation: Formation, board: Board) -> None:
     elif (found := fit(fits, exponent_rows(board)[0])[0]) >= 0:
         return
     elif found == TOO_LARGE:
-        fault = (
-            f"only {fits.locked} tiles are locked there, and another is locked here or over 16384"
-        )
+        fault = f"it locks {fits.locked} tiles, and all the others must be tiles of up to 16384"
     else:
         fault = (
             f"in no orientation are its {fits.locked} largest tiles on the x cells of {formation}"
         )
     name = short_name(formation) if " " not in short_name(formation) else "the formation"
-    raise MisfitError(f"{one_line(board)} does not fit {name}: {fault}")
+    raise OutsideEndgameError(f"{one_line(board)} does not fit {name}: {fault}")

@@ -32,8 +32,8 @@ def _locate(probe: Probe, after: Word) -> float:
     ranking = probe.ranking
     for placement in range(len(ranking.locked)):
         if after & ranking.locked[placement] == ranking.locked[placement]:
-            layer = layer_of(ranking, after)
-            if layer >= len(probe.firsts):
+            layer, free = layer_of(ranking, after), after ^ ranking.locked[placement]
+            if layer >= len(probe.firsts) or engine.empty_mask(~free):  # two 16384s make an f
                 return -1.0
             return float(probe.firsts[layer] * BLOCK + int64(rank(ranking, placement, after)))
     return np.nan
@@ -84,6 +84,11 @@ def value_moves(probe: Probe, fits: Fits, boards: Array, afterstates: Array, out
     for at in range(len(boards)):
         _list_afterstates(fits, boards[at], afterstates[4 * at :])
     return read_chances(probe, afterstates, out)
+
+
+@kernel
+def has_goal(probe: Probe, fits: Fits, tiles: Array) -> bool:
+    return bool(is_won(probe.ranking, probe.goal, fit(fits, tiles)[1]))
 
 
 class Play(NamedTuple):

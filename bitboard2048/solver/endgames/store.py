@@ -19,6 +19,7 @@ from bitboard2048.tensor_file import ENDGAME, open_tensors
 
 UNFINISHED = ".part"
 
+_DISK_MARGIN = 1.25  # tables have taken from 0.57 to 0.99 bytes a board
 _QUICK_BOARDS = 500_000_000  # a few seconds' work
 
 only_quick = ContextVar("only_quick", default=False)  # set where nobody has asked for a long wait
@@ -36,6 +37,7 @@ def stored_table(endgame: Endgame, progress: Progress = None, damaged: bool = Fa
             return _load(path, endgame)
     cost, part = endgame.cost(), path.with_suffix(UNFINISHED)
     if only_quick.get() and cost.boards > _QUICK_BOARDS:
+        check_fits(endgame)
         state = "damaged" if path.exists() else "unfinished" if part.exists() else "not made yet"
         raise InvalidValueError(
             f"the table for {endgame} is {state}. It has {cost}. To make it, run\n"
@@ -74,7 +76,7 @@ def check_fits(endgame: Endgame) -> None:
         each.stat().st_size for each in (path, path.with_suffix(UNFINISHED)) if each.exists()
     )
     memory, disk = free_memory(), shutil.disk_usage(folder).free + begun
-    if cost.layer_memory > memory or cost.disk > disk:
+    if cost.layer_memory > memory or _DISK_MARGIN * cost.disk > disk:
         raise InvalidValueError(
             f"the table for {endgame} cannot fit. It has {cost}; and {size_text(memory)} of memory "
             f"and {size_text(disk)} of disk are free. A lower goal or more locked tiles need less"

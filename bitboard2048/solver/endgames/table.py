@@ -85,6 +85,10 @@ class EndgameTable:
             out[first : first + _SLICE] = self._value_rows(rows.astype(np.int16))
         return out
 
+    def _is_made(self, board: Board) -> bool:
+        """Whether a board that fits has the goal tile where it counts."""
+        return probing.has_goal(self._probe, self._fits, exponent_rows(board)[0])
+
     def _value_rows(self, rows: Array) -> Array:
         afterstates, out = np.empty(4 * len(rows), np.uint64), np.empty(4 * len(rows))
         self._reading(lambda probe: probing.value_moves(probe, self._fits, rows, afterstates, out))

@@ -98,6 +98,13 @@ class Problem(NamedTuple):
     def check_fits(self) -> None:
         """Refuse at once what cannot be solved here."""
         states, name = self.estimated_states(), "{}x{}".format(*self.size)
+        cure = "; an endgame there can be solved, given its {formation}" * (self.size == grids.FULL)
+        try:
+            self._check_size(states, name)
+        except InvalidValueError as error:
+            raise InvalidValueError(Message("{_fault}" + cure, _fault=error)) from None
+
+    def _check_size(self, states: int, name: str) -> None:
         if states > 10**15 or self.cells > grids.MAX_CELLS:
             raise InvalidValueError(
                 f"solving {name} takes about 10**{int(states.bit_length() * 0.30103)} states, and "
