@@ -46,8 +46,11 @@ def train(
     plot: shared.Plot = None,
     pruned: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Also write a survival network for play alone, within 16 MB."),
+        Option(metavar="FILE", help="Also write a survival network for play alone, within 58 MB."),
     ] = None,
+    grow: Annotated[
+        bool, Option("--grow", help="Let a pruned survival network take new rows again.")
+    ] = False,
 ) -> None:
     """Train a network by self-play. Ctrl-C saves it."""
     from bitboard2048 import training
@@ -91,6 +94,7 @@ def train(
             checkpoint_seconds=checkpoint_seconds,
             progress=report,
             rules=rules,
+            grow=grow,
         )
     if not played:
         notice(f"Interrupted before any game had ended, so {out} was not written.")

@@ -71,6 +71,7 @@ def train(
     checkpoint_seconds: float = 300,
     progress: Callable[[int, Lap], None] | None = None,
     rules: Rules | None = None,
+    grow: bool = False,
 ) -> Training:
     """Train a network (by default `"4x6"`) for `episodes` games.
 
@@ -81,7 +82,8 @@ def train(
     `optimism` is every board's first value. One thread and one seed always give the same weights.
 
     `"survival"` is the network of `ExpertAgent`. It takes no `method` or `optimism`. Its episodes
-    are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate.
+    are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate. Resumed
+    from a file for play it adds no rows, unless told to `grow`.
 
     Checkpoints go to `out`: at intervals, at the end, and on Ctrl-C, which returns a `partial`
     result. `resume` plays `episodes` more games from that file, with its settings unless others
@@ -118,6 +120,8 @@ def train(
             raise InvalidValueError(
                 Message("{method} and {optimism} are for n-tuple networks only")
             )
+        if as_instance(grow, "grow", bool) and isinstance(course, SurvivalCourse):
+            course.reopen()
         course.rules = rules or course.rules
         if rate is not None:
             course.use_rate(rate)

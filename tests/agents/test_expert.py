@@ -7,7 +7,7 @@ from importlib import resources
 import numpy as np
 import pytest
 
-from bitboard2048 import Board, Game, Rules
+from bitboard2048 import Board, Game, Rules, rng
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks.survival import head
@@ -16,6 +16,7 @@ from tests.support import DATA, ROOT, pack, plain_expectimax, played, random_bit
 
 FULL = "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"
 HARD = Board.parse("2 32 2 - / 4 256 512 2 / 8 64 8 - / 4 1024 8 4")
+SNAKE = Board.parse("16k 8k 4k 2k / 2 4 512 1k / - - - 2 / - - - -")
 CRAMPED = Board.parse("1024 512 256 128 / 8 16 32 64 / 16 4 2 2 / 4 32 8 -")
 
 
@@ -43,6 +44,13 @@ def plain_risk(after, network=None):
     first = summed[:half] * (summed[half:] + 0.5).clip(0, 2)
     hidden = first @ layer.reshape(half, 16) + bias
     logit = np.maximum(hidden, 0.1 * hidden) @ output + first @ skip + last[0]
+    sized = [min(large[15 - tile], 11) if tile >= 7 else tile for tile in grid.ravel().tolist()]
+    context = numbers[-2] - starts[-3] | numbers[-1] - starts[-2] << 16
+    for number, (mask, by_rank, seen) in enumerate(weights.design.book, 1):
+        salt = ((context & seen) + (number << 32)) * rng.GAMMA % 2**64
+        key = rng.draw((((bits if by_rank else pack(sized)) & mask ^ salt) - rng.GAMMA) % 2**64, 0)
+        entry = weights.book[key >> 64 - weights.design.book_bits]
+        logit += entry.astype(np.int16) / 4096 * (entry >> 16 == key >> 16 & 0xFFFF)
     return 1 / (1 + np.exp(-logit.clip(-16, 16)))
 
 
@@ -51,8 +59,11 @@ def risks(agent, board):
 
 
 def test_compiled_inference_is_the_plain_network():
-    agent = ExpertAgent(1)
-    for board in (Board.from_bits(bits & 0x7BBB_FFFF_3777_3333) for bits in random_bits(200)):
+    agent, game = ExpertAgent(1), Game(seed=1, board=SNAKE)
+    boards = [Board.from_bits(bits & 0x7BBB_FFFF_3777_3333) for bits in random_bits(200)]
+    while game.moves < 150 and game.play(agent(game.board)):  # these are in its book
+        boards.append(game.board)
+    for board in boards:
         afterstates = {move: board.slide(move)[0] for move in board.legal_moves()}
         if sum(map(sum, board.to_rows())) < 65000:
             expected = {move: plain_risk(after) for move, after in afterstates.items()}
@@ -98,7 +109,7 @@ def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     result = evaluate("expert,depth=1", games=60, seed=1)
     assert result.mean_score > 440_000 and result.scores[:3].tolist() == [387400, 833920, 385508]
     shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
-    assert len(shipped.read_bytes()) <= 16_000_000
+    assert len(shipped.read_bytes()) <= 58_000_000
 
 
 def regret(agent):
@@ -114,6 +125,13 @@ def regret(agent):
 def test_the_network_chooses_well_and_the_search_far_better():
     shallow, searched = regret(ExpertAgent(1)), regret(ExpertAgent())
     assert shallow < 0.0008 and searched < 0.00016
+
+
+def test_the_measure_of_stages_plays_the_games_of_evaluate():
+    command = [sys.executable, ROOT / "tools" / "check_expert.py", "stages", "expert,depth=1"]
+    shown = subprocess.check_output([*command, "--games", "4"], text=True)
+    assert f"mean {evaluate('expert,depth=1', games=4, seed=2026).mean_score:,.0f} (" in shown
+    assert "before 32768, with 0 tiles from 512 up: 100.00% of 4" in shown
 
 
 def test_the_tuner_of_the_search_runs():

@@ -4,16 +4,17 @@ import numba
 import numpy as np
 import pytest
 
+from bitboard2048 import Board
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.errors import FormatError
 from bitboard2048.evaluation import evaluate
 from bitboard2048.jit import vectors
 from bitboard2048.networks.survival import head
-from bitboard2048.networks.survival.design import FIRST
+from bitboard2048.networks.survival.design import FIRST, LATEST, Design, exact
 from bitboard2048.training import SurvivalNetwork, train
-from bitboard2048.training.survival import learning
+from bitboard2048.training.survival import book, learning, order
 from tests.agents.test_expert import CRAMPED, plain_risk, risks
-from tests.support import DATA, run
+from tests.support import DATA, random_bits, run
 
 
 @numba.njit
@@ -26,7 +27,7 @@ def logit_and_gradient(model, sums, by_sums):
 
 def test_the_gradient_is_that_of_finite_differences():
     random, none = np.random.default_rng(0), np.zeros((0, FIRST.width), np.float32)
-    model = learning.new_model(FIRST, none, none)
+    model = learning.new_model(FIRST, none, none, none)
     model.common.head[:] = random.normal(0, 0.4, head.head_size(FIRST.width))
     learning.move_head(model, 0.0)
     sums, by_sums = random.normal(0, 0.8, (2, FIRST.width)).astype(np.float32)
@@ -41,18 +42,23 @@ def test_the_gradient_is_that_of_finite_differences():
         assert gradient == pytest.approx(differences, abs=3e-3) and np.abs(gradient).max() > 0.5
 
 
+@numba.njit
+def charge(bits):
+    return order.charge(bits)
+
+
 def strength(network):
     return evaluate(ExpertAgent(1, weights=network), games=60, seed=1).mean_score
 
 
 def test_a_short_run_learns_prunes_and_resumes(tmp_path):
     out, pruned = tmp_path / "full", tmp_path / "pruned"
-    result = train("survival", 6000, out, threads=2, seed=1)
+    result = train("survival", 3000, out, threads=2, seed=1)
     assert strength(result.network) == strength(out) > 25_000  # greedy play scores 3,000
     result.network.save(pruned, max_bytes=3_000_000)
     assert pruned.stat().st_size <= 3_000_000 and strength(pruned) > 0.6 * strength(out)
     more = train(episodes=500, out=out, resume=True)
-    assert more.episodes == 6500 and more.curve[:-1] == result.curve
+    assert more.episodes == 3500 and more.curve[:-1] == result.curve
 
 
 def test_one_thread_and_one_seed_write_the_same_bytes(tmp_path):
@@ -85,3 +91,44 @@ def test_a_network_of_another_design_plays_beside_the_shipped_one():
     for each in (network, SurvivalNetwork.load(), network):
         expected = {move: plain_risk(board.slide(move)[0], each) for move in board.legal_moves()}
         assert risks(ExpertAgent(1, weights=each), board) == pytest.approx(expected, rel=2e-3)
+
+
+def test_the_book_learns_a_board_that_is_met_often_and_leaves_others_alone():
+    design = Design((exact("0123"),), 32, LATEST.book[:2], 4)
+    rows, sums = np.zeros((design.rows, 32), np.float32), np.full(design.rows, np.inf, np.float32)
+    model = learning.new_model(design, rows, sums, np.zeros(16, book.ENTRY))  # its logit stays 0
+    boards, found = np.zeros(8, np.uint64), np.zeros(8, np.float32)
+    for rare in random_bits(400)[2:]:  # each of these wants an entry too
+        boards[:2] = CRAMPED.bits, rare & 0x7777_7777_7777_7777
+        learning.learn(model, boards, np.array([0.2, 0.9], np.float32), 2, 0.5)
+    boards[1] = 0x1234
+    learning.find_risks(model, boards, 2, found)
+    assert found[:2].tolist() == pytest.approx([0.2, 0.5], abs=1e-3)
+    kept = book.unpacked(book.packed(model.entries))
+    owned = model.entries["claim"] > 1
+    assert kept["value"][owned] == pytest.approx(model.entries["value"][owned], abs=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("position", "share"),
+    [
+        ("16k 8k 4k 2k / - - - 1k / - - - - / - - - 2", 0),
+        ("- - - 8k / - - - 16k / - - - 4k / - - 2 2k", 0),  # the order does not matter
+        ("16k 2k 1k - / 8k 4k 512 - / - - - - / - - - 2", 0),
+        ("16k 8k 4k 2 / - - - 2k / - - - - / - - - -", 1),
+        ("8k 4k 2k 2 / - - - 1k / - - - - / - - - -", 1 / 4),
+        ("2 - - - / - 1k - - / - - 512 - / - - - -", 0),
+    ],
+)
+def test_a_large_tile_out_of_line_is_charged_by_how_much_it_will_matter(position, share):
+    assert charge(Board.parse(position).bits) == pytest.approx(share * 1e-4)
+
+
+def test_a_pruned_network_takes_new_rows_only_when_told_to(tmp_path):
+    counts = []
+    for grow in (False, True):
+        path = shutil.copy(DATA / "v2.survival", tmp_path / str(grow))
+        counts.append(
+            len(train(episodes=20, out=path, resume=True, grow=grow).network._weights.rows)
+        )
+    assert len(SurvivalNetwork.load(DATA / "v2.survival")._weights.rows) == counts[0] < counts[1]

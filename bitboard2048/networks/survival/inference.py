@@ -8,6 +8,7 @@ from numba import float32, int16, int64, uint64
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.networks.survival import book
 from bitboard2048.networks.survival.design import Design
 from bitboard2048.networks.survival.head import forward, sigmoid
 from bitboard2048.networks.survival.inputs import (
@@ -25,6 +26,7 @@ class Tables(NamedTuple):
     rows: Array
     pairs: Array  # [byte of the board, its value]: the sum of its two cells' rows
     head: Array
+    book: Array
     step: float  # what 1 in the sum stands for
     width: Any  # a `lane_marker`
     first_large: int  # the first pattern whose places are too many to stay in the cache
@@ -33,6 +35,7 @@ class Tables(NamedTuple):
 class SurvivalOnPacked(NamedTuple):
     tables: Tables
     inputs: Inputs
+    keys: book.Keys
     places: Array  # [board, feature]
     active: Array
 
@@ -44,6 +47,7 @@ class SurvivalOnPacked(NamedTuple):
 class SurvivalOnCells(NamedTuple):
     tables: Tables
     inputs: Inputs
+    keys: book.Keys
     places: Array
     active: Array
 
@@ -52,10 +56,10 @@ class SurvivalOnCells(NamedTuple):
         _negative_risks(self, count, values)
 
 
-def new_scratch(design: Design) -> tuple[Inputs, Array, Array]:
+def new_scratch(design: Design) -> tuple[Inputs, book.Keys, Array, Array]:
     """What either estimator needs besides the tables."""
     places = np.zeros((BATCH, design.features), np.uint32)
-    return new_inputs(design), places, np.zeros(design.width, np.float32)
+    return new_inputs(design), book.new_keys(design), places, np.zeros(design.width, np.float32)
 
 
 @helper
@@ -63,6 +67,7 @@ def _negative_risks(estimator: Any, count: Word, values: Array) -> None:
     """Each step is done for all the boards, so that their waits for memory overlap."""
     tables, inputs, places = estimator.tables, estimator.inputs, estimator.places
     width, features = vectors.lanes(tables.width), count_features(inputs)
+    book.find_keys(estimator.keys, inputs, count, tables.book)
     for board in range(uint64(count)):
         for feature in range(uint64(tables.first_large), features - uint64(2)):
             prefetch(tables.places, inputs.rows[feature * uint64(BATCH) + board])
@@ -84,5 +89,6 @@ def _negative_risks(estimator: Any, count: Word, values: Array) -> None:
         values[board], _ = forward(
             tables.head, vectors.convert(total, float32) * tables.step, estimator.active
         )
+        values[board] += float32(book.correction(estimator.keys, tables.book, board) * book.STEP)
     for board in range(uint64(count)):
         values[board] = -sigmoid(values[board])

@@ -26,11 +26,13 @@ from bitboard2048.search.memo import Memo, with_memo
 from bitboard2048.search.units import Unit
 from bitboard2048.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
 
-SHIPPED_BYTES = 16_000_000
+SHIPPED_BYTES = 58_000_000
 
+_NO_BOOK = np.zeros(2, np.uint32)
 _HEADER_BYTES = 2000
 _CACHED_BITS = 16  # the places of a table this small stay in the cache
 _LARGEST_TILE = 17  # that a game can make; only made-up boards are shrunk
+_BOOK_SHARE = 0.6  # the most that it takes of a file whose size is limited
 _LEVELS = 4  # of `experience`, for each doubling
 
 
@@ -44,10 +46,12 @@ class Weights(NamedTuple):
     cells: Array  # int16 [cell, tile], in steps
     head: Array
     step: Array  # one float
+    book: Array = _NO_BOOK
     design: Design = FIRST
 
     def tensors(self) -> dict[str, Array]:
-        return dict(zip(self._fields, self[:-1], strict=False)) | self.design.tensors()
+        held: tuple[Any, ...] = self[: -2 if self.design == FIRST else -1]
+        return dict(zip(self._fields, held, strict=False)) | self.design.tensors()
 
     def exact_rows(self) -> Array:
         exact: Array = self.rows * (self.scales * self.step)[:, None]
@@ -60,7 +64,7 @@ class Weights(NamedTuple):
 
 
 def rounded(
-    design: Design, numbers: Array, rows: Array, sums: Array, cells: Array, head: Array
+    design: Design, numbers: Array, rows: Array, sums: Array, cells: Array, head: Array, book: Array
 ) -> Weights:
     """Weights from the floats of training, on the finest scale at which no sum can overflow."""
     tables = np.split(np.abs(rows), np.searchsorted(numbers, design.table_starts))
@@ -76,8 +80,18 @@ def rounded(
         np.rint(cells / step).astype(np.int16),
         head.copy(),
         step,
+        book,
         design,
     )
+
+
+def _book_within(weights: Weights, most_bytes: float) -> Weights:
+    """Halve the book until it fits. Two neighbours become one, and the larger correction stays."""
+    book, bits = weights.book, weights.design.book_bits
+    while book.nbytes > most_bytes and bits > 1:
+        sizes = np.abs(book.astype(np.int16))
+        book, bits = np.where(sizes[::2] >= sizes[1::2], book[::2], book[1::2]), bits - 1
+    return weights._replace(book=book, design=weights.design._replace(book_bits=bits))
 
 
 def read_weights(file: TensorFile) -> Weights:
@@ -92,6 +106,7 @@ def read_weights(file: TensorFile) -> Weights:
         file.read("cells", np.int16, (16, 16, design.width)),
         file.read("head", np.float32, (head_size(design.width),)),
         file.read("step", np.float32, (1,)),
+        _NO_BOOK if file.version == 1 else file.read("book", np.uint32, (1 << design.book_bits,)),
         design,
     )
     if weights.numbers.max(initial=0) >= design.rows:
@@ -121,6 +136,7 @@ class SurvivalNetwork:
         """
         weights, room = self._weights, len(self._weights.numbers)
         if max_bytes is not None:
+            weights = _book_within(weights, as_int(max_bytes, "max_bytes", 1) * _BOOK_SHARE)
             tensors = list(weights.tensors().values())
             fixed = _HEADER_BYTES + sum(tensor.nbytes for tensor in tensors[4:])
             room = (as_int(max_bytes, "max_bytes", fixed) - fixed) // (weights.design.width + 6)
@@ -140,7 +156,7 @@ class SurvivalNetwork:
         rows = np.concatenate([weights.rows[order], np.zeros((1, design.width), np.int8)])
         pairs = weights.cells[1::2, :, None] + weights.cells[::2, None, :]
         large = [at for at, pattern in enumerate(design.patterns) if pattern.bits > _CACHED_BITS]
-        arrays = places, aligned(rows), aligned(pairs), aligned(weights.head)
+        arrays = places, aligned(rows), aligned(pairs), aligned(weights.head), weights.book
         width, first_large = lane_marker(design.width), min(large, default=len(design.patterns))
         return Tables(*arrays, weights.step[0], width, first_large)
 

@@ -12,14 +12,15 @@ from bitboard2048._util.machine import check_memory
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.survival.design import FIRST, Design
+from bitboard2048.networks.survival.design import FIRST, LATEST, Design
 from bitboard2048.networks.survival.head import HIDDEN, head_size, parts
 from bitboard2048.networks.survival.network import SurvivalNetwork, read_weights, rounded
 from bitboard2048.tensor_file import SURVIVAL, TensorFile, is_finite, write_tensors
 from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Lap, thinned
-from bitboard2048.training.survival import episodes as play
-from bitboard2048.training.survival.episodes import KEPT, STAGES, Lanes, Stages
+from bitboard2048.training.survival import book
+from bitboard2048.training.survival import self_play as play
+from bitboard2048.training.survival.episodes import KEPT, STAGES, Stages
 from bitboard2048.training.survival.learning import Common, Model, new_common, new_model
 from bitboard2048.training.survival.stages import estimated_lap, remembered, starting_odds
 
@@ -27,7 +28,7 @@ DEFAULT_RATE = 0.25
 
 _PEAK_BYTES = 16  # for each number in a row, while a long run is saved
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
-_ROUNDS = 16  # a slice of work: about a thirtieth of a second
+_ROUNDS = 32  # a slice of work: under a tenth of a second
 # A young network settles on whichever layout of large tiles it happens on, and some are far worse.
 # So at first, moves that leave them out of line count as riskier than they are.
 _GUIDANCE = 0.3
@@ -39,12 +40,13 @@ class SurvivalCourse(Course):
 
     closed = False  # whether it takes no new rows, having been saved for play
 
-    def __init__(self, seed: int, design: Design = FIRST) -> None:
+    def __init__(self, seed: int, design: Design = LATEST) -> None:
         check_memory(_PEAK_BYTES * design.rows * design.width, "training the survival network")
         self.seed, self.curve, self._design = seed, [], design
         self.use_rate(DEFAULT_RATE)
         self._rows = aligned_zeros(design.rows * design.width, np.float32).reshape(design.rows, -1)
         self._row_sums, self._common = np.zeros(design.rows, np.float32), new_common(design.width)
+        self._entries = np.zeros(1 << design.book_bits, book.ENTRY)
         self._common.head[:] = _first_head(seed, design.width)
         self._common.variance[:] = 100  # far too high, so that the head starts gently
         boards, entered = np.zeros((STAGES, KEPT), np.uint64), np.zeros(STAGES, np.int64)
@@ -53,9 +55,12 @@ class SurvivalCourse(Course):
 
     @staticmethod
     def load(file: TensorFile, seed: int) -> SurvivalCourse:
-        """The state in a file. One that was saved for play goes on from its rounded weights."""
+        """The state in a file. One that was saved for play goes on from its rounded weights.
+
+        A version 1 network gains a book.
+        """
         weights = read_weights(file)
-        course = SurvivalCourse(seed, weights.design)
+        course = SurvivalCourse(seed, LATEST if weights.design == FIRST else weights.design)
         rows, sums, common = weights.exact_rows(), weights.squared_gradients(), course._common
         if "training" in file.notes:
             with course.reading_notes(file) as saved:
@@ -65,16 +70,25 @@ class SurvivalCourse(Course):
             sums = np.abs(file.read("training.row_sums", np.float32, sums.shape))
             for name, tensor in course._other_tensors().items():
                 tensor[:] = file.read(f"training.{name}", tensor.dtype, tensor.shape)
+            if file.version > 1:
+                entries = file.read("training.book", np.uint64, course._entries.shape)
+                course._entries = entries.view(book.ENTRY)
             course._stages.entered[:] = np.count_nonzero(course._stages.boards, axis=1)
         else:
             course.episodes, course.closed = _GUIDED_EPISODES, True
             common.head[:], common.cells[:] = weights.head, (weights.cells * weights.step).ravel()
             common.cell_sums[:] = sums.sum() / 256
+            if file.version > 1:
+                course._entries = book.unpacked(weights.book)
         if course.closed:
             course._row_sums[:] = np.inf  # which makes a row's rate 0
         course._rows[weights.numbers] = rows
         course._row_sums[weights.numbers] = sums
         return course
+
+    def reopen(self) -> None:
+        """Take new rows again."""
+        self._row_sums[np.isinf(self._row_sums)], self.closed = 0, False
 
     def _other_tensors(self) -> dict[str, Array]:
         return self._common._asdict() | {"starts": self._stages.boards}
@@ -86,7 +100,10 @@ class SurvivalCourse(Course):
         self._first_rate, self._planned = self.rate, range(self.episodes, self.episodes + episodes)
         self._lap_outcomes, self._lap_began = np.zeros_like(self._outcomes), self.episodes
         self._laps = thinned(self.curve)
-        self._models = [new_model(self._design, self._rows, self._row_sums) for _ in range(threads)]
+        self._models = [
+            new_model(self._design, self._rows, self._row_sums, self._entries)
+            for _ in range(threads)
+        ]
         self._lanes = [play.new_lanes(self.rules) for _ in range(threads)]
         self._share()
         return [partial(self._advance, *own) for own in zip(self._models, self._lanes, strict=True)]
@@ -97,7 +114,7 @@ class SurvivalCourse(Course):
                 own[:] = common
         self._stages.odds[:] = starting_odds(self._outcomes, self._stages.entered)
 
-    def _advance(self, model: Model, lanes: Lanes, seeds: Array) -> tuple[Array, Array]:
+    def _advance(self, model: Model, lanes: play.Lanes, seeds: Array) -> tuple[Array, Array]:
         guidance = _GUIDANCE * max(0, 1 - self.episodes / _GUIDED_EPISODES)
         lengths = np.empty(len(seeds) + play.LANES, np.int64)
         begun, ended = play.play_and_learn(
@@ -128,16 +145,20 @@ class SurvivalCourse(Course):
         return estimated_lap(self.episodes, self._outcomes)
 
     def file_size(self) -> int:
-        return (5 * self._rows.size + 10 * len(self._rows)) * 2 // 3  # the other rows do not occur
+        """A third of the rows never occur."""
+        return (5 * self._rows.size + 10 * len(self._rows)) * 2 // 3 + 12 * len(self._entries)
 
     def settle(self, out: Path | None) -> SurvivalNetwork:
         self.curve = self._laps + [self.running()] * (self.episodes > self._lap_began)
         numbers, common = np.flatnonzero(np.nan_to_num(self._row_sums, posinf=0)), self._common
         rows, sums = self._rows[numbers], self._row_sums[numbers]
         cells = common.cells.reshape(16, 16, -1)
-        weights = rounded(self._design, numbers, rows, sums, cells, common.head)
+        weights = rounded(
+            self._design, numbers, rows, sums, cells, common.head, book.packed(self._entries)
+        )
         if out is not None:
-            exact = {"rows": rows, "row_sums": sums} | self._other_tensors()
+            exact = {"rows": rows, "row_sums": sums, "book": self._entries.view(np.uint64)}
+            exact |= self._other_tensors()
             tensors = weights.tensors() | {f"training.{name}": t for name, t in exact.items()}
             write_tensors(
                 out, SURVIVAL, tensors, self.notes("final_rate", "closed"), self._design.version

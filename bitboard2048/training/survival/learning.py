@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32, int64, uint64
 
-from bitboard2048.jit import vectors
+from bitboard2048.jit import stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.networks.survival.book import Keys, find_keys, new_keys
 from bitboard2048.networks.survival.design import Design
 from bitboard2048.networks.survival.head import (
     GATE_TOP,
@@ -31,8 +32,9 @@ from bitboard2048.networks.survival.inputs import (
     new_inputs,
     read_packed,
 )
+from bitboard2048.training.survival import book
 
-HEAD_RATE = 0.004  # as a share of the rows' rate
+HEAD_RATE = 0.0006  # as a share of the rows' rate
 
 _FLOOR = 0.002  # below about this risk, errors stop being scaled up
 _AHEAD = 2  # boards whose rows are on their way from memory
@@ -58,8 +60,11 @@ class Model(NamedTuple):
 
     rows: Array  # these and their sums of squared gradients are shared, without locks
     row_sums: Array
+    entries: Array  # of the book, which is shared too
     common: Common
     inputs: Inputs
+    keys: Keys
+    lessons: Array  # how many boards it has learned from
     gradient: Array  # of the head, summed over the batch so far
     transposed: Array  # the head's layer, as [HIDDEN, inputs]
     active: Array
@@ -67,12 +72,19 @@ class Model(NamedTuple):
     width: Any  # a `lane_marker`
 
 
-def new_model(design: Design, rows: Array, row_sums: Array) -> Model:
+def new_model(design: Design, rows: Array, row_sums: Array, entries: Array) -> Model:
     width = design.width
     sizes = (head_size(width), HIDDEN * width // 2, width // 2, design.features + 32)
     gradient, transposed, active, scratch = (aligned_zeros(size, np.float32) for size in sizes)
     common, inputs, marker = new_common(width), new_inputs(design), vectors.lane_marker(width)
-    return Model(rows, row_sums, common, inputs, gradient, transposed, active, scratch, marker)
+    own = common, inputs, new_keys(design), np.zeros(1, np.uint64)
+    return Model(rows, row_sums, entries, *own, gradient, transposed, active, scratch, marker)
+
+
+@helper
+def variance(risk: Word) -> Word:
+    """Of a loss with this risk. It is also the slope of the risk against its logit."""
+    return risk * (1 - risk) + _FLOOR
 
 
 @helper
@@ -111,11 +123,14 @@ def _sum(model: Model, board: int) -> Any:
 def find_risks(model: Model, boards: Array, count: int, risks: Array) -> None:
     """Fill the first `count` of `risks`. `boards` is read on to a multiple of 8."""
     read_packed(model.inputs, boards, count)
+    find_keys(model.keys, model.inputs, count, model.entries)
     for board in range(-_AHEAD, count):
         if board + _AHEAD < count:
             _fetch(model, board + _AHEAD, False)
         if board >= 0:
             risks[board], _ = forward(model.common.head, _sum(model, board), model.active)
+    for board in range(uint64(count)):
+        risks[board] += book.correction(model.keys, model.entries, board)
     for board in range(uint64(count)):
         risks[board] = sigmoid(risks[board])
 
@@ -177,27 +192,32 @@ def _move_rows(model: Model, board: int, gradient: Any, rate: Word) -> None:
 def learn(model: Model, boards: Array, targets: Array, count: int, rate: float) -> None:
     """Move the rows of each board towards its target risk, and add to the head's gradient."""
     read_packed(model.inputs, boards, count)
+    find_keys(model.keys, model.inputs, count, model.entries)
     for board in range(-_AHEAD, count):
         if board + _AHEAD < count:
             _fetch(model, board + _AHEAD, True)
         if board >= 0:
             total = _sum(model, board)
             logit, hidden = forward(model.common.head, total, model.active)
-            risk = sigmoid(logit)
+            risk = sigmoid(logit + book.correction(model.keys, model.entries, board))
+            miss, spread = targets[board] - risk, variance(risk)
             # In units of the target's own noise, so that safe boards are learned finely too.
-            error = float32((targets[board] - risk) / np.sqrt(risk * (1 - risk) + _FLOOR))
+            error = float32(miss / np.sqrt(spread))
             _move_rows(model, board, backward(model, total, hidden, error) * error, float32(rate))
+            model.lessons[0] += uint64(1)
+            drawn, worse = stream.draw(model.lessons[0], 0), max(risk, targets[board])
+            book.learn(model.keys, model.entries, board, miss / spread, worse, rate, drawn)
 
 
 @kernel
 def move_head(model: Model, rate: float) -> None:
     """Take one step of Adam along the summed gradient, and clear that."""
-    head, _, _, momentum, variance = model.common
+    head, _, _, momentum, squares = model.common
     for at in range(len(head)):
         gradient, model.gradient[at] = model.gradient[at], 0
         momentum[at] += float32(0.1) * (gradient - momentum[at])
-        variance[at] += float32(0.001) * (gradient * gradient - variance[at])
-        head[at] += float32(rate * HEAD_RATE) * momentum[at] / np.sqrt(variance[at] + float32(1e-9))
+        squares[at] += float32(0.001) * (gradient * gradient - squares[at])
+        head[at] += float32(rate * HEAD_RATE) * momentum[at] / np.sqrt(squares[at] + float32(1e-9))
     inputs = len(model.active)
     for at in range(inputs):
         for unit in range(HIDDEN):
