@@ -94,4 +94,4 @@ def _list_cache(as_json: bool) -> None:
     print(printable(f"{folder} holds {total}:" if found else f"Nothing is solved yet in {folder}"))
     for each in found:
         what = (each.options or "unknown or damaged") + " (unfinished)" * (not each.finished)
-        print(printable(f"{size_text(each.bytes):>9}  {what:<30}  {each.path.name}"))
+        print(printable(f"{size_text(each.bytes):>9}  {what}\n{'':>9}  in {each.path.name}"))

@@ -46,17 +46,19 @@ def train(
     plot: shared.Plot = None,
     pruned: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Also write a survival network for play alone, within 58 MB."),
+        Option(metavar="FILE", help="Also write a survival network for play alone."),
     ] = None,
     grow: Annotated[
         bool, Option("--grow", help="Let a pruned survival network take new rows again.")
     ] = False,
+    max_bytes: Annotated[
+        int, Option(metavar="N", min=100_000, help="The most that --pruned may take.")
+    ] = 16_000_000,
 ) -> None:
     """Train a network by self-play. Ctrl-C saves it."""
     from bitboard2048 import training
     from bitboard2048._util.outputs import sole_writer
     from bitboard2048.cli import charts
-    from bitboard2048.networks.survival.network import SHIPPED_BYTES
     from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
     if plot:
@@ -100,7 +102,7 @@ def train(
         notice(f"Interrupted before any game had ended, so {out} was not written.")
         raise typer.Exit(130)
     write_each(
-        partial(result.network.save, pruned, SHIPPED_BYTES) if pruned else None,
+        partial(result.network.save, pruned, max_bytes) if pruned else None,
         partial(charts.draw_learning, result.curve, plot) if plot else None,
     )
     print(printable(f"Saved {out}: {result.episodes:,} games in all, seed {result.seed}"))

@@ -120,7 +120,9 @@ def train(
             raise InvalidValueError(
                 Message("{method} and {optimism} are for n-tuple networks only")
             )
-        if as_instance(grow, "grow", bool) and isinstance(course, SurvivalCourse):
+        if as_instance(grow, "grow", bool):
+            if not isinstance(course, SurvivalCourse):
+                raise InvalidValueError(Message("{grow} is for survival networks only"))
             course.reopen()
         course.rules = rules or course.rules
         if rate is not None:

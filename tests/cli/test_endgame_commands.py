@@ -20,7 +20,7 @@ def test_solve_tells_the_cost_first_and_lists_what_it_made(tmp_path, monkeypatch
     run("solve", "--size", 2, "--goal", 8)
     lines = run("solve", "--list").stdout.splitlines()
     assert str(tmp_path) in lines[0] and "--goal 16 --big-spawn 0.5" in lines[1]
-    assert "--size 2x2 --goal 8 " in lines[2]
+    assert lines[3].endswith("--size 2x2 --goal 8") and lines[4].endswith(".safetensors")
     assert (
         json.loads(run("solve", "--list", "--json").stdout)["tables"][0]["bytes"] == found["bytes"]
     )

@@ -65,10 +65,10 @@ def test_one_thread_and_one_seed_write_the_same_bytes(tmp_path):
     for name in "ab":
         done = run(
             *("train", "--network", "survival", "--episodes", 100, "--seed", 1),
-            *("--out", name, "--pruned", f"{name}.small"),
+            *("--out", name, "--pruned", f"{name}.small", "--max-bytes", 200_000),
             cwd=tmp_path,
         )
-        assert done.returncode == 0
+        assert done.returncode == 0 and (tmp_path / f"{name}.small").stat().st_size <= 200_000
     for kind in ("", ".small"):
         assert (tmp_path / f"a{kind}").read_bytes() == (tmp_path / f"b{kind}").read_bytes()
     command = ("train", "--network", "survival", "--episodes", 1, "--out", "c", "--pruned", "a")

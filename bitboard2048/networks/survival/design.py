@@ -128,7 +128,7 @@ def read_design(file: TensorFile) -> Design:
     patterns = tuple(map(Pattern._make, file.read("patterns", np.uint64, (count, 3)).tolist()))
     count, bits = file.length("book_patterns"), file.length("book").bit_length() - 1
     if count > MAX_PATTERNS or not 1 <= bits <= MAX_BOOK_BITS:
-        raise file.damaged(f"its book needs up to {MAX_PATTERNS} patterns and 2**28 entries")
+        raise file.damaged(f"its book needs up to {MAX_PATTERNS} patterns, and 2 to 2**28 entries")
     book = map(BookPattern._make, file.read("book_patterns", np.uint64, (count, 3)).tolist())
     design = Design(patterns, width, tuple(book), bits)
     if not all(each.mask and 1 <= each.bits < 24 for each in patterns) or design.rows > MAX_ROWS:

@@ -26,8 +26,6 @@ from bitboard2048.search.memo import Memo, with_memo
 from bitboard2048.search.units import Unit
 from bitboard2048.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
 
-SHIPPED_BYTES = 58_000_000
-
 _NO_BOOK = np.zeros(2, np.uint32)
 _HEADER_BYTES = 2000
 _CACHED_BITS = 16  # the places of a table this small stay in the cache
@@ -132,14 +130,16 @@ class SurvivalNetwork:
     def save(self, path: StrPath, max_bytes: int | None = None) -> None:
         """Write all that play needs, atomically. Rows that matter least go, to fit `max_bytes`.
 
+        The book is halved until it takes no more than three fifths of that.
         Training that resumes from such a file adds no rows, and teaches these to do without them.
         """
         weights, room = self._weights, len(self._weights.numbers)
         if max_bytes is not None:
-            weights = _book_within(weights, as_int(max_bytes, "max_bytes", 1) * _BOOK_SHARE)
-            tensors = list(weights.tensors().values())
-            fixed = _HEADER_BYTES + sum(tensor.nbytes for tensor in tensors[4:])
-            room = (as_int(max_bytes, "max_bytes", fixed) - fixed) // (weights.design.width + 6)
+            others = {name: t for name, t in weights.tensors().items() if name != "book"}
+            fixed = _HEADER_BYTES + sum(tensor.nbytes for tensor in list(others.values())[4:])
+            spare = as_int(max_bytes, "max_bytes", fixed) - fixed
+            weights = _book_within(weights, spare * _BOOK_SHARE)
+            room = max(spare - weights.book.nbytes, 0) // (weights.design.width + 6)
         if room < len(weights.numbers):
             loss = weights.squared_gradients() * np.square(weights.exact_rows()).sum(axis=1)
             kept = np.sort(np.argsort(-loss, kind="stable")[:room])

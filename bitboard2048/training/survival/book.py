@@ -19,7 +19,7 @@ _MOST_CLAIM, _SAVED_CLAIM = 60_000, 64
 
 
 def packed(entries: Array) -> Array:
-    """As a network plays by them. A pattern that was met once has learned nothing yet."""
+    """As a network plays by them. Entries with the least claim are mostly noise, and go."""
     values = np.rint(entries["value"] / np.float32(STEP)).clip(-32767, 32767).astype(np.int16)
     book: Array = entries["tag"].astype(np.uint32) << 16 | values.view(np.uint16)
     return book * (entries["claim"] > 1)

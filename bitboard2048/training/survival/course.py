@@ -26,7 +26,7 @@ from bitboard2048.training.survival.stages import estimated_lap, remembered, sta
 
 DEFAULT_RATE = 0.25
 
-_PEAK_BYTES = 16  # for each number in a row, while a long run is saved
+_PEAK_BYTES = 16  # while a long run is saved: for each number in a row, or half an entry
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 32  # a slice of work: under a tenth of a second
 # A young network settles on whichever layout of large tiles it happens on, and some are far worse.
@@ -41,7 +41,8 @@ class SurvivalCourse(Course):
     closed = False  # whether it takes no new rows, having been saved for play
 
     def __init__(self, seed: int, design: Design = LATEST) -> None:
-        check_memory(_PEAK_BYTES * design.rows * design.width, "training the survival network")
+        numbers = design.rows * design.width + (2 << design.book_bits)
+        check_memory(_PEAK_BYTES * numbers, "training the survival network")
         self.seed, self.curve, self._design = seed, [], design
         self.use_rate(DEFAULT_RATE)
         self._rows = aligned_zeros(design.rows * design.width, np.float32).reshape(design.rows, -1)
@@ -60,7 +61,8 @@ class SurvivalCourse(Course):
         A version 1 network gains a book.
         """
         weights = read_weights(file)
-        course = SurvivalCourse(seed, LATEST if weights.design == FIRST else weights.design)
+        has_book = weights.design != FIRST
+        course = SurvivalCourse(seed, weights.design if has_book else LATEST)
         rows, sums, common = weights.exact_rows(), weights.squared_gradients(), course._common
         if "training" in file.notes:
             with course.reading_notes(file) as saved:
@@ -70,15 +72,17 @@ class SurvivalCourse(Course):
             sums = np.abs(file.read("training.row_sums", np.float32, sums.shape))
             for name, tensor in course._other_tensors().items():
                 tensor[:] = file.read(f"training.{name}", tensor.dtype, tensor.shape)
-            if file.version > 1:
+            if has_book:
                 entries = file.read("training.book", np.uint64, course._entries.shape)
                 course._entries = entries.view(book.ENTRY)
+                if not is_finite(course._entries["value"]):
+                    raise file.damaged("its book is not all finite")
             course._stages.entered[:] = np.count_nonzero(course._stages.boards, axis=1)
         else:
             course.episodes, course.closed = _GUIDED_EPISODES, True
             common.head[:], common.cells[:] = weights.head, (weights.cells * weights.step).ravel()
             common.cell_sums[:] = sums.sum() / 256
-            if file.version > 1:
+            if has_book:
                 course._entries = book.unpacked(weights.book)
         if course.closed:
             course._row_sums[:] = np.inf  # which makes a row's rate 0

@@ -82,12 +82,6 @@ def new_model(design: Design, rows: Array, row_sums: Array, entries: Array) -> M
 
 
 @helper
-def variance(risk: Word) -> Word:
-    """Of a loss with this risk. It is also the slope of the risk against its logit."""
-    return risk * (1 - risk) + _FLOOR
-
-
-@helper
 def _row(model: Model, board: int, feature: int) -> Word:
     return int64(model.inputs.rows[uint64(feature) * uint64(BATCH) + uint64(board)])
 
@@ -200,7 +194,7 @@ def learn(model: Model, boards: Array, targets: Array, count: int, rate: float) 
             total = _sum(model, board)
             logit, hidden = forward(model.common.head, total, model.active)
             risk = sigmoid(logit + book.correction(model.keys, model.entries, board))
-            miss, spread = targets[board] - risk, variance(risk)
+            miss, spread = targets[board] - risk, risk * (1 - risk) + _FLOOR
             # In units of the target's own noise, so that safe boards are learned finely too.
             error = float32(miss / np.sqrt(spread))
             _move_rows(model, board, backward(model, total, hidden, error) * error, float32(rate))

@@ -17,7 +17,7 @@ from bitboard2048.jit.intrinsics import highest_bit, popcount
 #    1 2 3 4      1 2 3 .      1 4 5 .
 #    . . . 5      4 5 . .      2 3 . .
 _LINES = np.array([[0, 1, 2, 3, 7], [0, 1, 2, 4, 5], [0, 4, 5, 1, 2]], np.uint64)
-_LEAST = 9  # the exponent from which a tile is charged for
+_LEAST, _FROM = 9, 11  # exponents: tiles from 512 are charged for, once there is a 2048
 _CHARGE = 1e-4  # a move, for a tile that will be there in the last endgame before 32768
 
 
@@ -28,7 +28,7 @@ def charge(board: Word) -> float:
     for cell in range(16):
         sizes |= uint64(1) << (board >> 4 * cell & uint64(15))
     sizes, least = sizes >> _LEAST << _LEAST, np.inf
-    if sizes < 2048:
+    if not sizes >> _FROM:
         return 0.0
     count = min(popcount(sizes), 5)
     for turned in engine.symmetries(board):

@@ -27,11 +27,14 @@ _HEAD_STEPS = 16  # moves in each of the head's batches
 _LAMBDA = 0.5
 _SAFE = 0.001
 _MOST_CELLS = 4  # that get a 2. A 4 is tried on one, or on both of two
+_MOST_TILES = _MOST_CELLS + 1
 _EXPLORED = 0.2  # an exploring episode may choose a move with this share more risk
 
 _STEP = np.dtype([("after", "u8"), ("risk", "f4"), ("target", "f4"), ("trace", "f4")], align=True)
 # The tiles tried on an afterstate: first the 2s, then the 4s. Each group starts on the drawn cell.
-_TRIED = np.dtype([("twos", "i8"), ("all", "i8"), ("big", "i8"), ("replies", "i8", 4 * 6)])
+_TRIED = np.dtype(
+    [("twos", "i8"), ("all", "i8"), ("big", "i8"), ("replies", "i8", 4 * _MOST_TILES)]
+)
 
 
 class Lanes(NamedTuple):
