@@ -1,4 +1,4 @@
-"""Measure where `expert` loses, for docs/performance.md.
+"""Measure where `expert` loses.
 
 stages: whole games, with the pass rate of each stretch in which a 512 is made.
 boards: how often it makes 32768 from the last such stretch, in two formations.

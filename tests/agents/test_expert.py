@@ -16,7 +16,6 @@ from tests.support import DATA, ROOT, pack, plain_expectimax, played, random_bit
 
 FULL = "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"
 HARD = Board.parse("2 32 2 - / 4 256 512 2 / 8 64 8 - / 4 1024 8 4")
-SNAKE = Board.parse("16k 8k 4k 2k / 2 4 512 1k / - - - 2 / - - - -")
 CRAMPED = Board.parse("1024 512 256 128 / 8 16 32 64 / 16 4 2 2 / 4 32 8 -")
 
 
@@ -59,11 +58,8 @@ def risks(agent, board):
 
 
 def test_compiled_inference_is_the_plain_network():
-    agent, game = ExpertAgent(1), Game(seed=1, board=SNAKE)
-    boards = [Board.from_bits(bits & 0x7BBB_FFFF_3777_3333) for bits in random_bits(200)]
-    while game.moves < 150 and game.play(agent(game.board)):  # these are in its book
-        boards.append(game.board)
-    for board in boards:
+    agent = ExpertAgent(1)
+    for board in (Board.from_bits(bits & 0x7BBB_FFFF_3777_3333) for bits in random_bits(200)):
         afterstates = {move: board.slide(move)[0] for move in board.legal_moves()}
         if sum(map(sum, board.to_rows())) < 65000:
             expected = {move: plain_risk(after) for move, after in afterstates.items()}
@@ -109,7 +105,7 @@ def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     result = evaluate("expert,depth=1", games=60, seed=1)
     assert result.mean_score > 440_000 and result.scores[:3].tolist() == [387400, 833920, 385508]
     shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
-    assert len(shipped.read_bytes()) <= 58_000_000
+    assert len(shipped.read_bytes()) <= 16_000_000
 
 
 def regret(agent):

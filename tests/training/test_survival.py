@@ -132,3 +132,17 @@ def test_a_pruned_network_takes_new_rows_only_when_told_to(tmp_path):
             len(train(episodes=20, out=path, resume=True, grow=grow).network._weights.rows)
         )
     assert len(SurvivalNetwork.load(DATA / "v2.survival")._weights.rows) == counts[0] < counts[1]
+
+
+def test_compiled_inference_reads_the_book_as_the_format_tells():
+    weights = SurvivalNetwork.load(DATA / "v2.survival")._weights
+    # Every entry has one tag and a large correction, and one pattern in 65,536 has that tag.
+    entries = np.full_like(weights.book, 7 << 16 | 4096)
+    with_book, without = (SurvivalNetwork(weights._replace(book=b)) for b in (entries, 0 * entries))
+    boards = np.random.default_rng(1).integers(0, 2**64, 60_000, np.uint64) & 0xBB77_7777_3333_3333
+    ours, theirs = (ExpertAgent(1, weights=n).batch_values(boards) for n in (with_book, without))
+    found = np.flatnonzero((ours < theirs).any(axis=1))
+    assert 2 < len(found) < 40
+    for board in map(Board.from_bits, boards[found]):
+        expected = {m: plain_risk(board.slide(m)[0], with_book) for m in board.legal_moves()}
+        assert risks(ExpertAgent(1, weights=with_book), board) == pytest.approx(expected, rel=2e-3)
