@@ -14,7 +14,6 @@ from bitboard2048.networks.survival.head import forward, sigmoid
 from bitboard2048.networks.survival.inputs import (
     BATCH,
     Inputs,
-    count_features,
     new_inputs,
     read_cells,
     read_packed,
@@ -28,15 +27,17 @@ class Tables(NamedTuple):
     head: Array
     book: Array
     step: float  # what 1 in the sum stands for
-    width: Any  # a `lane_marker`
-    first_large: int  # the first pattern whose places are too many to stay in the cache
+    # These three are `lane_marker`s, so that the loops over them are unrolled.
+    width: Any
+    features: Any
+    from_large: Any  # the features from the first whose places are too many to stay in the cache
 
 
 class SurvivalOnPacked(NamedTuple):
     tables: Tables
     inputs: Inputs
     keys: book.Keys
-    places: Array  # [board, feature]
+    places: Array  # [features * board + feature]
     active: Array
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
@@ -58,7 +59,7 @@ class SurvivalOnCells(NamedTuple):
 
 def new_scratch(design: Design) -> tuple[Inputs, book.Keys, Array, Array]:
     """What either estimator needs besides the tables."""
-    places = np.zeros((BATCH, design.features), np.uint32)
+    places = np.zeros(BATCH * design.features, np.uint32)
     return new_inputs(design), book.new_keys(design), places, np.zeros(design.width, np.float32)
 
 
@@ -66,16 +67,17 @@ def new_scratch(design: Design) -> tuple[Inputs, book.Keys, Array, Array]:
 def _negative_risks(estimator: Any, count: Word, values: Array) -> None:
     """Each step is done for all the boards, so that their waits for memory overlap."""
     tables, inputs, places = estimator.tables, estimator.inputs, estimator.places
-    width, features = vectors.lanes(tables.width), count_features(inputs)
+    width, features = vectors.lanes(tables.width), uint64(vectors.lanes(tables.features))
+    first_large = features - uint64(vectors.lanes(tables.from_large))
     book.find_keys(estimator.keys, inputs, count, tables.book)
     for board in range(uint64(count)):
-        for feature in range(uint64(tables.first_large), features - uint64(2)):
+        for feature in range(first_large, features - uint64(2)):
             prefetch(tables.places, inputs.rows[feature * uint64(BATCH) + board])
     # Written over `rows`, they would lie 4 KB from the next reads, and a CPU may wait for such.
     for board in range(uint64(count)):
         for feature in range(features):
             place = tables.places[inputs.rows[feature * uint64(BATCH) + board]]
-            places[board, feature] = place
+            places[board * features + feature] = place
             prefetch(tables.rows, uint64(place >> 8) * uint64(width))
     for board in range(uint64(count)):
         total, bits = vectors.spread(int16(0), width), inputs.boards[board]
@@ -83,12 +85,13 @@ def _negative_risks(estimator: Any, count: Word, values: Array) -> None:
             pair = 256 * byte + int64(bits >> 8 * byte & uint64(255))
             total = total + vectors.load(tables.pairs, pair * width, width)
         for feature in range(features):
-            place = int64(places[board, feature])
+            place = int64(places[board * features + feature])
             row = vectors.convert(vectors.load(tables.rows, (place >> 8) * width, width), int16)
             total = total + row * (place & 255)
         values[board], _ = forward(
             tables.head, vectors.convert(total, float32) * tables.step, estimator.active
         )
+    for board in range(uint64(count if len(estimator.keys.patterns) else 0)):
         values[board] += float32(book.correction(estimator.keys, tables.book, board) * book.STEP)
     for board in range(uint64(count)):
         values[board] = -sigmoid(values[board])

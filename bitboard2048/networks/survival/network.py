@@ -157,8 +157,9 @@ class SurvivalNetwork:
         pairs = weights.cells[1::2, :, None] + weights.cells[::2, None, :]
         large = [at for at, pattern in enumerate(design.patterns) if pattern.bits > _CACHED_BITS]
         arrays = places, aligned(rows), aligned(pairs), aligned(weights.head), weights.book
-        width, first_large = lane_marker(design.width), min(large, default=len(design.patterns))
-        return Tables(*arrays, weights.step[0], width, first_large)
+        from_large = design.features - min(large, default=len(design.patterns))
+        counts = map(lane_marker, (design.width, design.features, from_large))
+        return Tables._make([*arrays, weights.step[0], *counts])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SurvivalNetwork, (self._weights,)
