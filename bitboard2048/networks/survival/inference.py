@@ -14,6 +14,7 @@ from bitboard2048.networks.survival.head import forward, sigmoid
 from bitboard2048.networks.survival.inputs import (
     BATCH,
     Inputs,
+    count_features,
     new_inputs,
     read_cells,
     read_packed,
@@ -27,9 +28,8 @@ class Tables(NamedTuple):
     head: Array
     book: Array
     step: float  # what 1 in the sum stands for
-    # These three are `lane_marker`s, so that the loops over them are unrolled.
+    # These two are `lane_marker`s, so that the loops over them are unrolled.
     width: Any
-    features: Any
     from_large: Any  # the features from the first whose places are too many to stay in the cache
 
 
@@ -67,7 +67,7 @@ def new_scratch(design: Design) -> tuple[Inputs, book.Keys, Array, Array]:
 def _negative_risks(estimator: Any, count: Word, values: Array) -> None:
     """Each step is done for all the boards, so that their waits for memory overlap."""
     tables, inputs, places = estimator.tables, estimator.inputs, estimator.places
-    width, features = vectors.lanes(tables.width), uint64(vectors.lanes(tables.features))
+    width, features = vectors.lanes(tables.width), count_features(inputs)
     first_large = features - uint64(vectors.lanes(tables.from_large))
     book.find_keys(estimator.keys, inputs, count, tables.book)
     for board in range(uint64(count)):

@@ -37,6 +37,7 @@ class Inputs(NamedTuple):
     """A design's patterns, and scratch space for one thread."""
 
     patterns: Array
+    features: Any  # a `lane_marker`, so that the loops over them are unrolled
     sizes_start: int  # the first row for the large tiles' sizes
     ranks: Array  # [the large exponents present, as bits]: what each exponent becomes, as nibbles
     boards: Array  # each board, ranked and turned
@@ -54,18 +55,19 @@ def new_inputs(design: Design) -> Inputs:
         for each, start in zip(design.patterns, design.table_starts, strict=False)
     ]
     scratch = np.zeros(BATCH, np.uint64), np.zeros(design.features * BATCH, np.uint32)
-    return Inputs(np.array(patterns, _PATTERN), design.table_starts[-3], ranks, *scratch)
+    features = vectors.lane_marker(design.features)
+    return Inputs(np.array(patterns, _PATTERN), features, design.table_starts[-3], ranks, *scratch)
 
 
 @helper
 def count_features(inputs: Inputs) -> Word:
-    return uint64(len(inputs.patterns) + 2)
+    return uint64(vectors.lanes(inputs.features))
 
 
 @helper
 def read_packed(inputs: Inputs, boards: Array, count: Word) -> None:
     """Fill `inputs` for packed boards, eight at a time."""
-    sizes_at = len(inputs.patterns) * BATCH
+    sizes_at = (vectors.lanes(inputs.features) - 2) * BATCH
     for at in range(0, int64(count), 8):
         bits, one = vectors.load(boards, at, 8), vectors.spread(uint64(1), 8)
         present = total = ranked = one ^ one
@@ -84,7 +86,7 @@ def read_packed(inputs: Inputs, boards: Array, count: Word) -> None:
 @helper
 def read_cells(inputs: Inputs, boards: Array, count: Word) -> None:
     """Fill `inputs` for rows of 16 exponents under 60."""
-    sizes_at = len(inputs.patterns) * BATCH
+    sizes_at = (vectors.lanes(inputs.features) - 2) * BATCH
     for at in range(int64(count)):
         present = total = ranked = uint64(0)
         for tile in boards[at]:
@@ -109,7 +111,7 @@ def read_cells(inputs: Inputs, boards: Array, count: Word) -> None:
 @helper
 def _read_sums(inputs: Inputs, count: Word) -> None:
     """Turn each sum of tiles into a row: by its place within 1024, and its binary ones above."""
-    first = uint64((len(inputs.patterns) + 1) * BATCH)
+    first = uint64((vectors.lanes(inputs.features) - 1) * BATCH)
     for at in range(first, first + uint64(count)):
         total = uint64(inputs.rows[at])
         digits = min(popcount(total >> 10), _MOST_DIGITS)
@@ -122,7 +124,7 @@ def _read_patterns(inputs: Inputs, at: int, ranked: Any) -> None:
         _largest_reflection(ranked), _largest_reflection(engine.transpose_unchecked(ranked))
     )
     vectors.store(inputs.boards, at, boards)
-    for number in range(uint64(len(inputs.patterns))):
+    for number in range(vectors.lanes(inputs.features) - 2):
         pattern = inputs.patterns[number]
         mixed = (boards >> pattern["shift"] & pattern["mask"]) * pattern["multiplier"]
         vectors.store(

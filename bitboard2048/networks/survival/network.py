@@ -158,7 +158,7 @@ class SurvivalNetwork:
         large = [at for at, pattern in enumerate(design.patterns) if pattern.bits > _CACHED_BITS]
         arrays = places, aligned(rows), aligned(pairs), aligned(weights.head), weights.book
         from_large = design.features - min(large, default=len(design.patterns))
-        counts = map(lane_marker, (design.width, design.features, from_large))
+        counts = map(lane_marker, (design.width, from_large))
         return Tables._make([*arrays, weights.step[0], *counts])
 
     def __reduce__(self) -> tuple[Any, ...]:
