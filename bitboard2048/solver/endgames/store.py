@@ -19,7 +19,7 @@ from bitboard2048.tensor_file import ENDGAME, open_tensors
 
 UNFINISHED = ".part"
 
-_DISK_MARGIN = 1.25  # tables have taken from 0.57 to 0.99 bytes a board
+_DISK_MARGIN = 1.25  # tables have taken from 0.5 to 1 bytes a board
 _QUICK_BOARDS = 500_000_000  # a few seconds' work
 
 only_quick = ContextVar("only_quick", default=False)  # set where nobody has asked for a long wait
