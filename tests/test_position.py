@@ -51,6 +51,18 @@ FORMS = [
     PLAIN.replace("512", "\x1b[1;33m512\x1b[0m"),
     *(f"{PLAIN}\n{line}\n" for line in ("Score: 4096", "moves 312 max 512", "\nRunde: 4\nBest 8")),
     f"Score: 4096\n{PLAIN}",
+    *(f"\ngame.c  {points} pts\n\n{PLAIN}\n\n←,↑,→,↓ or q\n" for points in (0, 64, 1156)),
+    *(f"4 4\n{PLAIN}{score}".replace("-", "0") for score in ("", "\n64\n")),
+    *(PLAIN.replace("-", mark * count) for mark in "-._" for count in (2, 4)),
+    *(str([list(row) for row in np.array(ROWS, kind)]) for kind in (int, np.uint16, np.float32)),
+    *(str({"turn": 3, "cells": rows, "legal": [1, 2]}) for rows in (ROWS, np.array(ROWS))),
+    json.dumps({"cells": ROWS, "legal": [1, 2]}),
+    "https://2048verse.com/p/1000230045109762",
+    *(
+        " ___ ___\n"
+        + "".join(f"{pad}|{row.replace(',', ' | ')} |\n|___|___|\n" for row in CSV.split())
+        for pad in ("", "|   |   |   |   |\n")
+    ),
     "┌───┐\n" + "".join(f"│ {row} │\n" for row in PLAIN.split("\n")) + "└───┘\nYour turn, 2",
 ]
 
@@ -191,7 +203,9 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
         ("y" + ",2" * 15, "line 1"),
         ("#DIV/0!" + ",2" * 15, "line 1"),
         ("0x21\n# a comment\n#N/A" + ",2" * 15, "line 3"),
-        ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3 has 9 values"),
+        ("2," * 16 + "7", "17 values.*name them in a header"),
+        ("2," * 15 + "NA", "line 1"),
+        ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3: it has 9 values"),
     ],
 )
 def test_a_bad_line_is_named_and_never_skipped(text, words):
@@ -232,3 +246,77 @@ def test_a_title_may_hold_an_x_or_a_short_tile():
     assert read_board(text, locks=True)[0].to_rows() == [[8192, 16384], [65536, 65536]]
     with pytest.raises(ValueError, match="'3k' is neither"):
         Board.parse("3k 2")
+
+
+@pytest.mark.parametrize("name", ["gnome-save", "python-dict", "arrow-footer", "tall-cells"])
+def test_what_other_programs_save_and_print(name):
+    board = Board.parse((DATA / "positions" / f"{name}.txt").read_text(encoding="utf-8"))
+    assert board == Board.parse("128 64 8 2 / 4 16 - - / 2 - - - / - - 2 -")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Level one\n---- ----\n---- 2\n",
+        "+----+----+\n|----|----|\n+----+----+\n|----|   2|\n+----+----+",
+        "|----|----|\n|----|----|\n|----|----|\n|----|   2|\n|----|----|",
+    ],
+)
+def test_a_row_of_runs_is_no_border(text):
+    assert Board.parse(text).to_rows() == [[0, 0], [0, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("{'a': [[2, 0], [0, 2]], 'b': [[4, 0], [0, 4]]}", "one list of rows, and this has 2"),
+        ("2 " + "4" * 1001, "over the limit of 1,000 digits"),
+        ("2048verse.com/p/1234567", "7 cells"),
+    ],
+)
+def test_the_cause_is_named(text, words):
+    with pytest.raises(ValueError, match=words):
+        Board.parse(text)
+
+
+def test_codes_from_2048endgametablebase():
+    for text in (
+        "0x1000230045109762",
+        "```\n0x1000_2300_4510_9762\n```",
+        "1000230045109762",
+        PLAIN,
+    ):
+        assert Board.parse(text, top_left_first=True).to_rows() == ROWS
+    assert Board.parse("0x21", top_left_first=True).to_rows()[3] == [0, 0, 4, 2]
+    for code, rows in (
+        ("753f642f121fffff", "128 32 8 / 64 16 4 / 2 4 2"),
+        ("ffff12344321ffff", "2 4 8 16 / 16 8 4 2"),
+        ("000112344321ffff", "- - - 2 / 2 4 8 16 / 16 8 4 2"),
+    ):
+        board = Board.parse(rows)
+        for text in (code, f"0x{code}"):
+            assert Board.parse(text, size=(board.rows, board.cols)) == board
+            assert f"give the size {board.rows}x{board.cols}" in read_position(text).note
+
+
+NAMES, CELLS = HEADERS[1], ",".join(CSV.split())
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        (f"{NAMES}\n" + ",".join("-" * 16), CELLS),
+        (f"{NAMES}\n" + ",".join(["(tile)"] * 16), CELLS),
+        *((header, f"{CELLS},") for header in ("", NAMES, f"{NAMES},")),
+        *((f"{names},id", f"{CELLS},8") for names in HEADERS[1:3]),
+        (f"game,{NAMES},remark,when", f'4,{CELLS},"bad, 2 left",2026-01-01'),
+        *((header, f"{CELLS},too risky") for header in ("", f"{NAMES},notes")),
+        ("id,board,notes", "4,0x2679015400320001,8 is stuck"),
+        ("id,mine", '4,"' + PLAIN.replace("\n", " / ") + '"'),
+        ("", "0x2679015400320001,my worst"),
+    ],
+)
+def test_other_rows_and_columns_are_no_part_of_a_board(header, line, separator):
+    text = "\n".join([header, line, line]).replace(",", separator)
+    assert [board.to_rows() for board in read_each(text, 2, None, False)] == [ROWS, ROWS]

@@ -87,17 +87,14 @@ def check_callback(value: Any, name: str) -> None:
         raise InvalidTypeError(f"{name} must be a function or None, not {shown(value)}")
 
 
-def require_extra(module: str, extra: str, purpose: str) -> ModuleType:
+def require_extra(module: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it. `purpose` is as in a `Message`."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(
-            Message(
-                f"{purpose} needs {module}, which cannot be imported. "
-                f'In the bitboard2048 folder, run: pip install ".[{extra}]"'
-            )
-        ) from error
+        package = module.partition(".")[0].replace("_", "-")
+        template = f"{purpose} needs {module}, which cannot be imported. Run: pip install {package}"
+        raise MissingExtraError(Message(template)) from error
 
 
 def describe_exception(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bitboard2048 import bitboard
-from bitboard2048._util.checks import as_float, as_int, as_uint64, shown
+from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64, shown
 from bitboard2048.core import list_engine, nibbles
 from bitboard2048.core.list_engine import Cells
 from bitboard2048.core.moves import MOVES_BY_MASK, Move, Symmetry, as_move
@@ -59,13 +59,19 @@ class Board:
 
     @staticmethod
     def parse(
-        text: str, base: int = 2, size: tuple[int, int] | None = None, *, exponents: bool = False
+        text: str,
+        base: int = 2,
+        size: tuple[int, int] | None = None,
+        *,
+        exponents: bool = False,
+        top_left_first: bool = False,
     ) -> Board:
         """A board from a position in any notation. `size` settles text with two readings.
 
-        With `exponents`, the cells hold those in place of face values: 3 for an 8.
+        With `exponents`, the cells hold those in place of face values: 3 for an 8. With
+        `top_left_first`, a `0x` code is in reading order, as 2048EndgameTablebase writes it.
         """
-        return read_board(text, base, size, exponents)[0]
+        return read_board(text, base, size, exponents, top_left_first=top_left_first)[0]
 
     @property
     def rows(self) -> int:
@@ -244,6 +250,7 @@ def read_board(
     size: tuple[int, int] | None = None,
     exponents: bool = False,
     locks: bool = False,
+    top_left_first: bool = False,
 ) -> tuple[Board, str]:
     """`Board.parse`, and a note on how the text was read if that could be in doubt.
 
@@ -251,6 +258,8 @@ def read_board(
     """
     from bitboard2048.core import position  # only those who parse pay for its imports
 
+    if as_instance(top_left_first, "top_left_first", bool):
+        text = position.in_reading_order(text)
     if locks and base == 2 and (locked := position.read_locked(text, size, exponents)):
         tiles = enumerate(tile for row in locked for tile in row)
         cells = (LOCKED_EXPONENT + at if t == position.locks.STAND_IN else t for at, t in tiles)

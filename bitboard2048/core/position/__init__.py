@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bitboard2048._util.checks import as_instance, as_int, shown
 from bitboard2048._util.messages import Message
-from bitboard2048.core.position import face_values, literals, locks
+from bitboard2048.core.position import codes, face_values, literals, locks
 from bitboard2048.core.position.cells import Rows, Size
 from bitboard2048.core.position.decoration import undecorated
 from bitboard2048.core.tiles import MAX_SIDE, as_base, exponents_from_rows, face_value
@@ -46,6 +46,17 @@ def read_exponents(
         raise InvalidValueError(Message(template + cure, **values)) from None
 
 
+def in_reading_order(text: str) -> str:
+    """The text, in a form whose first digit is read as the top-left cell if it is a `0x` code."""
+    _check_length(text)
+    return codes.hex_digits(undecorated(text).strip()) or text
+
+
+def _check_length(text: str) -> None:
+    if len(as_instance(text, "a position", str)) > MAX_BYTES:
+        raise FormatError("the position is over the limit of 1 MB")
+
+
 def read_locked(text: str, size: Size | None, exponents: bool) -> Rows | None:
     """`read_exponents` of a 4x4 position that has `x`, as `STAND_IN`. None for any other."""
     if len(text) > MAX_BYTES or (replaced := locks.with_stand_ins(text, exponents)) is None:
@@ -67,16 +78,12 @@ def read_position(
     text: str, base: int = 2, size: Size | None = None, exponents: bool = False
 ) -> Position:
     """Find the cells in `text`. They may not be tiles, or make a rectangle."""
-    if len(as_instance(text, "a position", str)) > MAX_BYTES:
-        raise FormatError("the position is over the limit of 1 MB")
+    _check_length(text)
     base, size, text = as_base(base), _as_size(size), undecorated(text)
     if not text.strip():
         raise FormatError("the position is empty")
-    if found := literals.read_digits(text.strip(), base, size):
-        code = Position(*found)
-        if base == 2 and size in (None, (4, 4)) and text.lower().count("f") > 2:
-            return Position(code.rows, code.note + locks.advice_on_code(code.rows))
-        return code
+    if found := codes.read_code(text.strip(), base, size):
+        return Position(*found)
     if (rows := literals.read_brackets(text.strip())) is None:
         if size is None:
             _refuse_a_board_a_line(text)

@@ -12,6 +12,9 @@ Size = tuple[int, int]
 # Word processors turn a hyphen into the other dashes.
 EMPTY_MARKS = {"", "-", ".", "_", "\N{MIDDLE DOT}", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"}
 
+_DOTS = {
+    dot * count for dot in ".\N{MIDDLE DOT}" for count in (2, *range(4, 13))
+}  # 3 leave cells out
 _WHOLE = re.compile(r"(0|(?!0)\d+)(?:[.,]0{0,2}|\.0{4,})?")  # 2048, 2048. or 2048.0; not 0002
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+)(?:[.,]00?)?")
 THOUSANDS = re.compile(r"(\d+)[kK]")
@@ -22,7 +25,7 @@ _SCIENTIFIC = re.compile(r"(\d)\.?(\d*)[eE]\+?(\d\d?)")  # as NumPy prints float
 def cell_value(text: str) -> int | None:
     """The face value in a cell, 0 if it is empty, or None if it holds no whole number."""
     text = text.strip()
-    if text in EMPTY_MARKS:
+    if text in EMPTY_MARKS or text in _DOTS:
         return 0
     if len(text) > MAX_TILE_DIGITS:
         return None
@@ -54,6 +57,10 @@ def _read_cell(text: str, row: int, cell: int) -> int:
         raise FormatError(
             f"row {row}, cell {cell}: {shown(text.strip())} is a locked tile, which only the "
             "analysis of a 4x4 endgame takes"
+        )
+    if value is None and text.strip().isdecimal() and len(text.strip()) > MAX_TILE_DIGITS:
+        raise FormatError(
+            f"row {row}, cell {cell}: the tile is over the limit of {MAX_TILE_DIGITS:,} digits"
         )
     if value is None:
         raise FormatError(

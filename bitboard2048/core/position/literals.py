@@ -1,55 +1,28 @@
-"""Positions as programs write them: digits, nested lists, and the web game's saved state."""
+"""Positions as programs write them: nested lists, dictionaries, and the web game's saved state."""
 
 import json
 import re
 from typing import Any
 
-from bitboard2048._util.checks import shown
-from bitboard2048.core.position.cells import Rows, Size, read_cells
-from bitboard2048.core.tiles import MAX_SIDE, exponent_of, face_value
+from bitboard2048.core.position.cells import Rows, read_cells
+from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.errors import FormatError
 
 _ARRAY = re.compile(
     r"(?:[\w.]*(?:array|tensor|matrix|from_rows)\()(.*[\])])(?:,[^\[\]]*)?\)", re.S | re.I
 )
 _ROW = re.compile(r"[\[(]([^\[\]()]*)[\])]")
+_GRID = re.compile(r"\[(?:[\s,]*+\[[^\[\]]*+\])++[\s,]*+\]")
 _NULLS = {"None", "null"}
-
-
-def read_digits(text: str, base: int, size: Size | None) -> tuple[Rows, str] | None:
-    """The rows of a board written as one digit or letter a cell, and which order was read."""
-    height, width = size or (4, 4)
-    if re.fullmatch(r"\[[0-9a-fA-F]{16}\]", text) and size != (1, 1):  # as TDL2048+ prints it
-        text = f"0x{text[1:-1]}"
-    if text[:2].lower() == "0x":
-        digits = text[2:].lower().replace("_", "").rstrip("ul")
-        if not re.fullmatch(r"[0-9a-f]{1,16}", digits):
-            raise FormatError(f"a packed board is 0x and up to 16 hex digits, not {shown(text)}")
-        if (height, width) != (4, 4):
-            raise FormatError(f"the position is 4x4, but the size is {height}x{width}")
-        digits = digits.zfill(16)[::-1]
-        note = "read as a packed integer: the top-left cell is the last digit"
-    elif len(text) == height * width > 1 and re.fullmatch(r"[0-9a-zA-Z]+", text):
-        if size is None and text[0] != "0" and text.isdecimal() and exponent_of(int(text), base):
-            return None  # a 1x1 board, as it prints itself
-        digits = text
-        note = f"read as {len(text)} exponents in reading order: the top-left cell is first"
-        if int(letter := max(text.lower()), 36) > max(15, len(text) + 1):
-            raise FormatError(
-                f"{shown(text)} is no board: as an exponent, {letter} is {int(letter, 36)}, "
-                f"which no {height}x{width} game reaches"
-            )
-    else:
-        return None
-    values = [face_value(int(digit, 36), base) for digit in digits]
-    return [values[start : start + width] for start in range(0, len(values), width)], note
 
 
 def read_brackets(text: str) -> Rows | None:
     """The rows of a JSON or Python list, a printed array or a JSON object; None for other text."""
     if re.match(r"[{\s]*{\s*[-\d]", text[:1000]):  # a C initialiser
         text = text.removesuffix(";").translate(str.maketrans("{}", "[]"))
-    if text.startswith(("{", '"{', "'{")):
+    if text.startswith("{'"):  # as Python prints a dictionary, which may hold arrays
+        text = _only_grid(_GRID.findall(text))
+    elif text.startswith(("{", '"{', "'{")):
         return _read_object(text.strip("'"))
     if call := _ARRAY.fullmatch(text):
         text = call[1]
@@ -86,7 +59,18 @@ def _read_object(text: str) -> Rows:
             return _from_columns(columns)
         case {"board": [*rows]} if all(isinstance(row, list) for row in rows):  # analyze --json
             return _from_values(rows)
-    raise FormatError('a JSON object must be the web game\'s gameState, or hold rows as "board"')
+    values = state.values() if isinstance(state, dict) else ()
+    lists = [value for value in values if isinstance(value, list) and value]
+    return _from_values(_only_grid([rows for rows in lists if all(type(r) is list for r in rows)]))
+
+
+def _only_grid(grids: list[Any]) -> Any:
+    if len(grids) != 1:
+        raise FormatError(
+            "an object must be the web game's gameState, or hold one list of rows, "
+            f"and this has {len(grids) or 'none'}"
+        )
+    return grids[0]
 
 
 def _from_columns(columns: list[Any]) -> Rows:

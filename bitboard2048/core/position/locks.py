@@ -2,7 +2,6 @@
 
 import re
 
-from bitboard2048.core.position.cells import Rows
 from bitboard2048.errors import FormatError
 
 STAND_IN = 19  # its exponent
@@ -25,9 +24,3 @@ def with_stand_ins(text: str, exponents: bool) -> str | None:
 def as_written(error: Exception) -> FormatError:
     """An error about a text `with_stand_ins`, in the terms of the one that was given."""
     return FormatError(str(error).replace(str(2**STAND_IN), "x"))
-
-
-def advice_on_code(rows: Rows) -> str:
-    """For a code with several of the digit f, which some programs use for a locked tile."""
-    drawing = " / ".join(" ".join({32768: "x", 0: "-"}.get(t, str(t)) for t in row) for row in rows)
-    return f'. Each f is a 32768, and those merge; for locked tiles, analyze "{drawing}"'
