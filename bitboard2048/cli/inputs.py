@@ -1,16 +1,19 @@
-"""The files that arguments name, and keeping outputs off them."""
+"""The positions and games that arguments name."""
 
 import os
 import re
-import shlex
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bitboard2048._util.files import StrPath, as_path, decode, read_limited
+from bitboard2048._util.files import as_path, decode, read_limited
+from bitboard2048.cli.options import Notation, RuleOptions, refuse_a_game
+from bitboard2048.cli.output import notice
+from bitboard2048.core.board import Board
 from bitboard2048.errors import FormatError, InvalidValueError
-from bitboard2048.formats.record import Record
+
+if TYPE_CHECKING:
+    from bitboard2048.formats.games import Found
 
 
 def read_input(name: str, limit: int) -> bytes:
@@ -36,16 +39,31 @@ def position_text(argument: str) -> str:
     return argument
 
 
-def named_game(name: str) -> Record:
+def boards_in(name: str, options: RuleOptions, notation: Notation) -> list[Board]:
+    """The positions in a file that has one a line. It tells in which order any codes were read."""
+    from bitboard2048.formats.position_lines import MAX_BYTES, read_each
+
+    text, notes = decode(read_input(name, MAX_BYTES)), set[str]()
+    refuse_a_game(text)
+    how = options.chosen_base, options.shape, notation.exponents, notation.top_left_first
+    if not (boards := list(read_each(text, *how, notes.add))):
+        raise FormatError(f"{name} holds no position")
+    for note in sorted({note.partition(". ")[0] for note in notes if note}):
+        notice(f"Codes were {note}.")
+    return boards
+
+
+def named_game(name: str) -> "Found":
     """The game in a GAME: a file, standard input, a replay's own text, or a history id."""
     from bitboard2048.formats import games
 
     if name == "-":
-        return games.parse_game(read_input(name, games.MAX_BYTES))
+        return games.find_game(read_input(name, games.MAX_BYTES))
     if os.path.exists(as_path(name)):  # noqa: PTH110
-        return games.load_game(name)
-    if re.match(r"\d+x\d+-[^_.]*_[^.]+$", name):
-        return games.parse_game(name.encode(errors="replace"))
+        return games.find_game_in(name)
+    like_a_file = re.fullmatch(r"[\w /\\-]{0,200}\.[A-Za-z]{1,6}|replay[\w -]{0,9}", name)
+    if re.search(r"2048verse\.com/|\d+x\d+-[^_.]*_|^\W{0,3}replay", name, re.I) and not like_a_file:
+        return games.find_game(name.encode(errors="replace"))
     from bitboard2048.session.history import find_game
     from bitboard2048.session.store import Store, state_folder
 
@@ -55,29 +73,4 @@ def named_game(name: str) -> Record:
         raise InvalidValueError(
             f"cannot read {name:.200}: there is no such file, and no such id in `history`"
         ) from None
-    return games.load_game(entry.path)
-
-
-def refuse_overwriting(
-    outputs: Iterable[Path | None], inputs: Iterable[StrPath | None], agents: Iterable[str | None]
-) -> None:
-    """Refuse an output that is one of `inputs`, or a file named in one of `agents`."""
-    read = [os.fspath(each) for each in inputs if each]
-    for agent in filter(None, agents):
-        for part in re.split(r",\s*\w+=", agent):
-            place = part.rpartition(":")[0].strip()
-            read += [part.strip(), place, place.replace(".", "/") + ".py"]
-        if agent.startswith("exec:"):
-            with suppress(ValueError):  # that is reported when it is run
-                read += shlex.split(re.sub(r",\s*timeout=\S+$", "", agent.removeprefix("exec:")))
-    for out in filter(None, outputs):
-        for name in read:
-            if _same_file(out, name):
-                raise InvalidValueError(f"cannot write {out}: this run reads that file")
-
-
-def _same_file(first: StrPath, second: StrPath) -> bool:
-    try:
-        return as_path(first).samefile(as_path(second))
-    except (OSError, ValueError):
-        return False
+    return games.find_game_in(entry.path)

@@ -21,14 +21,18 @@ def replay(
     theme: shared.Theme = None,
 ) -> None:
     """Step or play through a recorded game, forwards and back."""
-    record = named_game(file)
+    record, kind = named_game(file)
     timeline = verified(record)
     if verify:
         given = sum(step.given for step in record.steps)
         caveat = f"; {given:,} of its tiles were given, not drawn from the seed" if given else ""
         if record.start != Game(record.rules, record.seed).board:
             caveat += "; it starts from a given position"
-        print(f"Verified: {timeline.moves} moves, score {timeline.score}{caveat}")
+        ruling = "Verified"
+        if kind == "replay" and not timeline.over:
+            ruling = "Legal so far"
+            caveat += ". The game is not over, and a replay cannot show whether it was cut short"
+        print(f"{ruling}: {timeline.moves} moves, score {timeline.score}{caveat}")
     elif plain or not has_terminal():
         for moves in range(len(record.steps) + 1):
             timeline.seek(moves)

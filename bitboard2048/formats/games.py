@@ -1,54 +1,75 @@
 """A game from a file in any of the formats that hold one."""
 
 import re
+from contextlib import suppress
+from typing import NamedTuple
 
 from bitboard2048._util.files import StrPath, decode, read_limited
+from bitboard2048._util.pasting import unfenced
 from bitboard2048.errors import FormatError
-from bitboard2048.formats import save, verse
+from bitboard2048.formats import android, save, verse, verse_wrappings
 from bitboard2048.formats.record import Record, numbered_lines, record_of, verified
 
 MAX_BYTES = save.MAX_BYTES
 
-_WRAPPING = re.compile(r"""[\s\ufeff]*(```\w*\r?\n|"?)""")  # a chat's fence, a spreadsheet's quotes
+
+class Found(NamedTuple):
+    record: Record
+    kind: str  # as `kind_of_game` tells it
 
 
 def kind_of_game(text: str) -> str | None:
-    """`record`, `save` or `replay`, by how the text begins; None if it is no game."""
-    if verse.is_replay(_unwrapped(text)):
-        return "replay"
-    _, first = next(numbered_lines(_unwrapped(text)[:10_000]), (0, ""))
-    match = re.match(r"bitboard2048 (record|save) ", first)
-    return match[1] if match else None
+    """`record`, `save`, `shared game` or `replay`; None if the text is no game."""
+    text = _bare(text)
+    _, first = next(numbered_lines(text[:10_000].lstrip().lstrip('"')), (0, ""))
+    if match := re.match(r"bitboard2048 (record|save) ", first):
+        return match[1]
+    if android.is_shared_game(text):
+        return "shared game"
+    return "replay" if verse_wrappings.readings(text) else None
 
 
-def _unwrapped(text: str) -> str:
-    opening = _WRAPPING.match(text)
-    assert opening
-    inside = text[opening.end() :]
-    return (
-        inside.rstrip().removesuffix("```" if "`" in opening[1] else '"') if opening[1] else inside
-    )
+def _bare(text: str) -> str:
+    return unfenced(text).lstrip("\N{ZERO WIDTH NO-BREAK SPACE}")
 
 
-def parse_game(content: bytes) -> Record:
-    """The game in a record, a save or a 2048verse replay, with every move checked."""
-    text = decode(content)
+def find_game(content: bytes) -> Found:
+    """The game in a record, a save, a shared game or a replay, with every move checked."""
+    text = _bare(decode(content))
+    verse_wrappings.refuse_other_forms(text)
     kind = kind_of_game(text)
     if kind is None:
         raise FormatError("it is not a record, a save or a 2048verse replay")
     if kind == "replay":
-        return verse.parse_replay(_unwrapped(text))
+        return Found(_first_replay(verse_wrappings.readings(text)), kind)
+    if kind == "shared game":
+        return Found(android.parse_shared_game(text), kind)
     if kind == "save":
         record = record_of(save.parse_save(text.encode()).timeline)
     else:
-        record = Record.parse(text if text.lstrip()[0] not in '`"' else _unwrapped(text))
+        record = Record.parse(text.strip().strip('"') if text.lstrip()[0] == '"' else text)
     verified(record)
-    return record
+    return Found(record, kind)
+
+
+def _first_replay(readings: list[str]) -> Record:
+    for reading in readings[:-1]:
+        with suppress(FormatError):
+            return verse.parse_replay(reading)
+    return verse.parse_replay(readings[-1])
+
+
+def parse_game(content: bytes) -> Record:
+    return find_game(content).record
+
+
+def find_game_in(path: StrPath) -> Found:
+    content = read_limited(path, MAX_BYTES)
+    try:
+        return find_game(content)
+    except FormatError as error:
+        raise type(error)(f"{path}: {error}") from None
 
 
 def load_game(path: StrPath) -> Record:
-    content = read_limited(path, MAX_BYTES)
-    try:
-        return parse_game(content)
-    except FormatError as error:
-        raise type(error)(f"{path}: {error}") from None
+    return find_game_in(path).record

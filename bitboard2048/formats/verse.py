@@ -21,6 +21,7 @@ MAX_CHARACTERS = 2_000_000
 
 _NEW_HEAD = re.compile(r"(\d{1,3})x(\d{1,3})-[^_]{0,200}_")
 _OLD_HEAD = re.compile(r"replay(?:[:_](?:(\d)x(\d))?)?")
+HEAD = r"\d{1,3}x\d{1,3}-[^_\n]{0,200}_|replay"  # either
 _NEW_DIGITS = (
     string.digits + string.ascii_letters + bytes([*range(192, 256), 164, 190]).decode("l1")
 )
@@ -44,9 +45,10 @@ def parse_replay(text: str) -> Record:
     assert head
     body = text[head.end() :]
     if head.re is _NEW_HEAD:
-        steps = _new_steps("".join(body.split()))
-    else:  # here a space is a step
-        steps = _old_steps(re.sub(r"[\r\n]", "", body).replace("\N{NO-BREAK SPACE}", " "))
+        steps, last_sure = _new_steps("".join(body.split())), len(body)
+    else:  # here a space is a step, unless it comes after the rest and is impossible
+        body = re.sub(r"[\r\n\t]", "", body).replace("\N{NO-BREAK SPACE}", " ")
+        steps, last_sure = _old_steps(body), len(body.rstrip(" "))
     try:
         rules = Rules(int(head[1] or 4), int(head[2] or 4), start="random")
     except Bitboard2048Error as error:
@@ -57,6 +59,8 @@ def parse_replay(text: str) -> Record:
             if not game.play(move, spawn):
                 raise FormatError("nothing moves that way")
         except Bitboard2048Error as error:
+            if number > last_sure:
+                break
             raise FormatError(
                 f"step {number} (move {number - 2}, {MOVE_NAMES[move]}) is impossible: {error}"
             ) from None

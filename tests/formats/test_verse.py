@@ -1,6 +1,10 @@
+import csv
+import io
 import itertools
+import json
 import string
 import unicodedata
+from urllib.parse import quote
 
 import pytest
 
@@ -8,7 +12,7 @@ from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.errors import FormatError
 from bitboard2048.formats import Record
 from bitboard2048.formats.games import parse_game
-from tests.support import DATA, played
+from tests.support import DATA, played, run
 
 SAMPLE = (DATA / "made-up-3x3.vrs").read_bytes().decode("latin-1")
 DIGITS = string.digits + string.ascii_letters + "".join(map(chr, range(0xC0, 0x100))) + "¤¾"
@@ -85,6 +89,11 @@ START = [(Move.UP, (0, 0, 2)), (Move.UP, (0, 1, 4))]
         (new_form(START[:1] * 2), "step 2 is impossible"),
         ("0x4-1_", "size is wrong"),
         ("4x4-1_" + "0" * 2_000_000, "over the limit"),
+        ("https://2048verse.com/replay/abc123", "does not hold the game's moves.*export"),
+        ("https://2048verse.com/p/12a246033", "one position"),
+        ("replay_fib_abc", "Fibonacci"),
+        ("REPLAY_v1RPL_B64_AQID", "2048next"),
+        (f"id,game\n1,{SAMPLE}\n2,{SAMPLE}\n", "holds 2 replays"),
         ("2 4 8", "not a record, a save or a 2048verse replay"),
     ],
     ids=lambda value: value[:12],
@@ -92,3 +101,55 @@ START = [(Move.UP, (0, 0, 2)), (Move.UP, (0, 1, 4))]
 def test_a_bad_replay_is_refused_with_its_step(text, words):
     with pytest.raises(FormatError, match=words):
         parse_game(text.encode())
+
+
+def as_csv(*rows):
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
+
+
+WHOLE = played(Rules(start="random"), seed=3, moves=1000)
+FORMS = old_form(steps_of(WHOLE), "replay_"), new_form(steps_of(WHOLE))
+
+
+@pytest.mark.parametrize("replay", FORMS, ids=["older", "current"])
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        *(form.format for form in ("{}  \n", '"{}"', "'{}'", "`{}`", "`` {} ``", "“{}”")),
+        lambda replay: as_csv([replay]),
+        lambda replay: as_csv(["replay", "score"], [replay, 4]),
+        lambda replay: as_csv(["id", "replay"], [1, replay]),
+        json.dumps,
+        lambda replay: json.dumps({"score": 4, "replay": replay}),
+        lambda replay: f"https://2048verse.com/replay?code={quote(replay, safe='')}",
+    ],
+)
+def test_a_replay_is_found_in_its_wrapping(replay, wrapped):
+    assert '"' in FORMS[0] and WHOLE.over
+    assert parse_game(wrapped(replay).encode()).replay().board == WHOLE.board
+
+
+def test_a_replay_as_an_argument_is_verified_only_if_it_is_known_to_be_whole():
+    assert run("replay", FORMS[0], "--verify").stdout.startswith(f"Verified: {WHOLE.moves} moves")
+    cut = run("replay", FORMS[1][:-3], "--verify").stdout
+    assert "Verified" not in cut and "cut short" in cut
+    assert "no such file" in run("replay", "replay.txt").stderr
+
+
+SHARED = (DATA / "android-shared-game.json").read_text()
+
+
+def test_a_game_shared_from_android():
+    for text in (SHARED, f"```json\n{SHARED}\n```", SHARED.replace("}{", "}\r\n{")):
+        game = parse_game(text.encode()).replay()
+        assert (game.moves, game.score) == (2, 4)
+        assert game.board == Board.parse("- - - - / - 2 - - / - - - - / 4 - - -")
+    for text, words in (
+        (SHARED[: SHARED.rindex('{"seconds')], "cut short"),
+        (SHARED[:-5], "cut short"),
+        (SHARED.replace('"down"', '"up"'), "move 1 is impossible"),
+        (SHARED.replace('"square"', '"place"'), "it has no 'square'"),
+    ):
+        with pytest.raises(FormatError, match=words):
+            parse_game(text.encode())
