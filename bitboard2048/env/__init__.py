@@ -5,11 +5,14 @@
 >>> observation, info = env.reset(seed=1)
 >>> observation.shape, info["action_mask"].dtype.name
 ((4, 4), 'int8')
+
+`gymnasium.make_vec` takes `wrappers` only with `vectorization_mode="sync"` or `"async"`. The far
+faster default has no single environments to wrap: use `gymnasium.wrappers.vector` around it.
 """
 
 from bitboard2048._util.checks import require_extra
 
-_gymnasium = require_extra("gymnasium", "gym", "bitboard2048.env")
+_gymnasium = require_extra("gymnasium", "bitboard2048.env")
 
 from bitboard2048.env.single import Bitboard2048Env  # noqa: E402
 from bitboard2048.env.vector import Bitboard2048VectorEnv  # noqa: E402

@@ -1,6 +1,7 @@
 """The vector environment, as Stable-Baselines3 wants one."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from bitboard2048.jit.compiler import Array
 if TYPE_CHECKING:
     VecEnv = Any
 else:
-    VecEnv = require_extra("stable_baselines3.common.vec_env", "sb3", __name__).VecEnv
+    VecEnv = require_extra("stable_baselines3.common.vec_env", __name__).VecEnv
 
 __all__ = ["Bitboard2048VecEnv"]
 
@@ -52,15 +53,28 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
             **options,
         )
         super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
+        self.metadata = games.get_attr("metadata")[0]
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._began = time.monotonic()
 
     def reset(self) -> Array:
         """Begin every game, from the seeds of any call to `seed`."""
-        observations, _ = self._games.reset(seed=self._seeds, options=self._options[0] or None)
+        groups = defaultdict(list)
+        for game, options in enumerate(self._options):
+            groups[self._games._settings.start_board(options or None)].append(game)
+        for board, games in groups.items():
+            chosen = np.isin(range(self.num_envs), games)
+            observations = self._begin(chosen, seed=self._seeds, board=board)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._lengths[:] = 0, 0
+        return observations
+
+    def _begin(self, chosen: Array, seed: Any = None, **options: Any) -> Array:
+        observations, info = self._games.reset(seed=seed, options={"reset_mask": chosen, **options})
+        self._returns[chosen], self._lengths[chosen] = 0, 0
+        keys = [key for key in info if key[0] != "_"]
+        for game in np.flatnonzero(chosen).tolist():
+            self.reset_infos[game] = {key: info[key][game] for key in keys}
         return observations
 
     def step_async(self, actions: Array) -> None:
@@ -73,22 +87,23 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         self._returns += rewards
         self._lengths += 1
         ended = terminated | truncated
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        scores, blocked = info["score"].tolist(), info["blocked"].tolist()
+        infos: list[dict[str, Any]] = [
+            {"action_mask": mask, "score": score, "blocked": stuck, "TimeLimit.truncated": False}
+            for mask, score, stuck in zip(info["action_mask"], scores, blocked, strict=True)
+        ]
         for game in np.flatnonzero(ended).tolist():
-            infos[game] = {
+            result = {"score": scores[game], "max_tile": self._games._board(game).max_tile}
+            lasted = {"l": int(self._lengths[game]), "t": time.monotonic() - self._began}
+            infos[game] |= result | {
                 "terminal_observation": observations[game],
                 "TimeLimit.truncated": not terminated[game],
-                "episode": {
-                    "r": float(self._returns[game]),
-                    "l": int(self._lengths[game]),
-                    "t": time.monotonic() - self._began,
-                    "score": float(info["score"][game]),
-                    "max_tile": self._games._board(game).max_tile,
-                },
+                "episode": {"r": float(self._returns[game])} | lasted | result,
             }
+            if "truncation" in info and info["_truncation"][game]:
+                infos[game]["truncation"] = info["truncation"][game]
         if ended.any():
-            self._returns[ended], self._lengths[ended] = 0, 0
-            observations, _ = self._games.reset(options={"reset_mask": ended})
+            observations = self._begin(ended)
         return observations, rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Array:
@@ -99,11 +114,16 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         """An attribute of each game, as `Bitboard2048Env` has it."""
         if attr_name == "action_masks":
             return [lambda at=at: self.action_masks()[at] for at in self._get_indices(indices)]
-        return self._chosen(self._games.get_attr(attr_name), indices)
+        return self._chosen(
+            self._games._own.get(attr_name) or self._games.get_attr(attr_name), indices
+        )
 
     def set_attr(self, attr_name: str, value: Any, indices: _Indices = None) -> None:
-        """The games are not objects, so this is refused."""
-        raise AttributeError(f"cannot set {attr_name}: give options when making the environment")
+        """Give some games an attribute of your own. The others have None until it is set."""
+        values = list(self._games._own.get(attr_name, [None] * self.num_envs))
+        for game in self._get_indices(indices):
+            values[game] = value
+        self._games.set_attr(attr_name, values)
 
     def env_method(
         self, method_name: str, *args: Any, indices: _Indices = None, **kwargs: Any

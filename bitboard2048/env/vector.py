@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
 import gymnasium
@@ -24,6 +25,8 @@ from bitboard2048.env.settings import OVERFLOW, STUCK, Settings
 from bitboard2048.env.single import Bitboard2048Env, Info
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
+
+_FIXED = ("action_space", "observation_space", *signature(Bitboard2048Env).parameters)
 
 
 class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
@@ -175,6 +178,10 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         if name == "board":
             self._check_begun()
             return tuple(map(self._board, range(self.num_envs)))
+        if name in self._own:
+            return tuple(
+                each(*args, **kwargs) if callable(each) else each for each in self._own[name]
+            )
         shared = {
             "action_space": self.single_action_space,
             "metadata": Bitboard2048Env.metadata,
@@ -190,6 +197,21 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """`call`, with no arguments."""
         return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each game an attribute of your own: one value for all, or a list of them."""
+        if name.startswith("_") or name in _FIXED or hasattr(Bitboard2048Env, name):
+            raise AttributeError(f"cannot set {name}: give options when making the environment")
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InvalidValueError(
+                f"a list of values must have {self.num_envs}, not {len(values)}"
+            )
+        self._own[name] = list(values)
+
+    @cached_property
+    def _own(self) -> dict[str, list[Any]]:
+        return {}
 
     def _board(self, game: int) -> Board:
         return from_cells(tuple(self._cells[game].tolist()), shape_of(self._settings.rules))

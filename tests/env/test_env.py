@@ -170,4 +170,4 @@ def test_mistakes_name_the_cause(use, words):
 
 def test_without_gymnasium_the_error_says_how_to_install_it():
     code = "import sys\nsys.modules['gymnasium'] = None\ntry:\n import bitboard2048.env\n"
-    assert 'pip install ".[gym]"' in python(code + "except ImportError as error:\n print(error)")
+    assert "pip install gymnasium" in python(code + "except ImportError as error:\n print(error)")

@@ -56,7 +56,7 @@ class VecEnvStandIn:
     """The little of Stable-Baselines3's base class that the adapter calls."""
 
     def __init__(self, num_envs, observation_space, action_space):
-        self.num_envs = num_envs
+        self.num_envs, self.reset_infos = num_envs, [{} for _ in range(num_envs)]
         self._reset_seeds()
         self._reset_options()
 
@@ -72,16 +72,54 @@ class VecEnvStandIn:
     def seed(self, seed):
         self._seeds = [seed + at for at in range(self.num_envs)]
 
+    def set_options(self, options):
+        self._options = options
+
     def step(self, actions):
         self.step_async(actions)
         return self.step_wait()
 
 
-def test_the_sb3_adapter_plays_the_single_environments_episodes(monkeypatch):
+@pytest.fixture
+def adapter(monkeypatch):
     if not importlib.util.find_spec("stable_baselines3"):  # it is large, for it needs PyTorch
         module = types.SimpleNamespace(VecEnv=VecEnvStandIn)
         monkeypatch.setitem(sys.modules, "stable_baselines3.common.vec_env", module)
-    adapter = importlib.import_module("bitboard2048.env.sb3").Bitboard2048VecEnv
+    return importlib.import_module("bitboard2048.env.sb3").Bitboard2048VecEnv
+
+
+def test_the_sb3_adapter_takes_each_games_options_and_tells_its_infos(adapter):
+    envs = adapter(3, rules={"rows": 2, "cols": 2}, observation="exponents")
+    envs.seed(1)
+    envs.set_options([{"board": "2 2 / - -"}, {}, {"board": "- 8 / - 4"}])
+    assert envs.reset()[::2].tolist() == [[[1, 1], [0, 0]], [[0, 3], [0, 2]]]
+    assert [info["seed"] for info in envs.reset_infos] == [1, 2, 3]
+    infos = envs.step(np.array([0, 0, 1]))[3]
+    assert [(info["score"], info["blocked"]) for info in infos[::2]] == [(4, False), (0, True)]
+    envs.set_attr("level", 5, indices=1)
+    assert envs.get_attr("level") == [None, 5, None] and envs.metadata["render_fps"] == 5
+
+
+def test_stable_baselines3s_own_monitor_finds_the_score(adapter):
+    monitor = pytest.importorskip("stable_baselines3").common.vec_env.VecMonitor
+    with pytest.warns(UserWarning, match="already wrapped"):
+        envs = monitor(adapter(1, rules={"rows": 2, "cols": 2}), info_keywords=("score",))
+    envs.reset()
+    while not (step := envs.step(envs.action_masks().argmax(axis=1)))[2][0]:
+        pass
+    assert step[3][0]["episode"]["score"] == step[3][0]["episode"]["r"] > 0
+
+
+def test_set_attr_keeps_what_get_attr_gives():
+    for envs in both():
+        envs.set_attr("level", [1, 2, 3])
+        envs.set_attr("name", "ours")
+        assert (envs.get_attr("level"), envs.get_attr("name")) == ((1, 2, 3), ("ours",) * 3)
+    with pytest.raises(AttributeError, match="when making"):
+        both()[0].set_attr("win_ends", True)
+
+
+def test_the_sb3_adapter_plays_the_single_environments_episodes(adapter):
     envs = adapter(2, rules={"rows": 3, "cols": 3})
     single = gymnasium.make(
         NAME, rules={"rows": 3, "cols": 3}, observation="onehot", max_blocked=20
