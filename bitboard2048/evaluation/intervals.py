@@ -11,26 +11,39 @@ Interval = tuple[float, float]
 
 _CHUNK = 1 << 20
 _Z = 1.959963984540054
-_NORMAL_FROM = 5000  # degrees of freedom past which t is normal to three decimals
+_MOST_FREEDOM = 1e7  # past this, t is normal to seven figures, and the logarithms lose more
 
 
-def t_tail(t: float, freedom: int) -> float:
-    """P(|T| > t) for Student's t, by the finite series of Abramowitz and Stegun, 26.7.3-4."""
-    if freedom > _NORMAL_FROM:
-        return math.erfc(t / math.sqrt(2))
-    angle = math.atan2(t, math.sqrt(freedom))
-    odd, cosine = freedom % 2, math.cos(angle)
-    term, series = cosine if odd else 1.0, 0.0
-    for power in range(odd, freedom - 1, 2):
-        series += term
-        term *= cosine * cosine * (power + 1) / (power + 2)
-    inside = math.sin(angle) * series
-    return max(0.0, 1 - ((angle + inside) * 2 / math.pi if odd else inside))
+def t_tail(t: float, freedom: float) -> float:
+    """P(|T| > t) for Student's t. It keeps its precision however small it is."""
+    a, ratio = min(freedom, _MOST_FREEDOM) / 2, t * t / min(freedom, _MOST_FREEDOM)
+    if not 0 < ratio < math.inf:
+        return float(ratio == 0)
+    x, rest = 1 / (1 + ratio), ratio / (1 + ratio)
+    beta = math.lgamma(a) + math.lgamma(0.5) - math.lgamma(a + 0.5)
+    front = math.exp(math.log(rest) / 2 - a * math.log1p(ratio) - beta)
+    if x < (a + 1) / (a + 2.5):
+        return front / a / _beta_fraction(a, 0.5, x)
+    return 1 - front / 0.5 / _beta_fraction(0.5, a, rest)
 
 
-def _t_critical(freedom: int) -> float:
+def _beta_fraction(a: float, b: float, x: float) -> float:
+    """The continued fraction of the incomplete beta function (DLMF 8.17.22), by Lentz's method."""
+    value, upper, lower = 1.0, 1.0, 0.0
+    for step in range(1, 10_000):
+        m = step // 2
+        term = x * (-(a + m) * (a + b + m) if step % 2 else m * (b - m))
+        term /= (a + step - 1) * (a + step)
+        upper, lower = 1 + term / upper or 1e-300, 1 / (1 + term * lower or 1e-300)
+        value *= upper * lower
+        if step % 2 and abs(upper * lower - 1) < 1e-15:
+            break
+    return value
+
+
+def _t_critical(freedom: float) -> float:
     low, high = _Z, 13.0
-    for _ in range(30):
+    for _ in range(36):
         middle = (low + high) / 2
         low, high = (middle, high) if t_tail(middle, freedom) > 0.05 else (low, middle)
     return low
@@ -52,7 +65,7 @@ class Difference(NamedTuple):
     p_value: float | None = None  # how often equal agents would differ this much by luck
 
 
-def _tested(games: int, mean: float, error: float, freedom: int) -> Difference:
+def _tested(games: int, mean: float, error: float, freedom: float) -> Difference:
     margin = _t_critical(freedom) * error
     p_value = t_tail(abs(mean) / error, freedom) if error else float(mean == 0)
     return Difference(games, mean, (mean - margin, mean + margin), p_value)
@@ -67,7 +80,7 @@ def paired(differences: Array) -> Difference:
 
 
 def unpaired(first: Array, second: Array) -> Difference:
-    """Welch's t-test of `second` less `first`, with its degrees of freedom rounded down."""
+    """Welch's t-test of `second` less `first`."""
     games = min(len(first), len(second))
     mean = float(second.mean() - first.mean()) if games else None
     if games < 2 or mean is None:
@@ -77,7 +90,7 @@ def unpaired(first: Array, second: Array) -> Difference:
     spread = (
         (a / error) ** 4 / (len(first) - 1) + (b / error) ** 4 / (len(second) - 1) if error else 1
     )
-    return _tested(games, mean, error, int(1 / spread + 1e-9))
+    return _tested(games, mean, error, 1 / spread)
 
 
 def mean_interval(values: Array) -> Interval | None:
