@@ -72,6 +72,7 @@ def train(
     progress: Callable[[int, Lap], None] | None = None,
     rules: Rules | None = None,
     grow: bool = False,
+    teach: bool = False,
 ) -> Training:
     """Train a network (by default `"4x6"`) for `episodes` games.
 
@@ -83,12 +84,14 @@ def train(
 
     `"survival"` is the network of `ExpertAgent`. It takes no `method` or `optimism`. Its episodes
     are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate. Resumed
-    from a file for play it adds no rows, unless told to `grow`.
+    from a file for play it adds no rows, unless told to `grow`. With `teach` it also learns from
+    the table of the endgame L3, which is made if need be.
 
     Checkpoints go to `out`: at intervals, at the end, and on Ctrl-C, which returns a `partial`
     result. `resume` plays `episodes` more games from that file, with its settings unless others
     are given. `progress` is called with this run's games so far and the last thousand's figures.
-    A run that is stopped before any game has ended leaves `out` as it was.
+    A run that is stopped before any game has ended leaves `out` as it was. If the last checkpoint
+    cannot be written, the `OSError` has the result in `finished`.
     """
     episodes = as_int(episodes, "episodes", 1, 2**61)
     threads = as_int(threads, "threads", 1, MAX_THREADS)
@@ -120,16 +123,23 @@ def train(
             raise InvalidValueError(
                 Message("{method} and {optimism} are for n-tuple networks only")
             )
-        if as_instance(grow, "grow", bool):
-            if not isinstance(course, SurvivalCourse):
-                raise InvalidValueError(Message("{grow} is for survival networks only"))
-            course.reopen()
         course.rules = rules or course.rules
+        _extend(course, as_instance(grow, "grow", bool), as_instance(teach, "teach", bool))
         if rate is not None:
             course.use_rate(rate)
         if out is not None:
             check_room(out, course.file_size())
         return _run(course, episodes, threads, out, interval, progress)
+
+
+def _extend(course: Course, grow: bool, teach: bool) -> None:
+    if isinstance(course, SurvivalCourse):
+        if grow:
+            course.reopen()
+        if teach:
+            course.use_teacher()
+    elif grow or teach:
+        raise InvalidValueError(Message("{grow} and {teach} are for survival networks only"))
 
 
 def _run(
@@ -163,11 +173,18 @@ def _run(
                     earlier.discard()  # a later one is on the disk
                 due = time.monotonic() + interval
     with uninterrupted():
-        made = course.settle(out if course.episodes > before else None)
+        try:
+            made, failure = course.settle(out if course.episodes > before else None), None
+        except OSError as error:
+            made, failure = course.settle(None), error
     speed, partial = course.moves / busy if busy else 0.0, course.episodes < before + episodes
-    return Training(
+    result = Training(
         made, course.seed, course.episodes, tuple(course.curve), speed, partial, course.overflowed
     )
+    if failure:
+        vars(failure)["finished"] = result
+        raise failure
+    return result
 
 
 def _as_kind(network: _Name, size: Size) -> Patterns | Literal["survival"]:

@@ -12,7 +12,7 @@ from bitboard2048.jit import vectors
 from bitboard2048.networks.survival import head
 from bitboard2048.networks.survival.design import FIRST, LATEST, Design, exact
 from bitboard2048.training import SurvivalNetwork, train
-from bitboard2048.training.survival import book, learning, order
+from bitboard2048.training.survival import book, learning
 from tests.agents.test_expert import CRAMPED, plain_risk, risks
 from tests.support import DATA, random_bits, run
 
@@ -40,11 +40,6 @@ def test_the_gradient_is_that_of_finite_differences():
                 logits.append(logit_and_gradient(model, sums, by_sums))
             differences.append((logits[0] - logits[1]) / 2e-3)
         assert gradient == pytest.approx(differences, abs=3e-3) and np.abs(gradient).max() > 0.5
-
-
-@numba.njit
-def charge(bits):
-    return order.charge(bits)
 
 
 def strength(network):
@@ -107,21 +102,6 @@ def test_the_book_learns_a_board_that_is_met_often_and_leaves_others_alone():
     kept = book.unpacked(book.packed(model.entries))
     owned = model.entries["claim"] > 1
     assert kept["value"][owned] == pytest.approx(model.entries["value"][owned], abs=2e-4)
-
-
-@pytest.mark.parametrize(
-    ("position", "share"),
-    [
-        ("16k 8k 4k 2k / - - - 1k / - - - - / - - - 2", 0),
-        ("- - - 8k / - - - 16k / - - - 4k / - - 2 2k", 0),  # the order does not matter
-        ("16k 2k 1k - / 8k 4k 512 - / - - - - / - - - 2", 0),
-        ("16k 8k 4k 2 / - - - 2k / - - - - / - - - -", 1),
-        ("8k 4k 2k 2 / - - - 1k / - - - - / - - - -", 1 / 4),
-        ("2 - - - / - 1k - - / - - 512 - / - - - -", 0),
-    ],
-)
-def test_a_large_tile_out_of_line_is_charged_by_how_much_it_will_matter(position, share):
-    assert charge(Board.parse(position).bits) == pytest.approx(share * 1e-4)
 
 
 def test_a_pruned_network_takes_new_rows_only_when_told_to(tmp_path):

@@ -15,12 +15,15 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.networks.survival.design import FIRST, LATEST, Design
 from bitboard2048.networks.survival.head import HIDDEN, head_size, parts
 from bitboard2048.networks.survival.network import SurvivalNetwork, read_weights, rounded
+from bitboard2048.rng import game_seed
+from bitboard2048.solver.endgames.table import EndgameTable
+from bitboard2048.solver.solving import solve
 from bitboard2048.tensor_file import SURVIVAL, TensorFile, is_finite, write_tensors
 from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Lap, thinned
-from bitboard2048.training.survival import book
+from bitboard2048.training.survival import book, fading, teaching
 from bitboard2048.training.survival import self_play as play
-from bitboard2048.training.survival.episodes import KEPT, STAGES, Stages
+from bitboard2048.training.survival.episodes import KEPT, STAGE_SUM, STAGES, Stages
 from bitboard2048.training.survival.learning import Common, Model, new_common, new_model
 from bitboard2048.training.survival.stages import estimated_lap, remembered, starting_odds
 
@@ -29,16 +32,18 @@ DEFAULT_RATE = 0.25
 _PEAK_BYTES = 16  # while a long run is saved: for each number in a row, or half an entry
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 32  # a slice of work: under a tenth of a second
-# A young network settles on whichever layout of large tiles it happens on, and some are far worse.
-# So at first, moves that leave them out of line count as riskier than they are.
+# At first, moves that leave the largest tiles out of line count as riskier than they are.
 _GUIDANCE = 0.3
 _GUIDED_EPISODES = 20_000
+_RENEWED = 0.1  # the share of its experience that a row keeps when the network grows again
+_SURVEYED = 30  # tries of each stage, before a resumed run tells how well it plays
 
 
 class SurvivalCourse(Course):
     """The rate falls steadily over a run. A run that was interrupted resumes on the same line."""
 
     closed = False  # whether it takes no new rows, having been saved for play
+    _table: EndgameTable | None = None
 
     def __init__(self, seed: int, design: Design = LATEST) -> None:
         numbers = design.rows * design.width + (2 << design.book_bits)
@@ -51,7 +56,9 @@ class SurvivalCourse(Course):
         self._common.head[:] = _first_head(seed, design.width)
         self._common.variance[:] = 100  # far too high, so that the head starts gently
         boards, entered = np.zeros((STAGES, KEPT), np.uint64), np.zeros(STAGES, np.int64)
-        self._stages = Stages(boards, entered, np.ones(STAGES))
+        self._stages = Stages(
+            boards, entered, np.ones(STAGES), fading.new_typical(STAGES * STAGE_SUM)
+        )
         self._outcomes = np.zeros((STAGES, 2))
 
     @staticmethod
@@ -91,8 +98,14 @@ class SurvivalCourse(Course):
         return course
 
     def reopen(self) -> None:
-        """Take new rows again."""
-        self._row_sums[np.isinf(self._row_sums)], self.closed = 0, False
+        """Take new rows again, and let the old ones make room for them."""
+        if self.closed:
+            self._row_sums[np.isinf(self._row_sums)], self.closed = 0, False
+            self._row_sums *= _RENEWED
+            self._common.cell_sums[:] *= _RENEWED
+
+    def use_teacher(self) -> None:
+        self._table = solve(teaching.FORMATION, teaching.GOAL, big_spawn=self.rules.big_spawn)
 
     def _other_tensors(self) -> dict[str, Array]:
         return self._common._asdict() | {"starts": self._stages.boards}
@@ -110,7 +123,27 @@ class SurvivalCourse(Course):
         ]
         self._lanes = [play.new_lanes(self.rules) for _ in range(threads)]
         self._share()
-        return [partial(self._advance, *own) for own in zip(self._models, self._lanes, strict=True)]
+        if self.episodes:
+            self._survey()
+        learners: list[Learner] = []
+        for number, (model, lanes) in enumerate(zip(self._models, self._lanes, strict=True)):
+            seed, threshold = game_seed(self.seed ^ number, self.next_game), lanes.thresholds.later
+            teacher = teaching.Teacher(self._table, threshold, seed) if self._table else None
+            learners.append(partial(self._advance, model, lanes, teacher))
+        return learners
+
+    def _survey(self) -> None:
+        """Try each stage in turn without learning, to find its boards, risks and outcomes."""
+        lanes, seeds = play.new_lanes(self.rules), np.random.default_rng(self.seed)
+        for stage in range(STAGES):
+            if stage and not self._stages.entered[stage]:
+                break
+            self._stages.odds[:] = np.arange(STAGES) >= stage
+            while lanes.outcomes[stage].sum() < _SURVEYED:
+                some = seeds.integers(2**64, size=_SURVEYED, dtype=np.uint64)
+                self._play(self._models[0], lanes, some, 0.0)
+        self._outcomes = lanes.outcomes.astype(float)
+        self._share()
 
     def _share(self) -> None:
         for model in self._models:
@@ -118,11 +151,21 @@ class SurvivalCourse(Course):
                 own[:] = common
         self._stages.odds[:] = starting_odds(self._outcomes, self._stages.entered)
 
-    def _advance(self, model: Model, lanes: play.Lanes, seeds: Array) -> tuple[Array, Array]:
+    def _advance(
+        self, model: Model, lanes: play.Lanes, teacher: teaching.Teacher | None, seeds: Array
+    ) -> tuple[Array, Array]:
+        played = self._play(model, lanes, seeds, self.rate)
+        if teacher:
+            teacher.teach(model, self._stages.typical, self.rate)
+        return played
+
+    def _play(
+        self, model: Model, lanes: play.Lanes, seeds: Array, rate: float
+    ) -> tuple[Array, Array]:
         guidance = _GUIDANCE * max(0, 1 - self.episodes / _GUIDED_EPISODES)
         lengths = np.empty(len(seeds) + play.LANES, np.int64)
         begun, ended = play.play_and_learn(
-            model, self._stages, lanes, seeds, self.rate, float(guidance), _ROUNDS, lengths
+            model, self._stages, lanes, seeds, rate, float(guidance), _ROUNDS, lengths
         )
         return seeds[begun:], lengths[:ended]
 

@@ -12,6 +12,7 @@ from numba import int64, uint64
 
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper
+from bitboard2048.training.survival import openings
 
 STAGES = 64
 STAGE_SUM = 1024
@@ -21,9 +22,11 @@ DIED, PASSED = range(2)  # the columns of a stage's outcomes
 
 # Only a greedy episode is counted, and only its boards are kept. An exploring one tries moves that
 # are near the best. An untidy one has its tiles shuffled, to teach the boards that people make.
-GREEDY, EXPLORING, UNTIDY = range(3)
-_KINDS = np.repeat([GREEDY, EXPLORING, UNTIDY], [11, 7, 2])
+# A visiting one explores too, from one of the `openings` to the end of its stage.
+GREEDY, EXPLORING, UNTIDY, VISITING = range(4)
+_KINDS = np.repeat([GREEDY, EXPLORING, UNTIDY, VISITING], [11, 5, 2, 2])
 _UNTIDY_MOVES = 100
+_VISITED_STAGE = 31
 
 GAME = np.dtype(
     [
@@ -47,6 +50,7 @@ class Stages(NamedTuple):
     boards: Array  # [stage, KEPT]
     entered: Array  # how many boards have entered each stage
     odds: Array  # of starting in each stage or an earlier one; the last is 1
+    typical: Array  # risks, as `fading` keeps them
 
 
 @helper
@@ -67,10 +71,20 @@ def begin(game: Any, stages: Stages, seed: Word, threshold: Word) -> None:
     board = stages.boards[stage, _choice(game, 5, min(stages.entered[stage], KEPT))]
     if not (stage and board and engine.empty_mask(board)):
         stage, board = 0, engine.add_tile(uint64(0), stream.draw(seed, 0), threshold)
-    game["after"], game["stage"], game["last_stage"] = board, stage, min(stage + 1, STAGES - 1)
-    game["sum"] = 0
+    if game["kind"] == VISITING and not stages.entered[_VISITED_STAGE]:
+        game["kind"] = EXPLORING  # a network that does not get that far would learn nothing there
+    if game["kind"] == VISITING:
+        stage, board = _VISITED_STAGE, openings.one_of(openings.VISITED, stream.mix(seed))
+    game["after"], game["stage"], game["sum"] = board, stage, sum_of(board)
+    game["last_stage"] = min(stage + (game["kind"] != VISITING), STAGES - 1)
+
+
+@helper
+def sum_of(board: Word) -> int:
+    total = 0
     for cell in range(16):
-        game["sum"] += 1 << int64(board >> 4 * cell & uint64(15)) & ~1
+        total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1
+    return total
 
 
 @helper

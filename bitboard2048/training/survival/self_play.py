@@ -16,8 +16,8 @@ from bitboard2048.jit.compiler import Array, helper, kernel
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.networks.survival.head import DISCOUNT
 from bitboard2048.networks.survival.inputs import BATCH, read_packed
-from bitboard2048.training.survival import episodes, order
-from bitboard2048.training.survival.episodes import EXPLORING, STAGES, Stages
+from bitboard2048.training.survival import episodes, fading, order
+from bitboard2048.training.survival.episodes import EXPLORING, GREEDY, STAGES, VISITING, Stages
 from bitboard2048.training.survival.learning import Model, find_risks, learn, move_head
 
 LANES = 16
@@ -90,14 +90,15 @@ def _list_replies(lanes: Lanes, game: Any, tried: Any, count: int) -> int:
 
 
 @helper
-def _target(lanes: Lanes, tried: Any) -> float:
+def _target(lanes: Lanes, tried: Any, typical: float) -> float:
     big_spawn, twos, target = lanes.thresholds.later / 2**32, tried["twos"], 0.0
     for tile in range(tried["all"]):
-        least = 1 / DISCOUNT
+        least = 2.0
         for at in tried["replies"][4 * tile : 4 * tile + 4]:
             least = min(least, lanes.risks[at] if at >= 0 else least)
         odds = (1 - big_spawn) / twos if tile < twos else big_spawn / (tried["all"] - twos)
-        target += DISCOUNT * least * (odds if tried["all"] > 1 else 1)
+        least = fading.faded(least, typical) if least <= 1 else 1.0
+        target += least * (odds if tried["all"] > 1 else 1)
     return target
 
 
@@ -105,7 +106,8 @@ def _target(lanes: Lanes, tried: Any) -> float:
 def _choose(model: Model, lanes: Lanes, game: Any, tried: Any, guidance: float) -> tuple[int, int]:
     """The reply to play after the tile that came, and the safest one; -1 if there is none."""
     chosen, safest, least = -1, -1, np.inf
-    whims = stream.draw(game["seed"], -1 - game["moves"]) * uint64(game["kind"] == EXPLORING)
+    explores = game["kind"] == EXPLORING or game["kind"] == VISITING
+    whims = stream.draw(game["seed"], -1 - game["moves"]) * uint64(explores)
     for move in range(4):
         at = tried["replies"][4 * tried["twos"] * tried["big"] + move]
         if at >= 0:
@@ -119,11 +121,16 @@ def _choose(model: Model, lanes: Lanes, game: Any, tried: Any, guidance: float) 
 
 
 @helper
-def _play(model: Model, lanes: Lanes, game: Any, tried: Any, seen: Any, guidance: float) -> None:
+def _play(
+    model: Model, typical: Array, lanes: Lanes, lane: int, seen: Any, guidance: float
+) -> None:
     """Note an afterstate's target in `seen`, and go on to the next."""
-    target, (chosen, safest) = _target(lanes, tried), _choose(model, lanes, game, tried, guidance)
+    game, tried = lanes.games[lane], lanes.tried[lane]
+    if game["kind"] == GREEDY and game["risk"] >= 0:
+        fading.note(typical, game["sum"], game["risk"])
+    chosen, safest = _choose(model, lanes, game, tried, guidance)
     seen["after"], seen["risk"] = game["after"] * uint64(game["risk"] >= 0), game["risk"]
-    seen["target"] = target + (1 - target) * order.charge(game["after"])
+    seen["target"] = _target(lanes, tried, typical[game["sum"] // fading.SPAN])
     seen["trace"] = _LAMBDA * DISCOUNT * (chosen == safest)
     game["after"] = lanes.boards[chosen] if chosen >= 0 else uint64(0)
     game["risk"], game["sum"] = lanes.risks[max(chosen, 0)], game["sum"] + 2 + 2 * tried["big"]
@@ -183,9 +190,10 @@ def play_and_learn(
             for lane, game in enumerate(lanes.games):
                 lanes.trail[step, lane]["after"] = 0
                 if game["after"]:
-                    _play(model, lanes, game, lanes.tried[lane], lanes.trail[step, lane], guidance)
+                    _play(model, stages.typical, lanes, lane, lanes.trail[step, lane], guidance)
                     if not episodes.goes_on(game, stages, lanes.outcomes):
                         lengths[ended], game["after"] = game["moves"], 0
                         ended += 1
-        _learn_from_trail(model, lanes, rate)
+        if rate:
+            _learn_from_trail(model, lanes, rate)
     return begun, ended
