@@ -1,12 +1,13 @@
 """Large files that take long to make: room for them, and one writer at a time."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from bitboard2048._util.files import clear_leftovers
 from bitboard2048._util.machine import shortage
@@ -18,13 +19,22 @@ def check_room(path: Path, size: int) -> None:
         raise InvalidValueError(f"cannot write {path}: it {shortage(size, free, 'disk space')}")
 
 
+def take(lock: BaseFileLock, seconds: float = 0) -> None:
+    """Acquire a lock, or raise `Timeout`. A file system that has no locks goes without."""
+    try:
+        lock.acquire(timeout=seconds)
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+
+
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
     """Refuse a path that another run is making, and clear what a killed one left beside it."""
     target = Path(os.path.realpath(path))
-    lock = FileLock(target.with_name(f".{target.name[:100]}.lock"), timeout=0)
+    lock = FileLock(target.with_name(f".{target.name[:100]}.lock"))
     try:
-        lock.acquire()
+        take(lock)
     except Timeout:
         raise InvalidValueError(f"cannot write {path}: another run is writing it") from None
     try:

@@ -1,7 +1,6 @@
 """An agent that is another program, in any language."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 from bitboard2048._util.checks import as_float, as_instance, as_uint64, shown
+from bitboard2048._util.commands import split_command
 from bitboard2048._util.processes import kill_family
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.core.board import Board
@@ -43,11 +43,16 @@ class ExternalAgent:
         self._timeout = as_float(timeout, "timeout", 0.001, 1e9)
         text = as_instance(command, "command", str)
         try:
-            self._words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+            self._words = split_command(text)
         except ValueError as error:
             raise InvalidValueError(f"cannot read the command {shown(command)}: {error}") from None
         self._words[:1] = [os.path.expanduser(self._words[0] if self._words else "")]  # noqa: PTH111
         if "\0" in text or not shutil.which(self._words[0]):
+            if os.sep in self._words[0] and os.path.isfile(self._words[0]):  # noqa: PTH113
+                raise InvalidValueError(
+                    f"{shown(self._words[0])} is not executable: allow that with chmod +x, or put "
+                    "what runs it first, as in exec:python agent.py"
+                )
             cure = "; for one in this folder, put ./ before it" * (os.sep not in self._words[0])
             raise InvalidValueError(f"there is no program {shown(self._words[0])} to run{cure}")
         self._program: _Program | None = None
@@ -141,7 +146,10 @@ class _Program:
 
     def _watch(self) -> None:
         while not self._ended.wait(min(self._timeout / 10, 0.5)):
-            if time.monotonic() > self._due:
+            waited = time.monotonic() - self._due + self._timeout
+            if waited > min(_GRACE, self._timeout) and self._process.poll() is not None:
+                self._kill()  # it has gone, and a child that does not answer holds its output open
+            elif waited > self._timeout:
                 self._late = True
                 self._kill()
 

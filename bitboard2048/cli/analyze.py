@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from bitboard2048._util.files import decode
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.output import notice, print_json, progress, stdout_reserved
-from bitboard2048.core.board import Board, locked_cells, one_line
+from bitboard2048.cli.output import has_terminal, notice, print_json, progress, stdout_reserved
+from bitboard2048.core.board import locked_cells, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES
+from bitboard2048.core.position.codes import PACKED_NOTE
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import FormatError, InvalidValueError
+from bitboard2048.errors import InvalidValueError
 from bitboard2048.search.analysis import Analysis, behind
 from bitboard2048.search.units import Unit
 from bitboard2048.session.texts import board_lines
@@ -32,6 +32,7 @@ def analyze(
         ),
     ],
     rule_options: shared.RuleOptions,
+    notation: shared.Notation,
     agent: shared.Adviser = None,
     depth: shared.Depth = None,
     weights: shared.Weights = None,
@@ -40,7 +41,6 @@ def analyze(
     each: Annotated[
         bool, Option("--each", help="POSITION is a file with one position on each line.")
     ] = False,
-    exponents: shared.Exponents = False,
     formation: shared.FormationName = None,
     goal: Annotated[
         str | None, Option(metavar="TILE", help="The tile to make, for exact chances.")
@@ -48,10 +48,10 @@ def analyze(
 ) -> None:
     """Show the value of each move in a position, and the best one. x is a locked tile."""
     if each:
-        boards, note = _boards_in(" ".join(position), rule_options, exponents), ""
+        boards, note = inputs.boards_in(" ".join(position), rule_options, notation), ""
     else:
         text = inputs.position_text(" ".join(position))
-        board, note = rule_options.board(text, exponents, locks=True)
+        board, note = rule_options.board(text, notation, locks=True)
         boards = [board]
     # A lone cell has no move, and no rules either.
     rules = {
@@ -86,6 +86,8 @@ def analyze(
                 raise
     if note:
         (notice if as_json else print)(f"The position was {note}.")
+    if PACKED_NOTE in note and has_terminal():
+        notice("For a code from 2048EndgameTablebase, give --top-left-first.")
     partial = len(verdicts) < len(boards)
     if as_json:
         plain = [found.to_dict(str(spec)) for found, spec in zip(verdicts, specs, strict=False)]
@@ -96,16 +98,6 @@ def analyze(
         print("\n".join(map(_line, verdicts)))
     if partial:
         raise typer.Exit(130)
-
-
-def _boards_in(name: str, options: shared.RuleOptions, exponents: bool) -> list[Board]:
-    from bitboard2048.formats.position_lines import MAX_BYTES, read_each
-
-    text = decode(inputs.read_input(name, MAX_BYTES))
-    shared.refuse_a_game(text)
-    if boards := list(read_each(text, options.chosen_base, options.shape, exponents)):
-        return boards
-    raise FormatError(f"{name} holds no position")
 
 
 def _line(verdict: "Verdict") -> str:

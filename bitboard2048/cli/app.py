@@ -13,6 +13,7 @@ import typer
 
 import bitboard2048
 from bitboard2048._util import waiting
+from bitboard2048._util.commands import is_closed_pipe
 from bitboard2048._util.messages import Message, as_argument
 from bitboard2048.cli.options import as_flag, as_options
 from bitboard2048.cli.output import describe_failure, notice, progress
@@ -126,7 +127,7 @@ def run(arguments: list[str]) -> None:
         notice("Error: out of memory")
         sys.exit(1)
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):
+        if not is_closed_pipe(error):
             notice(f"Error: {describe_failure(error)}")
         sys.exit(1)
     finally:

@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bitboard2048._util.checks import require_extra
-from bitboard2048._util.files import check_writable, replacing
+from bitboard2048._util.files import replacing
 from bitboard2048.cli.figures import duration
-from bitboard2048.errors import InvalidValueError
 from bitboard2048.search.units import Unit
 from bitboard2048.session.texts import describe_ending
 from bitboard2048.session.texts import figure as figure_text
@@ -31,14 +29,6 @@ _ERROR_MARKS = (
     ("mistake", "#e69f00", "o", 24),
     ("blunder", "#c4320a", "X", 50),
 )
-
-
-def check_chart(path: Path) -> None:
-    """Refuse now a chart that could not be written later."""
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InvalidValueError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
-    check_writable(path)
-    require_extra("matplotlib", "plot", "--plot")
 
 
 def score_bins(results: list[Evaluation], about: int) -> list[float]:

@@ -15,9 +15,10 @@ def compare(
         Argument(metavar="AGENT...", help="Any agent may be a file that evaluate --json printed."),
     ],
     rules: shared.RuleOptions,
+    notation: shared.Notation,
     run: shared.RunOptions,
 ) -> None:
     """Play agents on the same seeds, and say which differences are real."""
     from bitboard2048.cli.scores import run_and_report
 
-    run_and_report([first, *second], rules, run)
+    run_and_report([first, *second], rules, notation, run)

@@ -12,6 +12,7 @@ from bitboard2048.cli import options as shared
 def evaluate(
     agent: shared.AgentName,
     rules: shared.RuleOptions,
+    notation: shared.Notation,
     run: shared.RunOptions,
     dataset: Annotated[
         Path | None, Option(metavar="FILE.npz", help="Write every board, move and gain.")
@@ -20,4 +21,4 @@ def evaluate(
     """Score an agent over many seeded games, which start at random unless told otherwise."""
     from bitboard2048.cli.scores import run_and_report
 
-    run_and_report([agent], rules, run, dataset)
+    run_and_report([agent], rules, notation, run, dataset)

@@ -4,7 +4,7 @@
 def number(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.4g}" if abs(value) >= 1e15 else f"{value:,.{int(abs(value) < 10_000)}f}"
+    return f"{value:.4g}" if abs(value) >= 1e15 else f"{value:z,.{int(abs(value) < 10_000)}f}"
 
 
 def span(interval: tuple[float, float] | None) -> str:

@@ -10,9 +10,9 @@ import typer
 from typer import Argument, Option
 
 from bitboard2048._util.checks import shown
-from bitboard2048.cli import inputs
+from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
+from bitboard2048.cli.output import has_terminal, notice, stdout_reserved, until_closed
 from bitboard2048.cli.plain import WORDS, read_line
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Spawn
@@ -31,10 +31,10 @@ _USAGE = "Give a move and its new tile (left 0 3 2), the tile alone, a whole pos
 @shared.with_groups
 def follow(
     rule_options: shared.RuleOptions,
+    notation: shared.Notation,
     position: Annotated[
         list[str] | None, Argument(metavar="[POSITION]", help="Where to start: text or a file.")
     ] = None,
-    exponents: shared.Exponents = False,
     agent: shared.Adviser = None,
     depth: shared.Depth = None,
     weights: shared.Weights = None,
@@ -43,13 +43,16 @@ def follow(
     ] = None,
     plain: Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")] = False,
     theme: shared.Theme = None,
+    overwrite: shared.Overwrite = False,
 ) -> None:
     """Advise on a game that you are playing somewhere else."""
-    inputs.refuse_overwriting([record], [weights, *(position or [])], [agent])
+    guard.check_outputs([(record, guard.RECORD)], overwrite, [weights, *(position or [])], [agent])
     recorder, hinter = Recorder(record), Hinter(agent, depth, weights)
     first = None
     if position and position != ["-"]:  # standard input gives its first line anyway
-        first, _ = rule_options.board(inputs.position_text(" ".join(position)), exponents)
+        first, note = rule_options.board(inputs.position_text(" ".join(position)), notation)
+        if note:
+            notice(f"The position was {note}.")
     rules, status = rule_options.rules(first, "random"), 0
     with stdout_reserved():
         hinter.load()
@@ -58,8 +61,8 @@ def follow(
         if first:
             follower.set_position(first)
         if plain or not has_terminal():
-            with suppress(EOFError, BrokenPipeError):
-                _follow_lines(follower, rule_options, exponents)
+            with until_closed():
+                _follow_lines(follower, rule_options, notation)
         else:
             from bitboard2048.tui.follow_app import FollowApp
 
@@ -72,14 +75,16 @@ def follow(
     raise typer.Exit(status)
 
 
-def _follow_lines(follower: Follower, options: shared.RuleOptions, exponents: bool) -> None:
+def _follow_lines(
+    follower: Follower, options: shared.RuleOptions, notation: shared.Notation
+) -> None:
     accepted = follower.timeline is not None
     while True:
         if accepted:
             print(_advice(follower), flush=True)
         line, accepted = read_line(), False
         try:
-            accepted = bool(line) and _take(follower, line, options, exponents)
+            accepted = bool(line) and _take(follower, line, options, notation)
         except InvalidValueError as error:
             notice(f"{shown(line)} changes nothing: {error}. {_USAGE}")
 
@@ -94,7 +99,9 @@ def _advice(follower: Follower) -> str:
     return MOVE_NAMES[hint.move] if hint else "over"
 
 
-def _take(follower: Follower, line: str, options: shared.RuleOptions, exponents: bool) -> bool:
+def _take(
+    follower: Follower, line: str, options: shared.RuleOptions, notation: shared.Notation
+) -> bool:
     words = " ".join(line.split())
     if step := _STEP.fullmatch(words):
         follower.play(WORDS.get(step[1]), Spawn(*map(int, step.group(2, 3, 4))))
@@ -103,7 +110,7 @@ def _take(follower: Follower, line: str, options: shared.RuleOptions, exponents:
     else:
         if game := follower.timeline:
             options = replace(options, size=f"{game.rules.rows}x{game.rules.cols}")
-        board, _ = options.board(line, exponents)
+        board, _ = options.board(line, notation)
         if board.rows == 1 and options.size is None:
             raise InvalidValueError("it is one row: put all on one line, with / between them")
         follower.set_position(board)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from bitboard2048._util.checks import printable
-from bitboard2048._util.files import check_writable
+from bitboard2048.cli import guard
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, print_json
 from bitboard2048.errors import InvalidValueError
@@ -24,6 +24,7 @@ def history(
         str | None, Option(metavar="ID", help="Write this game as a record, to --out or stdout.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where --export writes.")] = None,
+    overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
     """List the games that you have played, with statistics for each set of rules."""
@@ -44,9 +45,9 @@ def history(
         if out is None:
             print(record, end="")
             return
-        check_writable(out)
         if out.resolve().is_relative_to(store.folder.resolve()) and out.exists():
             raise InvalidValueError(f"cannot write {out}: it would replace a file of the history")
+        guard.check_outputs([(out, guard.RECORD)], overwrite)
         record.save(out)
         notice(f"Wrote {out}")
         if not as_json:

@@ -45,8 +45,8 @@ Theme = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
-Exponents = Annotated[
-    bool, Option("--exponents", help="The position's cells are exponents: 3 for an 8.")
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Let an output replace a file of another kind.")
 ]
 FormationName = Annotated[
     str | None,
@@ -58,7 +58,7 @@ FormationName = Annotated[
 Adviser = Annotated[str | None, Option(metavar="NAME", help=f"One of {AGENTS}.  [default: expert]")]
 GameName = Annotated[
     str,
-    Argument(metavar="GAME", help="A record, a save, a 2048verse replay, or an id from history."),
+    Argument(metavar="GAME", help="A record, a save, a replay, or an id from history."),
 ]
 
 AgentName = Annotated[
@@ -109,6 +109,19 @@ def as_flag(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """What a position's text cannot tell of itself."""
+
+    exponents: Annotated[
+        bool, Option("--exponents", help="The position's cells are exponents: 3 for an 8.")
+    ] = False
+    top_left_first: Annotated[
+        bool,
+        Option("--top-left-first", help="Read a 0x code as 2048EndgameTablebase writes it."),
+    ] = False
+
+
+@dataclass(frozen=True)
 class RuleOptions:
     """The rule options as given, with None for each that was not."""
 
@@ -145,13 +158,20 @@ class RuleOptions:
     def chosen_base(self) -> int:
         return 2 if self.base is None else self.base
 
-    def board(self, text: str, exponents: bool = False, locks: bool = False) -> tuple[Board, str]:
+    def board(self, text: str, notation: Notation, locks: bool = False) -> tuple[Board, str]:
         """The board in a position's text, and any note on how it was read."""
         from bitboard2048.core.position import SeveralPositionsError
 
         refuse_a_game(text)
         try:
-            return read_board(text, self.chosen_base, self.shape, exponents, locks)
+            return read_board(
+                text,
+                self.chosen_base,
+                self.shape,
+                notation.exponents,
+                locks,
+                notation.top_left_first,
+            )
         except SeveralPositionsError as error:
             fault = error.args[0].respelled(lambda name, value: f"{as_flag(name)} {value}".strip())
             raise FormatError(f"{fault}, which `analyze --each FILE` reads") from None
@@ -177,7 +197,6 @@ class RunOptions:
     board: Annotated[
         str | None, Option(metavar="POSITION", help="Start every game from this text or file.")
     ] = None
-    exponents: Exponents = False
     batch_size: Annotated[
         int, Option(metavar="N", help="The most games in one call of an agent's play_batch.")
     ] = 1024
@@ -192,4 +211,5 @@ class RunOptions:
     record_worst: Annotated[
         Path | None, Option(metavar="FILE", help="Write the worst game's record.")
     ] = None
+    overwrite: Overwrite = False
     as_json: Json = False

@@ -8,6 +8,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bitboard2048._util.checks import printable
+from bitboard2048._util.commands import is_closed_pipe
 from bitboard2048._util.files import reason
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048._util.waiting import Advance
@@ -31,6 +32,17 @@ def notice(text: str, end: str = "\n") -> None:
     if sys.stderr:
         with suppress(OSError):
             print(printable(text), end=end, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def until_closed() -> Iterator[None]:
+    """End a talk by lines quietly, when either the input or the output is closed."""
+    try:
+        with suppress(EOFError):
+            yield
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bitboard2048._util.checks import parse_whole, shown
 from bitboard2048.cli.options import RuleOptions, as_options
-from bitboard2048.cli.output import notice, stdout_reserved
+from bitboard2048.cli.output import notice, stdout_reserved, until_closed
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.flow import Choice, Flow
@@ -90,7 +90,7 @@ class PlainGame:
         """Play until the player leaves."""
         if self._at_terminal:
             notice(HELP)
-        with suppress(EOFError, BrokenPipeError):
+        with until_closed():
             while self._play():
                 self._flow.take(Choice.RESTART)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bitboard2048.cli import inputs
+from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
 from bitboard2048.cli.plain import PlainGame, ask_rules
@@ -22,6 +22,7 @@ from bitboard2048.session.series import Series
 @shared.with_groups
 def play(
     rule_options: shared.RuleOptions,
+    notation: shared.Notation,
     ask: Annotated[bool, Option("--ask", help="Prompt for size, base and target.")] = False,
     keep_playing: Annotated[bool, Option("--keep-playing", help="Go on past a win.")] = False,
     again: Annotated[bool, Option("--again", help="Start a new game after each end.")] = False,
@@ -43,11 +44,11 @@ def play(
         Path | None, Option(metavar="FILE", help="Write the game here; later ones get -2, -3...")
     ] = None,
     theme: shared.Theme = None,
-    exponents: shared.Exponents = False,
+    overwrite: shared.Overwrite = False,
 ) -> None:
     """Play 2048: full screen in a terminal, or line by line in a pipe."""
     position = None if board is None else inputs.position_text(board)
-    inputs.refuse_overwriting([record], [board, weights], [agent])
+    guard.check_outputs([(record, guard.RECORD)], overwrite, [board, weights], [agent])
     recorder = Recorder(record)
     hinter = Hinter(agent, depth, weights)
     if agent is not None or depth is not None or weights is not None:
@@ -58,7 +59,7 @@ def play(
             rule_options = ask_rules(rule_options, position)
         except EOFError:
             return
-    first, note = (None, "") if position is None else rule_options.board(position, exponents)
+    first, note = (None, "") if position is None else rule_options.board(position, notation)
     with warnings.catch_warnings(record=True, action="always") as doubts:
         series = Series(Game(rule_options.rules(first), seed, first, engine), engine)
     remarks = [f"The position was {note}."] * bool(note)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from bitboard2048.cli import inputs
+from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, print_json, stdout_reserved, write_each
 from bitboard2048.session.hints import Hinter
@@ -21,15 +21,14 @@ def review(
     plain: Annotated[bool, Option("--plain", help="Print a report, as in a pipe.")] = False,
     plot: shared.Plot = None,
     theme: shared.Theme = None,
+    overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
     """Grade every move of a game, and find where it went wrong."""
     from bitboard2048.cli import charts, screens
 
-    if plot:
-        charts.check_chart(plot)
-        inputs.refuse_overwriting([plot], [game, weights], [agent])
-    record, hinter = inputs.named_game(game), Hinter(agent, depth, weights)
+    guard.check_outputs([(plot, guard.CHART)], overwrite, [game, weights], [agent])
+    record, hinter = inputs.named_game(game).record, Hinter(agent, depth, weights)
     with stdout_reserved():
         found = screens.graded(record, hinter)
     try:

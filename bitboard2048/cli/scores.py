@@ -10,13 +10,14 @@ import typer
 from rich.table import Table
 
 from bitboard2048._util.checks import printable
-from bitboard2048._util.files import as_path, check_writable
+from bitboard2048._util.files import as_path
 from bitboard2048.agents.names import BUILT_IN, AgentSpec, parse_agents
-from bitboard2048.cli import charts, inputs
+from bitboard2048.cli import charts, guard, inputs
 from bitboard2048.cli.figures import number, odds, span
-from bitboard2048.cli.options import RuleOptions, RunOptions, as_options
+from bitboard2048.cli.options import Notation, RuleOptions, RunOptions, as_options
 from bitboard2048.cli.output import (
     console,
+    describe_failure,
     notice,
     print_json,
     progress,
@@ -33,12 +34,18 @@ _BAR_WIDTH = 36
 
 
 def run_and_report(
-    names: list[str], rules: RuleOptions, run: RunOptions, dataset: Path | None = None
+    names: list[str],
+    rules: RuleOptions,
+    notation: Notation,
+    run: RunOptions,
+    dataset: Path | None = None,
 ) -> None:
     """Evaluate one agent or compare several, and report."""
-    _check_files(run, dataset, names)
+    records = [(path, guard.RECORD) for path in (run.record_best, run.record_worst)]
+    outputs = [(run.plot, guard.CHART), (dataset, guard.DATASET), *records]
+    guard.check_outputs(outputs, run.overwrite, [run.weights, run.board], names)
     saved = {name: load_evaluation(name) for name in names if len(names) > 1 and _is_file(name)}
-    settings = _settings(rules, run, next(iter(saved.values()), None))
+    settings = _settings(rules, notation, run, next(iter(saved.values()), None))
     with stdout_reserved():
         shared = {"depth": run.depth, "weights": run.weights, "timeout": run.timeout}
         specs = parse_agents([name for name in names if name not in saved], **shared)
@@ -67,6 +74,9 @@ def run_and_report(
         )
     finally:
         _report(results, run.as_json, settings["games"])
+    if isinstance(failure, InterruptedError):
+        notice(describe_failure(failure))
+        raise typer.Exit(130)
     if failure:
         raise failure
     if any(result.partial for result in played):
@@ -80,31 +90,21 @@ def _is_file(name: str) -> bool:
     return exists and name.lower() not in BUILT_IN and not name.endswith(".py")
 
 
-def _settings(rules: RuleOptions, run: RunOptions, saved: Evaluation | None) -> dict[str, Any]:
+def _settings(
+    rules: RuleOptions, notation: Notation, run: RunOptions, saved: Evaluation | None
+) -> dict[str, Any]:
     """The library's arguments. Those that are left out come from a `saved` result."""
     if saved:
         rules = rules.filled_from(saved.rules)
     board, note = None, ""
     if run.board is not None:
-        board, note = rules.board(inputs.position_text(run.board), run.exponents)
+        board, note = rules.board(inputs.position_text(run.board), notation)
     if note:
         notice(f"The position was {note}.")
     games = run.games if run.games is not None else saved.games if saved else 100
     names = ("seed", "workers", "scheduler", "max_moves", "batch_size")
     settings = {name: getattr(run, name) for name in names}
     return settings | {"rules": rules.rules(board, "random"), "board": board, "games": games}
-
-
-def _check_files(run: RunOptions, dataset: Path | None, agents: list[str]) -> None:
-    """Refuse a path before any game is played."""
-    paths = [path for path in (run.plot, run.record_best, run.record_worst, dataset) if path]
-    if len({os.path.realpath(as_path(path)) for path in paths}) < len(paths):
-        raise InvalidValueError("the plot, the dataset and each record need a file of their own")
-    inputs.refuse_overwriting(paths, [run.weights, run.board], agents)
-    for path in paths:
-        check_writable(path)
-    if run.plot:
-        charts.check_chart(run.plot)
 
 
 def _write_files(run: RunOptions, played: list[Evaluation], results: list[Evaluation]) -> None:

@@ -9,10 +9,10 @@ import typer
 from typer import Option
 
 from bitboard2048._util.checks import printable
-from bitboard2048._util.files import check_writable
+from bitboard2048.cli import guard
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, progress, write_each
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import FormatError, InvalidValueError
 
 if TYPE_CHECKING:
     from bitboard2048.training import Lap
@@ -41,7 +41,7 @@ def train(
     threads: Annotated[int, Option(metavar="T", help="With one, a seed repeats exactly.")] = 1,
     seed: shared.Seed = None,
     resume: Annotated[bool, Option("--resume", help="Play N more games from FILE.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace files that exist.")] = False,
     checkpoint_seconds: Annotated[float, Option(metavar="S", help="How often to save.")] = 300,
     plot: shared.Plot = None,
     pruned: Annotated[
@@ -50,6 +50,9 @@ def train(
     ] = None,
     grow: Annotated[
         bool, Option("--grow", help="Let a pruned survival network take new rows again.")
+    ] = False,
+    teach: Annotated[
+        bool, Option("--teach", help="Let a survival network learn from the table of L3 too.")
     ] = False,
     max_bytes: Annotated[
         int, Option(metavar="N", min=100_000, help="The most that --pruned may take.")
@@ -61,20 +64,16 @@ def train(
     from bitboard2048.cli import charts
     from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
-    if plot:
-        charts.check_chart(plot)
-    if pruned:
-        check_writable(pruned)
-        held = open_tensors(out).notes["format"] if resume else None
-        if held != SURVIVAL and (held or (network or "").lower() != "survival"):
-            raise InvalidValueError("--pruned is for --network survival")
-        if pruned.exists() and not (resume or overwrite):
-            raise InvalidValueError(f"{pruned} exists: use --overwrite to replace it")
-    paths = [path.resolve() for path in (out, plot, pruned) if path]
-    if len(set(paths)) < len(paths):
+    held = open_tensors(out).notes["format"] if resume and pruned else None
+    if pruned and held != SURVIVAL and (held or (network or "").lower() != "survival"):
+        raise InvalidValueError("--pruned is for --network survival")
+    if out.resolve() in [path.resolve() for path in (plot, pruned) if path]:
         raise InvalidValueError("--out, --plot and --pruned need a file each")
+    renewed = held and pruned and _is_pruned_from(pruned, out)
+    kind = guard.NETWORK._replace(beginning=b"") if renewed else guard.NETWORK
+    guard.check_outputs([(plot, guard.CHART), (pruned, kind)], overwrite)
     rules = rule_options.rules(start="random") if rule_options.given else None
-    played = 0
+    played, failure = 0, None
     with sole_writer(pruned) if pruned else nullcontext(), progress(episodes) as advance:
 
         def report(games: int, lap: "Lap") -> None:
@@ -82,7 +81,8 @@ def train(
             played = games
             advance(games, _status(lap))
 
-        result = training.train(
+        run = partial(
+            training.train,
             network,
             episodes,
             out,
@@ -92,18 +92,26 @@ def train(
             threads=threads,
             seed=seed,
             resume=resume,
-            overwrite=overwrite,
+            overwrite=overwrite and not (resume and (plot or pruned)),
             checkpoint_seconds=checkpoint_seconds,
             progress=report,
             rules=rules,
             grow=grow,
+            teach=teach,
         )
+        try:
+            result = run()
+        except OSError as error:
+            if not hasattr(error, "finished"):
+                raise
+            result, failure = error.finished, error
     if not played:
         notice(f"Interrupted before any game had ended, so {out} was not written.")
         raise typer.Exit(130)
     write_each(
         partial(result.network.save, pruned, max_bytes) if pruned else None,
         partial(charts.draw_learning, result.curve, plot) if plot else None,
+        partial(_fail, failure) if failure else None,
     )
     print(printable(f"Saved {out}: {result.episodes:,} games in all, seed {result.seed}"))
     if result.curve:
@@ -115,6 +123,21 @@ def train(
     if result.partial:
         notice(f"Interrupted. To finish, run again with --resume --episodes {episodes - played}")
         raise typer.Exit(130)
+
+
+def _fail(failure: OSError) -> None:
+    raise failure
+
+
+def _is_pruned_from(pruned: Path, checkpoint: Path) -> bool:
+    """Whether it could be made again, so that replacing it loses nothing."""
+    from bitboard2048.tensor_file import SURVIVAL, open_tensors
+
+    try:
+        small, whole = (open_tensors(path, SURVIVAL).notes for path in (pruned, checkpoint))
+    except FormatError:
+        return False
+    return "training" not in small and small.get("crc32.head") == whole.get("crc32.head")
 
 
 def _status(lap: "Lap") -> str:

@@ -13,7 +13,8 @@ import numpy as np
 from numba import int64
 from numpy.lib.format import dtype_to_descr, write_array_header_1_0
 
-from bitboard2048._util.files import replacing
+from bitboard2048._util import waiting
+from bitboard2048._util.files import reason, replacing
 from bitboard2048.batch.side_by_side import as_shown
 from bitboard2048.evaluation.jobs import Played, Run
 from bitboard2048.jit import any_size, stream
@@ -28,29 +29,44 @@ class Dataset:
     def __init__(self, run: Run, games: int, spool: IO[bytes]) -> None:
         self._run, self._spool = run, spool
         self._offsets, self._end = np.zeros(games, np.int64), 0
+        self._failure: OSError | None = None
 
     def add(self, paths: dict[int, bytes]) -> None:
+        """A failure waits for `write`, so that the games go on."""
         for index, path in paths.items():
             self._offsets[index], self._end = self._end, self._end + len(path)
-        self._spool.writelines(paths.values())
+        try:
+            self._spool.writelines(() if self._failure else paths.values())
+        except OSError as error:
+            self._failure = error
 
     def write(self, path: Path, played: Played) -> None:
         """Write the games in `played`, if there are any, atomically."""
+        if self._failure:
+            raise OSError(self._failure.errno, reason(self._failure), str(path))
         if not len(played.scores):
             return
         rules, total = self._run.rules, int(played.moves.sum())
         packed = (rules.rows, rules.cols) == (4, 4)
         gain_type = np.int64 if played.scores.max(initial=0) < 2**53 else np.float64
-        with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        overflowed, written = packed and played.top_exponents.max(initial=0) > CAP, 0
+        with (
+            waiting.display.get()(total, "moves") as advance,
+            replacing(path) as scratch,
+            zipfile.ZipFile(scratch, "w") as archive,
+        ):
 
             def column(
                 name: str, dtype: Any, shape: tuple[int, ...], parts: Iterable[Array]
             ) -> None:
+                nonlocal written
                 header = {"descr": dtype_to_descr(np.dtype(dtype)), "fortran_order": False}
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
                     write_array_header_1_0(file, header | {"shape": shape})
                     for part in parts:
                         file.write(part.astype(dtype, copy=False).tobytes())
+                        written += len(part)
+                        advance(written // (4 + overflowed), "writing the dataset")
 
             column(
                 "boards",
@@ -62,7 +78,7 @@ class Dataset:
             column("gains", gain_type, (total,), (gains for _, gains in self._replayed(played)))
             games = (np.full(len(moves), index) for index, _, moves in self._moves(played))
             column("games", np.int64, (total,), games)
-            if packed and played.top_exponents.max(initial=0) > CAP:
+            if overflowed:
                 marks = (cells.max(axis=1) > CAP for cells, _ in self._replayed(played))
                 column("overflowed", np.bool_, (total,), marks)
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
+from errno import EINTR
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any, cast
@@ -60,7 +61,8 @@ def evaluate(
 
     Every game starts from `board`, if one is given. An agent that has `play_batch` is asked about
     up to `batch_size` games at once. Every move goes to the `.npz` file `dataset`, if one is named.
-    If that cannot be written, the `OSError` has the result in `finished`, as a `ClusterError` does.
+    If that cannot be written, or Ctrl-C comes while it is, the `OSError` has the result in
+    `finished`, as a `ClusterError` does.
     """
     run = _checked_run(rules, seed, max_moves, board, batch_size, dataset is not None)
     means = _Means(workers, scheduler, progress, None if dataset is None else as_path(dataset))
@@ -200,11 +202,13 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
             failure = error
         with uninterrupted():
             elapsed, merged = time.perf_counter() - began, [tally.played() for tally in tallies]
-            try:
-                if dataset and means.dataset and not isinstance(failure, OSError):
-                    dataset.write(means.dataset, merged[0])
-            except OSError as error:
-                failure = error
+        try:
+            if dataset and means.dataset:
+                dataset.write(means.dataset, merged[0])
+        except KeyboardInterrupt:
+            failure = InterruptedError(EINTR, "stopped before it was written", str(means.dataset))
+        except OSError as error:
+            failure = error
     # Agents share the clock in proportion to the time that their games took.
     scale = elapsed / (sum(played.seconds for played in merged) or 1)
     results = [

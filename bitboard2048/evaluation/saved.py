@@ -8,6 +8,7 @@ import numpy as np
 
 from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64
 from bitboard2048._util.files import StrPath, decode, read_limited
+from bitboard2048._util.pasting import unfenced
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.rules import Rules
@@ -21,7 +22,7 @@ MAX_BYTES = 100_000_000  # about two million games
 
 def load_evaluation(path: StrPath) -> Evaluation:
     """A result that `evaluate --json` printed, in this release or an earlier one. Up to 100 MB."""
-    text = decode(read_limited(path, MAX_BYTES))
+    text = unfenced(decode(read_limited(path, MAX_BYTES)))
     try:
         saved = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -92,7 +92,7 @@ def process_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
 
 @contextmanager
 def dask_pool(address: str, jobs: list[Job]) -> Iterator[Pool]:
-    distributed = require_extra("distributed", "dask", "{scheduler}")
+    distributed = require_extra("distributed", "{scheduler}")
     pickled = _pickled(jobs, distributed.protocol.pickle.dumps)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -1,6 +1,7 @@
 """Valuing every move of a game: all of them cheaply, then again where the grade is in doubt."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -143,7 +144,7 @@ class _Grader:
             if np.isnan(values[move]):
                 return  # Ctrl-C came before this one
             value = float(np.nanmax(values))
-            loss = value - float(values[move])
+            loss = min(value - float(values[move]), sys.float_info.max)
             best = MOVES[np.nanargmax(values) if loss else move]
             grade = grade_of(self.unit.cost(loss, value, peak))
             yield GradedTurn(number, MOVES[move], best, loss, grade, value)

@@ -16,7 +16,9 @@ def _number(value: float) -> str:
 
 
 def _share(loss: float, whole: float) -> float:
-    return loss / (abs(whole) + (whole < loss) * loss + 1e-300)
+    return (
+        loss / 2 / (abs(whole) / 2 + (whole < loss) * loss / 2 + 1e-300)
+    )  # halves cannot overflow
 
 
 class _Definition(NamedTuple):

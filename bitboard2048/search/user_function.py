@@ -131,11 +131,17 @@ class UserFunction(Evaluator):
         except BaseException as error:
             raise _failure(f"raised {describe_exception(error)}", bits) from error
         try:
-            if not isinstance(value, str | bytes) and abs(number := float(value)) <= _LARGEST:
-                return number
-        except (TypeError, ValueError, OverflowError):
-            pass
-        raise _failure(f"returned {shown(value)}, not a finite number,", bits)
+            number = math.nan if isinstance(value, str | bytes) else float(value)
+        except (TypeError, ValueError):
+            number = math.nan
+        except OverflowError:
+            number = 2 * _LARGEST
+        if abs(number) <= _LARGEST:
+            return number
+        fault = (
+            f"past the limit of {_LARGEST:g}" if math.isfinite(number) else "not a finite number"
+        )
+        raise _failure(f"returned {shown(value)}, {fault},", bits)
 
     def explain(self, estimator: Any) -> BaseException:
         batch = estimator.batch[0].copy()

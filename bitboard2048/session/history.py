@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import printable, shown
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError, UnreachableTargetWarning
 from bitboard2048.formats.save import SavedGame
@@ -70,7 +70,7 @@ def list_games(folder: Path, read: Callable[[Path], SavedGame | None]) -> list[E
             fresh[name] = (stamp, summary := summary_of(game))
         rules, *figures = json.loads(summary)
         if rules:
-            stem = name.partition("/")[2].removesuffix(".save")
+            stem = printable(name.partition("/")[2].removesuffix(".save"))
             entries.append(Entry(stem, folder / name, played, _rules(rules), *figures))
     _write_index(folder, fresh, gone=list(known))
     return _with_short_ids(sorted(entries, key=lambda e: (e.played, e.id), reverse=True))
@@ -158,6 +158,7 @@ def _read_index(folder: Path) -> dict[str, tuple[str, str]]:
 
 
 def _write_index(folder: Path, fresh: dict[str, tuple[str, str]], gone: list[str]) -> None:
+    fresh = {name: row for name, row in fresh.items() if name.isprintable()}  # SQLite takes UTF-8
     if fresh or gone:
         with suppress(sqlite3.Error), closing(_index(folder)) as index, index:
             index.execute(

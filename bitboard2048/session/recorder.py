@@ -4,7 +4,6 @@ import os
 from itertools import count
 from pathlib import Path
 
-from bitboard2048._util.files import check_writable
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import FormatError
@@ -15,8 +14,6 @@ class Recorder:
     """Writes `game.txt`, then `game-2.txt` and so on, skipping names that are taken."""
 
     def __init__(self, path: Path | None = None) -> None:
-        if path is not None:
-            check_writable(path)
         self._path, self._count = path, 0
         self._failure: Exception | None = None
 

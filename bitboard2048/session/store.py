@@ -6,7 +6,7 @@ A bad disk or a bad file adds to `messages`, and play goes on. Only `open` and `
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ import platformdirs
 from filelock import BaseFileLock, FileLock, Timeout
 
 from bitboard2048._util.files import reason, write_atomically
+from bitboard2048._util.outputs import take
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError, InvalidValueError, NewerVersionError
 from bitboard2048.formats import profile as profile_format
@@ -72,7 +73,7 @@ class FileSlot(Slot):
             else:  # it is new, or someone has removed it
                 self.lock.release()
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-                self.lock.acquire()
+                take(self.lock)
                 write_atomically(self.path, bytes(self._written) + content)
         except OSError as error:
             self.failure = f"Not saved: {reason(error)}"
@@ -198,7 +199,9 @@ class Store(UnsavedStore):
         change(self.profile)
         try:
             self._profile_path.parent.mkdir(parents=True, exist_ok=True)
-            with _lock_for(self._profile_path).acquire(timeout=1):
+            with ExitStack() as held:
+                take(lock := _lock_for(self._profile_path), 1)
+                held.callback(lock.release)
                 stored = self._read_profile()
                 if stored is None and self._profile_path.exists():
                     return  # it is one to leave alone

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from bitboard2048._util import waiting
 from bitboard2048._util.files import as_path
+from bitboard2048._util.outputs import take
 
 Progress = Callable[[int, int], None] | None  # a caller's: it takes the work done, and its total
 
@@ -31,11 +32,11 @@ def turn_at(path: Path, advance: waiting.Advance) -> Iterator[None]:
     """Hold the lock on a file, once no other process is making it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"))
-    while not lock.is_locked:
+    while True:
         with suppress(Timeout):
-            lock.acquire(timeout=0.2)
-        if not lock.is_locked:
-            advance(0, "waiting for another process, which is solving this")
+            take(lock, 0.2)
+            break
+        advance(0, "waiting for another process, which is solving this")
     try:
         yield
     finally:

@@ -1,20 +1,30 @@
 """Closed terminals, signals, full disks and careless file names."""
 
 import errno
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
+from contextvars import copy_context
 from pathlib import Path
 
 import pytest
 
-from bitboard2048._util import machine
+from bitboard2048 import Rules
+from bitboard2048._util import machine, waiting
+from bitboard2048._util.commands import is_closed_pipe, split_command
 from bitboard2048._util.outputs import sole_writer
+from bitboard2048.cli import charts, guard
+from bitboard2048.cli.train import train as train_command
+from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
-from bitboard2048.training import Network, train
+from bitboard2048.session.store import Store
+from bitboard2048.solver.cache import turn_at
+from bitboard2048.training import Lap, Network, SurvivalNetwork, train
 from tests.support import COMMAND, DATA, posix_only, run, start, wait_until
 
 TRAIN = ["train", "--network", "small", "--episodes", 10**8, "--out", "w"]
@@ -230,3 +240,108 @@ def test_a_containers_limits_count(files, tmp_path, monkeypatch):
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(machine, "_ROOT", tmp_path)
     assert (machine.free_memory(), machine.usable_cores()) == (2500, 1)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--record", "keep.png"],
+        ["follow", "--record", "keep.png"],
+        ["review", DATA / "v1.record", "--plot", "keep.png"],
+        *(["evaluate", "random", flag, "keep.png"] for flag in ("--plot", "--dataset")),
+        ["compare", "random", "greedy", "--record-worst", "keep.png"],
+        [*TRAIN, "--plot", "keep.png"],
+        ["train", "--resume", "--episodes", 1, "--out", "w", "--pruned", "keep.png"],
+    ],
+)
+def test_no_output_replaces_a_file_of_another_kind(arguments, tmp_path):
+    (tmp_path / "keep.png").write_bytes(kept := (DATA / "v1.survival").read_bytes())
+    (tmp_path / "w").write_bytes((DATA / "v2.survival").read_bytes())
+    done = run(*arguments, cwd=tmp_path)
+    assert done.returncode == 2 and "keep.png exists" in done.stderr
+    assert (tmp_path / "keep.png").read_bytes() == kept
+
+
+def test_an_output_replaces_its_own_kind_or_what_it_is_told_to(tmp_path):
+    (tmp_path / "best").write_text("mine")
+    files = ["--record-best", "best", "--dataset", "moves.npz", "--plot", "scores.png"]
+    for told in (["--overwrite"], []):
+        assert run("evaluate", "greedy", "--games", 2, *files, *told, cwd=tmp_path).returncode == 0
+    assert Record.load(tmp_path / "best").score > 0
+
+
+@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+def test_a_chart_is_known_in_each_of_its_forms(suffix, tmp_path):
+    charts.draw_learning([Lap(1, 2.0, {})], path := tmp_path / f"chart.{suffix}")
+    guard.check_outputs([(path, guard.CHART)], overwrite=False)
+    with pytest.raises(ValueError, match="is not a record"):
+        guard.check_outputs([(path, guard.RECORD)], overwrite=False)
+
+
+def full_disk(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_failed_last_checkpoint_leaves_the_other_outputs(tmp_path, monkeypatch):
+    monkeypatch.setattr("bitboard2048.training.survival.course.write_tensors", full_disk)
+    monkeypatch.chdir(tmp_path)
+    Path("w").write_bytes((DATA / "v2.survival").read_bytes())
+    with pytest.raises(OSError, match="No space"):
+        train_command(episodes=5, out=Path("w"), resume=True, pruned=Path("p"), plot=Path("c.png"))
+    assert SurvivalNetwork.load("p") and Path("c.png").stat().st_size > 1000
+
+
+def test_a_full_disk_under_a_dataset_stops_no_game(tmp_path, monkeypatch):
+    spool = type("Full", (io.BytesIO,), {"writelines": full_disk})
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: spool())
+    with pytest.raises(OSError, match=r"No space.*moves\.npz") as caught:
+        evaluate("greedy", games=30, dataset=tmp_path / "moves.npz")
+    assert caught.value.finished[0].games == 30
+
+
+def test_writing_a_dataset_shows_progress_and_hears_ctrl_c(tmp_path):
+    def advance(done, status):
+        assert "dataset" in status
+        signal.raise_signal(signal.SIGINT)
+
+    def play():
+        waiting.display.set(lambda total, things: nullcontext(advance))
+        evaluate("greedy", games=3, dataset=tmp_path / "moves.npz")
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(InterruptedError) as caught:
+        copy_context().run(play)
+    signal.signal(signal.SIGINT, earlier)
+    assert caught.value.finished[0].games == 3 and not list(tmp_path.glob("*.npz*"))
+
+
+@posix_only
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_file_system_without_locks_stops_nothing(number, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with sole_writer(tmp_path / "a"), turn_at(tmp_path / "b", full_disk):
+        (store := Store(tmp_path)).offer_best(Rules(), 8)
+    assert not store.messages and Store(tmp_path).best(Rules()) == 8
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_save_whose_name_is_not_utf8_is_listed_and_opens(home):
+    (home / "history").mkdir(parents=True)
+    (home / "history" / os.fsdecode(b"caf\xe9.save")).write_bytes((DATA / "v1.save").read_bytes())
+    [game] = json.loads(run("history", "--json").stdout)["games"]
+    assert game["id"] in run("history").stdout
+    assert run("replay", game["id"], "--verify").returncode == 0
+
+
+def test_windows_paths_and_pipes():
+    command = r"""C:\bin\py.exe "C:\my agents\a.py" 'D:\x' #1"""
+    words = [r"C:\bin\py.exe", r"C:\my agents\a.py", r"D:\x", "#1"]
+    assert split_command(command, windows=True) == words
+    assert split_command(r"a\ b 'c d'", windows=False) == ["a b", "c d"]
+    pipe, file = OSError(errno.EINVAL, "Invalid"), OSError(errno.EINVAL, "Invalid", "a?.txt")
+    cases = (pipe, True), (pipe, False), (file, True)
+    assert [is_closed_pipe(*case) for case in cases] == [True, False, False]

@@ -10,6 +10,7 @@ import pytest
 
 from bitboard2048 import Rules, rng
 from bitboard2048._util.processes import kill_family
+from bitboard2048.agents import ExternalAgent
 from bitboard2048.errors import AgentError
 from bitboard2048.evaluation import evaluate
 from tests.support import COMMAND, ROOT, posix_only, run, start, wait_until
@@ -102,3 +103,13 @@ def test_a_family_that_is_still_growing_is_killed_whole(tmp_path):
 def test_a_bad_command_is_refused_before_play(name):
     with pytest.raises(ValueError, match=r"no program|cannot read the command"):
         evaluate(name)
+
+
+@posix_only
+def test_a_program_that_cannot_run_or_has_gone_is_called_so(tmp_path):
+    (program := tmp_path / "agent").write_text("#!/bin/sh\nsleep 100 &\nexit 3\n")
+    with pytest.raises(ValueError, match="is not executable"):
+        ExternalAgent(str(program))
+    program.chmod(0o700)
+    with pytest.raises(AgentError, match="exited with status 3"):
+        evaluate(ExternalAgent(str(program), timeout=90), games=1)

@@ -114,3 +114,12 @@ def test_the_command_reports_and_draws(tmp_path):
     assert "The end came from" in run("review", "-", stdin=(tmp_path / "game").read_text()).stdout
     assert "use `review`" in run("analyze", tmp_path / "game").stderr
     assert run("review", "missing").returncode == 2
+
+
+def test_values_near_the_largest_float_are_graded():
+    class Extreme:
+        def values(self, board):
+            return {move: (-1) ** move * 1.7e308 for move in board.legal_moves()}
+
+    found = review(played(moves=30), Extreme())
+    assert "blunder" in json.dumps(found.to_dict(), allow_nan=False)
