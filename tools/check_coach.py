@@ -1,56 +1,29 @@
-"""Measure the figures in docs/coach.md: `python tools/check_coach.py risks`, or `grades`."""
+"""Measure the figures of the review in docs/coach.md."""
 
 import argparse
 import random
 from collections import Counter
-from itertools import pairwise
 
-import numpy as np
+from check_expert import ENDGAMES
 
-from bitboard2048 import Game, Rules, game_seed
-from bitboard2048.agents import ExpertAgent
+from bitboard2048 import Board, Game, Rules, game_seed
+from bitboard2048.agents import ExactAgent, ExpertAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.review import review
-from bitboard2048.review.results import GRADES
+from bitboard2048.review.results import GRADES, THRESHOLDS
+from bitboard2048.solver import solve
 
 SEED = 4711
-BANDS = (0, 0.001, 0.01, 0.05, 0.2, 0.5, 1)
-HORIZON = 200
+REAL = 1 / 3  # of the cost shown, or else a mistake's whole cost, makes a mark a real one
 
 
-def positions(agent, games, every):
+def positions(agent, games, every, seed=SEED):
     """Boards from all through some whole games."""
     for index in range(games):
-        game = evaluate(agent, games=1, seed=game_seed(SEED, index)).game("best")
+        game = evaluate(agent, games=1, seed=game_seed(seed, index)).game("best")
         while game.undo():
             if game.moves % every == index % every:
                 yield game.board
-
-
-def risks(count):
-    """Play on from positions in each band of risk, and count the games lost within the horizon."""
-    expert, chance = ExpertAgent(), random.Random(SEED)
-    players = ExpertAgent(1), expert
-    sources = {"its own": ("expert,depth=1", 60, 23), "untidy": ("montecarlo,playouts=3", 150, 7)}
-    for name, source in sources.items():
-        boards = list(positions(*source))
-        chance.shuffle(boards)
-        rough = 1 - np.nanmax(ExpertAgent(2).batch_values([board.bits for board in boards]), axis=1)
-        rows = []
-        for low, high in pairwise(BANDS):
-            for at in np.flatnonzero((low <= rough) & (rough < high))[:count]:
-                risk = 1 - max(expert.values(boards[at]).values())
-                start = {"games": 1, "seed": int(at), "board": boards[at], "max_moves": HORIZON}
-                rows.append((risk, *(not evaluate(each, **start).stopped for each in players)))
-        predicted, lost_quickly, lost = np.array(rows).T
-        for low, high in pairwise(BANDS):
-            band = (low <= predicted) & (predicted < high)
-            print(
-                f"{name}, {low:.1%} to {high:.1%}: {band.sum()} boards, "
-                f"predicted {predicted[band].mean():.2%}, lost {lost[band].mean():.2%}, "
-                f"and at depth 1 {lost_quickly[band].mean():.2%}",
-                flush=True,
-            )
 
 
 def grades(count):
@@ -86,9 +59,68 @@ def grades(count):
         print(f"planted and costing {least:.1%} at depth 6: {found[least, True]} of {total} marked")
 
 
+def careless(game, values, rate, chance):
+    """Play the best of `values` while there are any, but at some `rate` a random one."""
+    while (found := values(game.board)) and max(found.values()):
+        moves = list(found)
+        game.play(chance.choice(moves) if chance.random() < rate else max(moves, key=found.get))
+    return game
+
+
+def compare(name, games, **truth):
+    """Set expert's marks beside the truth, in `games` of perfect and of careless play."""
+    counts = Counter()
+    for game, perfect in games:
+        said, true = review(game, "expert"), review(game, **truth)
+        for own, exact in zip(said.turns, true.turns, strict=True):
+            if truth.get("formation") and exact.number not in true._by_table:
+                continue
+            marked, cost = own.grade in GRADES[3:], true._cost(exact)
+            counts["perfect", marked] += perfect
+            counts["real", cost >= min(REAL * said._cost(own), THRESHOLDS[1])] += marked > perfect
+            counts["found", own.grade in GRADES[2:]] += exact.grade in GRADES[3:]
+    shares = (
+        f"{counts[kind, True]:,} of {counts[kind, True] + counts[kind, False]:,}"
+        for kind in ("real", "perfect", "found")
+    )
+    print(
+        "{}: marks that are real {}; perfect moves marked {}; mistakes noticed {}".format(
+            name, *shares
+        ),
+        flush=True,
+    )
+
+
+def grids(count):
+    chance = random.Random(SEED)
+    for rules in (Rules(2, 3), Rules(2, 4), Rules(3, 3)):
+        (exact := ExactAgent()).start_game(rules, 0)
+        games = [
+            (careless(Game(rules, game_seed(SEED, index)), exact.values, rate, chance), not rate)
+            for index, rate in enumerate([0, 0.1, 0.1] * count)
+        ]
+        compare(f"{rules.rows}x{rules.cols}", games, agent="exact")
+
+
+def endgames(count):
+    chance = random.Random(SEED)
+    for name, goal, text in ENDGAMES:
+        table, start = solve(name, goal), Board.parse(text)
+
+        def values(board, table=table):
+            goes_on = board.exponents.count(table.goal.bit_length() - 1) <= 1
+            return table.values(board) if goes_on else {}
+
+        games = [
+            (careless(Game(None, game_seed(SEED, index), start), values, rate, chance), not rate)
+            for index, rate in enumerate([0, 0.1, 0.1] * count)
+        ]
+        compare(f"{name} to {goal}", games, agent="expert,depth=1", formation=name, goal=goal)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["risks", "grades"])
-    parser.add_argument("--count", type=int, help="boards in each band, or games")
+    parser.add_argument("check", choices=["grades", "grids", "endgames"])
+    parser.add_argument("--count", type=int, default=5, help="games of each kind")
     given = parser.parse_args()
-    risks(given.count or 300) if given.check == "risks" else grades(given.count or 5)
+    globals()[given.check](given.count)

@@ -42,7 +42,10 @@ def play(agent, games, seed, board=None, limit=NO_LIMIT):
 
 
 def stages(agent, games, seed):
-    scores, ends = play(agent, games, seed)
+    describe_games(*play(agent, games, seed))
+
+
+def describe_games(scores, ends):
     low, high = intervals.mean_interval(scores.astype(float))
     rates = (f"{2**e}: {np.mean(ends.max(axis=1) >= e):.2%}" for e in (11, 13, 14, 15, 16))
     print(f"mean {scores.mean():,.0f} ({low:,.0f} to {high:,.0f}); {', '.join(rates)}")

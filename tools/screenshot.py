@@ -11,8 +11,8 @@ from bitboard2048 import Game
 from bitboard2048._util.files import write_atomically
 from bitboard2048.agents import ExpectimaxAgent
 from bitboard2048.evaluation import evaluate
-from bitboard2048.formats.record import Record, verified
-from bitboard2048.review import review
+from bitboard2048.formats.record import Record
+from bitboard2048.review.grading import GradedGame
 from bitboard2048.session.play import PlaySession
 from bitboard2048.session.series import Series
 from bitboard2048.session.store import Store
@@ -44,7 +44,7 @@ async def game_picture(theme: str, home: Path) -> str:
 
 async def review_picture(theme: str) -> str:
     record = Record.from_game(evaluate("montecarlo,playouts=20", games=1, seed=1).game("best"))
-    app = ReviewApp(verified(record), review(record), theme)
+    app = ReviewApp(GradedGame(record), theme)
     async with app.run_test(size=SIZE) as pilot:
         await pilot.pause()
         return svg_of(app)

@@ -13,6 +13,8 @@ from bitboard2048.errors import AgentError, InvalidValueError
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.solver.endgames.formation import Formation, placement, usual_goal
 
+_SHOWN = ("unit", "depth", "nodes", "goal", "chance")
+
 
 class Verdict(NamedTuple):
     board: Board
@@ -27,7 +29,7 @@ class Verdict(NamedTuple):
             "best": None if self.best is None else MOVE_NAMES[self.best],
             "values": {MOVE_NAMES[move]: self.values.get(move) for move in MOVES},
             "agent": agent,
-            **{name: getattr(self.analysis, name, None) for name in ("unit", "depth", "nodes")},
+            **{name: getattr(self.analysis, name, None) for name in _SHOWN},
         }
 
 

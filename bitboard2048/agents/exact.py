@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,10 @@ class ExactAgent(AnalyzingAgent):
         began, values = time.perf_counter(), solved.values(board)
         if isinstance(solved, EndgameTable) and solved._is_made(board):
             raise OutsideEndgameError(f"{one_line(board)} has its {self._goal}: the endgame is won")
-        return Analysis(values, unit.label, 0, len(values), time.perf_counter() - began)
+        found = Analysis(values, unit.label, 0, len(values), time.perf_counter() - began)
+        if isinstance(self._goal, str):
+            return found
+        return replace(found, goal=self._goal, chance=max(values.values(), default=0.0))
 
     def _solution(self, like: Rules | Board) -> Solution:
         key = like.rows, like.cols, like.base, None, self._big_spawn, self._start

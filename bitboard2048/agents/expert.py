@@ -2,17 +2,27 @@
 
 import math
 import os
+from dataclasses import replace
 from functools import partial
 
-from bitboard2048._util.checks import as_float, shown
+from bitboard2048._util.checks import as_float, as_int, shown
 from bitboard2048._util.files import StrPath
+from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.searching import SearchingAgent
+from bitboard2048.core.board import Board, next_goal
+from bitboard2048.core.moves import Move
+from bitboard2048.core.rules import PACKED_SHAPE
+from bitboard2048.core.tiles import exponent_of, makes
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.grids import FULL, Size, check_grid
 from bitboard2048.networks.crosses import CrossEvaluator
+from bitboard2048.networks.pending_merges import WithPendingMerges
 from bitboard2048.networks.small_grids import small_grid_evaluator
+from bitboard2048.networks.survival.chance import chance_of
 from bitboard2048.networks.survival.network import SurvivalEvaluator, SurvivalNetwork
+from bitboard2048.rng import BIG_SPAWN
+from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.plans import ByEffort, FixedDepth, Plan, table_size
 from bitboard2048.search.searcher import ROOMY
@@ -32,10 +42,15 @@ class ExpertAgent(SearchingAgent):
     instead. With `time`, it searches on for that many seconds a move, unless the choice is plain.
     `weights` is a survival network, or its file, to use instead of the one in the package.
 
+    In the usual game, with that network, `analyze` also gives the chance that its default play
+    makes `goal`: by default twice the largest tile, and at least 2048. A goal changes no move.
+
     It plays any rules. Off 4x4 it has `ExpectimaxAgent`'s built-in evaluation: where that is in
     points, it searches every move to depth 5, or on 3x4 to depth 3.
     Threads may share an agent, and run in parallel.
     """
+
+    _goal: int | None = None  # pickles from version 1.1 have none
 
     def __init__(
         self,
@@ -43,6 +58,7 @@ class ExpertAgent(SearchingAgent):
         time: float | None = None,
         weights: SurvivalNetwork | StrPath | None = None,
         effort: float = 1.0,
+        goal: int | None = None,
     ) -> None:
         super().__init__(depth, time)
         self._effort = as_float(effort, "effort", 1e-6, 1e6)
@@ -52,11 +68,33 @@ class ExpertAgent(SearchingAgent):
             raise InvalidTypeError(
                 f"weights must be a SurvivalNetwork or a path, not {shown(weights)}"
             )
+        if goal is not None:
+            self._goal = as_int(goal, "goal", 4)
+            if not exponent_of(self._goal, 2):
+                raise InvalidValueError(Message("{goal} must be a tile, not {_n}", _n=shown(goal)))
         self._network = (
             weights
             if isinstance(weights, SurvivalNetwork | None)
             else SurvivalNetwork.load(weights)
         )
+
+    def analyze(self, board: Board) -> Analysis:
+        """The value of each legal move, and where that is known, the chance of the goal."""
+        found, shape = self._search(board), (board.rows, board.cols, board.base)
+        if shape != PACKED_SHAPE or self._network or self._big_spawn != BIG_SPAWN:
+            return found
+        goal = self._goal or next_goal(board)
+        exponent, chance = goal.bit_length() - 1, 0.0
+        if found.best is not None:
+            after = board.slide(found.best)[0].exponents
+            made = makes(exponent, board.exponents, after)
+            chance = 1.0 if made else chance_of(exponent, after, 1 - found.values[found.best])
+        return replace(found, goal=goal, chance=chance)
+
+    def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
+        if type(self).analyze is not ExpertAgent.analyze:  # a subclass plays by its own
+            return super()._values(board, moves)
+        return dict(self._search(board).values)
 
     def _abilities(self) -> Abilities:
         if self._depth or self._time or self._effort != 1:  # whoever set those wants them used
@@ -77,7 +115,8 @@ class ExpertAgent(SearchingAgent):
 
     def _new_evaluator(self, size: Size) -> Evaluator:
         if size != FULL:
-            return small_grid_evaluator(size) or CrossEvaluator(size)
+            small = small_grid_evaluator(size)
+            return WithPendingMerges(small) if small else CrossEvaluator(size)
         return SurvivalEvaluator(self._network or SurvivalNetwork.load())
 
     def _plan(self, depth: int | None, size: Size) -> Plan:

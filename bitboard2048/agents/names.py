@@ -157,6 +157,10 @@ class AgentSpec:
         return sys.modules[name]
 
 
+def name_of(agent: Agent) -> str:
+    return getattr(agent, "__name__", type(agent).__name__)
+
+
 def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
     """Specs for `names`. A shared option goes to each agent that takes it, and one must."""
     specs = [AgentSpec.parse(name) for name in names]

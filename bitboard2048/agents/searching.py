@@ -84,6 +84,9 @@ class SearchingAgent(AnalyzingAgent):
 
     def analyze(self, board: Board) -> Analysis:
         """The value of each legal move, with its unit and what the search took."""
+        return self._search(board)
+
+    def _search(self, board: Board) -> Analysis:
         size = as_instance(board, "board", Board).rows, board.cols
         began, searcher = clock.perf_counter(), self._searcher(size)
         found, nodes, deadline = Progress({}, 0, 0), 0, None

@@ -12,10 +12,11 @@ from bitboard2048.core.board import locked_cells, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.position.codes import PACKED_NOTE
 from bitboard2048.core.rules import Rules
+from bitboard2048.core.texts import board_lines
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.search.analysis import Analysis, behind
 from bitboard2048.search.units import Unit
-from bitboard2048.session.texts import board_lines
+from bitboard2048.session.texts import outlook
 
 if TYPE_CHECKING:
     from bitboard2048.agents.advice import Verdict
@@ -42,9 +43,7 @@ def analyze(
         bool, Option("--each", help="POSITION is a file with one position on each line.")
     ] = False,
     formation: shared.FormationName = None,
-    goal: Annotated[
-        str | None, Option(metavar="TILE", help="The tile to make, for exact chances.")
-    ] = None,
+    goal: shared.Goal = None,
 ) -> None:
     """Show the value of each move in a position, and the best one. x is a locked tile."""
     if each:
@@ -70,8 +69,6 @@ def analyze(
     with stdout_reserved():
         name = "exact" if agent is None and (formation or any(map(locked_cells, boards))) else agent
         tile = None if goal is None else as_goal(goal)
-        if goal is not None and name is None:
-            raise InvalidValueError("--goal needs --formation, locked tiles or --agent exact")
         common = advising_agent(name, depth, weights, goal=tile, formation=formation)
         try:
             with progress(len(boards), "positions", shown=each) as advance:
@@ -84,6 +81,13 @@ def analyze(
         except KeyboardInterrupt:
             if not each:
                 raise
+    if isinstance(tile, int) and any(
+        _lacks_chance(*each) for each in zip(verdicts, specs, strict=False)
+    ):
+        raise InvalidValueError(
+            "expert knows the chance of a tile only in the usual 4x4 game, with its own weights: "
+            "on a small grid, give --goal with --agent exact"
+        )
     if note:
         (notice if as_json else print)(f"The position was {note}.")
     if PACKED_NOTE in note and has_terminal():
@@ -98,6 +102,10 @@ def analyze(
         print("\n".join(map(_line, verdicts)))
     if partial:
         raise typer.Exit(130)
+
+
+def _lacks_chance(verdict: "Verdict", spec: "AgentSpec") -> bool:
+    return spec.target == "expert" and getattr(verdict.analysis, "chance", None) is None
 
 
 def _line(verdict: "Verdict") -> str:
@@ -120,6 +128,8 @@ def _report(verdict: "Verdict", spec: "AgentSpec") -> str:
         ruling = "The board is empty" if board.can_move() else "Game over"
         return "\n".join([*lines, f"{ruling}: no move is legal."])
     unit, losses = _unit(found), behind(found) if found else {}
+    if headline := outlook(found):
+        lines += [headline, ""]
     if unit.headings:
         lines.append(_row("", unit.headings))
     for move in MOVES:

@@ -31,6 +31,7 @@ COMMANDS = (
     "replay",
     "bench",
     "review",
+    "practice",
     "follow",
     "history",
     "solve",

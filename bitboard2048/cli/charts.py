@@ -11,9 +11,9 @@ import numpy as np
 
 from bitboard2048._util.files import replacing
 from bitboard2048.cli.figures import duration
+from bitboard2048.core.texts import figure as figure_text
+from bitboard2048.core.tiles import as_points
 from bitboard2048.search.units import Unit
-from bitboard2048.session.texts import describe_ending
-from bitboard2048.session.texts import figure as figure_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from bitboard2048.evaluation import Evaluation
     from bitboard2048.review import Review
+    from bitboard2048.session.progress import Progress
     from bitboard2048.training import Lap
 
 _COLOURS = ("#0072b2", "#e69f00")
@@ -170,6 +171,8 @@ def draw_review(found: Review, path: Path) -> None:
     """The risk, or the agent's value, after each move of a game, with its errors marked."""
     from matplotlib.figure import Figure
 
+    from bitboard2048.review.texts import describe_ending
+
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     axes, is_risk = figure.subplots(), Unit.of(found.unit).is_risk
     after = np.array([turn.value - turn.loss for turn in found.turns])
@@ -195,4 +198,32 @@ def draw_review(found: Review, path: Path) -> None:
     ending = describe_ending(found)
     figure.suptitle(f"Score {figure_text(found.score)}, accuracy {found.accuracy:.1f}. {ending}")
     figure.legend(frameon=False, loc="outside lower center", ncols=3)
+    _save(figure, path)
+
+
+def draw_progress(progress: Progress, path: Path) -> None:
+    """A player's scores, accuracy and endgames, game by game."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 8), layout="constrained")
+    figure.suptitle(f"{len(progress.games):,} games on {progress.grid}")
+    scores, accuracies, endgames = figure.subplots(3, sharex=True)
+    periods = progress.periods(min(12, max(len(progress.games) // 5, 1)))
+    ends = np.cumsum([period.games for period in periods])
+    middles = ends - (np.diff(ends, prepend=0) - 1) / 2
+    numbers, figures = np.arange(1, ends[-1] + 1), [period.figures() for period in periods]
+    scores.scatter(numbers, [as_points(game.score) for game in progress.games], 9, "#999999")
+    accuracies.scatter(numbers, np.array(progress.accuracies, float), 9, "#999999")
+    for name in figures[0]:
+        axes = {"mean score": scores, "accuracy": accuracies}.get(name, endgames)
+        axes.plot(middles, np.array([each[name] for each in figures], float), "o-", label=name)
+    scores.set(ylabel="score", ylim=(0, None))
+    scores.yaxis.set_major_formatter("{x:,.0f}")
+    accuracies.set(ylabel="accuracy, where reviewed", ylim=(0, 103))
+    endgames.set(xlabel="game", ylabel="endgames passed", ylim=(-0.03, 1.03))
+    endgames.yaxis.set_major_formatter("{x:.0%}")
+    endgames.locator_params(axis="x", integer=True)
+    figure.legend(handles=endgames.lines, frameon=False, loc="outside lower center", ncols=6)
+    for axes in figure.axes:
+        _tidy(axes)
     _save(figure, path)

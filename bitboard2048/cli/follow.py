@@ -3,6 +3,7 @@
 import re
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,7 @@ from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.recorder import Recorder
+from bitboard2048.session.store import Store, state_folder
 
 _STEP = re.compile(
     r"(?:(left|right|up|down|top|bottom) )?(\d{1,9}) (\d{1,9}) (\d{1,19})(?: given)?"
@@ -43,6 +45,7 @@ def follow(
     ] = None,
     plain: Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")] = False,
     theme: shared.Theme = None,
+    no_history: shared.NoHistory = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Advise on a game that you are playing somewhere else."""
@@ -56,7 +59,9 @@ def follow(
     rules, status = rule_options.rules(first, "random"), 0
     with stdout_reserved():
         hinter.load()
-    follower = Follower(lambda board: rule_options.rules(board, "random"), hinter, recorder)
+    store = Store(state_folder())
+    rules_for = partial(rule_options.rules, start="random")
+    follower = Follower(rules_for, hinter, recorder, None if no_history else store)
     with closing(follower):
         if first:
             follower.set_position(first)
@@ -64,13 +69,15 @@ def follow(
             with until_closed():
                 _follow_lines(follower, rule_options, notation)
         else:
-            from bitboard2048.tui.follow_app import FollowApp
+            from bitboard2048.cli.screens import Screens
 
             notice("Loading the search; the first time, it has to compile...")
             empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
             with suppress(OutsideEndgameError):  # an endgame's player takes only its own boards
                 follower.hint(first or empty.spawns()[0][0])
-            status = FollowApp(follower, empty, theme or "").show()
+            status = Screens(store, hinter, theme, not no_history).follow(follower, empty)
+    if follower.failure:
+        notice(follower.failure)
     recorder.raise_failure()
     raise typer.Exit(status)
 

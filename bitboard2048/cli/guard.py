@@ -22,6 +22,7 @@ class Kind(NamedTuple):
 RECORD = Kind("a record", rb"(?:\xef\xbb\xbf)?bitboard2048 record ")
 DATASET = Kind("a dataset", rb"PK\x03\x04.{26}boards\.npy")
 CHART = Kind("a chart", rb"\x89PNG.{0,200}Matplotlib|%PDF-1\.4\n%\xac\xdc|<\?xml.*Matplotlib")
+PAGE = Kind("a review's page", rb'<!doctype html>.{0,99}content="bitboard2048 review"')
 NETWORK = Kind("pruned from this run's network", rb"(?!)")  # `train` tells that by the weights
 
 

@@ -17,6 +17,7 @@ from bitboard2048.session.texts import describe_entry, describe_statistics
 
 if TYPE_CHECKING:
     from bitboard2048.session.history import Entry
+    from bitboard2048.session.store import Store
 
 
 def history(
@@ -24,6 +25,10 @@ def history(
         str | None, Option(metavar="ID", help="Write this game as a record, to --out or stdout.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where --export writes.")] = None,
+    progress: Annotated[
+        bool, Option("--progress", help="Draw score, accuracy and each endgame over time.")
+    ] = False,
+    plot: shared.Plot = None,
     overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
@@ -35,10 +40,16 @@ def history(
         raise InvalidValueError("--out is where --export ID writes, so give that too")
     if export is not None and as_json and out is None:
         raise InvalidValueError("--export with --json needs --out")
+    if export is not None and (progress or plot):
+        raise InvalidValueError("--export is for one game, and --progress for all")
+    guard.check_outputs([(plot, guard.CHART)], overwrite)
     store = Store(state_folder())
     entries = store.entries()
     for message in store.messages:
         notice(message)
+    if progress or plot:
+        _show_progress(store, entries, plot, as_json)
+        return
     if export is not None:
         entries = [find_game(entries, export)]
         record = load_game(entries[0].path)
@@ -64,6 +75,26 @@ def history(
         lines = [f"{entry.id:<8}  {describe_entry(entry)}" for entry in reversed(entries)]
         figures_text = [line for each in found for line in ("", *describe_statistics(each))]
         print("\n".join(map(printable, lines + figures_text)))
+
+
+def _show_progress(
+    store: "Store", entries: list["Entry"], plot: Path | None, as_json: bool
+) -> None:
+    from bitboard2048.session.progress import progress
+
+    store.messages.clear()
+    grids = progress(store, entries)
+    for message in store.messages:
+        notice(message)
+    if as_json:
+        print_json({"progress": [grid.to_dict() for grid in grids]})
+    else:
+        nothing = "No game has been finished without help yet. Play one, or `review` a replay."
+        print("\n\n".join("\n".join(grid.lines()) for grid in grids) or nothing)
+    if plot and grids:
+        from bitboard2048.cli.charts import draw_progress
+
+        draw_progress(grids[0], plot)
 
 
 def _plain(entry: "Entry") -> dict[str, Any]:

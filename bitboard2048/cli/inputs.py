@@ -74,3 +74,11 @@ def named_game(name: str) -> "Found":
             f"cannot read {name:.200}: there is no such file, and no such id in `history`"
         ) from None
     return games.find_game_in(entry.path)
+
+
+def goal_tile(text: str | None) -> int | None:
+    """The tile in a --goal. `score` is none."""
+    from bitboard2048.solver.goals import as_goal
+
+    goal = None if text is None else as_goal(text)
+    return goal if isinstance(goal, int) else None

@@ -55,7 +55,13 @@ FormationName = Annotated[
         help='A 4x4 endgame: L3, 442, or as in "x x x - / x x x o / - - o - / - - - -".',
     ),
 ]
+Goal = Annotated[str | None, Option(metavar="TILE", help="The tile to make.")]
+NoHistory = Annotated[bool, Option("--no-history", help="Keep nothing among your games.")]
 Adviser = Annotated[str | None, Option(metavar="NAME", help=f"One of {AGENTS}.  [default: expert]")]
+JudgeName = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Who grades the moves.  [default: expert; exact on small grids]"),
+]
 GameName = Annotated[
     str,
     Argument(metavar="GAME", help="A record, a save, a replay, or an id from history."),

@@ -72,7 +72,7 @@ def play(
         with closing(PlaySession(series, hinter, recorder)) as session:
             PlainGame(session, keep_playing, again).run()
     else:
-        from bitboard2048.cli.screens import play_on_screen
+        from bitboard2048.cli.screens import Screens
         from bitboard2048.session.store import Store, state_folder
 
         store, resumed = Store(state_folder(), engine), None
@@ -80,6 +80,7 @@ def play(
         if not (new or ask or seed is not None or board is not None):
             resumed = store.resume(series.first.rules if rule_options.given else None)
         session = PlaySession(series, hinter, recorder, store, resumed)
-        status = play_on_screen(session, store, theme or "", keep_playing, again, " ".join(remarks))
+        screens = Screens(store, hinter, theme)
+        status = screens.play(session, " ".join(remarks), keep_playing=keep_playing, again=again)
     recorder.raise_failure()
     sys.exit(status)

@@ -21,7 +21,7 @@ def replay(
     theme: shared.Theme = None,
 ) -> None:
     """Step or play through a recorded game, forwards and back."""
-    record, kind = named_game(file)
+    record, kind, _ = named_game(file)
     timeline = verified(record)
     if verify:
         given = sum(step.given for step in record.steps)

@@ -1,78 +1,122 @@
-"""Going back and forth between the full-screen game and its review."""
+"""Going between the full screens. Leaving one returns to the one that led to it."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from bitboard2048.cli.output import notice, progress
+from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.formats.record import Record, verified
+from bitboard2048.formats.record import Record
+from bitboard2048.rng import as_seed
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.play import PlaySession
 from bitboard2048.session.series import Series
 
 if TYPE_CHECKING:
-    from bitboard2048.review import Review
+    from bitboard2048.review.grading import GradedGame
+    from bitboard2048.session.follow import Follower
+    from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store
+    from bitboard2048.tui.base import BoardApp
+
+_BACK = "back"
 
 
-def graded(record: Record, hinter: Hinter) -> Review:
+def graded(record: Record, hinter: Hinter, **endgame: Any) -> GradedGame:
     """Review a game, with a progress bar."""
-    from bitboard2048.review import review
+    from bitboard2048.review.grading import GradedGame
 
     with progress(len(record.steps), "moves") as advance:
         advance(0, "reviewing; the first time, the search has to compile")
-        return review(record, hinter.load(), progress=lambda done, _: advance(done, "reviewing"))
+        return GradedGame(
+            record,
+            hinter.asked_for(),
+            progress=lambda done, _: advance(done, "reviewing"),
+            **endgame,
+        )
 
 
-def _show_review(record: Record, found: Review, theme: str) -> tuple[int, int | None]:
-    """The exit status, and the number of moves after which to play on, if that was chosen."""
-    from bitboard2048.tui.review_app import ReviewApp
+class Screens:
+    """Each method runs until the player leaves it, and returns the exit status."""
 
-    app = ReviewApp(verified(record), found, theme)
-    return app.show(), app.play_from
+    def __init__(self, store: Store, hinter: Hinter, theme: str | None, keeps: bool = True) -> None:
+        self._store, self._hinter, self._keeps = store, hinter, keeps
+        self._theme = theme or store.profile.theme
 
+    def play(self, session: PlaySession, remark: str, **options: Any) -> int:
+        from bitboard2048.tui.game_app import GameApp
 
-def play_on_screen(
-    session: PlaySession, store: Store, theme: str, keep_playing: bool, again: bool, remark: str
-) -> int:
-    """Play until the player quits, with any reviews in between. Returns the exit status."""
-    from bitboard2048.tui.game_app import GameApp
+        def game(remark: str) -> GameApp:
+            if shown:  # a copy that was played meanwhile is not the one to resume
+                session.slot.bring_forward()
+            shown.append(remark)
+            return GameApp(session, self._store, self._theme, remark=remark, **options)
 
-    try:
+        shown: list[str] = []
+        try:
+            return self._with_reviews(game, remark)
+        finally:
+            session.close()
+            for message in filter(None, [*self._store.messages, session.slot.failure]):
+                notice(message)
+
+    def follow(self, follower: Follower, empty: Board) -> int:
+        from bitboard2048.tui.follow_app import FollowApp
+
+        return self._with_reviews(
+            lambda remark: FollowApp(follower, empty, self._theme, remark), ""
+        )
+
+    def _with_reviews(self, new_app: Callable[[str], BoardApp], remark: str) -> int:
         while True:
-            app = GameApp(session, store, theme, keep_playing, again, remark)
-            status, record, theme, remark = app.show(), app.to_review, app.colours.name, ""
-            if record is None:
+            status = self._show(app := new_app(remark))
+            if app.to_review is None:
                 return status
+            from bitboard2048.session.lessons import keep_review
+
             try:
-                found = graded(record, session.hinter)
+                game, remark = graded(app.to_review, self._hinter), ""
             except Bitboard2048Error as error:
                 remark = f"No review: {error}"
                 continue
-            status, moves = (130, None) if found.partial else _show_review(record, found, theme)
-            if status:
+            if self._keeps:
+                keep_review(self._store, game, helped=True)
+            if status := 130 if game.review.partial else self.review(game, _BACK):
                 return status
-            if moves is not None:
-                remark = _branch(session, record, moves)
-    finally:
-        session.close()
-        for message in filter(None, [*store.messages, session.slot.failure]):
-            notice(message)
 
+    def review(self, game: GradedGame, leaving: str = "quit") -> int:
+        from bitboard2048.tui.review_app import ReviewApp
 
-def review_then_play(record: Record, found: Review, hinter: Hinter, theme: str) -> int:
-    from bitboard2048.session.store import Store, state_folder
+        moves = None
+        while True:
+            status = self._show(app := ReviewApp(game, self._theme, moves, leaving))
+            if app.wish is None:
+                return status
+            moves = app.timeline.moves
+            if status := (self._practise if app.wish == "practise" else self._play_on)(game, moves):
+                return status
 
-    store = Store(state_folder())
-    status, moves = _show_review(record, found, theme or store.profile.theme)
-    if moves is None:
+    def practice(self, practice: Practice, leaving: str = "quit") -> int:
+        from bitboard2048.tui.practice_app import PracticeApp
+
+        return self._show(PracticeApp(practice, self._theme, leaving))
+
+    def _practise(self, game: GradedGame, moves: int) -> int:
+        from bitboard2048.session.drills import from_review
+        from bitboard2048.session.practice import Practice
+
+        return self.practice(Practice(from_review(game, moves), as_seed(None)), _BACK)
+
+    def _play_on(self, game: GradedGame, moves: int) -> int:
+        store = self._store if self._keeps else None
+        session = PlaySession(Series(Game(game.record.rules)), self._hinter, store=store)
+        session.play_on_from(game.record, moves)
+        remark = f"Playing on from move {moves + 1:,}, in a copy. The original is as it was."
+        return self.play(session, remark, leaving=_BACK)
+
+    def _show(self, app: BoardApp) -> int:
+        status, self._theme = app.show(), app.colours.name
         return status
-    session = PlaySession(Series(Game(record.rules)), hinter, store=store)
-    return play_on_screen(session, store, theme, False, False, _branch(session, record, moves))
-
-
-def _branch(session: PlaySession, record: Record, moves: int) -> str:
-    session.play_on_from(record, moves)
-    return f"Playing on from move {moves + 1:,}, in a copy. The original is as it was."

@@ -280,6 +280,16 @@ def written_rows(board: Board) -> list[list[int | str]]:
     return [list(cells[start : start + cols]) for start in range(0, len(cells), cols)]
 
 
+def first_goal(rows: int, cols: int, base: int) -> int:
+    """The least tile that takes skill on a grid."""
+    return face_value(max(min(11, rows * cols - 2), 2), base)
+
+
+def next_goal(board: Board) -> int:
+    """The tile that is being played for: the next after the largest, or else the first goal."""
+    return max(board.max_tile * board.base, first_goal(*board._shape))
+
+
 def packs(board: Board) -> bool:
     """Whether `board.bits` exists."""
     return board._bits >= 0 or (board._shape == PACKED_SHAPE and max(board._cells) <= CAP)

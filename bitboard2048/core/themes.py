@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bitboard2048.core.board import LOCKED_EXPONENT
+
 
 @dataclass(frozen=True)
 class Theme:
@@ -53,6 +55,7 @@ def luminance(colour: str) -> float:
 def tile_colours(theme: Theme, exponent: int) -> tuple[str, str]:
     """A tile's fill, and the ink that stands out more on it."""
     fills = (theme.empty, *theme.tiles)
+    exponent = min(exponent, LOCKED_EXPONENT)
     fill = fills[exponent if exponent < len(fills) else exponent % 7 - 7]  # never a small tile's
     return fill, "#000000" if luminance(fill) > 0.18 else "#ffffff"
 
@@ -61,5 +64,7 @@ def label(exponent: int, base: int, room: int) -> str:
     """A tile's number, or if that is too long, `2^17` or just `^17`."""
     if not exponent:
         return ""
+    if exponent >= LOCKED_EXPONENT:
+        return "x"
     labels = (str(base**exponent) if exponent < 64 else "", f"{base}^{exponent}", f"^{exponent}")
     return next((label for label in labels if 0 < len(label) <= room), labels[-1])

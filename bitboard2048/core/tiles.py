@@ -1,7 +1,7 @@
 """Face values and exponents. The engines hold exponents; people and files use face values."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from operator import index
 from typing import Any
@@ -110,3 +110,8 @@ def _other_base(table: list[list[Any]]) -> str:
         if base >= 2 and all(exponent_of(value, base) for value in values):
             return f"; every tile fits base {base}, so try {{base:{base}}}"
     return ""
+
+
+def makes(goal: int, before: Sequence[int], after: Sequence[int]) -> bool:
+    """Whether a slide from some exponents to others merged a tile of the exponent `goal`."""
+    return sum(1 << e for e in after if e >= goal) > sum(1 << e for e in before if e >= goal)

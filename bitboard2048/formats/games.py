@@ -16,6 +16,7 @@ MAX_BYTES = save.MAX_BYTES
 class Found(NamedTuple):
     record: Record
     kind: str  # as `kind_of_game` tells it
+    helped: bool = False
 
 
 def kind_of_game(text: str) -> str | None:
@@ -45,11 +46,13 @@ def find_game(content: bytes) -> Found:
     if kind == "shared game":
         return Found(android.parse_shared_game(text), kind)
     if kind == "save":
-        record = record_of(save.parse_save(text.encode()).timeline)
+        saved = save.parse_save(text.encode())
+        record, helped = record_of(saved.timeline), "assisted" in saved.flags
     else:
-        record = Record.parse(text.strip().strip('"') if text.lstrip()[0] == '"' else text)
+        quoted = text.lstrip()[0] == '"'
+        record, helped = Record.parse(text.strip().strip('"') if quoted else text), False
     verified(record)
-    return Found(record, kind)
+    return Found(record, kind, helped)
 
 
 def _first_replay(readings: list[str]) -> Record:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError, NewerVersionError
@@ -31,15 +32,22 @@ def best_score_key(rules: Rules) -> str:
     return key
 
 
-def parse_profile(content: bytes) -> Profile:
+def versioned_json(content: bytes, version: int) -> Any:
+    """The object in a file of the state folder. None if it has no version, or an unknown one."""
     try:
         stored = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise FormatError(f"it is not JSON: {error}") from None
     match stored:
-        case {"version": int(version)} if version > VERSION:
-            raise NewerVersionError("this profile needs a newer bitboard2048")
-        case {"version": 1, "theme": str(theme), "best": dict(best)} if all(
+        case {"version": int(found)} if found > version:
+            raise NewerVersionError("this file needs a newer bitboard2048")
+        case {"version": int(found)} if found == version:
+            return stored
+
+
+def parse_profile(content: bytes) -> Profile:
+    match versioned_json(content, VERSION):
+        case {"theme": str(theme), "best": dict(best)} if all(
             type(score) is int for score in best.values()
         ):
             return Profile(best, theme)

@@ -18,6 +18,7 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.timeline import MARK_EVERY, Mark, Step, Timeline, given_tile, put_step
 from bitboard2048.errors import Bitboard2048Error, FormatError
 from bitboard2048.formats.record import (
+    Record,
     header_text,
     numbered_lines,
     read_header,
@@ -44,6 +45,16 @@ class SavedGame:
     def begin(timeline: Timeline) -> "SavedGame":
         saved = SavedGame(timeline, set())
         saved._add(_header(timeline))
+        return saved
+
+    @staticmethod
+    def of(record: Record, moves: int | None = None, seed: int | None = None) -> "SavedGame":
+        """A copy of a game, or of its first `moves`. With another `seed`, other tiles follow."""
+        saved = SavedGame.begin(
+            Timeline(record.rules, record.seed if seed is None else seed, record.start)
+        )
+        for step in record.steps[:moves]:
+            saved.play(step.move, given_tile(step) if seed is None else step.spawn)
         return saved
 
     def play(self, move: Move, spawn: Spawn | None = None) -> bool:

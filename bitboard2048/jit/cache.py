@@ -21,7 +21,7 @@ from numba.core.serialize import dumps
 
 from bitboard2048._util.files import write_atomically
 
-_NEVER_COMPILED = {"_util", "cli", "formats", "session", "tui"}
+_NEVER_COMPILED = {"_util", "cli", "formats", "review", "session", "tui"}
 _SETTINGS = (  # those of `numba.config` that change the code, beyond the choice of CPU
     "BOUNDSCHECK",
     "DEBUGINFO_DEFAULT",

@@ -10,6 +10,6 @@ True
 """
 
 from bitboard2048.review.grading import review
-from bitboard2048.review.results import GradedTurn, Review
+from bitboard2048.review.results import GradedEndgame, GradedTurn, Review
 
-__all__ = ["GradedTurn", "Review", "review"]
+__all__ = ["GradedEndgame", "GradedTurn", "Review", "review"]

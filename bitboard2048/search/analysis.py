@@ -14,6 +14,7 @@ class Analysis:
 
     `unit` is `"points"`, `"survival"`, `"chance"`, or None for a bare heuristic. `depth` counts the
     player's own moves along the longest line searched, and `nodes` the afterstates looked at.
+    `chance` is that of making the tile `goal` with the agent's play. Both are None where unknown.
     """
 
     values: Mapping[Move, float]
@@ -21,6 +22,8 @@ class Analysis:
     depth: int
     nodes: int
     seconds: float
+    goal: int | None = None
+    chance: float | None = None
 
     def __post_init__(self) -> None:
         vars(self)["values"] = MappingProxyType(dict(self.values))
@@ -34,7 +37,8 @@ class Analysis:
         return hash((frozenset(self.values.items()), self.unit, self.depth, self.nodes))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Analysis, (dict(self.values), self.unit, self.depth, self.nodes, self.seconds)
+        rest = self.unit, self.depth, self.nodes, self.seconds, self.goal, self.chance
+        return Analysis, (dict(self.values), *rest)
 
 
 def behind(found: Analysis) -> dict[Move, float | None]:

@@ -119,6 +119,15 @@ class Unit(Enum):
         """How a move compares with a better one, in words to go before `than`."""
         return f"{self.value.amount(loss)} {'more risk' if self.is_risk else 'less'}"
 
+    def signed(self, change: float) -> str:
+        """A gain or a loss."""
+        return "+-"[change < 0] + self.value.amount(abs(change))
+
+    def danger(self, value: float, best: float) -> float:
+        """From 0 to 1: the chance of failing, or else the share of the `best` value lost."""
+        is_chance = self.is_risk or self is Unit.CHANCE
+        return 1 - value if is_chance else _share(min(max(best - value, 0), 1e308), best)
+
     def cost(self, loss: float, best: float, peak: float) -> float:
         """A loss as a share: of certainty, of the `best` value, or of the game's `peak` one."""
         return self.value.cost(loss, best, peak)

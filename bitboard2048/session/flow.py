@@ -48,4 +48,4 @@ class Flow:
         if choice is Choice.PLAY_ON:
             self._session.play_on()
         else:
-            self._session.start(self._session.timeline.rules)
+            self._session.restart()

@@ -8,27 +8,40 @@ from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import InvalidValueError
+from bitboard2048.formats.save import SavedGame
 from bitboard2048.session.hints import Hint, Hinter
 from bitboard2048.session.recorder import Recorder
+from bitboard2048.session.unsaved import Slot, UnsavedStore
 
 
 class Follower:
     """The game so far, and advice on it. A change that is refused changes nothing.
 
     A position that no one move leads to starts another game, which gets a record of its own.
+    Each is saved in the `store` as it goes.
     """
 
     def __init__(
-        self, rules_for: Callable[[Board], Rules], hinter: Hinter, recorder: Recorder
+        self,
+        rules_for: Callable[[Board], Rules],
+        hinter: Hinter,
+        recorder: Recorder,
+        store: UnsavedStore | None = None,
     ) -> None:
         self._rules_for, self._hinter, self._recorder = rules_for, hinter, recorder
-        self._past: list[tuple[Timeline, int]] = []  # after each change: the game, and its moves
+        self._store, self._slots = store or UnsavedStore(), list[Slot]()
+        self._past: list[tuple[Slot, int]] = []  # after each change: the game, and its moves
         self._hints: dict[Board, Hint] = {}
 
     @property
     def timeline(self) -> Timeline | None:
         """None until there is a position."""
-        return self._past[-1][0] if self._past else None
+        return self._past[-1][0].game.timeline if self._past else None
+
+    @property
+    def failure(self) -> str:
+        """Why the latest moves are not saved."""
+        return self._past[-1][0].failure if self._past else ""
 
     def hint(self, board: Board | None = None) -> Hint | None:
         """For the current position, or another `board`. None if no move is legal."""
@@ -45,9 +58,11 @@ class Follower:
             if (hint := self.hint()) is None:
                 raise InvalidValueError("the game is over")
             move = hint.move
-        if not game.play(move, spawn):
+        slot, _ = self._past[-1]
+        if not slot.game.play(move, spawn):
             raise InvalidValueError(f"nothing moves {MOVE_NAMES[move]}")
-        self._past.append((game, game.moves))
+        slot.flush()
+        self._past.append((slot, game.moves))
 
     def set_position(self, board: Board) -> None:
         game = self.timeline
@@ -56,18 +71,26 @@ class Follower:
         elif game and (step := self._step_to(board)):
             self.play(*step)
         else:
-            self._past.append((Timeline(self._rules_for(board), 0, board), 0))
+            saved = SavedGame.begin(Timeline(self._rules_for(board), 0, board))
+            saved.flag("assisted")
+            self._slots.append(self._store.new_slot(saved, resumes=False))
+            self._past.append((self._slots[-1], 0))
 
     def undo(self) -> None:
         if len(self._past) < 2:
             raise InvalidValueError("there is nothing to undo")
         self._past.pop()
-        game, moves = self._past[-1]
-        game.seek(moves)
+        slot, moves = self._past[-1]
+        if slot.game.timeline.moves > moves:
+            slot.game.undo()
+            slot.flush()
 
     def close(self) -> None:
-        for game in dict.fromkeys(game for game, _ in self._past):
-            self._recorder.write(game)
+        for slot in dict.fromkeys(slot for slot, _ in self._past):
+            self._recorder.write(slot.game.timeline)
+        for slot in self._slots:
+            slot.flush()
+            slot.close()
 
     def _game(self) -> Timeline:
         if self.timeline is None:

@@ -11,6 +11,7 @@ from bitboard2048.core.rules import Rules
 
 if TYPE_CHECKING:
     from bitboard2048.agents import Agent, Analysis
+    from bitboard2048.agents.names import AgentSpec
 
 
 class Hint(NamedTuple):
@@ -30,11 +31,18 @@ class Hinter:
         self._agent: Agent | None = None
         self._game: tuple[Rules, int] | None = None
 
+    def asked_for(self) -> AgentSpec | None:
+        """The agent, if the player chose one or any of its options."""
+        from bitboard2048.agents.names import advising_agent
+
+        given = self._name, self._depth, self._weights
+        return None if given == (None, None, None) else advising_agent(*given)
+
     def load(self) -> Agent:
         if self._agent is None:
-            from bitboard2048.agents.names import advising_agent
+            from bitboard2048.agents.names import AgentSpec
 
-            self._agent = advising_agent(self._name, self._depth, self._weights).build()
+            self._agent = (self.asked_for() or AgentSpec("expert", {})).build()
         return self._agent
 
     def hint(self, rules: Rules, seed: int, board: Board) -> Hint:

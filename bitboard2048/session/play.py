@@ -5,7 +5,7 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.core.timeline import Timeline, given_tile
+from bitboard2048.core.timeline import Timeline
 from bitboard2048.formats.record import Record
 from bitboard2048.formats.save import SavedGame
 from bitboard2048.session.hints import Hint, Hinter
@@ -30,6 +30,7 @@ class PlaySession:
     ) -> None:
         self.series, self.hinter = series, hinter or Hinter()
         self._recorder, self.store = recorder or Recorder(), store or UnsavedStore()
+        self.branched: tuple[Record, int] | None = None  # the game that this is a copy of, so far
         self.slot = resumed or self._slot_for(series.first)
         if resumed:
             resumed.bring_forward()
@@ -89,19 +90,27 @@ class PlaySession:
         """Begin a new game. The old one may be resumed, unless it is over or left `for_good`."""
         self.switch(self._slot_for(self.series.next_game(rules)), for_good)
 
-    def play_on_from(self, record: Record, moves: int) -> None:
+    def restart(self, for_good: bool = False) -> None:
+        """Begin anew under the same rules. A copy begins where it did, with other tiles."""
+        if self.branched:
+            self.play_on_from(*self.branched, self.series.next_game().seed, for_good)
+        else:
+            self.start(self.timeline.rules, for_good)
+
+    def play_on_from(
+        self, record: Record, moves: int, seed: int | None = None, for_good: bool = False
+    ) -> None:
         """Switch to an assisted copy of a game, as it stood after so many `moves`."""
-        saved = SavedGame.begin(Timeline(record.rules, record.seed, record.start))
+        saved = SavedGame.of(record, moves, seed)
         saved.flag("assisted")
-        for step in record.steps[:moves]:
-            saved.play(step.move, given_tile(step))
         if saved.timeline.won:
             saved.flag("continued")
-        self.switch(self.store.new_slot(saved))
+        self.switch(self.store.new_slot(saved), for_good)
+        self.branched = record, moves
 
     def switch(self, slot: Slot, for_good: bool = False) -> None:
         self.close(for_good or self.timeline.over or not self.timeline.steps)
-        self.slot = slot
+        self.slot, self.branched = slot, None
         slot.bring_forward()
 
     def close(self, for_good: bool = False) -> None:

@@ -5,8 +5,8 @@ A bad disk or a bad file adds to `messages`, and play goes on. Only `open` and `
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -45,6 +45,17 @@ def _locked(path: Path) -> BaseFileLock:
     except OSError:
         pass  # a read-only folder: the game can still be played
     return lock
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[None]:
+    """Keep other processes from a file, between reading it and writing it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    take(lock := _lock_for(path), 1)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class FileSlot(Slot):
@@ -89,13 +100,14 @@ class FileSlot(Slot):
             os.utime(self.path)
 
     def close(self, for_good: bool = False) -> None:
-        folder, leaving = self.path.parents[1], for_good and self.lock.is_locked
+        folder, shelved = self.path.parents[1], self.path.parent.name == history.CLOSED
+        leaving = (for_good or shelved) and self.lock.is_locked
         if leaving:
             with suppress(OSError):
-                if self.game.timeline.steps:
-                    self.path = _moved(self.path, folder / history.CLOSED)
-                else:
+                if not self.game.timeline.steps:
                     self.path.unlink()
+                elif not shelved:
+                    self.path = _moved(self.path, folder / history.CLOSED)
         if self._changed and not self.game.unwritten:
             history.note_game(folder, self.path, self.game)
         self.lock.release()
@@ -118,9 +130,9 @@ class Store(UnsavedStore):
         self._games, self._profile_path = folder / history.OPEN, folder / "profile.json"
         self.profile = self._read_profile() or Profile()
 
-    def new_slot(self, game: SavedGame) -> Slot:
+    def new_slot(self, game: SavedGame, resumes: bool = True) -> FileSlot:
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.save"
-        return FileSlot(self._games / name, game)
+        return FileSlot(self.folder / (history.OPEN if resumes else history.CLOSED) / name, game)
 
     def resume(self, rules: Rules | None) -> FileSlot | None:
         """The latest open game that no one is playing; with `rules`, the latest that has them."""
@@ -136,11 +148,14 @@ class Store(UnsavedStore):
         """A kept game, to play on. One from the history is an open game again."""
         try:
             if path.parent.name == history.CLOSED:
+                _locked(path).release()  # it may be one that is being followed
+                with suppress(OSError):
+                    path.with_suffix(".lock").unlink()
                 path = _moved(path, self._games)
         except OSError as error:
             raise InvalidValueError(f"cannot move {path}: {reason(error)}") from None
         lock = _locked(path)
-        loaded = self._read(path, save.MAX_BYTES, self._parse_save)
+        loaded = self.read(path, save.MAX_BYTES, self._parse_save)
         if loaded is None:
             lock.release()
             raise InvalidValueError("it cannot be read")
@@ -151,19 +166,23 @@ class Store(UnsavedStore):
     def entries(self) -> list[history.Entry]:
         """Every kept game, newest first. No file stays open."""
         return history.list_games(
-            self.folder, lambda path: self._read(path, save.MAX_BYTES, save.parse_save)
+            self.folder, lambda path: self.read(path, save.MAX_BYTES, save.parse_save)
         )
 
     def delete(self, path: Path) -> None:
         lock = _locked(path)
         try:
             path.unlink(missing_ok=True)
+            self.notes_path(path).unlink(missing_ok=True)
         except OSError as error:
             raise InvalidValueError(reason(error)) from None
         finally:
             lock.release()
         with suppress(OSError):
             Path(lock.lock_file).unlink()
+
+    def notes_path(self, game: Path) -> Path:
+        return self.folder / "reviews" / f"{game.stem}.json"
 
     def best(self, rules: Rules) -> int:
         return self.profile.best.get(best_score_key(rules), 0)
@@ -192,16 +211,13 @@ class Store(UnsavedStore):
         return save.parse_save(content, self._engine), save.whole_lines(content)
 
     def _read_profile(self) -> Profile | None:
-        return self._read(self._profile_path, profile_format.MAX_BYTES, parse_profile)
+        return self.read(self._profile_path, profile_format.MAX_BYTES, parse_profile)
 
     def _change_profile(self, change: Callable[[Profile], None]) -> None:
         """Change the file as it is now, since another game may have written to it."""
         change(self.profile)
         try:
-            self._profile_path.parent.mkdir(parents=True, exist_ok=True)
-            with ExitStack() as held:
-                take(lock := _lock_for(self._profile_path), 1)
-                held.callback(lock.release)
+            with changing(self._profile_path):
                 stored = self._read_profile()
                 if stored is None and self._profile_path.exists():
                     return  # it is one to leave alone
@@ -209,19 +225,19 @@ class Store(UnsavedStore):
                 change(self.profile)
                 write_atomically(self._profile_path, str(self.profile).encode())
         except OSError as error:
-            self._say(f"Best score and theme not saved: {reason(error)}.")
+            self.say(f"Best score and theme not saved: {reason(error)}.")
 
-    def _read(self, path: Path, limit: int, parse: Callable[[bytes], _T]) -> _T | None:
+    def read(self, path: Path, limit: int, parse: Callable[[bytes], _T]) -> _T | None:
         try:
             if path.stat().st_size <= limit:
                 return parse(path.read_bytes())
-            self._say(f"{path} is over the limit of {limit // 10**6} MB, and was left alone.")
+            self.say(f"{path} is over the limit of {limit // 10**6} MB, and was left alone.")
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
-            self._say(f"Cannot read {path}: {reason(error)}.")
+            self.say(f"Cannot read {path}: {reason(error)}.")
         except NewerVersionError:
-            self._say(f"A newer version of bitboard2048 wrote {path}; it was left alone.")
+            self.say(f"A newer version of bitboard2048 wrote {path}; it was left alone.")
         except FormatError as error:
             self._set_aside(path, error)
         return None
@@ -231,10 +247,10 @@ class Store(UnsavedStore):
         try:
             path.rename(aside)
         except OSError:
-            self._say(f"A damaged file was skipped: {path} ({error}).")
+            self.say(f"A damaged file was skipped: {path} ({error}).")
         else:
-            self._say(f"A damaged file was set aside as {aside} ({error}).")
+            self.say(f"A damaged file was set aside as {aside} ({error}).")
 
-    def _say(self, message: str) -> None:
+    def say(self, message: str) -> None:
         if message not in self.messages:
             self.messages.append(message)

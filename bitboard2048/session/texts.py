@@ -1,50 +1,27 @@
-"""Games, hints, histories and reviews in words, for both interfaces."""
+"""Hints and histories in words, for both interfaces."""
 
 from __future__ import annotations
 
 import time
-from collections import Counter
 from typing import TYPE_CHECKING
 
-from bitboard2048.core.board import Board, written_rows
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.core.rules import Rules
-from bitboard2048.formats.record import Record, verified
+from bitboard2048.core.texts import describe_rules, figure, odds, tile_text
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.analysis import Analysis, behind
 from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
-    from bitboard2048.review import GradedTurn, Review
     from bitboard2048.session.history import Entry, Statistics
 
-
-def figure(number: int) -> str:
-    digits = str(number)
-    return f"{number:,}" if len(digits) < 16 else f"{digits[0]}.{digits[1:4]}e{len(digits) - 1}"
-
-
-def tile_text(tile: int) -> str:
-    return str(tile) if tile < 10**15 else figure(tile)
-
-
-def board_lines(board: Board) -> list[str]:
-    """The board with its columns in line."""
-    rows = written_rows(board)
-    width = max(len(str(tile)) for row in rows for tile in row)
-    return [" ".join(f"{tile or '-':>{width}}" for tile in row) for row in rows]
-
-
-def describe_rules(rules: Rules) -> str:
-    base = "" if rules.base == 2 else f" base {rules.base}"
-    return f"{rules.rows}x{rules.cols}{base} to {tile_text(rules.target)}"
+_NO_RISK = 0.000005  # any less is printed as 0
 
 
 def describe_entry(entry: Entry) -> str:
     played = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.played))
     state = "helped" if entry.assisted else "over" if entry.over else "open"
     return (
-        f"{played} {describe_rules(entry.rules):<11} {figure(entry.score):>9}"
+        f"{played} {describe_rules(entry.rules, entry.max_tile):<11} {figure(entry.score):>9}"
         f"  tile {tile_text(entry.max_tile):<5} {entry.moves:>6,} moves {state}"
     )
 
@@ -62,53 +39,21 @@ def describe_statistics(found: Statistics) -> list[str]:
     ]
 
 
+def outlook(found: Analysis | None) -> str:
+    """What a player wants to know first, if the values themselves do not tell it."""
+    if found is None or not found.values or not Unit.of(found.unit).is_risk:
+        return ""
+    safe = "Every move is safe." * (1 - min(found.values.values()) < _NO_RISK)
+    if found.goal is None or found.chance is None:
+        return safe
+    return f"Chance of making {tile_text(found.goal)}: {odds(found.chance)}. {safe}".strip()
+
+
 def value_lines(found: Analysis | None) -> list[str]:
-    """What to add to a hint: the moves from best to worst, and what the figures mean."""
+    """What to add to a hint: the outlook, the moves from best to worst, and what figures mean."""
     if found is None or found.unit is None:
         return []
     unit, values, losses = Unit.of(found.unit), found.values, behind(found)
     order = sorted(values, key=lambda move: -values[move])
     moves = (f"{MOVE_NAMES[move]} {unit.brief(values[move], losses[move])}" for move in order)
-    return [", ".join(moves), unit.meaning(found.depth)]
-
-
-def describe_turn(turn: GradedTurn, unit: str | None) -> str:
-    played = f"Move {turn.number:,}: {MOVE_NAMES[turn.played]}"
-    if turn.grade == "best":
-        return f"{played} was best."
-    grade = {"good": "good", "inaccuracy": "an inaccuracy"}.get(turn.grade, f"a {turn.grade}")
-    shortfall = Unit.of(unit).shortfall(turn.loss)
-    return f"{played} was {grade}: {shortfall} than {MOVE_NAMES[turn.best]}."
-
-
-def describe_ending(found: Review) -> str:
-    if found.fatal:
-        return f"The end came from the {found.fatal.grade} at move {found.fatal.number:,}."
-    if found.ending:
-        return "The end was bad luck: no mistake led straight to it."
-    in_part = found.partial or not found._whole
-    return "Only part of the game was reviewed." if in_part else "The game is not over."
-
-
-def grade_counts(found: Review) -> str:
-    counts = Counter(turn.grade for turn in found.turns)
-    names = {"inaccuracy": "inaccuracies", "mistake": "mistakes", "blunder": "blunders"}
-    return ", ".join(
-        f"{counts[grade]:,} {grade if counts[grade] == 1 else names.get(grade, grade)}"
-        for grade in ("best", "good", *names)
-    )
-
-
-def review_report(found: Review, record: Record) -> str:
-    lines = [
-        f"{describe_rules(record.rules)}: score {figure(found.score)} in {found.moves:,} moves"
-        + " (PARTIAL)" * found.partial,
-        f"Accuracy {found.accuracy:.1f}: {grade_counts(found)}",
-    ]
-    timeline = verified(record)
-    for turn in sorted({*found.key_moments, *filter(None, [found.fatal])}):
-        timeline.seek(turn.number - 1)
-        lines += ["", describe_turn(turn, found.unit)]
-        lines += [f"    {line}" for line in board_lines(timeline.board)]
-    closing = describe_ending(found), Unit.of(found.unit).footnote
-    return "\n".join([*lines, "", *filter(None, closing)])
+    return [*filter(None, [outlook(found)]), ", ".join(moves), unit.meaning(found.depth)]

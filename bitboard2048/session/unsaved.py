@@ -23,7 +23,8 @@ class Slot:
 
 
 class UnsavedStore:
-    def new_slot(self, game: SavedGame) -> Slot:
+    def new_slot(self, game: SavedGame, resumes: bool = True) -> Slot:
+        """Unless it `resumes` at the next start, it goes straight to the history."""
         return Slot(game)
 
     def best(self, rules: Rules) -> int:

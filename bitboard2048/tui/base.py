@@ -8,11 +8,18 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
+from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.themes import NO_COLOUR, THEMES
+from bitboard2048.formats.record import Record
 from bitboard2048.tui.view import Scene, SceneView
 
 INTERRUPTED = 130
 ARROWS = "←→↑↓"  # by move
+MOVE_KEYS = {
+    key: move
+    for keys in (MOVE_NAMES, "adws", "hlkj", "0123")
+    for key, move in zip(keys, MOVES, strict=True)
+}
 
 _SPEEDS = (1, 2, 5, 10, 20, 50, 200, 1000)  # moves a second
 _PANS = {"shift+left": (0, -4), "shift+right": (0, 4), "shift+up": (-4, 0), "shift+down": (4, 0)}
@@ -33,6 +40,7 @@ class BoardApp(App[None]):
         super().__init__(ansi_color=plain)
         self.colours = NO_COLOUR if plain else THEMES.get(theme, THEMES["dark"])
         self.speed = 5
+        self.to_review: Record | None = None  # set if the player left for a review
         self._view: SceneView | None = None
 
     def scene(self) -> Scene:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
-from bitboard2048.core.board import Board
+from bitboard2048.core.board import LOCKED_EXPONENT, Board
 from bitboard2048.core.themes import Theme, label, tile_colours
 
 Line = list[Segment]
@@ -43,7 +43,7 @@ def _tile_style(theme: Theme, exponent: int) -> Style:
 
 
 def plan(board: Board, room_x: int, room_y: int) -> Plan:
-    rows, cols, top = board.rows, board.cols, max(*board.exponents, 1)
+    rows, cols, top = board.rows, board.cols, max(*board.exponents, 1) % LOCKED_EXPONENT
     # One more than the label, for the mark of a new or merged tile.
     least = len(str(top)) + 2
     wanted = max(len(label(exponent, board.base, 24)) for exponent in set(board.exponents)) + 1
@@ -71,8 +71,12 @@ def draw_board(
     corner: tuple[int, int],
     alert: bool,
     cursor: int | None = None,
+    notes: dict[int, str] | None = None,
 ) -> list[Line]:
-    """The cells in view from `corner`, in a frame that lights up on `alert`."""
+    """The cells in view from `corner`, in a frame that lights up on `alert`.
+
+    `notes` are dangers, for empty cells.
+    """
     if theme.tiles:
         frame = style(theme.text, theme.accent if alert else theme.frame)
         bar, cross, dash = "   "
@@ -91,6 +95,10 @@ def draw_board(
             mark = "" if marks is None else marks.get(cell, " ")
             texts = _tile_texts(exponents[cell], board.base, mark, layout)
             look = _tile_style(theme, exponents[cell])
+            if notes and (note := notes.get(cell)):
+                texts[layout.height // 2] = note[: layout.width].center(layout.width)
+                grave = not all(part.isdecimal() and int(part) < 50 for part in note.split("/"))
+                look = style(theme.accent if grave else theme.text, theme.empty, grave)
             if cell == cursor:
                 look = style(theme.accent, theme.page, bold=True, reverse=True)
                 texts = [

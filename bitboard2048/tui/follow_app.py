@@ -4,10 +4,12 @@ from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.game import Spawn
 from bitboard2048.core.list_engine import place
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.texts import figure
 from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.formats.record import record_of
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hint
-from bitboard2048.session.texts import figure, value_lines
+from bitboard2048.session.texts import value_lines
 from bitboard2048.tui.base import ARROWS, BoardApp
 from bitboard2048.tui.view import Panel, Scene, marks_of
 
@@ -27,12 +29,12 @@ _EDITING_KEYS = [
 
 
 class FollowApp(BoardApp):
-    def __init__(self, follower: Follower, empty: Board, theme: str = "") -> None:
+    def __init__(self, follower: Follower, empty: Board, theme: str = "", remark: str = "") -> None:
         super().__init__(theme)
         self._follower, self._empty = follower, empty
         self._edited = None if follower.timeline else empty
         self._other_move: Move | None = None  # played in place of the advice
-        self._cursor, self._typed, self._remark = 0, "", ""
+        self._cursor, self._typed, self._remark = 0, "", remark
         self._take_stock()
 
     @property
@@ -70,10 +72,12 @@ class FollowApp(BoardApp):
             ("wasd", "I played another move"),
             ("u", "undo"),
             ("e", "edit"),
+            ("v", "review"),
             ("q", "quit"),
         ]
         figures = [("Score", figure(game.score)), ("Moves", figure(game.moves))]
-        return Scene(board, {}, figures, keys, advice, bool(self._remark), panels=panels)
+        status = [*filter(None, [self._follower.failure])]
+        return Scene(board, {}, figures, keys, advice, bool(self._remark), status, panels=panels)
 
     def press(self, key: str) -> None:
         typed, self._typed, self._remark = self._typed, "", ""
@@ -131,6 +135,11 @@ class FollowApp(BoardApp):
             self._follower.undo()
         elif key == "e":
             self._edited, self._other_move = board, None
+        elif key == "v" and (game := self._follower.timeline) and game.moves:
+            self.to_review = record_of(game)
+            self.exit()
+        elif key == "v":
+            self._remark = "There is no move to review yet."
 
     def _move_cursor(self, down: int, across: int) -> None:
         """To the nearest cell that lies that way. A new tile can go only in an empty one."""

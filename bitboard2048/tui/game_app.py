@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
+from bitboard2048.core.texts import describe_rules, figure
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.record import Record, record_of
@@ -13,17 +14,12 @@ from bitboard2048.session.flow import Choice, Flow
 from bitboard2048.session.hint_process import HintProcess
 from bitboard2048.session.play import PlaySession
 from bitboard2048.session.store import Store
-from bitboard2048.session.texts import describe_rules, figure, value_lines
+from bitboard2048.session.texts import value_lines
 from bitboard2048.session.unsaved import Slot
-from bitboard2048.tui.base import ARROWS, BoardApp
+from bitboard2048.tui.base import ARROWS, MOVE_KEYS, BoardApp
 from bitboard2048.tui.board_art import MERGED, NEW
 from bitboard2048.tui.view import Scene, marks_of
 
-_MOVE_KEYS = {
-    key: move
-    for keys in (MOVE_NAMES, "adws", "hlkj", "0123")
-    for key, move in zip(keys, MOVES, strict=True)
-}
 _KEYS = [
     ("←↑↓→ wasd hjkl", "move"),
     ("q", "quit"),
@@ -51,11 +47,12 @@ class GameApp(BoardApp):
         keep_playing: bool = False,
         again: bool = False,
         remark: str = "",
+        leaving: str = "quit",
     ) -> None:
         super().__init__(theme or store.profile.theme)
         self.session, self.store = session, store
         self.autoplay = False
-        self.to_review: Record | None = None  # set if the player left for a review
+        self._keys = [(key, leaving if key == "q" else action) for key, action in _KEYS]
         self._hints = HintProcess(session.hinter)
         self._flow = Flow(session, keep_playing, again)
         self._message = remark or "Your saved game is resumed." * bool(session.timeline.steps)
@@ -71,7 +68,8 @@ class GameApp(BoardApp):
             ("Moves", figure(timeline.moves)),
             ("Seed", str(timeline.seed)),
         ]
-        status = [describe_rules(timeline.rules), f"{NEW} new  {MERGED} merged"]
+        rules = describe_rules(timeline.rules, timeline.board.max_tile)
+        status = [rules, f"{NEW} new  {MERGED} merged"]
         if self.autoplay:
             status.append("autoplay waits" if self._stopped else f"autoplay {self.speed}/s")
         elif session.assisted:
@@ -81,7 +79,9 @@ class GameApp(BoardApp):
         message = " ".join(filter(None, [question or self._message, *trouble]))
         urgent = bool(question or any(trouble))
         marks = marks_of(timeline)
-        return Scene(timeline.board, marks, figures, _KEYS, message, urgent, status, self._nudge)
+        return Scene(
+            timeline.board, marks, figures, self._keys, message, urgent, status, self._nudge
+        )
 
     def _question(self) -> str:
         if self._confirming:
@@ -94,6 +94,9 @@ class GameApp(BoardApp):
         return ""
 
     def on_mount(self) -> None:
+        timeline = self.session.timeline
+        if self._flow.won and timeline.marks[0].board.max_tile >= timeline.rules.target:
+            self._flow.take(Choice.PLAY_ON)  # a tile that was given is no win
         self._after_change(self._message)
         self.redraw()
 
@@ -122,10 +125,10 @@ class GameApp(BoardApp):
         if self._confirming:
             self._confirming = False
             if key == "y":
-                self._start(self.session.timeline.rules, for_good=True)
-        elif key in _MOVE_KEYS:
+                self._restart()
+        elif key in MOVE_KEYS:
             self.autoplay = False  # the player takes over
-            self._play(_MOVE_KEYS[key])
+            self._play(MOVE_KEYS[key])
         elif key in actions:
             actions[key]()
 
@@ -167,11 +170,10 @@ class GameApp(BoardApp):
         self._after_change()
         self._think()
 
-    def _start(self, rules: Rules | None, for_good: bool = False) -> None:
-        if rules is not None:
-            self.session.start(rules, for_good)
-            self._after_change()
-            self._think()
+    def _restart(self) -> None:
+        self.session.restart(for_good=True)
+        self._after_change()
+        self._think()
 
     def _undo_or_redo(self, step: Callable[[], bool], name: str) -> None:
         self.autoplay = False
@@ -186,8 +188,9 @@ class GameApp(BoardApp):
 
     def _ask_restart(self) -> None:
         self.autoplay = False
-        if self.session.timeline.over or not self.session.timeline.steps:
-            self._start(self.session.timeline.rules, for_good=True)
+        timeline, branched = self.session.timeline, self.session.branched
+        if timeline.over or len(timeline.steps) == (branched[1] if branched else 0):
+            self._restart()
         else:
             self._confirming = True
 
@@ -195,7 +198,9 @@ class GameApp(BoardApp):
         from bitboard2048.tui.dialogs import NewGameDialog  # their widgets would slow the start
 
         def chosen(rules: Rules | None) -> None:
-            self._start(rules)
+            if rules is not None:
+                self.session.start(rules)
+                self._after_change()
             self.redraw()
 
         self.autoplay = False

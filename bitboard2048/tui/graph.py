@@ -1,6 +1,5 @@
 """A review as a graph in text: a bar for each stretch of moves, and a mark for its errors."""
 
-import math
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,7 +8,7 @@ from rich.segment import Segment
 from bitboard2048.core.themes import Theme
 from bitboard2048.review import Review
 from bitboard2048.review.results import GRADES
-from bitboard2048.search.units import Unit
+from bitboard2048.review.texts import curve
 from bitboard2048.tui.board_art import Line, style
 
 HEIGHT = 4
@@ -21,14 +20,7 @@ _MARGIN = 6
 
 class Graph:
     def __init__(self, found: Review) -> None:
-        after = [turn.value - turn.loss for turn in found.turns]
-        if Unit.of(found.unit).is_risk:  # each line of text is a factor of ten
-            self._heights = [1 + math.log10(max(1 - value, 1e-9)) / HEIGHT for value in after]
-            self._labels = ["100%", "10%", "1%", "0.1%"]
-        else:
-            low, high = min(after, default=0), max(after, default=0)
-            self._heights = [(value - low) / (high - low or 1) for value in after]
-            self._labels = ["high", "", "", "low"]
+        self._heights, self._labels = curve(found)
         self._grades = [GRADES.index(turn.grade) for turn in found.turns]
         self._columns = lru_cache(1)(self._measure)
 

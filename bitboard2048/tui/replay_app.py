@@ -3,8 +3,8 @@
 import time
 
 from bitboard2048.core.moves import MOVE_NAMES
+from bitboard2048.core.texts import describe_rules, figure
 from bitboard2048.core.timeline import Timeline
-from bitboard2048.session.texts import describe_rules, figure
 from bitboard2048.tui.base import BoardApp
 from bitboard2048.tui.view import Scene, marks_of
 
@@ -36,7 +36,10 @@ class ReplayApp(BoardApp):
             ("Seed", str(timeline.seed)),
         ]
         state = ("paused", "playing", "playing backwards")[self._direction]
-        status = [describe_rules(timeline.rules), f"{state}, {self.speed}/s"]
+        status = [
+            describe_rules(timeline.rules, timeline.board.max_tile),
+            f"{state}, {self.speed}/s",
+        ]
         message = MOVE_NAMES[timeline.steps[timeline.moves - 1].move] if timeline.moves else "start"
         message += ": game over" * timeline.over
         return Scene(timeline.board, marks_of(timeline), figures, _KEYS, message, status=status)

@@ -29,6 +29,7 @@ class Panel(NamedTuple):
     board: Board
     marks: dict[int, str] | None = None  # None leaves their room to the numbers
     cursor: int | None = None
+    notes: dict[int, str] | None = None
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Scene:
     panels: list[Panel] = field(default_factory=list)  # drawn in place of `board`
     graph: Callable[[int, Theme], list[Line]] | None = None  # given the width
     note: str = ""  # a faint line under the graph
+    footer: str = ""  # and one under the message
+    message_lines: int = 1  # kept for it, so that the board stays still
 
 
 def marks_of(timeline: Timeline) -> dict[int, str]:
@@ -131,6 +134,8 @@ class SceneView(Widget):
             for line in textwrap.wrap(part, max(width - 2, 1), max_lines=4, placeholder="…")
         ][:5]
         message = [[Segment(f" {text} ", banner)] for text in wrapped] or [[]]
+        message += [[]] * (scene.message_lines - len(message))
+        message += [[Segment(printable(scene.footer)[:width], faint)]] * bool(scene.footer)
 
         # Short of room, the board comes first, then the message and the score.
         needed = min(scene.board.rows, 4) + len(message)
@@ -174,8 +179,8 @@ class SceneView(Widget):
     def _side_by_side(self, layout: Plan, titles: int) -> list[Line]:
         theme, columns = self._colours, []
         page, strong = style(theme.text, theme.page), style(theme.text, theme.page, True)
-        for title, board, marks, cursor in self._scene.panels:
-            drawn = draw_board(board, marks, theme, layout, self._corner, False, cursor)
+        for title, board, marks, cursor, notes in self._scene.panels:
+            drawn = draw_board(board, marks, theme, layout, self._corner, False, cursor, notes)
             width, texts = _length(drawn[0]), [*title.split("\n"), ""][:titles]
             columns.append(
                 [[Segment(text[:width].center(width), strong)] for text in texts] + drawn

@@ -1,16 +1,20 @@
 import json
 import random
+import re
 from functools import cache
 
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
-from bitboard2048.agents import ExpertAgent
+from bitboard2048.agents import ExactAgent, ExpertAgent
+from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.review import GradedTurn, Review, review
+from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.results import grade_of
 from tests.support import DATA, played, run
 
+ROWS = "x x x x / x x x x / - - - o / - - - -"
 CRAMPED = "1024 512 256 128 / 8 16 32 64 / 16 4 2 2 / 4 32 8 -"
 
 
@@ -25,7 +29,7 @@ def expert_game():
 def test_good_play_has_no_blunders_and_random_play_ends_by_mistake():
     good, bad = review(expert_game()), review(played(moves=999))
     assert (good.moves, good.score, good.unit) == (1500, expert_game().score, "survival")
-    assert good.accuracy > 97 and bad.accuracy < 85 and good.ending is None
+    assert good.accuracy > 93 and bad.accuracy < 25 and good.ending is None
     assert {turn.grade for turn in good.turns} <= {"best", "good", "inaccuracy"}
     assert bad.ending == "mistake" and bad.fatal.grade in ("mistake", "blunder")
     for turn in (*good.turns, *bad.turns):
@@ -63,10 +67,107 @@ def test_grades_accuracy_and_the_ending_follow_from_the_losses():
     )
     found = Review(turns, 0, "survival", over=True, partial=False)
     assert [turn.grade[:3] for turn in turns] == ["blu", "bes", "goo", "ina", "mis", "bes"]
-    assert found.accuracy == pytest.approx(100 * (2 + 0.5**0.2 + 0.5 + 0.5**4) / 6)
-    assert [turn.number for turn in found.key_moments] == [1, 4, 5]
+    mean = 100 * (2 + 0.5**0.2 + 0.5 + 0.5**4) / 6
+    assert found.accuracy == pytest.approx(mean / (1 + sum(losses) / 6 / 0.002))
     assert found.fatal.number == 5  # the game had recovered from the blunder
     assert Review(turns[:4], 0, "survival", True, False).ending == "bad luck"
+
+
+def test_a_cost_has_the_grade_of_the_figure_that_is_printed():
+    assert [grade_of(cost) for cost in (0.09996, 0.0994, 0.01996, 0.00496, 0.00494)] == [
+        *("blunder", "mistake", "mistake", "inaccuracy", "good")
+    ]
+
+
+def test_every_mistake_is_listed_and_a_repeated_idea_is_one_moment():
+    errors = dict.fromkeys(range(1, 7), 0.03) | {3: 0.05} | dict.fromkeys(range(20, 90, 10), 0.2)
+    turns = tuple(
+        GradedTurn(at, Move.UP, Move.LEFT, loss := errors.get(at, 0), grade_of(loss), 0.9)
+        for at in range(1, 100)
+    )
+    found = Review(turns, 0, "survival", over=False, partial=False)
+    assert [turn.number for turn in found.mistakes] == sorted(errors)
+    assert [turn.number for turn in found.key_moments] == [3, *range(20, 90, 10)]
+
+
+def test_small_grids_are_judged_exactly_and_perfect_play_is_never_marked():
+    for seed in range(5):
+        game = evaluate("exact", Rules(2, 4), games=1, seed=seed).game("best")
+        found = review(game)
+        assert (found.judge, found.accuracy, found.mistakes) == ("exact", 100, ())
+
+
+def test_expert_does_not_punish_putting_off_a_merge():
+    values = ExpertAgent().values(Board.parse("32 32 2 / 128 64 2 / 512 256 2"))
+    assert list(values.values()) == pytest.approx([4326] * 4, rel=0.04)
+
+
+def test_cost_and_luck_lead_from_the_value_at_the_start_to_the_result():
+    game = played(Rules(2, 3), seed=3, moves=999)
+    found = review(game)
+    change = sum(each.luck - each.cost for each in found.endgames)
+    assert found.turns[0].value + change == pytest.approx(game.score)
+    assert [(each.goal, each.made) for each in found.endgames] == [(16, True), (32, False)]
+    assert [each.first for each in found.endgames] == [1, found.endgames[0].last + 1]
+    for goal in (16, 64):
+        [only] = review(game, goal=goal).endgames
+        assert only.chance - only.cost + only.luck == pytest.approx(goal == 16)
+        assert only.made == (goal == 16)
+
+
+def test_endgames_follow_the_large_tiles_and_luck_is_the_tile_beside_the_others():
+    game = expert_game()
+    found, first_2048 = review(game), next(n for n in range(1500) if game.turn(n).gain >= 2048) + 1
+    assert [each[:4] for each in found.endgames] == [
+        (2048, 1, first_2048, True),
+        (4096, first_2048 + 1, 1500, False),
+    ]
+    assert found.endgames[0].chance > 0.99
+    game = Game(seed=1, board=Board.parse(CRAMPED))
+    game.play(Move.LEFT)
+    spawns, agent = game.start.slide(Move.LEFT)[0].spawns(), ExpertAgent(1)
+    best = {board: max(agent.values(board).values(), default=0) for board, _ in spawns}
+    luck = best[game.board] - sum(chance * best[board] for board, chance in spawns)
+    assert review(game).to_dict()["turns"][0]["luck"] == pytest.approx(luck, abs=1e-6) != 0
+
+
+def test_a_named_formation_grades_its_endgame_and_expert_the_rest():
+    start, seen = Board.parse("16k 8k 4k 2k / 128 256 512 1k / 2 2 2 4 / - - 2 2"), set()
+    for seed in range(12):
+        game = evaluate(ExactAgent(64, ROWS), games=1, seed=seed, board=start, max_moves=40)
+        found = review(game.game("best"), formation=ROWS, goal=64)
+        first = found.endgames[0]
+        assert (first.goal, first.first, first.cost, found.unit) == (64, 1, 0, "chance")
+        assert first.chance == pytest.approx(0.982910, abs=2e-5)
+        assert first.chance + first.luck == pytest.approx(first.made, abs=1e-6)
+        seen |= {turn["unit"] for turn in found.to_dict()["turns"]}
+    assert seen == {"chance", "survival"} and found.judge.endswith("to 64, and elsewhere expert")
+    with pytest.warns(UserWarning, match="no position of this game is in"):
+        assert review(played(), formation=ROWS, goal=64).unit == "survival"
+    with pytest.raises(ValueError, match="needs a formation"):
+        review(played(), goal=4096)
+
+
+def test_each_reason_is_true():
+    said = set()
+    for seed in range(12):
+        game = GradedGame(Record.from_game(played(Rules(2, 4), seed, 999)))
+        for turn in game.review.mistakes:
+            played_side, best, sentence, _ = game.reason(turn)
+            assert best.board == game.boards[turn.number - 1].slide(turn.best)[0]
+            spawns = played_side.board.spawns()
+            dead = [not board.legal_moves() for board, _ in spawns]
+            assert [danger is None for danger in played_side.dangers.values()] == dead
+            if match := re.search(r"a (\d) at the (\w+) (\w+) leaves no move", sentence):
+                rows = played_side.board.to_rows()
+                rows[-(match[2] == "bottom")][-(match[3] == "right")] = int(match[1])
+                assert not Board.from_rows(rows).legal_moves()
+                said.add("dead")
+            if "any new tile leaves no move" in sentence:
+                assert all(dead)
+            if match := re.search(r"makes a (\d+), and", sentence):
+                assert game.boards[turn.number - 1].slide(turn.best)[1] >= int(match[1])
+    assert "dead" in said
 
 
 def test_losing_the_last_few_points_is_no_blunder():
@@ -74,7 +175,7 @@ def test_losing_the_last_few_points_is_no_blunder():
     for seed in range(20):
         turns = review(played(Rules(2, 3), seed, 999), "exact").turns
         for turn in turns:
-            assert (turn.grade == "blunder") == (turn.loss >= 0.1 * max(t.value for t in turns))
+            assert (turn.grade == "blunder") == (turn.loss >= 0.0995 * max(t.value for t in turns))
             spared += turn.loss > 0.1 * turn.value and turn.grade != "blunder"
     assert spared
 
@@ -94,7 +195,7 @@ def test_another_agent_grades_in_its_own_unit():
 
 def test_other_rules_and_no_moves():
     assert review(played(Rules(base=3, big_spawn=0.5), moves=20)).unit == "survival"
-    assert review(DATA / "made-up-3x3.vrs").moves == 40
+    assert review(DATA / "made-up-3x3.vrs", "expert").moves == 40
     assert (review(Game()).accuracy, review(Game()).to_dict()["turns"]) == (100, [])
 
 

@@ -12,7 +12,7 @@ from bitboard2048.agents import ExactAgent, make_agent
 from bitboard2048.core.merge_rule import slide
 from bitboard2048.evaluation import evaluate
 from bitboard2048.review import review
-from bitboard2048.session.texts import describe_ending
+from bitboard2048.review.texts import describe_ending
 from bitboard2048.solver import Formation, solve
 from bitboard2048.solver.endgames.endgame import Endgame
 from bitboard2048.solver.endgames.formation import NAMES

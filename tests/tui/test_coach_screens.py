@@ -1,43 +1,89 @@
+from functools import cache
+
 from bitboard2048 import Board, Game, Move, Rules
-from bitboard2048.formats.record import Record, verified
-from bitboard2048.review import GradedTurn, Review
+from bitboard2048.formats.record import Record
+from bitboard2048.review.grading import GradedGame
+from bitboard2048.session.drills import from_review
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hinter
+from bitboard2048.session.practice import Practice
 from bitboard2048.session.recorder import Recorder
 from bitboard2048.tui.follow_app import FollowApp
+from bitboard2048.tui.practice_app import PracticeApp
 from bitboard2048.tui.review_app import ReviewApp
 from tests.support import played
 from tests.tui.test_pilot import game_app, piloted, screen
 
 
-def review_app(rules=None):
-    game, errors = played(rules, moves=40), {10: (0.03, "mistake"), 30: (0.4, "blunder")}
-    turns = [
-        GradedTurn(at, move, move, *errors.get(at, (0, "best")), 0.9)
-        for at, move in enumerate((game.turn(index).move for index in range(40)), 1)
-    ]
-    found = Review(tuple(turns), game.score, "survival", False, False)
-    return ReviewApp(verified(Record.from_game(game)), found)
+@cache
+def graded(rules):
+    return GradedGame(Record.from_game(played(rules, seed=20, moves=999 if rules.rows < 9 else 9)))
 
 
 @piloted
-async def test_the_review_opens_at_the_worst_move_and_jumps():
-    app = review_app()
+async def test_the_review_opens_at_the_worst_move_says_why_and_jumps():
+    app = ReviewApp(graded(Rules(2, 4)))
+    *_, before, last = (found := app.game.review).mistakes
+    worst = found.fatal or max(found.mistakes, key=lambda turn: turn.loss)
     async with app.run_test() as pilot:
-        assert all(text in screen(app) for text in ("Move 30: ", "40.0% more risk", "Best", "100%"))
+        assert f"Move {worst.number}: " in screen(app) and "Judged by exact" in screen(app)
+        await pilot.press("end", "p")
+        reason = app.game.reason(last)
+        shown = (f"a {last.grade}", reason.sentence, "In each gap", *reason.played.notes().values())
+        assert all(text in screen(app) for text in shown)
+        await pilot.press("down", "down", "down", "up")
+        assert "Best line, 2 of" in screen(app)
         await pilot.press("n")
         assert "no later mistake" in screen(app)
         await pilot.press("p")
-        assert "Move 10: " in screen(app) and "a mistake" in screen(app)
-        await pilot.press(*"279", "backspace", "enter")
-        assert app.timeline.board == played(moves=26).board
-        await pilot.press(*"999", "enter", "left", "c")
-    assert app.play_from == 39
+        assert f"Move {before.number}: " in screen(app)
+        await pilot.press(*"179", "backspace", "enter")
+        assert app.timeline.board == played(Rules(2, 4), 20, 16).board
+        await pilot.press(*"999", "enter", "c")
+        assert "no move to make" in screen(app)
+        await pilot.press("left", "r")
+    assert (app.wish, app.timeline.moves) == ("practise", found.moves - 1)
+
+
+@piloted
+async def test_practice_grades_a_move_and_shows_the_best_on_request():
+    game = graded(Rules(2, 4))
+    turn = game.review.key_moments[0]
+    app = PracticeApp(Practice(from_review(game, turn.number - 1), seed=1))
+    async with app.run_test() as pilot:
+        await pilot.press(turn.played.name.lower())
+        assert f": {turn.grade}" in screen(app) and "Missed" in screen(app)
+        assert "Best" not in screen(app)
+        await pilot.press("?")
+        assert f"Best {turn.best.name.lower()}" in screen(app) and "points less" in screen(app)
+        await pilot.press("r", turn.best.name.lower())
+        assert "Tries 2   Found 1" in screen(app)
+        await pilot.press("n")
+        assert f"Move {game.review.key_moments[1].number} of your game" in screen(app)
+
+
+@piloted
+async def test_a_copy_restarts_where_it_began(home):
+    app, record = game_app(home), Record.from_game(played())
+    app.session.play_on_from(record, 30)
+    async with app.run_test() as pilot:
+        await pilot.press("left", "up", "right", "r", "y")
+        assert app.session.timeline.board == played(moves=30).board
+        assert app.session.timeline.seed != record.seed
+
+
+@piloted
+async def test_a_start_that_has_the_target_is_no_win(home):
+    app = game_app(home, Game(board=Board.parse("16k 2 - - / - - - - / - - - - / - - - -")))
+    async with app.run_test() as pilot:
+        assert "Congratulations" not in screen(app) and "to 2048" not in screen(app)
+        await pilot.press("down")
+        assert app.session.timeline.moves == 1
 
 
 @piloted
 async def test_the_review_survives_any_size():
-    app = review_app(Rules(9, 9))
+    app = ReviewApp(graded(Rules(9, 9)))
     async with app.run_test() as pilot:
         for size in ((1, 1), (9, 40), (200, 2), (30, 12), (250, 70)):
             await pilot.resize_terminal(*size)
@@ -58,6 +104,8 @@ async def test_following_from_the_editor():
         assert follower.timeline.steps[0].move == Move.RIGHT and follower.timeline.moves == 1
         await pilot.press("u", "u")
         assert "nothing to undo" in screen(app)
+        await pilot.press("2", "v")
+    assert len(app.to_review.steps) == 1
 
 
 @piloted

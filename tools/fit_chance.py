@@ -1,0 +1,135 @@
+"""Fit the figures in `networks/survival/chance.py`, or check them on other games.
+
+`play FILE` has `expert` play whole games and on from untidy boards, and keeps what came of each
+position. `fit FILE` prints the figures for those. `check FILE` prints the table in docs/coach.md.
+"""
+
+import argparse
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from check_coach import positions
+from check_expert import describe_games
+from scipy.optimize import minimize
+
+from bitboard2048 import Game, Rules, game_seed
+from bitboard2048._util.machine import usable_cores
+from bitboard2048.agents import ExpertAgent
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.batch.any_grid import NO_LIMIT
+from bitboard2048.core.tiles import makes
+from bitboard2048.networks.survival import chance
+
+EXPERT, RULES = ExpertAgent(), Rules(start="random")
+UNTIDY = "montecarlo,playouts=3"
+EVERY = 97  # moves between the positions that are taken from a game
+FIFTHS = (0.2, 0.4, 0.6, 0.8)
+
+
+def played(start, limit=NO_LIMIT):
+    """Play a game on. Returns its boards, and the last move to merge each large exponent."""
+    cells = np.array(start.board.exponents, np.uint8)
+    path = abilities(EXPERT).play_compiled(RULES, cells, start.seed, limit)
+    boards, merged = [], {}
+    for at, move in enumerate(path):
+        board, score = start.board, start.score
+        start.play(move)
+        boards.append(board)
+        for goal in range(8, (start.score - score).bit_length()):
+            if makes(goal, board.exponents, start.board.exponents):
+                merged[goal] = at
+    return boards, merged
+
+
+def sample(board, goal, made):
+    found = EXPERT.analyze(board)
+    after = board.slide(found.best)[0].exponents
+    sure = makes(goal, board.exponents, after)
+    return [] if sure else [(goal, after, 1 - found.values[found.best], made)]
+
+
+def usual_goal(board):
+    return max(max(board.exponents) + 1, 11)
+
+
+def from_own_game(seed):
+    game, rows = Game(RULES, seed), {"its own": [], "other goals": []}
+    boards, merged = played(game)
+    for at in range(seed % EVERY, len(boards), EVERY):
+        goals = usual_goal(boards[at]), random.Random(seed + at).randint(8, 15)
+        for kind, goal in zip(rows.values(), goals, strict=True):
+            kind += sample(boards[at], goal, merged.get(goal, -1) >= at)
+    return rows, game.score, game.board.exponents
+
+
+def from_untidy_board(board, seed):
+    goal = usual_goal(board)
+    needed = (2**goal - sum(2**e for e in board.exponents if e)) // 2 + 200
+    return sample(board, goal, goal in played(Game(RULES, seed, board), max(needed, 200))[1])
+
+
+def play(games, untidy, seed):
+    boards = list(positions(UNTIDY, untidy // 8, 1, seed))
+    random.Random(seed).shuffle(boards)
+    # Most are safe, so take as many from each band of risk.
+    risks = 1 - np.nanmax(ExpertAgent(2).batch_values([board.bits for board in boards]), axis=1)
+    bands = np.digitize(risks, (0.03, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9))
+    boards = [
+        boards[at] for band in range(8) for at in np.flatnonzero(bands == band)[: untidy // 8]
+    ]
+    seeds = [game_seed(seed, index) for index in range(max(games, len(boards)))]
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        rows, scores, ends = zip(*pool.map(from_own_game, seeds[:games]), strict=True)
+        others = [row for each in pool.map(from_untidy_board, boards, seeds) for row in each]
+    describe_games(np.array(scores), np.array(ends))
+    return {kind: [row for each in rows for row in each[kind]] for kind in rows[0]} | {
+        "untidy": others
+    }
+
+
+def fit(samples):
+    """By greatest likelihood. Each kind of board weighs the same."""
+    rows = [row for kind in samples.values() for row in kind]
+    weights = np.concatenate([np.full(len(kind), 1 / len(kind)) for kind in samples.values()])
+    near, later = map(np.array, zip(*(chance.features(*row[:3]) for row in rows), strict=True))
+    made, count = np.array([row[3] for row in rows]), near.shape[1]
+
+    def surprise(figures):
+        soon, hazards = np.exp((near @ figures[:count]).clip(-30, 5)), np.exp(figures[count:])
+        hazard = soon + later @ hazards
+        slope = weights * np.where(made, 1, -1 / np.expm1(hazard.clip(max=50)))
+        loss = weights @ np.where(made, hazard, -np.log(-np.expm1(-hazard)))
+        return loss, np.concatenate([slope * soon @ near, slope @ later * hazards])
+
+    first = np.concatenate([[-1, 1], np.zeros(count - 2), np.linspace(-12, 0, later.shape[1])])
+    figures = minimize(surprise, first, jac=True, options={"gtol": 1e-7}).x
+    hazards = np.maximum.accumulate(np.exp(figures[count:]).round(7))
+    print("NEAR_WEIGHTS =", tuple(figures[:count].round(3).tolist()))
+    print("LATER_HAZARDS =", tuple(float(f"{hazard:.3g}") for hazard in hazards))
+
+
+def check(samples):
+    for kind, rows in samples.items():
+        shown = np.array([chance.chance_of(*row[:3]) for row in rows])
+        made, fifths = np.array([row[3] for row in rows]), np.digitize(shown, FIFTHS)
+        for fifth in np.unique(fifths):
+            some = fifths == fifth
+            figures = f"{some.sum():,} | {shown[some].mean():.1%} | {made[some].mean():.1%}"
+            print(f"| {kind} | {20 * fifth}% to {20 * fifth + 20}% | {figures} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=["play", "fit", "check"])
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--games", type=int, default=500)
+    parser.add_argument("--untidy", type=int, default=4000)
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+    if given.step == "play":
+        given.file.write_bytes(pickle.dumps(play(given.games, given.untidy, given.seed)))
+    else:
+        globals()[given.step](pickle.loads(given.file.read_bytes()))
