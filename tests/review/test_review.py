@@ -111,7 +111,7 @@ def test_cost_and_luck_lead_from_the_value_at_the_start_to_the_result():
     assert [each.first for each in found.endgames] == [1, found.endgames[0].last + 1]
     for goal in (16, 64):
         [only] = review(game, goal=goal).endgames
-        assert only.chance - only.cost + only.luck == pytest.approx(goal == 16)
+        assert only.chance - only.cost + only.luck == pytest.approx(float(goal == 16))
         assert only.made == (goal == 16)
 
 
@@ -132,14 +132,14 @@ def test_endgames_follow_the_large_tiles_and_luck_is_the_tile_beside_the_others(
 
 
 def test_a_named_formation_grades_its_endgame_and_expert_the_rest():
-    start, seen = Board.parse("16k 8k 4k 2k / 128 256 512 1k / 2 2 2 4 / - - 2 2"), set()
+    start, seen = Board.parse("2k 4k 8k 16k / 1k 512 256 128 / 2 2 2 4 / - - 2 2"), set()
     for seed in range(12):
         game = evaluate(ExactAgent(64, ROWS), games=1, seed=seed, board=start, max_moves=40)
         found = review(game.game("best"), formation=ROWS, goal=64)
         first = found.endgames[0]
         assert (first.goal, first.first, first.cost, found.unit) == (64, 1, 0, "chance")
         assert first.chance == pytest.approx(0.982910, abs=2e-5)
-        assert first.chance + first.luck == pytest.approx(first.made, abs=1e-6)
+        assert first.chance + first.luck == pytest.approx(float(first.made), abs=1e-6)
         seen |= {turn["unit"] for turn in found.to_dict()["turns"]}
     assert seen == {"chance", "survival"} and found.judge.endswith("to 64, and elsewhere expert")
     with pytest.warns(UserWarning, match="no position of this game is in"):
