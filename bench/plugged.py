@@ -12,7 +12,9 @@ import timing
 from bitboard2048 import Board, batch
 from bitboard2048.agents import ExpectimaxAgent, ExternalAgent
 from bitboard2048.evaluation import evaluate
-from bitboard2048.search.evaluator import Evaluator, Terms
+from bitboard2048.networks.ntuple.network import NetworkEvaluator
+from bitboard2048.search.evaluator import Evaluator, Terms, estimate
+from bitboard2048.training import Network, SurvivalNetwork
 
 LIVE, GAMES = 1024, 10_000
 ROW_VALUES = np.random.default_rng(0).random(65536)
@@ -50,6 +52,59 @@ def evaluation(how):
         agent._new_evaluator = lambda _: RowsBuiltIn()
     assert agent.values(Board.from_bits(boards[0])) == expected
     return timing.rate(lambda: len(agent.batch_values(boards)))
+
+
+def whole_games(depth, how):
+    """The same evaluation, in whole games. Built in, it is an agent like the package's own."""
+    agent = ExpectimaxAgent(int(depth), evaluate=by_rows)
+    expected = evaluate(agent, games=3, seed=1).scores
+    if how == "built in":
+        agent = ExpectimaxAgent(int(depth))
+        agent._new_evaluator, agent._top = lambda _: RowsBuiltIn(), Terms().shrink
+    assert np.array_equal(evaluate(agent, games=3, seed=1).scores, expected)
+    return timing.rate(lambda: int(evaluate(agent, games=300, seed=1).moves.sum()))
+
+
+@numba.njit
+def sum_each(value, boards):
+    total = 0.0
+    for board in boards:
+        total += value(board)
+    return total
+
+
+@numba.njit
+def sum_in_batches(value, boards):
+    total = 0.0
+    for first in range(0, len(boards), 32):
+        total += value(boards[first : first + 32]).sum()
+    return total
+
+
+@numba.njit
+def sum_as_searched(estimator, boards):
+    total, values = 0.0, np.zeros(32, np.float32)
+    for first in range(0, len(boards), 32):
+        estimate(estimator, boards[first:], 32, values)
+        total += values.sum()
+    return total
+
+
+def network_calls(kind, how):
+    """The leaves of a search to depth 2 along a game, each valued once."""
+    game, leaves = evaluate("expert,depth=1", games=1, seed=1, max_moves=8000).game(0), {}
+    while game.undo():
+        for move in game.board.legal_moves():
+            for board, _ in game.board.slide(move)[0].spawns():
+                leaves |= dict.fromkeys(board.slide(m)[0].bits for m in board.legal_moves())
+    boards = np.array(list(leaves)[: len(leaves) // 32 * 32], np.uint64)
+    if kind == "survival":
+        estimator = (network := SurvivalNetwork.load())._shared
+    else:
+        estimator = NetworkEvaluator(network := Network("4x6", 1), 15).for_packed()
+    add = {"each": sum_each, "batches": sum_in_batches, "search": sum_as_searched}[how]
+    given = estimator if how == "search" else network.compiled()
+    return timing.rate(lambda: len(boards) * bool(add(given, boards)))
 
 
 class Policy:

@@ -127,6 +127,15 @@ def lineup(options, pythons, folder) -> list[Race]:
                 ("Expectimax on 5x5, depth 3", "positions/s", ours("grid_search", 5, 3), [first_release("grid_search", 5, 3)]),
                 ("One agent on two threads", "positions/s", ours("shared_search", 2, cores=2), [ours("shared_search", 1, name="one thread")]),
                 ("Your @njit evaluation", "positions/s", plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
+                *(
+                    (f"The same in whole games, depth {depth}", moves, plugged(us, "whole_games", depth, "given"), [plugged("built in", "whole_games", depth, "built in")])
+                    for depth in (1, 2)
+                ),
+                *(
+                    (f"The {kind} network in your code, {words}", "boards/s", plugged(us, "network_calls", kind, how), [plugged("in our search", "network_calls", kind, "search")])
+                    for kind in ("n-tuple", "survival")
+                    for how, words in (("each", "one board a call"), ("batches", "32 a call"))
+                ),
                 ("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
                 ("Your program in C", moves, plugged(us, "corner", "C"), [plugged("the same in Python", "corner", "Python")]),
                 ("Importing Game", "ms", wait(us, "imported", "from bitboard2048 import Game"), [wait("import typer", "imported", "import typer")]),

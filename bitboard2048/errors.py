@@ -41,7 +41,16 @@ class OutsideEndgameError(InvalidValueError):
 
 
 class AgentError(Bitboard2048Error, RuntimeError):
-    """An agent raised, or answered with something other than a legal move."""
+    """An agent raised, or answered with something other than a legal move.
+
+    From an evaluation, `finished` has each agent's result for the games played by then.
+    """
+
+    finished: tuple[Any, ...] = ()
+
+
+class IllegalMoveError(AgentError):
+    """The answer was no legal move, and the agent can be asked again."""
 
 
 class ClusterError(Bitboard2048Error, RuntimeError):

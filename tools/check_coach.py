@@ -102,18 +102,19 @@ def grids(count):
         compare(f"{rules.rows}x{rules.cols}", games, agent="exact")
 
 
+def endgame_game(table, start, seed, rate, chance):
+    def values(board):
+        return {} if table._is_made(board) else table.values(board)
+
+    return careless(Game(None, game_seed(SEED, seed), start), values, rate, chance)
+
+
 def endgames(count):
     chance = random.Random(SEED)
     for name, goal, text in ENDGAMES:
-        table, start = solve(name, goal), Board.parse(text)
-
-        def values(board, table=table):
-            goes_on = board.exponents.count(table.goal.bit_length() - 1) <= 1
-            return table.values(board) if goes_on else {}
-
         games = [
-            (careless(Game(None, game_seed(SEED, index), start), values, rate, chance), not rate)
-            for index, rate in enumerate([0, 0.1, 0.1] * count)
+            (endgame_game(solve(name, goal), Board.parse(text), index, rate, chance), not rate)
+            for index, rate in enumerate([0, 0.05, 0.05] * count)
         ]
         compare(f"{name} to {goal}", games, agent="expert,depth=1", formation=name, goal=goal)
 

@@ -16,6 +16,7 @@ from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
 from bitboard2048.agents.expert import ExpertAgent
 from bitboard2048.agents.external import ExternalAgent
 from bitboard2048.agents.names import make_agent
+from bitboard2048.agents.rows import rows_agent
 from bitboard2048.search.analysis import Analysis
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "NTupleAgent",
     "RandomAgent",
     "make_agent",
+    "rows_agent",
 ]

@@ -26,8 +26,12 @@ class Abilities(NamedTuple):
     # Gives a new agent that values positions alike, and searches every move to that depth.
     at_depth: Callable[[int], AnalyzingAgent] | None = None
     # Takes the rules, a new game's cells, its seed and a limit on moves. Plays as much of the game
-    # as compiled code can, in place, and returns the moves.
+    # as compiled code can, in place, and returns the moves. After an `AgentError`, the game is
+    # played again move by move, to find where it arose.
     play_compiled: Callable[[Rules, Array, int, int], bytes] | None = None
+    # The same for many games' cells and seeds, keeping no moves. Returns how many each took, or -1
+    # for one that must be played in another way.
+    play_bulk: Callable[[Rules, Array, Array, int], Array] | None = None
     # "random" or "greedy": compiled code can play its games in bulk, with no agent at all.
     playouts: str | None = None
     # Frees what it holds outside this process.

@@ -1,8 +1,11 @@
 """What the built-in agents share, and how any agent is called safely."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import is_dataclass
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.errors import (
     AgentError,
     Bitboard2048Error,
+    IllegalMoveError,
     InvalidValueError,
     OutsideEndgameError,
 )
@@ -30,6 +34,16 @@ class BuiltInAgent:
 
     _seed = 0
     _big_spawn = rng.BIG_SPAWN
+    _options = ""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        self = super().__new__(cls)
+        names = list(inspect.signature(cls.__init__).parameters)[1:] if arguments else []
+        self._options = options_text(dict(zip(names, arguments, strict=False)) | options)
+        return self
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._options})"
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Take the odds of new tiles from `rules`, and any randomness from `seed`."""
@@ -52,6 +66,23 @@ class BuiltInAgent:
         if not values:
             raise dead_board(board)
         return max(values, key=values.__getitem__)
+
+
+def options_text(options: Mapping[str, Any]) -> str:
+    def brief(value: Any) -> str:
+        text = getattr(value, "__name__", None) or " ".join(repr(value).split())
+        return text if len(text) < 80 else f"{text[:40]}...{text[-30:]}"
+
+    return ", ".join(f"{k}={brief(value)}" for k, value in options.items() if value is not None)
+
+
+def name_of(agent: Any) -> str:
+    """A function's name; or an instance's class, with its options if it tells them."""
+    if isinstance(agent, partial):
+        return f"{name_of(agent.func)}({options_text(agent.keywords)})".removesuffix("()")
+    tells = hasattr(type(agent), "_abilities") or is_dataclass(agent)
+    name: str = repr(agent)[:300] if tells else getattr(agent, "__name__", type(agent).__name__)
+    return name.removesuffix("()")
 
 
 def is_batched(agent: object) -> bool:
@@ -89,19 +120,30 @@ def ask_move(agent: Agent, board: Board, legal: tuple[Move, ...]) -> Move:
     try:
         move = as_move(answer)
     except Bitboard2048Error:
-        raise AgentError(f"the agent returned {shown(answer)}, not a Move or 0 to 3") from None
+        raise IllegalMoveError(
+            f"the agent returned {shown(answer)}, not a Move or 0 to 3"
+        ) from None
     if move not in legal:
-        raise AgentError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
+        raise blocked(move)
     return move
 
 
-def ask_batch(agent: Any, boards: Array, legal: Array) -> Array:
-    """A batched agent's moves, as uint8, or an `AgentError`. They may be blocked."""
+def blocked(move: int) -> IllegalMoveError:
+    return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
+
+
+def ask_batch(agent: Any, boards: Array, legal: Array, forgiving: bool = False) -> Array:
+    """A batched agent's moves, as uint8, or an `AgentError`. They may be blocked.
+
+    If `forgiving`, an integer that is no move becomes 4.
+    """
     answer = call_agent(agent.play_batch, boards, legal)
     try:
         moves = np.asarray(answer)
     except Exception as error:  # a tensor's own code runs
         raise AgentError(f"play_batch returned no array of moves: {error}") from None
+    if forgiving and moves.dtype.kind in "iu" and moves.shape == (len(boards),):
+        return np.where((moves < 0) | (moves > 3), 4, moves).astype(np.uint8)
     try:
         return as_directions(np.atleast_1d(moves), len(boards), "the moves of play_batch")
     except Bitboard2048Error as error:
@@ -111,7 +153,7 @@ def ask_batch(agent: Any, boards: Array, legal: Array) -> Array:
 def _batch_of_one(agent: object, board: Board, legal: tuple[Move, ...]) -> int:
     cells = np.minimum([board.exponents], 255).astype(np.uint8)
     flags = np.array([[move in legal for move in MOVES]])
-    return int(ask_batch(agent, as_shown(cells, board.rows, board.cols), flags)[0])
+    return int(ask_batch(agent, as_shown(cells, board.rows, board.cols), flags, True)[0])
 
 
 def ask_values(agent: Agent, board: Board) -> dict[Move, float]:

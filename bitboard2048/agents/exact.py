@@ -1,7 +1,6 @@
 """The player that makes no mistakes."""
 
 import threading
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.core.board import Board, from_cells, one_line
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.errors import OutsideEndgameError
+from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.units import Unit
@@ -62,10 +62,10 @@ class ExactAgent(AnalyzingAgent):
         if not as_instance(board, "board", Board).legal_moves():
             return Analysis({}, unit.label, 0, 0, 0.0)
         solved = self._table(board) if self._formation else self._solution(board)
-        began, values = time.perf_counter(), solved.values(board)
+        began, values = working_time(), solved.values(board)
         if isinstance(solved, EndgameTable) and solved._is_made(board):
             raise OutsideEndgameError(f"{one_line(board)} has its {self._goal}: the endgame is won")
-        found = Analysis(values, unit.label, 0, len(values), time.perf_counter() - began)
+        found = Analysis(values, unit.label, 0, len(values), working_time() - began)
         if isinstance(self._goal, str):
             return found
         return replace(found, goal=self._goal, chance=max(values.values(), default=0.0))

@@ -4,12 +4,17 @@ import math
 import os
 from collections.abc import Callable
 
+import numpy as np
+from numba.extending import is_jitted
+from numpy.typing import ArrayLike
+
 from bitboard2048._util.checks import as_float, as_instance, as_int, check_callback, shown
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.grids import FULL, Size, check_grid
 from bitboard2048.networks.crosses import CrossEvaluator
 from bitboard2048.networks.features import FEATURES_TOP, FeatureEvaluator
@@ -31,7 +36,8 @@ class ExpectimaxAgent(SearchingAgent):
     Where a line ends, its afterstate is valued by the built-in evaluation, by `weights` (an n-tuple
     network or its file), or by `evaluate`: a function of the packed afterstate, which runs inside
     the compiled search if it is `@numba.njit`. With `evaluate`, `gains=False` leaves out the moves'
-    points, and `dead` is the value of a position with no move.
+    points, and `dead` is the value of a position with no move. With `params`, an array, it is
+    called as `evaluate(bits, params)`, and other numbers in an array like it compile nothing.
 
     Tiles over `shrink` step down to close the gaps beneath them before a search: by default those
     over 2048, with a network those over 16384, and with `evaluate` none.
@@ -40,7 +46,8 @@ class ExpectimaxAgent(SearchingAgent):
     Over 16 cells the default depth is 2, and over 100 it is 1. Threads may share an agent.
     """
 
-    _evaluate: Callable[[int], float] | None = None  # pickles from version 1.0 have none
+    _evaluate: Callable[..., float] | None = None  # pickles from earlier versions lack these
+    _params: Array | None = None
 
     def __init__(
         self,
@@ -50,9 +57,10 @@ class ExpectimaxAgent(SearchingAgent):
         weights: Network | StrPath | None = None,
         shrink: int | None = None,
         *,
-        evaluate: Callable[[int], float] | None = None,
+        evaluate: Callable[..., float] | None = None,
         gains: bool = True,
         dead: float = 0.0,
+        params: ArrayLike | None = None,
     ) -> None:
         super().__init__(depth, time)
         self._cutoff = as_float(cutoff, "cutoff")
@@ -65,6 +73,10 @@ class ExpectimaxAgent(SearchingAgent):
             raise InvalidValueError(Message("give {evaluate} or {weights}, not both"))
         if evaluate is None and (dead or not gains):
             raise InvalidValueError("gains and dead describe an evaluate function, so give one")
+        if params is not None:
+            self._params = np.array(params, order="C", copy=None, ndmin=1)
+            if evaluate is None or self._params.dtype.kind not in "biufcV":
+                raise InvalidValueError("params is an array of numbers for an evaluate function")
         self._evaluate = evaluate
         self._network = weights if isinstance(weights, Network | None) else Network.load(weights)
         if shrink is not None:
@@ -77,7 +89,10 @@ class ExpectimaxAgent(SearchingAgent):
             self._top = Terms().shrink
 
     def _abilities(self) -> Abilities:
-        return super()._abilities() if self._evaluate is None else Abilities(analyze=self.analyze)
+        if self._evaluate is None:
+            return super()._abilities()
+        compiled = self._play_compiled if is_jitted(self._evaluate) else None
+        return Abilities(analyze=self.analyze, play_compiled=compiled)
 
     def _check_size(self, size: Size) -> None:
         if self._network:
@@ -88,7 +103,7 @@ class ExpectimaxAgent(SearchingAgent):
     def _new_evaluator(self, size: Size) -> Evaluator:
         if self._evaluate is not None:
             terms = Terms(self._gains, self._dead, floor=-math.inf, shrink=self._top)
-            return UserFunction(self._evaluate, terms)
+            return UserFunction(self._evaluate, terms, self._params)
         if self._network is not None:
             return NetworkEvaluator(self._network, self._top)
         if size == FULL:

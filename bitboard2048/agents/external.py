@@ -1,6 +1,7 @@
 """An agent that is another program, in any language."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -20,7 +21,7 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.core.tiles import face_value
-from bitboard2048.errors import AgentError, InvalidValueError
+from bitboard2048.errors import AgentError, IllegalMoveError, InvalidValueError
 
 _ANSWERS = {word.encode(): move for move in MOVES for word in (MOVE_NAMES[move], str(move.value))}
 _LONGEST_ANSWER = 4096
@@ -75,6 +76,8 @@ class ExternalAgent:
         question, self._unsent = b"%bboard%b\n" % (self._unsent, faces), b""
         try:
             return self._program.ask(question)
+        except IllegalMoveError:
+            raise
         except BaseException:
             self._program.end(0)
             self.close()
@@ -85,6 +88,9 @@ class ExternalAgent:
         if self._program is not None:
             self._program = self._shape = None
             self._ending()
+
+    def __repr__(self) -> str:
+        return f"ExternalAgent({shlex.join(self._words)!r})"
 
     def _abilities(self) -> Abilities:
         return Abilities(uses_global_random=False, close=self.close)
@@ -127,7 +133,11 @@ class _Program:
         if (move := _ANSWERS.get(said.strip().lower())) is not None and not self._late:
             self._due = float("inf")
             return move
-        raise AgentError(self._fault(said.decode(errors="replace").strip(), silent=not part))
+        fault = self._fault(said.decode(errors="replace").strip(), silent=not part)
+        if part and said.endswith(b"\n") and said.strip().count(b"\n") == 0:  # it is still in step
+            self._due = float("inf")
+            raise IllegalMoveError(fault)
+        raise AgentError(fault)
 
     def _fault(self, said: str, silent: bool) -> str:
         if not silent:

@@ -1,4 +1,4 @@
-"""Agents by name: `expectimax,depth=3`, `module:callable`, `file.py:callable` or `exec:COMMAND`."""
+"""Agents by name: `expectimax,depth=3`, `file.py:callable`, `rows:file.py:f` or `exec:COMMAND`."""
 
 from __future__ import annotations
 
@@ -16,16 +16,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from numba.extending import is_jitted
+
 from bitboard2048._util.checks import as_instance, describe_exception, shown
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import Agent, is_batched
+from bitboard2048.agents.base import Agent, is_batched, name_of
 from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
+from bitboard2048.agents.compiled import CompiledAgent
 from bitboard2048.agents.exact import ExactAgent
 from bitboard2048.agents.expectimax import DEFAULT_DEPTH, ExpectimaxAgent, NTupleAgent
 from bitboard2048.agents.expert import ExpertAgent
 from bitboard2048.agents.external import ExternalAgent
+from bitboard2048.agents.rows import rows_agent
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
+from bitboard2048.networks.ntuple.tdl import is_tdl_file
 from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
 BUILT_IN: dict[str, Callable[..., Agent]] = {
@@ -38,6 +43,7 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "exact": ExactAgent,
 }
 _MAX_SOURCE_BYTES = 32_000_000
+_ROWS = re.compile(r"^rows:(?=.+:)")  # a module may be called rows too
 _PROGRAM = re.compile(r"(\s*exec:.*?)(?:,\s*timeout=([^\s,]+)\s*)?", re.DOTALL)
 
 _agent_folders: list[str] = []  # those that this module put on sys.path
@@ -76,11 +82,12 @@ class AgentSpec:
             if "evaluate" in options:
                 options["evaluate"] = _function_spec(options["evaluate"])
             return AgentSpec(target.lower(), options)
-        place, _, attribute = target.rpartition(":")
+        place, _, attribute = _ROWS.sub("", target).rpartition(":")
         if not place or not all(part.isidentifier() for part in attribute.split(".")):
             raise InvalidValueError(
                 f"unknown agent {shown(name)}: use {', '.join(BUILT_IN)}, module:callable, "
-                "file.py:callable or exec:COMMAND, with any options as in expectimax,depth=3"
+                "file.py:callable, rows:file.py:callable or exec:COMMAND, with any options as in "
+                "expectimax,depth=3"
             )
         if not place.endswith(".py"):
             return AgentSpec(target, options, str(Path.cwd()))
@@ -91,6 +98,9 @@ class AgentSpec:
         return self.target + "".join(f",{key}={value}" for key, value in self.options.items())
 
     def build(self) -> Agent:
+        return rows_agent(self._build()) if _ROWS.match(self.target) else self._build()  # type: ignore[arg-type]
+
+    def _build(self) -> Agent:
         if self.target.startswith("exec:"):
             return ExternalAgent(self.target.removeprefix("exec:"), **self.options)
         factory = self._find()
@@ -103,6 +113,10 @@ class AgentSpec:
             except TypeError as error:
                 known = ", ".join(list(signature.parameters)[not is_class :]) or "none"
                 raise InvalidValueError(f"agent {self}: {error}; its options: {known}") from None
+        if is_jitted(factory) and signature and not _ROWS.match(self.target):
+            given = signature.bind("board", **self.options)
+            given.apply_defaults()
+            return CompiledAgent(factory, given.args[1:])
         if not is_class:
             return _with_options(factory, self.options) if self.options else factory
         try:
@@ -124,7 +138,7 @@ class AgentSpec:
     def _find(self) -> Callable[..., Any]:
         if self.target in BUILT_IN:
             return BUILT_IN[self.target]
-        place, _, attribute = self.target.rpartition(":")
+        place, _, attribute = _ROWS.sub("", self.target).rpartition(":")
         _import_from(self.folder)
         try:
             module = importlib.import_module(place) if self.source is None else self._run(place)
@@ -157,8 +171,23 @@ class AgentSpec:
         return sys.modules[name]
 
 
-def name_of(agent: Agent) -> str:
-    return getattr(agent, "__name__", type(agent).__name__)
+def built(agent: Agent | AgentSpec) -> Agent:
+    if isinstance(agent, AgentSpec):
+        return agent.build()
+    return CompiledAgent(agent) if is_jitted(agent) else agent
+
+
+def named(agent: Agent | AgentSpec | str) -> tuple[AgentSpec | Agent, str]:
+    """An agent as the library takes one, checked, and its name."""
+    if isinstance(agent, str):
+        agent = AgentSpec.parse(agent)
+    if isinstance(agent, AgentSpec):
+        return agent, str(agent)
+    if isinstance(agent, type) or not (callable(agent) or is_batched(agent)):
+        raise InvalidTypeError(
+            f"an agent must be a name, a function or an instance to call, not {shown(agent)}"
+        )
+    return agent, name_of(agent)
 
 
 def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
@@ -180,10 +209,14 @@ def advising_agent(
     name: str | None, depth: int | None, weights: StrPath | None, **more: Any
 ) -> AgentSpec:
     """The agent that gives a person advice: the one named, the one `weights` is for, or expert."""
-    if name is None and weights is not None and open_tensors(weights).notes["format"] != SURVIVAL:
+    if name is None and weights is not None and not _is_survival(weights):
         name, depth = "ntuple", DEFAULT_DEPTH if depth is None else depth
     name = "expert" if name is None else name
     return parse_agents([name], depth=depth, weights=weights, **more)[0]
+
+
+def _is_survival(weights: StrPath) -> bool:
+    return not is_tdl_file(weights) and open_tensors(weights).notes["format"] == SURVIVAL
 
 
 def _import_from(folder: str) -> None:

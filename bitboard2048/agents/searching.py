@@ -1,7 +1,6 @@
 """What the agents that search have in common."""
 
 import threading
-import time as clock
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from bitboard2048.batch.arguments import as_boards
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import Rules
+from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.grids import FULL, Size
 from bitboard2048.search.analysis import Analysis
@@ -88,20 +88,20 @@ class SearchingAgent(AnalyzingAgent):
 
     def _search(self, board: Board) -> Analysis:
         size = as_instance(board, "board", Board).rows, board.cols
-        began, searcher = clock.perf_counter(), self._searcher(size)
+        searcher, began = self._searcher(size), working_time()
         found, nodes, deadline = Progress({}, 0, 0), 0, None
         depths = [self._depth] if self._time is None else self._depths_in_time(size)
         for depth in depths if board.legal_moves() else ():
             for progress in searcher.run(board.exponents, self._plan(depth, size)):
                 found = progress if progress.values else found
-                if self._time and found.values:  # from now, so that compiling does not count
-                    deadline = deadline or clock.perf_counter() + self._time
-                if late := deadline is not None and clock.perf_counter() > deadline:
+                if self._time and found.values:
+                    deadline = deadline or working_time() + self._time
+                if late := deadline is not None and working_time() > deadline:
                     break
             nodes += progress.nodes
             if late:
                 break
-        seconds = clock.perf_counter() - began
+        seconds = working_time() - began
         return Analysis(
             found.values or {}, searcher.evaluator.unit.label, found.depth, nodes, seconds
         )

@@ -85,11 +85,9 @@ def add_tiles(boards: Array, seed: Word, first: int, threshold: Word) -> None:
 
 
 @kernel
-def count_alive(boards: Array, cols: int) -> int:
-    alive = 0
-    for cells in boards:
-        alive += any_size.legal_mask(cells, cols) != 0
-    return alive
+def mark_alive(boards: Array, cols: int, out: Array) -> None:
+    for game in range(len(boards)):
+        out[game] = any_size.legal_mask(boards[game], cols) != 0
 
 
 @kernel

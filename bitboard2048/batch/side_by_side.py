@@ -84,12 +84,14 @@ def _look_up(out: Array, table: Array, masks: Array) -> None:
 
 
 @kernel
-def deal(games: Games, chosen: Array, start: Array, cols: int, threshold: Word) -> None:
-    """Begin the `chosen` games from their seeds: at `start`, or if that is empty, anew."""
+def deal(games: Games, chosen: Array, starts: Array, cols: int, threshold: Word) -> None:
+    """Begin the `chosen` games from their seeds: at one of `starts`, or if there is none, anew."""
     for game in chosen:
         cells = games.cells[game]
-        if len(start):
-            any_size.copy(cells, start)
+        if len(starts):
+            any_size.copy(
+                cells, starts[stream.pick(stream.draw(games.seeds[game], 0), len(starts))]
+            )
         else:
             any_size.open_game(cells, games.seeds[game], threshold)
         games.legal[game] = any_size.legal_mask(cells, cols)
@@ -101,6 +103,15 @@ def next_seeds(seeds: Array, run_seeds: Array, resets: Array, chosen: Array) -> 
     for game in chosen:
         resets[game] += 1
         seeds[game] = stream.game_seed(run_seeds[game], resets[game])
+
+
+@kernel
+def slide_copies(games: Games, stepper: Stepper, moves: Array, resting: Array, out: Array) -> None:
+    """Fill `out` with the afterstates that `step` is about to make."""
+    for game in range(len(moves)):
+        any_size.copy(out[game], games.cells[game])
+        if not resting[game]:
+            any_size.slide(out[game], stepper.cols, int64(moves[game]), stepper.points)
 
 
 @kernel

@@ -14,9 +14,8 @@ from bitboard2048.core.position.codes import PACKED_NOTE
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.texts import board_lines
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.search.analysis import Analysis, behind
+from bitboard2048.search.analysis import Analysis, behind, outlook
 from bitboard2048.search.units import Unit
-from bitboard2048.session.texts import outlook
 
 if TYPE_CHECKING:
     from bitboard2048.agents.advice import Verdict

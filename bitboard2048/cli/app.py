@@ -27,6 +27,7 @@ COMMANDS = (
     "analyze",
     "evaluate",
     "compare",
+    "grade",
     "train",
     "replay",
     "bench",

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bitboard2048._util.files import replacing
-from bitboard2048.cli.figures import duration
 from bitboard2048.core.texts import figure as figure_text
 from bitboard2048.core.tiles import as_points
 from bitboard2048.search.units import Unit
@@ -42,14 +41,6 @@ def score_bins(results: list[Evaluation], about: int) -> list[float]:
     return [step * at for at in range(int(low // step), int(high // step) + 2)]
 
 
-def rates_worth_showing(results: list[Evaluation]) -> list[dict[int, float]]:
-    """Each agent's tile rates, from the last tile that every game reached to the best of all."""
-    rates = [result.tile_rates for result in results]
-    tiles = sorted({tile for each in rates for tile, rate in each.items() if rate})
-    certain = sum(all(each.get(tile) == 1 for each in rates) for tile in tiles)
-    return [{tile: each.get(tile, 0) for tile in tiles[max(certain - 1, 0) :]} for each in rates]
-
-
 def _tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
@@ -76,37 +67,43 @@ def _save(figure: Figure, path: Path) -> None:
 
 def draw_evaluations(results: list[Evaluation], path: Path) -> None:
     """Scores and tile rates of one or two agents; and of two or more, score against time."""
+    from bitboard2048.evaluation.displays import labels
+
     rules, partial = results[0].rules, any(result.partial for result in results)
     title = f"{rules.rows}x{rules.cols}, base {rules.base}{' (partial)' * partial}"
     if len({(result.games, result.seed) for result in results}) == 1:
         title = f"{results[0].games:,} games on {title}, seed {results[0].seed}"
+    names = dict(zip(map(id, results), labels(results), strict=True))
     if len(results) > 2:
         from matplotlib.figure import Figure
 
         figure = Figure(figsize=(9, max(5, 0.45 * len(results))), layout="constrained")
         figure.suptitle(title)
-        _draw_costs(sorted(results, key=lambda each: -(each.mean_score or 0)), figure.subplots())
+        ranked = sorted(results, key=lambda each: -(each.mean_score or 0))
+        _draw_costs(ranked, figure.subplots(), [names[id(each)] for each in ranked])
         _draw_key(figure)
     else:
         figure, scores, tiles = _panels(title, 1 + len(results))
         _draw_scores(results, scores, tiles)
         figure.legend(frameon=False, loc="outside lower center", ncols=2)
         if len(results) == 2:
-            _draw_costs(results, figure.axes[2])
+            _draw_costs(results, figure.axes[2], [])
     _save(figure, path)
 
 
-def _draw_costs(results: list[Evaluation], axes: Axes) -> None:
+def _draw_costs(results: list[Evaluation], axes: Axes, names: list[str]) -> None:
     from matplotlib.ticker import NullFormatter
+
+    from bitboard2048.evaluation.displays import duration
 
     for place, result in enumerate(results):
         seconds, mean = result.seconds_per_move or 1e-9, result.mean_score or 0
         margin = result.mean_interval[1] - mean if result.mean_interval else 0
         colour = _COLOURS[place if len(results) == 2 else 0]
         axes.errorbar(seconds, mean, margin, fmt="o", color=colour, capsize=3)
-        if len(results) > 2:  # two are told apart by their colours
+        if names:  # two are told apart by their colours
             axes.annotate(str(place + 1), (seconds, mean), (6, 3), textcoords="offset points")
-            name = "\n    ".join(textwrap.wrap(result.agent[:90], 32))
+            name = "\n    ".join(textwrap.wrap(names[place][-120:], 32))
             axes.plot([], [], " ", label=f"{place + 1}  {name}")
     means = [result.mean_score or 0 for result in results]
     axes.set(xscale="log", yscale="log" if 0 < 20 * min(means) < max(means) else "linear")
@@ -127,6 +124,7 @@ def _draw_key(figure: Figure) -> None:
 
 
 def _draw_scores(results: list[Evaluation], scores: Axes, tiles: Axes) -> None:
+    from bitboard2048.evaluation.displays import labels, rates_worth_showing
     from bitboard2048.evaluation.intervals import rate_interval
 
     edges, width = score_bins(results, 30), 0.8 / len(results)
@@ -134,7 +132,7 @@ def _draw_scores(results: list[Evaluation], scores: Axes, tiles: Axes) -> None:
         zip(results, rates_worth_showing(results), strict=True)
     ):
         colour, mean = _COLOURS[number], result.mean_score or 0
-        label = f"{result.agent}: mean {mean:,.0f}".replace("$", r"\$")
+        label = f"{labels(results)[number]}: mean {mean:,.0f}".replace("$", r"\$")
         scores.hist(result._points, edges, color=colour, alpha=0.7, label=f" {label}")
         scores.axvline(mean, color=colour, linestyle="--")
         heights = np.array(list(rates.values()))

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from bitboard2048.cli import options as shared
 
@@ -17,8 +17,14 @@ def compare(
     rules: shared.RuleOptions,
     notation: shared.Notation,
     run: shared.RunOptions,
+    until_decided: Annotated[
+        bool,
+        Option(
+            "--until-decided", help="Play two agents until a test decides, up to --games 10000."
+        ),
+    ] = False,
 ) -> None:
     """Play agents on the same seeds, and say which differences are real."""
     from bitboard2048.cli.scores import run_and_report
 
-    run_and_report([first, *second], rules, notation, run)
+    run_and_report([first, *second], rules, notation, run, until_decided=until_decided)

@@ -17,8 +17,14 @@ def evaluate(
     dataset: Annotated[
         Path | None, Option(metavar="FILE.npz", help="Write every board, move and gain.")
     ] = None,
+    dataset_values: Annotated[
+        bool, Option("--dataset-values", help="Add the agent's value of each move to that.")
+    ] = False,
+    extend: Annotated[
+        Path | None, Option(metavar="RESULT", help="Add the games to this saved result.")
+    ] = None,
 ) -> None:
     """Score an agent over many seeded games, which start at random unless told otherwise."""
     from bitboard2048.cli.scores import run_and_report
 
-    run_and_report([agent], rules, notation, run, dataset)
+    run_and_report([agent], rules, notation, run, dataset, dataset_values, extend)

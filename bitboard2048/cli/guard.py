@@ -68,7 +68,7 @@ def _files(agent: str) -> list[str]:
     """Every word of an agent's name that may be a file."""
     names = []
     for part in re.split(r",\s*\w+=", agent):
-        place = part.rpartition(":")[0].strip()
+        place = part.rpartition(":")[0].strip().removeprefix("rows:")
         names += [part.strip(), place, place.replace(".", "/") + ".py"]
     if agent.startswith("exec:"):
         from bitboard2048._util.commands import split_command

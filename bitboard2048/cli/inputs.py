@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bitboard2048._util.files import as_path, decode, read_limited
 from bitboard2048.cli.options import Notation, RuleOptions, refuse_a_game
 from bitboard2048.cli.output import notice
-from bitboard2048.core.board import Board
+from bitboard2048.core.board import Board, locked_cells
 from bitboard2048.errors import FormatError, InvalidValueError
 
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ def position_text(argument: str) -> str:
     return argument
 
 
-def boards_in(name: str, options: RuleOptions, notation: Notation) -> list[Board]:
+def boards_in(
+    name: str, options: RuleOptions, notation: Notation, locks: bool = True
+) -> list[Board]:
     """The positions in a file that has one a line. It tells in which order any codes were read."""
     from bitboard2048.formats.position_lines import MAX_BYTES, read_each
 
@@ -48,6 +50,8 @@ def boards_in(name: str, options: RuleOptions, notation: Notation) -> list[Board
     how = options.chosen_base, options.shape, notation.exponents, notation.top_left_first
     if not (boards := list(read_each(text, *how, notes.add))):
         raise FormatError(f"{name} holds no position")
+    if not locks and any(map(locked_cells, boards)):
+        raise FormatError(f"{name} has a locked tile, x, and a game needs real ones")
     for note in sorted({note.partition(". ")[0] for note in notes if note}):
         notice(f"Codes were {note}.")
     return boards

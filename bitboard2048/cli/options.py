@@ -16,7 +16,7 @@ from bitboard2048.rng import BIG_SPAWN
 
 AGENTS = (
     "expert, exact, expectimax, ntuple, montecarlo, greedy, random, module:callable, "
-    "file.py:callable or exec:COMMAND"
+    "file.py:callable, rows:file.py:callable or exec:COMMAND"
 )
 
 Size = Annotated[
@@ -56,6 +56,14 @@ FormationName = Annotated[
     ),
 ]
 Goal = Annotated[str | None, Option(metavar="TILE", help="The tile to make.")]
+Spawner = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Who chooses the new tiles: worst, or file.py:callable."),
+]
+Timeout = Annotated[
+    float | None,
+    Option(metavar="S", help="Seconds for each answer of an exec: agent.  [default: 20]"),
+]
 NoHistory = Annotated[bool, Option("--no-history", help="Keep nothing among your games.")]
 Adviser = Annotated[str | None, Option(metavar="NAME", help=f"One of {AGENTS}.  [default: expert]")]
 JudgeName = Annotated[
@@ -203,13 +211,19 @@ class RunOptions:
     board: Annotated[
         str | None, Option(metavar="POSITION", help="Start every game from this text or file.")
     ] = None
+    boards: Annotated[
+        str | None, Option(metavar="FILE", help="Start the games from these positions, in turn.")
+    ] = None
+    goal: Goal = None
+    on_illegal: Annotated[
+        Literal["stop", "lose", "skip"],
+        Option(help="After an illegal move: end the run, end that game, or ask again."),
+    ] = "stop"
+    spawner: Spawner = None
     batch_size: Annotated[
         int, Option(metavar="N", help="The most games in one call of an agent's play_batch.")
     ] = 1024
-    timeout: Annotated[
-        float | None,
-        Option(metavar="S", help="Seconds for each answer of an exec: agent.  [default: 20]"),
-    ] = None
+    timeout: Timeout = None
     plot: Plot = None
     record_best: Annotated[
         Path | None, Option(metavar="FILE", help="Write the best game's record.")

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
 from bitboard2048.cli.plain import PlainGame, ask_rules
 from bitboard2048.core.game import Game
+from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.play import PlaySession
 from bitboard2048.session.recorder import Recorder
@@ -38,6 +39,7 @@ def play(
     ] = None,
     depth: shared.Depth = None,
     weights: shared.Weights = None,
+    spawner: shared.Spawner = None,
     plain: Annotated[bool, Option("--plain", help="Play by lines, even in a terminal.")] = False,
     new: Annotated[bool, Option("--new", help="Start afresh; the saved game is kept.")] = False,
     record: Annotated[
@@ -48,7 +50,7 @@ def play(
 ) -> None:
     """Play 2048: full screen in a terminal, or line by line in a pipe."""
     position = None if board is None else inputs.position_text(board)
-    guard.check_outputs([(record, guard.RECORD)], overwrite, [board, weights], [agent])
+    guard.check_outputs([(record, guard.RECORD)], overwrite, [board, weights], [agent, spawner])
     recorder = Recorder(record)
     hinter = Hinter(agent, depth, weights)
     if agent is not None or depth is not None or weights is not None:
@@ -65,11 +67,20 @@ def play(
     remarks = [f"The position was {note}."] * bool(note)
     remarks += [f"Warning: {doubt.message}." for doubt in doubts]
 
-    status = 0
+    status, chooser = 0, None
+    if spawner is not None:
+        from bitboard2048.agents.spawners import NamedSpawner
+
+        with stdout_reserved():
+            chooser = NamedSpawner(spawner)
+        if spawner == "worst":
+            notice("Loading the spawner's search; the first time, it has to compile...")
+            with suppress(Bitboard2048Error):  # a first board may be full
+                chooser(series.first.board)
     if plain or not has_terminal():
         for remark in remarks:
             notice(remark)
-        with closing(PlaySession(series, hinter, recorder)) as session:
+        with closing(PlaySession(series, hinter, recorder, spawner=chooser)) as session:
             PlainGame(session, keep_playing, again).run()
     else:
         from bitboard2048.cli.screens import Screens
@@ -77,9 +88,9 @@ def play(
 
         store, resumed = Store(state_folder(), engine), None
         # Rules alone may resume a saved game that has them; a seed or a board asks for a new one.
-        if not (new or ask or seed is not None or board is not None):
+        if not (new or ask or chooser or seed is not None or board is not None):
             resumed = store.resume(series.first.rules if rule_options.given else None)
-        session = PlaySession(series, hinter, recorder, store, resumed)
+        session = PlaySession(series, hinter, recorder, store, resumed, chooser)
         screens = Screens(store, hinter, theme)
         status = screens.play(session, " ".join(remarks), keep_playing=keep_playing, again=again)
     recorder.raise_failure()

@@ -3,10 +3,17 @@
 from rich.table import Table
 
 from bitboard2048._util.checks import printable
-from bitboard2048.cli.figures import duration, number, odds, span
 from bitboard2048.cli.options import as_options
 from bitboard2048.cli.output import console
-from bitboard2048.evaluation import Pair, Ranking
+from bitboard2048.evaluation import Ranking
+from bitboard2048.evaluation.displays import (
+    PAIR_HEADINGS,
+    duration,
+    labels,
+    number,
+    pair_rows,
+    span,
+)
 
 
 def show_ranking(ranking: Ranking) -> None:
@@ -20,13 +27,16 @@ def show_ranking(ranking: Ranking) -> None:
         games = f"{result.games:,}" + " PARTIAL" * result.partial
         figures = number(result.mean_score), span(result.mean_interval)
         table.add_row(
-            str(place), printable(result.agent), games, *figures, duration(result.seconds_per_move)
+            str(place),
+            printable(labels(results)[at]),
+            games,
+            *figures,
+            duration(result.seconds_per_move),
         )
     screen.print(table)
     print()
-    places = {at: place for place, at in enumerate(ranking.order, 1)}
-    table = _table("pair", "lead", "95% interval", "test", "p", "")
-    for _, row in sorted(_pair_row(pair, places) for pair in ranking.pairs):
+    table = _table(*PAIR_HEADINGS)
+    for row in pair_rows(ranking):
         table.add_row(*row)
     screen.print(table)
     print(
@@ -41,18 +51,3 @@ def _table(*headings: str) -> Table:
     for column in table.columns:
         column.justify, column.overflow = "right", "fold"
     return table
-
-
-def _pair_row(pair: Pair, places: dict[int, int]) -> tuple[list[int], list[str]]:
-    """A pair's places, and its row, with the better one first."""
-    both, lead, interval = [places[pair.second], places[pair.first]], pair.difference, pair.interval
-    if both[0] > both[1]:
-        both, lead, interval = both[::-1], lead and -lead, interval and (-interval[1], -interval[0])
-    return both, [
-        "{} over {}".format(*both),
-        number(lead),
-        span(interval),
-        "paired" if pair.paired else "unpaired",
-        odds(pair.adjusted_p_value).removeprefix("= "),
-        "real" if pair.significant else "not significant",
-    ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,14 +13,19 @@ from bitboard2048.core.list_engine import Cells
 from bitboard2048.core.moves import MOVES_BY_MASK, Move, Symmetry, as_move
 from bitboard2048.core.nibbles import Bits
 from bitboard2048.core.rules import PACKED_SHAPE
-from bitboard2048.core.tiles import as_base, exponent_of, exponents_from_rows, face_value
+from bitboard2048.core.themes import tiles_html
+from bitboard2048.core.tiles import (
+    LOCKED_EXPONENT,
+    as_base,
+    exponent_of,
+    exponents_from_rows,
+    face_value,
+)
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.rng import BIG_SPAWN, spawn_exponent, spawn_odds
 from bitboard2048.tables import CAP
 
 Shape = tuple[int, int, int]  # rows, columns, base
-
-LOCKED_EXPONENT = 4000  # past any tile that can be given, or made from those
 
 _CELL_UNITS = tuple(16**cell for cell in range(16))
 _new = object.__new__
@@ -210,6 +216,16 @@ class Board:
     def __repr__(self) -> str:
         base = "" if self.base == 2 else f", base={self.base}"
         return f"Board.from_rows({self.to_rows()}{base})"
+
+    def _repr_html_(self) -> str:
+        return tiles_html(self.exponents, self.cols, self.base)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """The face values, for `numpy.asarray`."""
+        if copy is False:
+            raise InvalidValueError("a board holds no array, so its tiles must be copied")
+        fitting = "int64" if self.max_tile < 2**63 else object
+        return sys.modules["numpy"].array(self.to_rows(), dtype or fitting)  # it is the caller
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._bits < 0:

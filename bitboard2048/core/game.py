@@ -143,7 +143,7 @@ class Game:
             drawn = rng.draw_unchecked(self._seed, self._first_draw + len(self._past))
             self._board, cell, exponent = with_drawn_tile(after, drawn, self._threshold)
         else:
-            cell, exponent = _given_tile(after, spawn)
+            cell, exponent = given_cell(after, spawn)
             self._board = with_tile(after, cell, exponent)
         self._past.append((before, move, gain, cell, exponent, spawn is not None))
         self._score += gain
@@ -198,7 +198,7 @@ def _describe(shape: tuple[int, int, int]) -> str:
     return "{}x{} in base {}".format(*shape)
 
 
-def _given_tile(after: Board, spawn: tuple[int, int, int]) -> tuple[int, int]:
+def given_cell(after: Board, spawn: tuple[int, int, int]) -> tuple[int, int]:
     """The cell and exponent of a caller's tile."""
     try:
         row, col, value = spawn

@@ -1,5 +1,7 @@
 """Numbers, boards and rules in words."""
 
+from collections.abc import Sequence
+
 from bitboard2048.core.board import Board, written_rows
 from bitboard2048.core.rules import Rules
 
@@ -18,6 +20,12 @@ def board_lines(board: Board) -> list[str]:
     rows = written_rows(board)
     width = max(len(str(tile)) for row in rows for tile in row)
     return [" ".join(f"{tile or '-':>{width}}" for tile in row) for row in rows]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table, with each column set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
 
 
 def describe_grid(rules: Rules) -> str:

@@ -1,8 +1,9 @@
 """How tiles look, in the terminal and in rendered frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bitboard2048.core.board import LOCKED_EXPONENT
+from bitboard2048.core.tiles import LOCKED_EXPONENT
 
 
 @dataclass(frozen=True)
@@ -68,3 +69,18 @@ def label(exponent: int, base: int, room: int) -> str:
         return "x"
     labels = (str(base**exponent) if exponent < 64 else "", f"{base}^{exponent}", f"^{exponent}")
     return next((label for label in labels if 0 < len(label) <= room), labels[-1])
+
+
+def tiles_html(exponents: Sequence[int], cols: int, base: int) -> str:
+    """A board for a notebook."""
+    theme, side = THEMES["light"], 3.4 if cols <= 8 else 2
+    tiles = (
+        f'<div style="background:{fill};color:{ink};border-radius:3px">{label(tile, base, 6)}</div>'
+        for tile in exponents
+        for fill, ink in [tile_colours(theme, tile)]
+    )
+    return (
+        f'<div style="display:inline-grid;grid:auto-flow {side}em/repeat({cols},{side}em);gap:3px;'
+        f"padding:4px;border-radius:5px;background:{theme.frame};text-align:center;"
+        f'font:bold 13px/{side}em sans-serif">{"".join(tiles)}</div>'
+    )

@@ -10,6 +10,7 @@ from bitboard2048._util.checks import as_int, shown
 from bitboard2048._util.messages import Message
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 
+LOCKED_EXPONENT = 4000  # past any tile that can be given, or made from those
 MAX_SIDE = 64
 MAX_BASE = 10**9
 MAX_TILE_DIGITS = 1000

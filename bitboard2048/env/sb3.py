@@ -92,6 +92,8 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
             {"action_mask": mask, "score": score, "blocked": stuck, "TimeLimit.truncated": False}
             for mask, score, stuck in zip(info["action_mask"], scores, blocked, strict=True)
         ]
+        for each, afterstate in zip(infos, info.get("afterstate", ()), strict=False):
+            each["afterstate"] = afterstate
         for game in np.flatnonzero(ended).tolist():
             result = {"score": scores[game], "max_tile": self._games._board(game).max_tile}
             lasted = {"l": int(self._lengths[game]), "t": time.monotonic() - self._began}

@@ -1,7 +1,7 @@
 """The options that the two environments share, checked once."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -14,7 +14,7 @@ from bitboard2048.core.board import Board, packs
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import InvalidTypeError, InvalidValueError
 
 RENDER_MODES = ["ansi", "rgb_array"]
 OVERFLOW = "two 32768s could merge, and a packed observation cannot hold 65536"
@@ -31,7 +31,9 @@ def _as_rules(rules: Rules | Mapping[str, Any] | None) -> Rules:
 
 
 class Settings:
-    max_blocked: int | None = None  # pickles from version 1.0 have none
+    max_blocked: int | None = None  # pickles from earlier versions lack these
+    afterstate = False
+    boards: tuple[Board, ...] = ()
 
     def __init__(
         self,
@@ -43,6 +45,8 @@ class Settings:
         win_ends: bool,
         render_mode: str | None,
         max_blocked: int | None,
+        afterstate: bool,
+        boards: Iterable[Any] | None,
     ) -> None:
         self.rules = _as_rules(rules)
         self.max_blocked = None if max_blocked is None else as_int(max_blocked, "max_blocked", 1)
@@ -69,6 +73,12 @@ class Settings:
         # The action mask for each `legal_mask`.
         self.masks = np.array([[mask >> m & 1 for m in self.moves] for mask in range(16)], np.int8)
         self._one_hot = np.eye(self.top + 1, dtype=np.uint8)
+        self.afterstate = as_instance(afterstate, "afterstate", bool)
+        if boards is not None:
+            if isinstance(boards, str) or not isinstance(boards, Iterable):
+                raise InvalidTypeError(f"boards must be a list of boards, not {shown(boards)}")
+            self.boards = tuple(map(self._as_board, boards))
+            as_int(len(self.boards), "the number of boards", 1)
 
     def observation_space(self) -> spaces.Box:
         grid = (self.rules.rows, self.rules.cols)
@@ -87,9 +97,10 @@ class Settings:
         options = {} if options is None else as_instance(options, "options", dict)
         for key in options:
             as_choice(key, "an option of reset", ("board", "reset_mask"))
-        board, rules = options.get("board"), self.rules
-        if board is None:
-            return None
+        return None if options.get("board") is None else self._as_board(options["board"])
+
+    def _as_board(self, board: Any) -> Board:
+        rules = self.rules
         if isinstance(board, str):
             board = Board.parse(board, rules.base, (rules.rows, rules.cols))
         elif not isinstance(board, Board):
@@ -102,4 +113,5 @@ class Settings:
                 f"no game reaches this board: its tiles could merge past {rules.base}**{self.top}, "
                 "the bound of the observation space"
             )
-        return board
+        checked: Board = board
+        return checked

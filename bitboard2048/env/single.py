@@ -1,6 +1,6 @@
 """One game as a Gymnasium environment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import gymnasium
@@ -18,7 +18,7 @@ from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, STUCK, Settings
 from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, kernel
-from bitboard2048.rng import START_DRAWS, big_threshold, game_seed
+from bitboard2048.rng import START_DRAWS, big_threshold, draw, game_seed, pick
 
 Observation = NDArray[Any]
 Info = dict[str, Any]
@@ -37,7 +37,9 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
     in a row. `rules` may be a mapping of the arguments of `Rules`.
 
     `reset(seed=s)` deals the game `Game(rules, s)`, and the `i`th reset after it deals
-    `game_seed(s, i)`. `options={"board": ...}` starts from a position.
+    `game_seed(s, i)`. `options={"board": ...}` starts from a position. With `boards`, each other
+    game starts from one of those, chosen by its seed. With `afterstate`, `info["afterstate"]` is
+    the observation before the new tile came.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 5}  # noqa: RUF012
@@ -53,6 +55,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         win_ends: bool = False,
         render_mode: str | None = None,
         max_blocked: int | None = None,
+        afterstate: bool = False,
+        boards: Iterable[Any] | None = None,
     ) -> None:
         self._settings = settings = Settings(
             rules,
@@ -63,6 +67,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
             win_ends,
             render_mode,
             max_blocked,
+            afterstate,
+            boards,
         )
         self.render_mode = render_mode
         self.observation_space = settings.observation_space()
@@ -107,6 +113,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         else:
             self._run_seed, self._resets = seed, 0
         self._score, self._blocked_run = 0.0, 0
+        if board is None and (starts := self._settings.boards):
+            board = starts[pick(draw(seed, 0), len(starts))]
         self._go_on_from(Game(self._settings.rules, seed, board))
         info = {
             "action_mask": self._masks[self._legal].copy(),
@@ -114,6 +122,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
             "blocked": False,
             "seed": np.uint64(seed),
         }
+        if self._settings.afterstate:
+            info["afterstate"] = self._observe()
         return self._observe(), info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
@@ -124,6 +134,7 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
             action = as_int(action, "action", 0, 3)
         move, reward = +settings.moves[action], 0.0  # Numba is slow to take an enum
         blocked = not self._legal >> move & 1
+        slid = self._slid(move) if settings.afterstate else None
         if self._overflowed:  # at the start position: any other would have ended the episode
             blocked = False
         elif blocked:
@@ -136,6 +147,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
             self._overflowed = settings.packed and bitboard.overflows(self._bits())
         mask = self._masks[self._legal].copy()
         info = {"action_mask": mask, "score": self._score, "blocked": blocked}
+        if slid is not None:
+            info["afterstate"] = slid
         truncated = self._overflowed or self._blocked_run == settings.max_blocked
         if truncated:
             info["truncation"] = OVERFLOW if self._overflowed else STUCK
@@ -146,6 +159,13 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
     def render(self) -> Any:
         """The board as text or as an image, by `render_mode`."""
         return render_board(self.board, self.render_mode)
+
+    def _slid(self, move: int) -> Observation:
+        cells = self._cells.copy()
+        if not self._overflowed:
+            self._cells[:] = self.board.slide(move)[0].exponents
+        slid, self._cells[:] = self._observe(), cells
+        return slid
 
     def _go_on_from(self, game: Game) -> None:
         self._cells[:], self._legal = game.board.exponents, legal_mask(game.board)

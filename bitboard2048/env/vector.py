@@ -1,6 +1,6 @@
 """Many games as one compiled vector environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from inspect import signature
 from typing import Any
@@ -50,6 +50,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         max_blocked: int | None = None,
+        afterstate: bool = False,
+        boards: Iterable[Any] | None = None,
     ) -> None:
         self._settings = settings = Settings(
             rules,
@@ -60,6 +62,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             win_ends,
             render_mode,
             max_blocked,
+            afterstate,
+            boards,
         )
         self.num_envs = count = as_int(num_envs, "num_envs", 1)
         self.render_mode = render_mode
@@ -90,6 +94,15 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     @cached_property
     def _stepper(self) -> kernels.Stepper:
         return kernels.new_stepper(self._settings.rules)
+
+    @cached_property
+    def _starts(self) -> Array:
+        starts = np.array([board.exponents for board in self._settings.boards], np.uint8)
+        return starts.reshape(-1, self._cells.shape[1])
+
+    @cached_property
+    def _slid(self) -> Array:
+        return np.zeros_like(self._cells)
 
     @property
     def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -147,6 +160,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         # Only a start position can have overflowed already.
         resting = dealt | batch.overflows(self._observe()) if settings.packed else dealt
         rewards, blocked = np.empty(count), np.empty(count, np.bool_)
+        if settings.afterstate:
+            kernels.slide_copies(self._games, self._stepper, moves, resting, self._slid)
         kernels.step(self._games, self._stepper, moves, resting, rewards, blocked)
         if settings.blocked_reward:
             rewards[blocked] = settings.blocked_reward
@@ -219,9 +234,11 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def _deal(self, chosen: Array, reseeded: Array, board: Board | None = None) -> None:
         rules = self._settings.rules
         kernels.next_seeds(self._seeds, self._run_seeds, self._resets, reseeded)
-        start = np.array(() if board is None else board.exponents, np.uint8)
+        starts = self._starts if board is None else np.array([board.exponents], np.uint8)
         threshold = self._stepper.threshold if rules.start == "random" else np.uint64(0)
-        kernels.deal(self._games, chosen, start, rules.cols, threshold)
+        kernels.deal(self._games, chosen, starts, rules.cols, threshold)
+        if self._settings.afterstate:
+            self._slid[chosen] = self._cells[chosen]
         self._steps[chosen], self._ended[chosen] = 0, False
         if self._settings.max_blocked:
             self._blocked_runs[chosen] = 0
@@ -254,17 +271,19 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             truncated |= (self._steps >= self._step_limit) & live
         return truncated, reasons
 
-    def _observe(self) -> Array:
-        rules = self._settings.rules
+    def _observe(self, cells: Array | None = None) -> Array:
+        rules, cells = self._settings.rules, self._cells if cells is None else cells
         if not self._settings.packed:
-            return self._settings.observe(self._cells.reshape(-1, rules.rows, rules.cols).copy())
-        return kernels.as_shown(self._cells, 4, 4)
+            return self._settings.observe(cells.reshape(-1, rules.rows, rules.cols).copy())
+        return kernels.as_shown(cells, 4, 4)
 
     def _masks(self) -> Array:
         return kernels.legal_flags(self._legal, self._settings.masks)
 
     def _info(self, blocked: Array, present: Array | None = None) -> Info:
         values = {"action_mask": self._masks(), "score": self._scores.copy(), "blocked": blocked}
+        if self._settings.afterstate:
+            values["afterstate"] = self._observe(self._slid)
         if present is not None:
             return _masked(values, present)
         return values | {f"_{key}": self._begun.copy() for key in values}  # all true

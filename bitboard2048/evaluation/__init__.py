@@ -7,6 +7,7 @@ True
 """
 
 from bitboard2048.evaluation.comparison import Comparison, Pair, Ranking
+from bitboard2048.evaluation.grading import Grade, grade
 from bitboard2048.evaluation.result import Evaluation
 from bitboard2048.evaluation.runs import compare, evaluate, rank
 from bitboard2048.evaluation.saved import load_evaluation
@@ -14,10 +15,12 @@ from bitboard2048.evaluation.saved import load_evaluation
 __all__ = [
     "Comparison",
     "Evaluation",
+    "Grade",
     "Pair",
     "Ranking",
     "compare",
     "evaluate",
+    "grade",
     "load_evaluation",
     "rank",
 ]

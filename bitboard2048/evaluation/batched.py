@@ -6,13 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from bitboard2048 import rng
-from bitboard2048.agents.base import Agent, ask_batch, begin_game
+from bitboard2048.agents.base import Agent, ask_batch, begin_game, blocked
 from bitboard2048.batch import side_by_side
 from bitboard2048.core.board import from_cells
-from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.rules import shape_of
 from bitboard2048.errors import AgentError
-from bitboard2048.evaluation.jobs import Job, Played, outcome, seeded_globals
+from bitboard2048.evaluation.jobs import ASKS, Job, Played, outcome, seeded_globals
 from bitboard2048.jit import any_size
 from bitboard2048.jit.compiler import Array, kernel
 
@@ -27,12 +26,15 @@ def play_batched(job: Job, agent: Agent, games: range) -> Iterator[Played]:
             begin_game(agent, job.run.rules, seed)
             due = time.monotonic() + _REPORT_SECONDS
             while lanes.refill():
-                lanes.play(ask_batch(agent, *lanes.view()))
+                lanes.play(ask_batch(agent, *lanes.view(), job.run.on_illegal != "stop"))
                 if lanes.ended and time.monotonic() > due:
                     yield lanes.results()
                     due = time.monotonic() + _REPORT_SECONDS
         except AgentError as error:
-            raise lanes.failure(error) from error.__cause__
+            failure = lanes.failure(error)
+            if lanes.ended:
+                yield lanes.results()
+            raise failure from error.__cause__
     if lanes.ended:
         yield lanes.results()
 
@@ -52,6 +54,7 @@ class _Lanes:
         self._job, self._first, self._rules = job, games.start, run.rules
         self._seeds, self._starts = run.deal(np.arange(games.start, games.stop))
         self._ends, self._lengths = self._starts.copy(), np.zeros(len(games), np.int64)
+        self._illegal, self._in_a_row = np.zeros((2, len(games)), np.int64)
         self._games = side_by_side.new_games(count, run.rules)
         self._numbers = np.full(count, -1)  # [lane]: its game, from `_first`
         self._rows = np.arange(count)  # [lane]: where its moves are noted
@@ -92,21 +95,30 @@ class _Lanes:
         return boards, side_by_side.legal_flags(self._games.legal)
 
     def play(self, moves: Array) -> None:
-        if (longest := _note(self._games, moves, self._rows, self._paths)) < 0:
+        run, (resting, gains, refused) = self._job.run, self._scratch
+        if run.on_illegal != "stop":
+            resting = self._games.legal >> moves & 1 == 0
+            moves = moves & 3
+        if (longest := _note(self._games, moves, resting, self._rows, self._paths)) < 0:
             self._faulty = -1 - longest
-            raise AgentError(
-                f"the agent returned {MOVE_NAMES[moves[self._faulty]]}, which is blocked"
-            )
+            raise blocked(moves[self._faulty])
         if longest == self._paths.shape[1]:
             self._paths = np.concatenate([self._paths, self._paths], axis=1)
-        side_by_side.step(self._games, self._stepper, moves, *self._scratch)
+        side_by_side.step(self._games, self._stepper, moves, resting, gains, refused)
+        # A game that is given no legal move is taken out as if it were over.
+        if run.on_illegal != "stop":
+            self._illegal[self._numbers] += resting
+            in_a_row = self._in_a_row[self._numbers] = (self._in_a_row[self._numbers] + 1) * resting
+            self._games.legal[in_a_row >= ASKS[run.on_illegal]] = 0
+        if run.goal and len(large := np.flatnonzero(gains[: len(moves)] >= float(run.goal))):
+            made = run.reached(self._starts[self._numbers[large]], self._games.cells[large])
+            self._games.legal[large[made]] = 0
 
     def results(self) -> Played:
         paths, self.ended = self.ended, {}
         indexes = np.sort(list(paths))
-        columns = (
-            each[indexes - self._first] for each in (self._starts, self._ends, self._lengths)
-        )
+        whole = self._starts, self._ends, self._lengths, self._illegal
+        columns = (each[indexes - self._first] for each in whole)
         return outcome(self._job.run, indexes, *columns)._replace(paths=paths)
 
     def failure(self, error: AgentError) -> AgentError:
@@ -154,11 +166,13 @@ def _close_up(games: side_by_side.Games, numbers: Array, rows: Array, lanes: Arr
 
 
 @kernel
-def _note(games: side_by_side.Games, moves: Array, rows: Array, paths: Array) -> int:
+def _note(
+    games: side_by_side.Games, moves: Array, resting: Array, rows: Array, paths: Array
+) -> int:
     """Returns the length of the longest path; or if a lane's move is blocked, -1 less that lane."""
     longest = 0
     for lane in range(len(moves)):
-        if not games.legal[lane] >> moves[lane] & 1:
+        if not (games.legal[lane] >> moves[lane] & 1 or resting[lane]):
             return -1 - lane
         made = games.draws[lane] - rng.START_DRAWS
         paths[rows[lane], made], longest = moves[lane], max(longest, made + 1)

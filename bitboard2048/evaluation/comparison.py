@@ -1,5 +1,7 @@
 """Telling whether agents differ."""
 
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -9,25 +11,32 @@ import numpy as np
 
 from bitboard2048.core.board import one_line
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.evaluation import intervals
+from bitboard2048.evaluation import displays, intervals
 from bitboard2048.evaluation.intervals import Difference, Interval
 from bitboard2048.evaluation.jobs import Run
-from bitboard2048.evaluation.result import Evaluation, listed
+from bitboard2048.evaluation.result import Evaluation, listed, points_of
+from bitboard2048.evaluation.tally import Tally
 
 _LEVEL = 0.05
+_FIRST_LOOK = 10
 
 
 def check_same_game(result: Evaluation, other: Evaluation | Run, name: str) -> None:
     """Refuse scores that are not of one game. The target changes none."""
 
     def facts(of: Evaluation | Run) -> dict[str, object]:
-        rules, board = of.rules, of.board and one_line(of.board)
+        rules, starts = of.rules, of.boards
+        board = one_line(starts[0]) if starts else None
+        if len(starts) > 1:
+            board = f"{len(starts):,} boards of checksum {zlib.crc32(str(starts).encode()):08x}"
         return {
             "size": f"{rules.rows}x{rules.cols}",
             "base": rules.base,
             "big spawn": rules.big_spawn,
             "start": board or rules.start,
             "limit on moves": of.max_moves,
+            "goal": of.goal,
+            "spawner": getattr(of.spawner, "name", of.spawner),
         }
 
     for (fact, ours), theirs in zip(facts(result).items(), facts(other).values(), strict=True):
@@ -38,16 +47,39 @@ def check_same_game(result: Evaluation, other: Evaluation | Run, name: str) -> N
             )
 
 
-@dataclass(frozen=True, eq=False)
+def deciding(games: int) -> Callable[[Sequence[Tally]], int | None]:
+    """A function that tells after how many games the sequential test decided, once it has.
+
+    It looks after fixed numbers of games, so the order in which they end does not matter.
+    """
+    look = min(_FIRST_LOOK, games)
+
+    def decided(tallies: Sequence[Tally]) -> int | None:
+        nonlocal look
+        while True:
+            first, second = (tally.first_scores(look) for tally in tallies)
+            if first is None or second is None:
+                return None
+            p_value = intervals.sequential(points_of(second) - points_of(first)).p_value
+            if p_value is not None and p_value < _LEVEL:
+                return look
+            look = look + 1 if look == games else min(look + 1 + look // 20, games)
+
+    return decided
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """Two evaluations under the same rules. Differences are `second` less `first`.
 
     They are taken game by game, on the seeds that both finished. Results of different seeds are
-    compared unpaired, by Welch's test.
+    compared unpaired, by Welch's test. If games were added until a `sequential` test decided, the
+    figures are that test's.
     """
 
     first: Evaluation
     second: Evaluation
+    sequential: bool = False
 
     def __post_init__(self) -> None:
         check_same_game(self.first, self.second, self.second.agent)
@@ -65,7 +97,8 @@ class Comparison:
         saved = first._indexes is None or second._indexes is None
         keys = (each.seeds if saved else each._indexes for each in (first, second))
         _, ours, theirs = np.intersect1d(*keys, assume_unique=True, return_indices=True)  # type: ignore[call-overload]
-        return intervals.paired(second._points[theirs] - first._points[ours])
+        test = intervals.sequential if self.sequential else intervals.paired
+        return test(second._points[theirs] - first._points[ours])
 
     @property
     def games(self) -> int:
@@ -97,6 +130,17 @@ class Comparison:
         """Whether the difference is real at the 5% level."""
         return self.p_value is not None and self.p_value < _LEVEL
 
+    @property
+    def decided(self) -> bool | None:
+        """Whether a sequential test found a difference before the games ran out."""
+        return self.significant if self.sequential else None
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {displays.verdict(self)}>".replace("\n", " ")
+
+    def _repr_html_(self) -> str:
+        return displays.results_html([self.first, self.second], displays.verdict(self))
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, in plain types: what `compare --json` prints."""
         return dict(listed(self._in_chunks()))
@@ -104,7 +148,7 @@ class Comparison:
     def _in_chunks(self) -> dict[str, Any]:
         names = ("games", "partial", "difference", "interval", "p_value", "significant", "paired")
         both = {"first": self.first._in_chunks(), "second": self.second._in_chunks()}
-        return {name: getattr(self, name) for name in names} | both
+        return {name: getattr(self, name) for name in (*names, "decided")} | both
 
 
 class Pair(NamedTuple):
@@ -124,7 +168,7 @@ class Pair(NamedTuple):
     significant: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
     """Several evaluations under the same rules, in the order given, and every pair of them."""
 
@@ -151,6 +195,14 @@ class Ranking:
             Pair._make((*at, test.paired, *test._test, p, p is not None and p < _LEVEL))
             for at, test, p in zip(places, tests, adjusted, strict=True)
         )
+
+    def __repr__(self) -> str:
+        names = displays.labels(self.results)
+        means = (f"{names[at]} {displays.number(self.results[at].mean_score)}" for at in self.order)
+        return f"<Ranking: {'; '.join(means)}>"
+
+    def _repr_html_(self) -> str:
+        return displays.ranking_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in plain types: what `compare --json` prints for three or more."""

@@ -11,7 +11,7 @@ from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.base import Agent, is_batched
 from bitboard2048.errors import Bitboard2048Error, ClusterError
 from bitboard2048.evaluation import workers as pools
-from bitboard2048.evaluation.games import bulk_player, in_lanes, play_games
+from bitboard2048.evaluation.games import Task, bulk_player, in_lanes, play_games
 from bitboard2048.evaluation.jobs import Job, Played
 
 Stream = Generator[tuple[int, Played], None, None]  # the number of a job, and some of its results
@@ -25,9 +25,11 @@ _TASKS = 16  # the fewest, if each can have a full batch
 
 
 def play_jobs(
-    jobs: list[Job], agents: list[Agent], games: int, workers: int, scheduler: str | None
+    jobs: list[Job], agents: list[Agent], games: range, workers: int, scheduler: str | None
 ) -> Stream:
-    dealer = _Dealer(games, [_fixed_size(*pair, games) for pair in zip(jobs, agents, strict=True)])
+    dealer = _Dealer(
+        games, [_fixed_size(*pair, len(games)) for pair in zip(jobs, agents, strict=True)]
+    )
     # A built-in agent travels as built, so that every worker is held to the same weights.
     sent = [
         replace(j, agent=a) if abilities(a).built_in else j
@@ -40,7 +42,7 @@ def play_jobs(
         return _play_here(jobs, agents, dealer)
     if all(map(in_lanes, jobs, agents)):
         return _play_in(pools.thread_pool(workers, sent), dealer, seed)
-    return _play_in(pools.process_pool(min(workers, games), sent), dealer, seed)
+    return _play_in(pools.process_pool(min(workers, len(games)), sent), dealer, seed)
 
 
 def _fixed_size(job: Job, agent: Agent, games: int) -> int | None:
@@ -59,24 +61,24 @@ def _fixed_size(job: Job, agent: Agent, games: int) -> int | None:
 class _Dealer:
     """Cuts the games of each job into tasks, keeping the jobs level with each other."""
 
-    def __init__(self, games: int, fixed_sizes: list[int | None]) -> None:
+    def __init__(self, games: range, fixed_sizes: list[int | None]) -> None:
         self._games, self._fixed = games, fixed_sizes
-        self._dealt = [0] * len(fixed_sizes)
+        self._dealt = [games.start] * len(fixed_sizes)
         self._sizes = [size or 1 for size in fixed_sizes]
 
     def deal(self, players: int = 1) -> tuple[int, range] | None:
         first = min(self._dealt)
-        if first == self._games:
+        if first == self._games.stop:
             return None
-        number, left = self._dealt.index(first), self._games - first
+        number, left = self._dealt.index(first), self._games.stop - first
         share = left if self._fixed[number] else -(-left // (2 * players))
         self._dealt[number] += min(self._sizes[number], share)
         return number, range(first, self._dealt[number])
 
     def tune(self, number: int, played: Played) -> None:
         """Aim at tasks that outweigh their sending, yet lose little to Ctrl-C."""
-        if not self._fixed[number] and self._dealt[number] >= _SINGLE_GAMES:
-            fitting = int(_TASK_SECONDS * len(played.scores) / max(played.seconds, 1e-6))
+        if not self._fixed[number] and self._dealt[number] - self._games.start >= _SINGLE_GAMES:
+            fitting = int(_TASK_SECONDS * len(played.indexes) / max(played.seconds, 1e-6))
             self._sizes[number] = max(1, min(fitting, 2 * self._sizes[number]))
 
 
@@ -84,13 +86,14 @@ def _play_here(jobs: list[Job], agents: list[Agent], dealer: _Dealer) -> Stream:
     while task := dealer.deal():
         number, games = task
         for played in play_games(jobs[number], agents[number], games):
-            if abilities(agents[number]).built_in:  # any other may be slow in its next game
+            can = abilities(agents[number])
+            if can.built_in or can.play_compiled:  # any other may be slow in its next game
                 dealer.tune(number, played)
             yield number, played
 
 
 def _play_in(opening: AbstractContextManager[pools.Pool], dealer: _Dealer, seed: int) -> Stream:
-    running: dict[Future[Played], tuple[int, range]] = {}
+    running: dict[Future[Task], tuple[int, range]] = {}
     with opening as pool:
         try:
             while True:
@@ -102,10 +105,15 @@ def _play_in(opening: AbstractContextManager[pools.Pool], dealer: _Dealer, seed:
                 # Ctrl-C inside `wait` can leave a future locked, and then the pool never closes.
                 with postponed():
                     done = wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done
+                failures = []
                 for future in done:
-                    played, (number, _) = future.result(), running.pop(future)
-                    dealer.tune(number, played)
-                    yield number, played
+                    (parts, failure), (number, _) = future.result(), running.pop(future)
+                    failures += [failure] if failure else []
+                    for played in parts:
+                        dealer.tune(number, played)
+                        yield number, played
+                if failures:
+                    raise failures[0]
         except Bitboard2048Error:
             raise
         except (CancelledError, asyncio.CancelledError):  # from Dask, when its connection is gone

@@ -2,130 +2,159 @@
 
 import pickle
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
-from bitboard2048 import rng
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import (
-    Agent,
-    ask_move,
-    begin_game,
-    is_batched,
-)
+from bitboard2048.agents.base import Agent, ask_values, begin_game, is_batched
 from bitboard2048.agents.baselines import playout_player
+from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.batch import any_grid
 from bitboard2048.batch.playout_slices import play_range
-from bitboard2048.core.board import from_cells
-from bitboard2048.core.game import Game, continued
+from bitboard2048.batch.side_by_side import as_shown
+from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import PACKED_SHAPE, shape_of
-from bitboard2048.errors import AgentError
-from bitboard2048.evaluation.batched import play_batched
-from bitboard2048.evaluation.jobs import Job, Played, Run, merge, outcome, seeded_globals
-from bitboard2048.jit.any_size import MAX_EXPONENT
+from bitboard2048.errors import AgentError, Bitboard2048Error
+from bitboard2048.evaluation import paths
+from bitboard2048.evaluation.batched import FirstLegal, play_batched
+from bitboard2048.evaluation.jobs import Job, Played, Run, outcome
+from bitboard2048.evaluation.one_game import Ending, play_game
+from bitboard2048.jit.clock import working_time
+from bitboard2048.jit.compiler import Array
+from bitboard2048.tables import CAP
 
 _ready: dict[tuple[str, int], tuple[Job, Agent]] = {}  # in a worker: by token and thread
 
 
-def _is_compilable(run: Run) -> bool:
-    return run.board is None or max(run.board.exponents) <= MAX_EXPONENT
+def _suits_bulk(run: Run) -> bool:
+    """Games in bulk keep no moves, and know no goal."""
+    return run.is_compilable and not (run.keeps_paths or run.goal)
 
 
 def bulk_player(job: Job, agent: Agent) -> any_grid.Player | None:
-    """What plays this job's games in bulk, keeping no moves; None if nothing can."""
-    if job.run.keeps_paths or not _is_compilable(job.run):
-        return None
-    return playout_player(abilities(agent).playouts, job.run.rules)
+    run = job.run
+    return playout_player(abilities(agent).playouts, run.rules) if _suits_bulk(run) else None
 
 
 def in_lanes(job: Job, agent: Agent) -> bool:
     """Whether its games are the 4x4 playouts, which are faster still."""
     run = job.run
-    usual = shape_of(run.rules) == PACKED_SHAPE and not run.max_moves and run.board is None
-    return abilities(agent).playouts == "random" and usual and not run.keeps_paths
+    usual = shape_of(run.rules) == PACKED_SHAPE and not (run.max_moves or run.boards)
+    return abilities(agent).playouts == "random" and usual and _suits_bulk(run)
+
+
+def warm_up(job: Job, agent: Agent) -> None:
+    """Load what its games need, so that they are timed without. No Python of a user's is called."""
+    can, run = abilities(agent), replace(job.run, spawner=None, keeps_values=False)
+    brief = replace(job, run=replace(run, max_moves=1))
+    if can.built_in or can.play_compiled:
+        if can.built_in:
+            cast(Any, agent).start_game(run.rules, 0)
+        try:
+            list(play_games(job if in_lanes(job, agent) else brief, agent, range(1)))
+        except AgentError:
+            return  # the run meets it again
+    elif is_batched(agent):
+        list(play_games(brief, cast(Agent, FirstLegal()), range(1)))
 
 
 def play_games(job: Job, agent: Agent, games: range) -> Iterator[Played]:
-    """The results, in parts as they come."""
-    if is_batched(agent) and _is_compilable(job.run):
+    """The results, in parts as they come. Those before an error come before it."""
+    if is_batched(agent) and job.run.is_compilable:
         parts = play_batched(job, agent, games)
-    elif player := bulk_player(job, agent):
-        parts = _play_in_bulk(job, agent, player, games)
+    elif bulk_player(job, agent) or (abilities(agent).play_bulk and _suits_bulk(job.run)):
+        parts = _play_in_bulk(job, agent, games)
     else:
         parts = _play_one_by_one(job, agent, games)
-    began = time.perf_counter()
+    began = working_time()
     for part in parts:
-        yield part._replace(seconds=time.perf_counter() - began)
-        began = time.perf_counter()
+        seconds, kept = working_time() - began, part.paths
+        if job.run.keeps_values:
+            kept = {
+                index: _with_values(job.run, agent, index, path) for index, path in kept.items()
+            }
+        yield part._replace(seconds=seconds, paths=kept)
+        began = working_time()
 
 
-def play_all(job: Job, agent: Agent, games: range) -> Played:
-    return merge(list(play_games(job, agent, games)), job.run.keeps_paths)
-
-
-def _play_in_bulk(
-    job: Job, agent: Agent, player: any_grid.Player, games: range
-) -> Iterator[Played]:
+def _play_in_bulk(job: Job, agent: Agent, games: range) -> Iterator[Played]:
     run, indexes = job.run, np.arange(games.start, games.stop)
     if in_lanes(job, agent):
         scores, moves, _, tops = play_range(games, run.seed, run.rules)
-        yield Played(indexes, scores, moves, tops, 0, {}, 0.0)
-    else:
-        seeds, starts = run.deal(indexes)
-        ends = starts.copy()
+        yield Played(indexes, {"scores": scores, "moves": moves, "tops": tops}, {})
+        return
+    seeds, starts = run.deal(indexes)
+    ends, play = starts.copy(), abilities(agent).play_bulk
+    if player := bulk_player(job, agent):
         yield outcome(run, indexes, starts, ends, any_grid.play_all(player, ends, seeds, run.limit))
+    elif play:
+        moves = play(run.rules, ends, seeds, run.limit)
+        if (whole := moves >= 0).any():
+            yield outcome(run, *(each[whole] for each in (indexes, starts, ends, moves)))
+        yield from _play_one_by_one(job, agent, indexes[~whole].tolist())
 
 
-def _play_one_by_one(job: Job, agent: Agent, games: range) -> Iterator[Played]:
-    rows, paths, stopped = [], {}, 0
-    for index in games:
-        game, paths[index] = play_game(job, agent, index)
-        rows.append((game.score, len(paths[index]), max(game.board.exponents)))
-        stopped += not game.over
-    points, counts, exponents = zip(*rows, strict=True)
-    scores = np.array(points, np.int64 if max(points) < 2**63 else object)
-    yield Played(
-        np.array(games), scores, np.array(counts), np.array(exponents), stopped, paths, 0.0
-    )
-
-
-def play_game(job: Job, agent: Agent, index: int) -> tuple[Game, bytes]:
-    """Game `index` of the run, which may lack its history, and its moves."""
-    run, path = job.run, bytearray()
-    game, can = run.game(index), abilities(agent)
+def _play_one_by_one(job: Job, agent: Agent, games: range | list[int]) -> Iterator[Played]:
+    endings: list[Ending] = []
+    failure: BaseException | None = None
     try:
-        with seeded_globals(rng.agent_seed(game.seed)) if can.uses_global_random else nullcontext():
-            begin_game(agent, run.rules, game.seed)
-            if can.play_compiled and _is_compilable(run):
-                game, path[:] = _play_compiled(can.play_compiled, game, run.limit)
-            while (legal := game.board.legal_moves()) and len(path) != run.max_moves:
-                move = ask_move(agent, game.board, legal)
-                game.play(move)
-                path.append(move)
-    except AgentError as error:
-        raise job.failure(error, index, len(path), game.board) from error.__cause__
-    return game, bytes(path)
+        for index in games:
+            endings.append(play_game(job, agent, index))
+    except (Bitboard2048Error, KeyboardInterrupt) as error:
+        failure = error
+    if endings:
+        indexes, (kept, *figures) = games[: len(endings)], zip(*endings, strict=True)
+        columns = dict(zip(Ending._fields[1:], map(np.array, figures), strict=True))
+        columns["scores"] = np.array(figures[0], np.int64 if max(figures[0]) < 2**63 else object)
+        yield Played(np.array(indexes), columns, dict(zip(indexes, kept, strict=True)))
+    if failure:
+        raise failure
 
 
-def _play_compiled(play: Callable[..., bytes], game: Game, limit: int) -> tuple[Game, bytes]:
-    """As much of a new game as compiled code can play: a game to go on from, and the moves."""
-    rules, (start, end) = game.rules, np.array([[game.board.exponents]] * 2, np.uint8)
-    path = play(rules, end[0], game.seed, limit)
-    score = int(any_grid.scores_between(start, end, np.array([len(path)]), rules.base)[0])
-    board = from_cells(tuple(end[0].tolist()), shape_of(rules))
-    return continued(Game(rules, game.seed, board), len(path), score), path
+def _with_values(run: Run, agent: Agent, index: int, path: bytes) -> bytes:
+    plain = np.frombuffer(path, replace(run, keeps_values=False).step)
+    steps = np.empty(len(plain), run.step)
+    for name in plain.dtype.names or ():
+        steps[name] = plain[name]
+    steps["values"] = _values_along(run, agent, index, plain).reshape(-1, 4)
+    return steps.tobytes()
 
 
-def play_in_worker(token: str, pickled_job: bytes, games: range) -> Played:
-    """`play_all`, unpickling and building the agent only once in each thread."""
+def _values_along(run: Run, agent: Agent, index: int, steps: Array) -> Array:
+    if isinstance(agent, AnalyzingAgent) and abilities(agent).play_compiled and len(steps):
+        cells = np.concatenate([boards[:-1] for boards, _ in paths.replayed(run, index, steps)])
+        if shape_of(run.rules) == PACKED_SHAPE and cells.max() <= CAP:
+            return agent.batch_values(as_shown(cells, 4, 4))
+    if not is_batched(agent):
+        begin_game(agent, run.rules, run.game(index).seed)
+    found = (ask_values(agent, board) for board in paths.boards_of(run, index, steps))
+    return np.array([[values.get(move, np.nan) for move in MOVES] for values in found])
+
+
+Task = tuple[list[Played], Bitboard2048Error | None]  # what was played, and what cut that short
+
+
+def play_task(job: Job, agent: Agent, games: range) -> Task:
+    parts: list[Played] = []
+    try:
+        for part in play_games(job, agent, games):
+            parts.append(part)
+    except Bitboard2048Error as error:
+        return parts, error
+    return parts, None
+
+
+def play_in_worker(token: str, pickled_job: bytes, games: range) -> Task:
+    """`play_task`, unpickling and building the agent only once in each thread."""
     key = token, threading.get_ident()
     if key not in _ready:
         job = pickle.loads(pickled_job)
         _ready[key] = job, job.build()
-    return play_all(*_ready[key], games)
+        warm_up(*_ready[key])
+    return play_task(*_ready[key], games)
 
 
 def release(tokens: list[str]) -> None:

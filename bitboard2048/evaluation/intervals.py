@@ -11,6 +11,7 @@ Interval = tuple[float, float]
 
 _CHUNK = 1 << 20
 _Z = 1.959963984540054
+_EFFECT = 0.15
 _MOST_FREEDOM = 1e7  # past this, t is normal to seven figures, and the logarithms lose more
 
 
@@ -77,6 +78,26 @@ def paired(differences: Array) -> Difference:
     if games < 2:
         return Difference(games, float(differences[0]) if games else None)
     return _tested(games, float(differences.mean()), _standard_error(differences), games - 1)
+
+
+def sequential(differences: Array) -> Difference:
+    """A t-test that holds however often it is looked at as games are added.
+
+    Its evidence is the likelihood ratio of t, averaged over real differences of about `_EFFECT`
+    standard deviations. With none, that ever reaches 20 at most once in 20 runs (Lai, 1976).
+    """
+    games = len(differences)
+    if games < 2:
+        return paired(differences)
+    mean, error = float(differences.mean()), _standard_error(differences)
+    spread = 1 + games * _EFFECT**2
+    square = min((mean / error) ** 2 / (games - 1), 1e30) if error else 1e30 * (mean != 0)
+    evidence = games / 2 * (math.log1p(square) - math.log1p(square / spread)) - math.log(spread) / 2
+    needed, interval = (400 * spread) ** (1 / games), None
+    if needed < spread:
+        margin = error * math.sqrt((games - 1) * (needed - 1) / (1 - needed / spread))
+        interval = mean - margin, mean + margin
+    return Difference(games, mean, interval, math.exp(-max(evidence, 0)))
 
 
 def unpaired(first: Array, second: Array) -> Difference:

@@ -5,23 +5,28 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bitboard2048 import batch, rng
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import Agent
-from bitboard2048.agents.names import AgentSpec
+from bitboard2048.agents.names import AgentSpec, built
+from bitboard2048.agents.spawners import NamedSpawner
 from bitboard2048.batch import any_grid
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game
 from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.errors import AgentError
 from bitboard2048.jit import stream
+from bitboard2048.jit.any_size import MAX_EXPONENT
 from bitboard2048.jit.compiler import Array, kernel
 
 BATCH_SIZE = 1024
+ASKS = {"stop": 1, "lose": 1, "skip": 10}  # for one move, by what is done about an illegal one
 
 _global_generators = threading.RLock()
 
@@ -33,26 +38,56 @@ class Run:
     rules: Rules
     seed: int
     max_moves: int | None = None
-    board: Board | None = None
+    boards: tuple[Board, ...] = ()  # to start from, in turn
+    goal: int | None = None
+    on_illegal: str = "stop"
+    spawner: NamedSpawner | None = None
     batch_size: int = BATCH_SIZE
-    keeps_paths: bool = False  # of every game, and not just of the best and the worst
+    keeps_paths: bool = False  # even of games that could be played faster without
+    keeps_values: bool = False
 
     @property
     def limit(self) -> int:
         return min(self.max_moves or any_grid.NO_LIMIT, any_grid.NO_LIMIT)
 
+    @cached_property
+    def goal_exponent(self) -> int:
+        return floor_exponent(self.goal, self.rules.base) if self.goal else 0
+
+    @cached_property
+    def is_compilable(self) -> bool:
+        return not self.spawner and all(max(b.exponents) <= MAX_EXPONENT for b in self.boards)
+
+    @cached_property
+    def step(self) -> np.dtype[Any]:
+        """A game's path is the bytes of one of these for each move. Usually that is the move."""
+        tile = [("cell", "u2"), ("exponent", "u1")] * bool(self.spawner)
+        return np.dtype([("move", "u1"), *tile, *[("values", "f8", 4)] * self.keeps_values])
+
     def game(self, index: int) -> Game:
-        return Game(self.rules, rng.game_seed(self.seed, index), self.board)
+        board = self.boards[index % len(self.boards)] if self.boards else None
+        return Game(self.rules, rng.game_seed(self.seed, index), board)
 
     def deal(self, indexes: Array) -> tuple[Array, Array]:
         """Some games' seeds, and their first boards as rows of exponents."""
         rules, seeds = self.rules, batch.game_seed(self.seed, indexes)
+        if self.boards:
+            return seeds, self._starts[indexes % len(self.boards)]
         boards = np.empty((len(seeds), rules.rows * rules.cols), np.uint8)
-        if self.board is None:
-            any_grid.deal(boards, seeds, stream.thresholds(rules).opening)
-        else:
-            boards[:] = self.board.exponents
+        any_grid.deal(boards, seeds, stream.thresholds(rules).opening)
         return seeds, boards
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.array([board.exponents for board in self.boards], np.uint8)
+
+    def reached(self, starts: Array, ends: Array) -> Array:
+        """Which games have merged the goal tile: only that adds to the tiles as large as it."""
+        worth = np.exp2(np.arange(256) - self.goal_exponent) * (
+            np.arange(256) >= self.goal_exponent
+        )
+        made: Array = worth[ends].sum(axis=1) > worth[starts].sum(axis=1)
+        return made
 
 
 @dataclass(frozen=True)
@@ -64,7 +99,7 @@ class Job:
     run: Run
 
     def build(self) -> Agent:
-        return self.agent.build() if isinstance(self.agent, AgentSpec) else self.agent
+        return built(self.agent)
 
     def failure(self, error: AgentError, index: int, moves: int, board: Board) -> AgentError:
         """`error`, with all that is needed to meet it again."""
@@ -78,42 +113,34 @@ class Job:
 
 
 class Played(NamedTuple):
-    """The results of some of a run's games, in order."""
+    """The results of some of a run's games.
+
+    `columns` has `scores`, `moves` and `tops`, the largest exponents. Where a run can have them,
+    it also has `stopped`, `reached` and `illegal`.
+    """
 
     indexes: Array
-    scores: Array
-    moves: Array
-    top_exponents: Array
-    stopped: int  # how many reached `max_moves`
-    paths: dict[int, bytes]  # by game: its moves
-    seconds: float
+    columns: dict[str, Array]
+    paths: dict[int, bytes]  # by game
+    seconds: float = 0.0
 
 
-def outcome(run: Run, indexes: Array, starts: Array, ends: Array, moves: Array) -> Played:
+def outcome(
+    run: Run, indexes: Array, starts: Array, ends: Array, moves: Array, illegal: Array | None = None
+) -> Played:
     """The results of games whose first and last boards are known."""
     scores = any_grid.scores_between(starts, ends, moves, run.rules.base)
-    if scores.dtype == object and scores.max() < 2**63:
+    if scores.dtype == object and scores.max(initial=0) < 2**63:
         scores = scores.astype(np.int64)
-    stopped = any_grid.count_alive(ends, run.rules.cols) if run.max_moves else 0
-    return Played(indexes, scores, moves, ends.max(axis=1), stopped, {}, 0.0)
-
-
-def merge(parts: list[Played], keeps_paths: bool = False) -> Played:
-    """The results as one: by default, with the moves of only the best and the worst game."""
-    if not parts:
-        none = np.empty(0, np.int64)
-        return Played(none, none, none, none, 0, {}, 0.0)
-    columns = [np.concatenate(column) for column in zip(*(part[:4] for part in parts), strict=True)]
-    if (columns[0][1:] < columns[0][:-1]).any():
-        order = columns[0].argsort(kind="stable")
-        columns = [column[order] for column in columns]
-    indexes, scores, moves, tops = columns
-    wanted = indexes[scores.argmax()], indexes[scores.argmin()]
-    paths = {
-        at: path for part in parts for at, path in part.paths.items() if keeps_paths or at in wanted
-    }
-    stopped, seconds = sum(part.stopped for part in parts), sum(part.seconds for part in parts)
-    return Played(indexes, scores, moves, tops, stopped, paths, seconds)
+    columns = {"scores": scores, "moves": moves, "tops": ends.max(axis=1)}
+    if run.goal:
+        columns["reached"] = run.reached(starts, ends)
+    if run.max_moves:
+        any_grid.mark_alive(ends, run.rules.cols, alive := np.empty(len(ends), np.bool_))
+        columns["stopped"] = alive & (moves == run.max_moves) & ~columns.get("reached", np.False_)
+    if illegal is not None:
+        columns["illegal"] = illegal
+    return Played(indexes, columns, {})
 
 
 @kernel

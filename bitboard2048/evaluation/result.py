@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -11,19 +11,21 @@ import numpy as np
 
 import bitboard2048
 from bitboard2048 import batch
-from bitboard2048._util.checks import as_choice
+from bitboard2048._util.checks import as_choice, as_int
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import Agent
 from bitboard2048.agents.baselines import GreedyAgent, RandomAgent
+from bitboard2048.agents.names import AgentSpec
+from bitboard2048.agents.spawners import NamedSpawner
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.evaluation import intervals
-from bitboard2048.evaluation.games import play_game
+from bitboard2048.evaluation import displays, intervals, paths
+from bitboard2048.evaluation.games import close_agent
 from bitboard2048.evaluation.intervals import Interval
 from bitboard2048.evaluation.jobs import Job, Played, Run
+from bitboard2048.evaluation.one_game import play_game
 from bitboard2048.jit.compiler import Array
 
 FORMAT_VERSION = 1
@@ -49,6 +51,13 @@ class Evaluation:
     stopped: int  # how many games ended at `max_moves`
     board: Board | None = None  # where every game began
     max_moves: int | None = None
+    goal: int | None = None  # the tile at which a game stopped
+    reached: Array | None = None  # with a goal: whether each game made it
+    spawner: str | None = None
+    _boards: tuple[Board, ...] = field(default=(), kw_only=True)
+    _illegal: Array | None = field(default=None, kw_only=True)
+    _job: Job | None = field(default=None, kw_only=True)  # to play a game again
+    _file: str = field(default="", kw_only=True)
     _indexes: Array | None = field(kw_only=True)  # a saved result has its seeds instead
     _top_exponents: Array = field(kw_only=True)
     _paths: dict[int, bytes] = field(kw_only=True)
@@ -59,6 +68,34 @@ class Evaluation:
     def games(self) -> int:
         """How many games were finished."""
         return len(self.scores)
+
+    @property
+    def boards(self) -> tuple[Board, ...]:
+        """Those that the games began from, in turn. None were given if it is empty."""
+        return (self.board,) if self.board else self._boards
+
+    @property
+    def illegal(self) -> Array:
+        """How many illegal answers each game had."""
+        return np.broadcast_to(0, self.games) if self._illegal is None else self._illegal
+
+    @property
+    def goal_rate(self) -> float | None:
+        """The share of games that made the goal."""
+        return float(self.reached.mean()) if self.reached is not None and self.games else None
+
+    @property
+    def goal_interval(self) -> Interval | None:
+        """Wilson's interval for `goal_rate`."""
+        if self.reached is None or not self.games:
+            return None
+        return intervals.rate_interval(int(self.reached.sum()), self.games)
+
+    @property
+    def moves_to_goal(self) -> float | None:
+        """The mean number of moves in the games that made the goal."""
+        made = self.moves[:0] if self.reached is None else self.moves[self.reached]
+        return float(made.mean()) if len(made) else None
 
     @cached_property
     def seeds(self) -> Array:
@@ -82,9 +119,7 @@ class Evaluation:
 
     @property
     def _points(self) -> Array:
-        if self.scores.dtype == object:
-            return np.minimum(self.scores, int(sys.float_info.max) >> 64).astype(float)
-        return self.scores.astype(float)
+        return points_of(self.scores)
 
     @cached_property
     def _middle(self) -> tuple[float | None, Interval | None]:
@@ -127,7 +162,8 @@ class Evaluation:
     @cached_property
     def optimum(self) -> float | None:
         """The mean score of perfect play, if `solve` has found it for these rules."""
-        if self.board or self.max_moves or self.rules.rows * self.rules.cols > _SOLVABLE_CELLS:
+        is_other_game = self.boards or self.max_moves or self.goal or self.spawner
+        if is_other_game or self.rules.rows * self.rules.cols > _SOLVABLE_CELLS:
             return None
         from bitboard2048.solver.small_grids.store import known_optimum
 
@@ -158,22 +194,36 @@ class Evaluation:
         counts = self._tile_counts.items()
         return {tile: intervals.rate_interval(count, self.games) for tile, count in counts}
 
-    def game(self, which: str) -> Game:
-        """The `"best"` or the `"worst"` game, with all its moves."""
-        best = as_choice(which, "which", ("best", "worst")) == "best"
+    def game(self, which: str | int) -> Game:
+        """The `"best"` game, the `"worst"`, or the one at a place in `scores`, with all its moves.
+
+        One whose moves were not kept, in a run of millions of them, is played again.
+        """
         if not self.games:
             raise InvalidValueError(f"no game was finished, so there is no {which} one")
+        if isinstance(which, str):
+            best = as_choice(which, "which", ("best", "worst")) == "best"
+            which = int(self.scores.argmax() if best else self.scores.argmin())
+        place = as_int(which, "the place of a game", -self.games, self.games - 1)
         if self._indexes is None:
             raise InvalidValueError(f"the saved result of {self.agent} holds no moves")
-        index = int(self._indexes[self.scores.argmax() if best else self.scores.argmin()])
-        run, path = Run(self.rules, self.seed, self.max_moves, self.board), self._paths.get(index)
-        if path is None:  # games played in bulk keep no moves, but can be played again
-            agent = GreedyAgent() if self._greedy else RandomAgent()
-            _, path = play_game(Job(agent, self.agent, run), agent, index)
-        game = run.game(index)
-        for move in path:
-            game.play(move)
+        index, job = int(self._indexes[place]), self._job or self._released_job()
+        run, path = job.run, self._paths.get(index)
+        if path is None:
+            run, agent = replace(run, keeps_values=False), job.build()
+            try:
+                path = play_game(replace(job, run=run), agent, index).path
+            finally:
+                close_agent(agent)
+        game = paths.game_of(run, index, np.frombuffer(path, run.step))
+        if (game.score, game.moves) != (self.scores[place], self.moves[place]):
+            raise InvalidValueError(f"game {place} was not kept, and {self.agent} cannot repeat it")
         return game
+
+    def _released_job(self) -> Job:
+        """Pickles from earlier versions have none."""
+        run = Run(self.rules, self.seed, self.max_moves, self.boards)
+        return Job(GreedyAgent() if self._greedy else RandomAgent(), self.agent, run)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in plain types: what `evaluate --json` prints."""
@@ -187,7 +237,8 @@ class Evaluation:
 
         plain = ("agent", "seed", "games", "partial", "stopped", "seconds", "moves_per_second")
         figures = ("mean_score", "mean_interval", "median_score", "median_interval")
-        more = ("seconds_per_move", "max_moves", "optimum", "share_of_optimum")
+        more: tuple[str, ...] = ("seconds_per_move", "max_moves", "optimum", "share_of_optimum")
+        more += ("goal", "goal_rate", "goal_interval", "moves_to_goal", "spawner")
         faces, has_tiles = self._faces, vars(self).get("max_tiles", True) is not None
         return {
             **{name: getattr(self, name) for name in plain + figures + more},
@@ -195,16 +246,38 @@ class Evaluation:
             "format_version": FORMAT_VERSION,
             "rules": asdict(self.rules),
             "board": self.board and self.board.to_rows(),
+            "boards": [board.to_rows() for board in self._boards] or None,
             "tile_rates": {str(tile): rate for tile, rate in self.tile_rates.items()},
             "tile_intervals": {str(tile): span for tile, span in self.tile_intervals.items()},
             "seeds": chunks(self._seeds_of),
             "scores": chunks(self.scores.__getitem__),
             "moves": chunks(self.moves.__getitem__),
             "max_tiles": chunks(lambda at: faces[self._top_exponents[at]]) if has_tiles else None,
+            "reached": None if self.reached is None else chunks(self.reached.__getitem__),
+            "illegal": chunks(self.illegal.__getitem__),
         }
 
     def __repr__(self) -> str:
-        return f"<Evaluation of {self.agent}: {self.games} games, mean score {self.mean_score}>"
+        games = f"{self.games} games, mean score {self.mean_score}"
+        return f"<Evaluation of {self.agent}: {games}, on {displays.setting(self)}>"
+
+    def _repr_html_(self) -> str:
+        return displays.results_html([self])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A user's agent or spawner may not pickle. With a stand-in, `game` has what was kept."""
+        job = self._job
+        if job and not (isinstance(job.agent, AgentSpec) or abilities(job.agent).built_in):
+            job = replace(job, agent=AgentSpec("random", {}))
+        if job and job.run.spawner:
+            job = replace(job, run=replace(job.run, spawner=NamedSpawner("worst")))
+        return vars(self) | {"_job": job}
+
+
+def points_of(scores: Array) -> Array:
+    if scores.dtype == object:
+        return np.minimum(scores, int(sys.float_info.max) >> 64).astype(float)
+    return scores.astype(float)
 
 
 def listed(value: Any) -> Any:
@@ -216,21 +289,27 @@ def listed(value: Any) -> Any:
     return list(map(listed, value)) if isinstance(value, list) else value
 
 
-def evaluation_of(job: Job, agent: Agent, played: Played, asked: int, seconds: float) -> Evaluation:
+def evaluation_of(job: Job, played: Played, asked: int, seconds: float) -> Evaluation:
+    run, columns, games = job.run, played.columns, len(played.indexes)
     return Evaluation(
         job.name,
-        job.run.rules,
-        job.run.seed,
-        played.scores,
-        played.moves,
+        run.rules,
+        run.seed,
+        columns["scores"],
+        columns["moves"],
         seconds,
-        partial=len(played.scores) < asked,
-        stopped=played.stopped,
-        board=job.run.board,
-        max_moves=job.run.max_moves,
+        partial=games < asked,
+        stopped=int(np.sum(columns.get("stopped", 0))),
+        board=run.boards[0] if len(run.boards) == 1 else None,
+        max_moves=run.max_moves,
+        goal=run.goal,
+        reached=columns.get("reached", np.zeros(games, np.bool_)) if run.goal else None,
+        spawner=run.spawner.name if run.spawner else None,
+        _boards=run.boards * (len(run.boards) > 1),
+        _illegal=columns.get("illegal"),
+        _job=job,
         _indexes=played.indexes,
-        _top_exponents=played.top_exponents,
+        _top_exponents=columns["tops"],
         _paths=played.paths,
         _busy=played.seconds,
-        _greedy=abilities(agent).playouts == "greedy",
     )

@@ -2,37 +2,34 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from errno import EINTR
-from itertools import zip_longest
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO
 
 from bitboard2048._util.checks import as_instance, as_int, check_callback, shown
 from bitboard2048._util.files import StrPath, as_path, check_writable
 from bitboard2048._util.machine import MAX_THREADS, check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048._util.signals import uninterrupted
-from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import Agent, is_batched
-from bitboard2048.agents.names import AgentSpec
+from bitboard2048.agents.base import Agent
+from bitboard2048.agents.names import AgentSpec, named
+from bitboard2048.agents.spawners import Spawner
 from bitboard2048.core.board import Board
-from bitboard2048.core.game import check_fit
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import ClusterError, InvalidTypeError, InvalidValueError
-from bitboard2048.evaluation.batched import FirstLegal
-from bitboard2048.evaluation.comparison import Comparison, Ranking, check_same_game
+from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
+from bitboard2048.evaluation.comparison import Comparison, Ranking, check_same_game, deciding
 from bitboard2048.evaluation.dataset import Dataset
 from bitboard2048.evaluation.dealing import play_jobs
-from bitboard2048.evaluation.games import close_agent, in_lanes, play_all
+from bitboard2048.evaluation.extending import indexes_of, joined
+from bitboard2048.evaluation.games import close_agent, warm_up
 from bitboard2048.evaluation.jobs import BATCH_SIZE, Job, Run
 from bitboard2048.evaluation.result import Evaluation, evaluation_of
 from bitboard2048.evaluation.tally import Tally
-from bitboard2048.jit.any_size import MAX_EXPONENT
-from bitboard2048.rng import as_seed
+from bitboard2048.evaluation.wishes import Wishes
+from bitboard2048.jit.clock import working_time
 
 Progress = Callable[[int, int], None]
 AgentLike = Agent | str | AgentSpec
@@ -51,22 +48,49 @@ def evaluate(
     board: Board | None = None,
     batch_size: int = BATCH_SIZE,
     dataset: StrPath | None = None,
+    boards: Iterable[Board] | None = None,
+    goal: int | None = None,
+    on_illegal: str = "stop",
+    spawner: Spawner | str | None = None,
+    dataset_values: bool = False,
+    extend: Evaluation | None = None,
 ) -> Evaluation:
     """Play `games` games to the end with an agent, or with the agent of that name.
 
-    The default rules are 4x4 with a random start. Game `i` has the seed `game_seed(seed, i)`,
-    whether this process plays it, one of `workers` processes, or the Dask cluster at `scheduler`.
-    `progress` is called with the games finished and the games in all. Ctrl-C returns the games
-    finished so far, marked `partial`. An agent that fails raises `AgentError`.
+    The default rules are 4x4 with a random start, where `Rules()` has the small one. Game `i` has
+    the seed `game_seed(seed, i)`, whether this process plays it, one of `workers` processes, or the
+    Dask cluster at `scheduler`. `progress` is called with the games finished and the games in all.
 
-    Every game starts from `board`, if one is given. An agent that has `play_batch` is asked about
-    up to `batch_size` games at once. Every move goes to the `.npz` file `dataset`, if one is named.
-    If that cannot be written, or Ctrl-C comes while it is, the `OSError` has the result in
-    `finished`, as a `ClusterError` does.
+    Games start from `board`, or from `boards` in turn. One stops at the move that makes the tile
+    `goal`. A `spawner` chooses the tiles: `"worst"`, or a function from an afterstate to a row, a
+    column and a value. After an illegal answer, `on_illegal` is to `"stop"` the run, `"lose"` that
+    game, or `"skip"` the answer, which loses the game at the tenth in a row.
+
+    An agent that has `play_batch` is asked about up to `batch_size` games at once. Every move goes
+    to the `.npz` file `dataset`, if one is named; and with `dataset_values`, the agent's `values`.
+    The games are added to the result `extend`, if one is given, whose settings they take.
+
+    Ctrl-C returns the games finished so far, marked `partial`. An error from an agent, a cluster or
+    a file has them in `finished`.
     """
-    run = _checked_run(rules, seed, max_moves, board, batch_size, dataset is not None)
+    wishes, first, (agent, name) = (
+        Wishes(rules, seed, max_moves, board, boards, goal, on_illegal, spawner, batch_size),
+        0,
+        named(agent),
+    )
+    if extend is not None:
+        wishes = wishes.filled_from(as_instance(extend, "extend", Evaluation))
+        first = int(indexes_of(extend).max(initial=-1)) + 1
+    run = wishes.run(dataset is not None, as_instance(dataset_values, "dataset_values", bool))
+    if extend is not None:
+        check_same_game(extend, run, "its new games")
+        if (extend.agent, extend.seed) != (name, run.seed):
+            raise InvalidValueError(
+                f"cannot add games of {name} on seed {run.seed} "
+                f"to those of {extend.agent} on seed {extend.seed}"
+            )
     means = _Means(workers, scheduler, progress, None if dataset is None else as_path(dataset))
-    return _play([agent], run, games, means)[0]
+    return _play([agent], run, games, means, first, extend)[0]
 
 
 def compare(
@@ -82,11 +106,23 @@ def compare(
     progress: Progress | None = None,
     board: Board | None = None,
     batch_size: int = BATCH_SIZE,
+    boards: Iterable[Board] | None = None,
+    goal: int | None = None,
+    on_illegal: str = "stop",
+    spawner: Spawner | str | None = None,
+    until_decided: bool = False,
 ) -> Comparison:
-    """Evaluate two agents on the same seeds. The arguments are those of `rank`."""
-    means = _Means(workers, scheduler, progress)
-    settings = rules, seed, max_moves, board, batch_size
-    return Comparison(*_results([first, second], games, means, *settings))
+    """Evaluate two agents on the same seeds. The arguments are those of `rank`.
+
+    With `until_decided`, `games` is only the most: play stops once a sequential test decides.
+    """
+    sequential = as_instance(until_decided, "until_decided", bool)
+    if sequential and (isinstance(first, Evaluation) or isinstance(second, Evaluation)):
+        raise InvalidValueError(Message("{until_decided} plays both agents, so it takes no result"))
+    wishes = Wishes(rules, seed, max_moves, board, boards, goal, on_illegal, spawner, batch_size)
+    means = _Means(workers, scheduler, progress, sequential=sequential)
+    ours, theirs = _results([first, second], games, means, wishes)
+    return Comparison(ours, theirs, sequential)
 
 
 def rank(
@@ -101,31 +137,33 @@ def rank(
     progress: Progress | None = None,
     board: Board | None = None,
     batch_size: int = BATCH_SIZE,
+    boards: Iterable[Board] | None = None,
+    goal: int | None = None,
+    on_illegal: str = "stop",
+    spawner: Spawner | str | None = None,
 ) -> Ranking:
     """Evaluate any number of agents on the same seeds. The arguments are those of `evaluate`.
 
     An `Evaluation` among them is not played again. The first such gives the others their rules,
-    seed, board and `max_moves`, where those are left out.
+    seed, boards, goal and `max_moves`, where those are left out.
     """
     if isinstance(agents, str) or not isinstance(agents, Iterable):
         raise InvalidTypeError(f"agents must be a list, not {shown(agents)}")
     entries = list(agents)
     as_int(len(entries), "the number of agents", 2)
-    means, settings = (
-        _Means(workers, scheduler, progress),
-        (rules, seed, max_moves, board, batch_size),
-    )
-    return Ranking(tuple(_results(entries, games, means, *settings)))
+    wishes = Wishes(rules, seed, max_moves, board, boards, goal, on_illegal, spawner, batch_size)
+    return Ranking(tuple(_results(entries, games, _Means(workers, scheduler, progress), wishes)))
 
 
 @dataclass
 class _Means:
-    """How games are played and watched, which changes no result."""
+    """How games are played and watched, which changes no game."""
 
     workers: int
     scheduler: str | None
     progress: Progress | None
     dataset: Path | None = None
+    sequential: bool = False
 
     def __post_init__(self) -> None:
         self.workers = as_int(self.workers, "workers", 1, MAX_THREADS)
@@ -138,70 +176,56 @@ class _Means:
             check_writable(self.dataset)
 
 
-def _checked_run(
-    rules: Rules | None,
-    seed: int | None,
-    max_moves: int | None,
-    board: Board | None,
-    batch_size: int,
-    keeps_paths: bool = False,
-) -> Run:
-    if board is not None and as_instance(board, "board", Board) and rules is None:
-        rules = Rules(board.rows, board.cols, board.base, start="random")
-    rules = Rules(start="random") if rules is None else as_instance(rules, "rules", Rules)
-    if board is not None:
-        check_fit(board, rules)
-        if not board.legal_moves():
-            raise InvalidValueError(Message("no move is legal on {board}, so there is no game"))
-        if keeps_paths and max(board.exponents) > MAX_EXPONENT:
-            raise InvalidValueError(f"a dataset takes exponents up to {MAX_EXPONENT}")
-    max_moves = None if max_moves is None else as_int(max_moves, "max_moves", 1)
-    batch_size = as_int(batch_size, "batch_size", 1, 1 << 20)
-    return Run(rules, as_seed(seed), max_moves, board, batch_size, keeps_paths)
-
-
 def _results(
-    entries: list[AgentLike | Evaluation], games: int, means: _Means, *settings: Any
+    entries: list[AgentLike | Evaluation], games: int, means: _Means, wishes: Wishes
 ) -> list[Evaluation]:
     saved = [entry for entry in entries if isinstance(entry, Evaluation)]
-    if saved:
-        theirs = saved[0].rules, saved[0].seed, saved[0].max_moves, saved[0].board, BATCH_SIZE
-        settings = tuple(b if a is None else a for a, b in zip(settings, theirs, strict=True))
-    run = _checked_run(*settings)
-    for result in saved:
-        check_same_game(result, run, "the others")
     agents = [entry for entry in entries if not isinstance(entry, Evaluation)]
+    if not agents and wishes.spawner is None:
+        wishes = wishes._replace(spawner=saved[0].spawner and "worst")  # it is never called
+    run = (wishes.filled_from(saved[0]) if saved else wishes).run()
+    for result in saved:
+        check_same_game(result, run if agents or not run.spawner else saved[0], "the others")
     played = iter(_play(agents, run, games, means) if agents else ())
     return [entry if isinstance(entry, Evaluation) else next(played) for entry in entries]
 
 
-def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[Evaluation]:
-    games = as_int(games, "games", 1, 2**63)
-    check_memory(64 * games * len(agents), f"keeping {games:,} results")
-    jobs = [Job(*_named(agent), run) for agent in agents]
-    tallies = [Tally(games) for _ in jobs]
-    began, done = time.perf_counter(), 0
-    built: list[Agent] = []  # stays empty if Ctrl-C comes first
-    failure: ClusterError | OSError | None = None
+def _play(
+    agents: list[AgentLike],
+    run: Run,
+    count: int,
+    means: _Means,
+    first: int = 0,
+    earlier: Evaluation | None = None,
+) -> list[Evaluation]:
+    count = as_int(count, "games", 1, 2**63)
+    check_memory(64 * count * len(agents), f"keeping {count:,} results")
+    jobs, games = [Job(*named(agent), run) for agent in agents], range(first, first + count)
+    tallies, decided = [Tally(games) for _ in jobs], deciding(count) if means.sequential else None
+    began, done, enough = working_time(), 0, None
+    failure: Exception | None = None
     with ExitStack() as stack:
         dataset = means.dataset and _open_dataset(means.dataset, run, games, stack)
         try:
             built = [_ready(job, stack) for job in jobs]
-            began = time.perf_counter()
+            began = working_time()
             with closing(play_jobs(jobs, built, games, means.workers, means.scheduler)) as stream:
                 for number, played in stream:
                     if dataset:
                         dataset.add(played.paths)
                     tallies[number].add(played)
-                    done += len(played.scores)
+                    done += len(played.indexes)
                     if means.progress:
-                        means.progress(done, games * len(jobs))
+                        means.progress(done, count * len(jobs))
+                    if enough := decided and decided(tallies):
+                        break
         except KeyboardInterrupt:
             pass  # the results say that they are partial
-        except (ClusterError, OSError) as error:
+        except (Bitboard2048Error, OSError, MemoryError) as error:
             failure = error
         with uninterrupted():
-            elapsed, merged = time.perf_counter() - began, [tally.played() for tally in tallies]
+            elapsed, busy = working_time() - began, sum(each.seconds for each in tallies) or 1
+            merged = [tally.played(enough or None) for tally in tallies]
         try:
             if dataset and means.dataset:
                 dataset.write(means.dataset, merged[0])
@@ -210,18 +234,18 @@ def _play(agents: list[AgentLike], run: Run, games: int, means: _Means) -> list[
         except OSError as error:
             failure = error
     # Agents share the clock in proportion to the time that their games took.
-    scale = elapsed / (sum(played.seconds for played in merged) or 1)
     results = [
-        evaluation_of(job, agent, played, games, played.seconds * scale)
-        for job, agent, played in zip_longest(jobs, built, merged)
+        evaluation_of(job, played, enough or count, played.seconds * elapsed / busy)
+        for job, played in zip(jobs, merged, strict=True)
     ]
+    results = [joined(earlier, results[0])] if earlier else results
     if failure:
         vars(failure)["finished"] = tuple(results)
         raise failure
     return results
 
 
-def _open_dataset(path: Path, run: Run, games: int, stack: ExitStack) -> Dataset:
+def _open_dataset(path: Path, run: Run, games: range, stack: ExitStack) -> Dataset:
     from bitboard2048._util.outputs import sole_writer
 
     stack.enter_context(sole_writer(path))
@@ -236,28 +260,11 @@ def _discard(spool: IO[bytes]) -> None:
         spool.close()
 
 
-def _named(agent: AgentLike) -> tuple[AgentSpec | Agent, str]:
-    if isinstance(agent, str):
-        agent = AgentSpec.parse(agent)
-    if isinstance(agent, AgentSpec):
-        return agent, str(agent)
-    if isinstance(agent, type) or not (callable(agent) or is_batched(agent)):
-        raise InvalidTypeError(
-            f"an agent must be a name, a function or an instance to call, not {shown(agent)}"
-        )
-    return agent, getattr(agent, "__name__", type(agent).__name__)
-
-
 def _ready(job: Job, stack: ExitStack) -> Agent:
-    """Build an agent here, so that mistakes show at once and compiling is not counted as play."""
+    """Build an agent here, so that mistakes show at once."""
     agent = job.build()
     stack.callback(close_agent, agent)
-    if abilities(agent).built_in:
-        cast(Any, agent).start_game(job.run.rules, 0)
-        brief = job.run if in_lanes(job, agent) else replace(job.run, max_moves=1)
-        play_all(replace(job, run=brief), agent, range(1))
-    elif is_batched(agent):
-        play_all(
-            replace(job, run=replace(job.run, max_moves=1)), cast(Agent, FirstLegal()), range(1)
-        )
+    if job.run.keeps_values and not hasattr(agent, "values"):
+        raise InvalidValueError(Message("{dataset_values} needs an agent that has values(board)"))
+    warm_up(job, agent)
     return agent

@@ -35,7 +35,7 @@ def load_evaluation(path: StrPath) -> Evaluation:
     try:
         if as_int(saved.get("format_version", 1), "its format_version", 1) > FORMAT_VERSION:
             raise NewerVersionError(f"cannot use {path}: it needs a newer bitboard2048")
-        return _evaluation(saved)
+        return _evaluation(saved, str(path))
     except NewerVersionError:
         raise
     except KeyError as error:
@@ -55,7 +55,7 @@ def _column(saved: dict[str, Any], name: str, dtype: Any) -> Array:
     return np.array(values, object if dtype is None and max(values, default=0) >= 2**63 else dtype)
 
 
-def _evaluation(saved: dict[str, Any]) -> Evaluation:
+def _evaluation(saved: dict[str, Any], file: str) -> Evaluation:
     with warnings.catch_warnings(action="ignore"):  # about the target, which changes no score
         rules = Rules(**as_instance(saved["rules"], "its rules", dict))
     scores, seeds = _column(saved, "scores", None), _column(saved, "seeds", np.uint64)
@@ -64,8 +64,14 @@ def _evaluation(saved: dict[str, Any]) -> Evaluation:
     if len(np.unique(seeds)) < len(seeds):
         raise ValueError("it has a seed twice")
     board = saved.get("board") and Board.from_rows(saved["board"], rules.base)
-    if board:
-        check_fit(board, rules)
+    boards = tuple(Board.from_rows(rows, rules.base) for rows in saved.get("boards") or ())
+    for each in filter(None, (board, *boards)):
+        check_fit(each, rules)
+    goal, spawner, reached = saved.get("goal"), saved.get("spawner"), None
+    if goal is not None:
+        reached = np.array(as_instance(saved["reached"], "its reached", list))
+        if reached.dtype != np.bool_ or reached.shape != scores.shape:
+            raise ValueError("its reached must be true or false for each of its games")
     moves, stopped = _column(saved, "moves", np.int64), as_int(saved["stopped"], "its stopped")
     seconds = as_float(saved["seconds"], "its seconds", 0, 1e12)
     a_move = saved.get("seconds_per_move")
@@ -82,6 +88,12 @@ def _evaluation(saved: dict[str, Any]) -> Evaluation:
         stopped,
         board or None,
         None if limit is None else as_int(limit, "its max_moves", 1),
+        None if goal is None else as_int(goal, "its goal", 2),
+        reached,
+        None if spawner is None else as_instance(spawner, "its spawner", str),
+        _boards=boards,
+        _illegal=_column(saved, "illegal", np.int64) if "illegal" in saved else None,
+        _file=file,
         _indexes=None,
         _top_exponents=_top_exponents(saved, rules.base),
         _paths={},

@@ -3,38 +3,51 @@
 import numpy as np
 
 from bitboard2048.evaluation.jobs import Played
+from bitboard2048.jit.compiler import Array
+
+_KINDS = {"scores": np.int64, "moves": np.int32, "tops": np.uint8}
+_PATH_BYTES = 32_000_000  # past this, only the best and the worst game keep theirs
+_ENTRY_BYTES = 150
 
 
 class Tally:
     """One agent's games, each put straight in its place, so that none is held twice."""
 
-    def __init__(self, games: int) -> None:
-        self._done = np.zeros(games, np.bool_)
-        self._columns = [np.zeros(games, kind) for kind in (np.int64, np.int32, np.uint8)]
+    def __init__(self, games: range) -> None:
+        self._first, self._done = games.start, np.zeros(len(games), np.bool_)
+        self._columns: dict[str, Array] = {n: np.zeros(len(games), k) for n, k in _KINDS.items()}
         self._paths: dict[int, bytes] = {}
-        self._stopped, self._seconds = 0, 0.0
+        self._path_bytes, self.seconds = 0, 0.0
 
     def add(self, part: Played) -> None:
         """If Ctrl-C comes in the middle, the part counts whole or not at all."""
-        for number, values in enumerate((part.scores, part.moves, part.top_exponents)):
-            kind = np.result_type(self._columns[number], values)  # a score may outgrow 64 bits
-            self._columns[number] = self._columns[number].astype(kind, copy=False)
-            self._columns[number][part.indexes] = values
+        places = part.indexes - self._first if self._first else part.indexes
+        for name, values in part.columns.items():
+            if name not in self._columns:
+                self._columns[name] = np.zeros(len(self._done), values.dtype)
+            kind = np.result_type(self._columns[name], values)  # a score may outgrow 64 bits
+            self._columns[name] = self._columns[name].astype(kind, copy=False)
+            self._columns[name][places] = values
         self._paths |= part.paths
-        self._done[part.indexes] = True
-        self._stopped += part.stopped
-        self._seconds += part.seconds
-        if len(self._paths) > 2:
+        self._done[places] = True
+        self.seconds += part.seconds
+        self._path_bytes += sum(map(len, part.paths.values())) + _ENTRY_BYTES * len(part.paths)
+        if self._path_bytes > _PATH_BYTES:
             kept = np.sort(list(self._paths))
-            scores = self._columns[0][kept]
+            scores = self._columns["scores"][kept - self._first]
             extremes = int(kept[scores.argmax()]), int(kept[scores.argmin()])
             self._paths = {game: self._paths[game] for game in extremes}
 
-    def played(self) -> Played:
-        """The finished games in order, with the moves of the best and the worst."""
-        games = slice(None) if self._done.all() else self._done
-        indexes = np.arange(len(self._done), dtype=np.int32 if len(self._done) < 2**31 else None)
-        scores, moves, tops = (column[games] for column in self._columns)
-        return Played(
-            indexes[games], scores, moves, tops, self._stopped, self._paths, self._seconds
-        )
+    def first_scores(self, count: int) -> Array | None:
+        """Those of the first games, once all of them are finished."""
+        whole = count <= len(self._done) and self._done[count - 1] and self._done[:count].all()
+        return self._columns["scores"][:count] if whole else None
+
+    def played(self, count: int | None = None) -> Played:
+        """The finished games in order, or the first `count`, with their share of the time."""
+        games = slice(count) if count or self._done.all() else self._done
+        end, moves = self._first + len(self._done), self._columns["moves"]
+        indexes = np.arange(self._first, end, dtype=np.int32 if end < 2**31 else None)
+        share = moves[games].sum() / max(moves.sum(), 1) if count else 1
+        columns = {name: column[games] for name, column in self._columns.items()}
+        return Played(indexes[games], columns, self._paths, self.seconds * float(share))

@@ -17,8 +17,8 @@ from bitboard2048._util.checks import require_extra
 from bitboard2048._util.machine import MAX_PROCESSES
 from bitboard2048._util.processes import Workers
 from bitboard2048.errors import ClusterError, InvalidTypeError, InvalidValueError
-from bitboard2048.evaluation.games import play_all, play_in_worker, release
-from bitboard2048.evaluation.jobs import Job, Played
+from bitboard2048.evaluation.games import Task, play_in_worker, play_task, release
+from bitboard2048.evaluation.jobs import Job
 
 _CONNECT_SECONDS = 4
 _NO_WORKER_SECONDS = 30
@@ -38,7 +38,7 @@ _served: list[bytes] = []  # in a worker process: the run's jobs, which are sent
 class Pool(NamedTuple):
     """Something that plays games."""
 
-    submit: Callable[[int, range], Future[Played]]  # the number of a job, and its games
+    submit: Callable[[int, range], Future[Task]]  # the number of a job, and its games
     size: Callable[[], int]  # how many games it can play at once; raises if it has failed
     check: Callable[[], object] = tuple  # after an error: raises a clearer one, if it can
 
@@ -60,7 +60,7 @@ def thread_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
     try:
         yield Pool(
             lambda number, games: executor.submit(
-                play_all, jobs[number], jobs[number].build(), games
+                play_task, jobs[number], jobs[number].build(), games
             ),
             lambda: workers,
         )
@@ -68,7 +68,7 @@ def thread_pool(workers: int, jobs: list[Job]) -> Iterator[Pool]:
         executor.shutdown(cancel_futures=True)
 
 
-def _play_served(number: int, games: range) -> Played:
+def _play_served(number: int, games: range) -> Task:
     return play_in_worker(str(number), _served[number], games)
 
 
@@ -128,9 +128,9 @@ class _Cluster:
         self._executor = client.get_executor(pure=False)
         self._threads, self._asked, self._last_worker = 0, -1.0, time.monotonic()
 
-    def submit(self, number: int, games: range) -> Future[Played]:
+    def submit(self, number: int, games: range) -> Future[Task]:
         job = self._jobs[number]
-        future: Future[Played] = self._executor.submit(
+        future: Future[Task] = self._executor.submit(
             play_in_worker, f"job of {job.key}", job, games
         )
         return future

@@ -14,6 +14,7 @@ MAX_EXPONENT = 200  # to start from: a byte holds all that a game can make of it
 
 
 @lru_cache(maxsize=8)
+@lru_cache(maxsize=8)
 def points_table(base: int) -> Array:
     """The score for making a tile of each exponent."""
     return np.array([0.0] + [as_points(base**exponent) for exponent in range(1, 256)])

@@ -64,6 +64,13 @@ def inline(function: _Function) -> _Function:
     return cast(_Function, dispatcher)
 
 
+def for_users(function: _Function) -> _Function:
+    """Compile a closure that may allocate. It is never cached."""
+    dispatcher = numba.njit(nogil=True)(function)
+    dispatcher.__class__ = _taking_any_int(dispatcher.__class__)
+    return cast(_Function, dispatcher)
+
+
 @cache
 def _taking_any_int(dispatcher: Any) -> type:
     """Once Numba has seen a small Python int as an argument, it fails on those of 64 bits."""

@@ -151,6 +151,28 @@ def call_address(typing: Any, address: Any, argument: Any) -> Any:
     return types.void(types.uintp, types.uintp), build
 
 
+@intrinsic
+def as_pointer(typing: Any, address: Any) -> Any:
+    """For `numba.carray`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], cgutils.voidptr_t)
+
+    return types.voidptr(types.uintp), build
+
+
+@intrinsic
+def on_stack(typing: Any, size: Any) -> Any:
+    """For `numba.carray`: so many bytes, until the calling function returns. Never in a loop."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        room = builder.alloca(ir.IntType(8), args[0])
+        room.align = 64
+        return room
+
+    return types.voidptr(types.intp), build
+
+
 def _lookup(name: str) -> Callable[..., Any]:
     """A compiled read of a row table, by the low 16 bits of a uint64.
 

@@ -185,3 +185,8 @@ class Review:
 
     def __repr__(self) -> str:
         return f"<Review of {self.moves} moves: accuracy {self.accuracy:.1f}>"
+
+    def _repr_html_(self) -> str:
+        from bitboard2048.review.texts import review_html  # which imports this module
+
+        return review_html(self)

@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 
+from bitboard2048._util import notebook
 from bitboard2048.core.board import written_rows
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.core.texts import board_lines, describe_rules, figure, odds, tile_text
+from bitboard2048.core.texts import aligned, board_lines, describe_rules, figure, odds, tile_text
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.reasons import Outcome
 from bitboard2048.review.results import GRADES, GradedEndgame, GradedTurn, Review
@@ -91,14 +92,23 @@ def curve(found: Review) -> tuple[list[float], list[str]]:
     return [(value / 2 - low) / (high - low or 1) for value in after], ["high", "", "", "low"]
 
 
+def review_html(found: Review) -> str:
+    rows = [ENDGAME_HEADINGS, *(endgame_cells(found, each) for each in found.endgames)]
+    moments = [describe_turn(found, turn) for turn in found.key_moments]
+    return (
+        notebook.text(f"Accuracy {found.accuracy:.1f}: {grade_counts(found)}.")
+        + notebook.table(rows)
+        + notebook.text("\n".join([*moments, describe_ending(found)]))
+    )
+
+
 def report(game: GradedGame) -> str:
     found = game.review
     lines = [headline(game), f"Accuracy {found.accuracy:.1f}: {grade_counts(found)}"]
     lines += [describe_judge(found)] * bool(found.judge)
     if found.endgames:
         rows = [ENDGAME_HEADINGS, *(endgame_cells(found, each) for each in found.endgames)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += ["", *("  ".join(map(str.rjust, row, widths)) for row in rows)]
+        lines += ["", *aligned(rows)]
     legend = ""
     for turn in sorted({*found.key_moments, *filter(None, [found.fatal])}):
         lines += ["", describe_turn(found, turn)]

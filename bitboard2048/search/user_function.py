@@ -7,13 +7,14 @@ is cached, serves every function. Only a short loop around an `@njit` one is com
 import ctypes
 import math
 from collections.abc import Callable, Generator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba import int64, uint64
 from numba.core.errors import NumbaError
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
 
 from bitboard2048._util.checks import describe_exception, shown
 from bitboard2048.core.board import Board, from_cells, one_line
@@ -21,7 +22,7 @@ from bitboard2048.core.nibbles import Bits
 from bitboard2048.core.rules import PACKED_SHAPE
 from bitboard2048.errors import AgentError, InvalidTypeError
 from bitboard2048.jit.compiler import Array, Word, helper
-from bitboard2048.jit.intrinsics import call_address
+from bitboard2048.jit.intrinsics import as_pointer, call_address
 from bitboard2048.search.evaluator import EstimateError, Evaluator, Terms
 from bitboard2048.tables import CAP
 
@@ -31,6 +32,7 @@ _BATCH = np.dtype(
     [
         ("count", np.int64),
         ("done", np.int64),  # short of `count` if the function failed on that board
+        ("params", np.uintp),  # their address
         ("boards", np.uint64, _MAX_LEAVES),
         ("values", np.float64, _MAX_LEAVES),
         ("cells", np.uint8, 16),  # a board that could not be packed
@@ -83,9 +85,14 @@ class FunctionOnCells(NamedTuple):
 class UserFunction(Evaluator):
     dtype = np.float64  # hand-written heuristics often span more digits than float32 has
 
-    def __init__(self, function: Callable[[int], float], terms: Terms) -> None:
-        self._function, self.terms = function, terms
-        self._compiled = _compiled_loop(function) if is_jitted(function) else None
+    def __init__(self, function: Callable[..., float], terms: Terms, params: Array | None) -> None:
+        self._function, self.terms, self._params = (
+            function,
+            terms,
+            () if params is None else (params,),
+        )
+        kind = None if params is None else (params.dtype, params.shape)
+        self._compiled = _compiled_loop(function, kind) if is_jitted(function) else None
         self._callbacks: dict[int, Any] = {}  # by address, to keep them alive
         self._failures: dict[int, BaseException] = {}  # by the address of the batch
 
@@ -97,6 +104,7 @@ class UserFunction(Evaluator):
 
     def _new_estimator(self) -> tuple[int, Array]:
         batch = np.zeros(1, _BATCH)
+        batch["params"] = self._params[0].ctypes.data if self._params else 0
         if self._compiled:
             return self._compiled.address, batch
         # A callback cannot raise, and Ctrl-C could strike a function before its `try` had begun.
@@ -125,7 +133,7 @@ class UserFunction(Evaluator):
     def _value(self, bits: Bits) -> float:
         """The function's value, or an error that names the board."""
         try:
-            value: Any = self._function(bits)
+            value: Any = self._function(bits, *self._params)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
@@ -166,12 +174,21 @@ def _failure(what: str, bits: int) -> AgentError:
     return AgentError(f"the evaluation {what} on {one_line(Board.from_bits(bits))}")
 
 
-def _compiled_loop(function: Any) -> Any:
+@lru_cache(maxsize=32)
+def _compiled_loop(function: Any, params: tuple[Any, tuple[int, ...]] | None) -> Any:
+    """`params` is their dtype and shape. Their numbers are read as it runs."""
+    dtype, shape = params or (None, ())
+
+    def with_params(bits: Word, address: Word) -> Any:
+        return function(bits, numba.carray(as_pointer(address), shape, dtype))
+
+    call = register_jitable(with_params if params else lambda bits, address: function(bits))
+
     def loop(address: Any) -> None:
         batch = numba.carray(address, 1, _BATCH)[0]
         for at in range(batch["count"]):
             try:
-                value = float(function(batch["boards"][at]))
+                value = float(call(batch["boards"][at], batch["params"]))
             except Exception:
                 value = math.nan
             if not abs(value) <= _LARGEST:
@@ -181,6 +198,7 @@ def _compiled_loop(function: Any) -> Any:
     try:
         return numba.cfunc(numba.void(numba.types.voidptr))(loop)
     except NumbaError as error:
+        given = "uint64 and params" if params else "uint64"
         raise InvalidTypeError(
-            f"evaluate must compile as a function from uint64 to a number. Numba says:\n{error}"
+            f"evaluate must compile as a function from {given} to a number. Numba says:\n{error}"
         ) from None

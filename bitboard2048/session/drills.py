@@ -10,13 +10,13 @@ from typing import NamedTuple
 from bitboard2048 import rng
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.core.board import (
-    LOCKED_EXPONENT,
     Board,
     from_cells,
     next_goal,
     with_drawn_tile,
 )
 from bitboard2048.core.rules import PACKED_SHAPE, Rules
+from bitboard2048.core.tiles import LOCKED_EXPONENT
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.judges import Judge, TableJudge, choose_judge

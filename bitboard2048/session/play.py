@@ -1,8 +1,10 @@
 """A person's games, whatever the interface: moves, undo, hints, saving, records, best scores."""
 
+from collections.abc import Callable
+
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048.core.board import Board
-from bitboard2048.core.game import Game
+from bitboard2048.core.game import Game, Spawn
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.timeline import Timeline
@@ -27,7 +29,9 @@ class PlaySession:
         recorder: Recorder | None = None,
         store: UnsavedStore | None = None,
         resumed: Slot | None = None,
+        spawner: Callable[[Board], Spawn] | None = None,
     ) -> None:
+        self._spawner = spawner
         self.series, self.hinter = series, hinter or Hinter()
         self._recorder, self.store = recorder or Recorder(), store or UnsavedStore()
         self.branched: tuple[Record, int] | None = None  # the game that this is a copy of, so far
@@ -56,7 +60,11 @@ class PlaySession:
         )
 
     def play(self, move: Move) -> bool:
-        moved = self._saved(self.slot.game.play(move))
+        spawn, board = None, self.timeline.board
+        if self._spawner and move in board.legal_moves():
+            spawn = self._spawner(board.slide(move)[0])
+            self.slot.game.flag("assisted")  # its score is of another game
+        moved = self._saved(self.slot.game.play(move, spawn))
         if moved and self.timeline.over:
             self._keep_best()
         return moved

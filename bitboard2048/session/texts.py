@@ -6,15 +6,13 @@ import time
 from typing import TYPE_CHECKING
 
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.core.texts import describe_rules, figure, odds, tile_text
+from bitboard2048.core.texts import describe_rules, figure, tile_text
 from bitboard2048.rng import BIG_SPAWN
-from bitboard2048.search.analysis import Analysis, behind
+from bitboard2048.search.analysis import Analysis, behind, outlook, ranked
 from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
     from bitboard2048.session.history import Entry, Statistics
-
-_NO_RISK = 0.000005  # any less is printed as 0
 
 
 def describe_entry(entry: Entry) -> str:
@@ -39,21 +37,12 @@ def describe_statistics(found: Statistics) -> list[str]:
     ]
 
 
-def outlook(found: Analysis | None) -> str:
-    """What a player wants to know first, if the values themselves do not tell it."""
-    if found is None or not found.values or not Unit.of(found.unit).is_risk:
-        return ""
-    safe = "Every move is safe." * (1 - min(found.values.values()) < _NO_RISK)
-    if found.goal is None or found.chance is None:
-        return safe
-    return f"Chance of making {tile_text(found.goal)}: {odds(found.chance)}. {safe}".strip()
-
-
 def value_lines(found: Analysis | None) -> list[str]:
     """What to add to a hint: the outlook, the moves from best to worst, and what figures mean."""
     if found is None or found.unit is None:
         return []
     unit, values, losses = Unit.of(found.unit), found.values, behind(found)
-    order = sorted(values, key=lambda move: -values[move])
-    moves = (f"{MOVE_NAMES[move]} {unit.brief(values[move], losses[move])}" for move in order)
+    moves = (
+        f"{MOVE_NAMES[move]} {unit.brief(values[move], losses[move])}" for move in ranked(found)
+    )
     return [*filter(None, [outlook(found)]), ", ".join(moves), unit.meaning(found.depth)]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
-from bitboard2048.core.board import LOCKED_EXPONENT, Board
+from bitboard2048.core.board import Board
 from bitboard2048.core.themes import Theme, label, tile_colours
+from bitboard2048.core.tiles import LOCKED_EXPONENT
 
 Line = list[Segment]
 

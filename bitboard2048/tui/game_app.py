@@ -139,7 +139,12 @@ class GameApp(BoardApp):
     def _play(self, move: Move) -> None:
         if self._stopped:
             return
-        if self.session.play(move):
+        try:
+            moved = self.session.play(move)
+        except Bitboard2048Error as error:  # from a spawner
+            self.autoplay, self._message = False, f"Not played: {error}"
+            return
+        if moved:
             self._after_change()
         else:
             self._message, self._nudge = f"Nothing moves {MOVE_NAMES[move]}.", move

@@ -48,6 +48,15 @@ def test_an_episode_is_the_game_of_its_seed():
     assert env.reset()[1]["seed"] == game_seed(5, 1)
 
 
+def test_games_start_from_the_boards_and_tell_their_afterstates():
+    starts = [Board.from_bits(bits) for bits in (0x110, 0x2200, 0x3030)]
+    env, seen = gym.make(ID, observation="packed", afterstate=True, boards=starts), set()
+    for seed in range(20):
+        seen.add(board := Board.from_bits(env.reset(seed=seed)[0].item()))
+        assert env.step(0)[4]["afterstate"] == board.slide(Move.LEFT)[0].bits
+    assert seen == set(starts)
+
+
 def test_a_blocked_move_can_cost_or_end():
     env = gym.make(ID, rules=Rules(2, 2), blocked_reward=-5, blocked_ends=True)
     env.reset(options={"board": [[2, 0], [4, 0]]})
@@ -84,6 +93,8 @@ def assert_same(ours, theirs):
         ({"render_mode": "ansi"}, None),
         ({}, NEARLY_65536),
         ({}, DEAD),
+        ({"afterstate": True, "boards": [NEARLY_65536, DEAD, Board.from_bits(0x21)]}, None),
+        ({"afterstate": True, "observation": "packed"}, NEARLY_65536),
         ({"observation": "packed"}, NEARLY_65536),
         ({"observation": "packed", "max_episode_steps": 9}, Board.from_bits(0xFF)),
         ({"observation": "onehot", "rules": Rules(2, 3, 3), "action_order": "URDL"}, None),

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bitboard2048.cli.figures import number
 from bitboard2048.evaluation import intervals
+from bitboard2048.evaluation.displays import number
 
 
 @pytest.mark.parametrize("freedom", [1, 1.37, 2, 9.5, 100, 4999, 1e5, 3e6])

@@ -218,13 +218,14 @@ main()"""
     assert done.returncode == 1 and b"too large" in done.stderr and not list(tmp_path.iterdir())
 
 
-def test_parts_in_any_order_keep_the_first_best_and_worst_games():
-    tally = Tally(6)
+def test_parts_in_any_order_keep_the_first_best_and_worst_games(monkeypatch):
+    monkeypatch.setattr("bitboard2048.evaluation.tally._PATH_BYTES", 0)
+    tally = Tally(range(6))
     for game, score in ((4, 2**70), (5, 1), (0, 7), (1, 1), (3, 2**70)):
-        points = np.array([score], object if score > 2**63 else np.int64)
-        same = np.array([game])
-        tally.add(Played(same, points, same, same, 1, {game: bytes([game])}, 0.5))
-    played = tally.played()
-    assert played.indexes.tolist() == played.moves.tolist() == [0, 1, 3, 4, 5]
-    assert played.scores.tolist() == [7, 1, 2**70, 2**70, 1]
-    assert (played.paths, played.stopped, played.seconds) == ({3: b"\3", 1: b"\1"}, 5, 2.5)
+        points, same = np.array([score], object if score > 2**63 else np.int64), np.array([game])
+        columns = {"scores": points, "moves": same, "tops": same}
+        tally.add(Played(same, columns, {game: bytes([game])}, 0.5))
+    indexes, columns, paths, seconds = tally.played()
+    assert indexes.tolist() == columns["moves"].tolist() == [0, 1, 3, 4, 5]
+    assert columns["scores"].tolist() == [7, 1, 2**70, 2**70, 1]
+    assert (paths, seconds) == ({3: b"\3", 1: b"\1"}, 2.5)

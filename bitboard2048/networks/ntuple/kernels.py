@@ -16,12 +16,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int64, uint64
+from numba import carray, float32, int64, uint64
 
 from bitboard2048.jit import vectors
 from bitboard2048.jit.arrays import aligned, aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.grids import FULL, Size, new_packed_grid
+from bitboard2048.jit.intrinsics import on_stack
 from bitboard2048.networks.ntuple.patterns import Patterns
 
 _AT_ONCE = 8  # boards whose weights are awaited together
@@ -46,16 +47,20 @@ def new_lookup(
     return Lookup(weights, _parts(patterns, size), indexes)
 
 
+def stored_bit(bit: int, cells: int) -> int:
+    """Where a bit of the plain index of so many cells goes."""
+    mask, distance = 0xCCCC >> 4 * (4 - cells // 2), 4 * (cells - cells // 2) - 2
+    return bit + distance * ((mask >> bit & 1) - (mask << distance >> bit & 1))
+
+
 @lru_cache(maxsize=8)
 def _parts(patterns: Patterns, size: Size) -> Array:
     """If the grid is no square, each of its four symmetries counts twice."""
     places = np.resize(new_packed_grid(size).places, (8, size[0] * size[1])).astype(np.int64)
     of_bit = np.zeros((64, len(patterns), 8), np.uint32)
     for number, cells in enumerate(patterns):
-        half = len(cells) // 2
-        mask, distance = 0xCCCC >> 4 * (4 - half), 4 * (len(cells) - half) - 2
         for bit in range(4 * len(cells)):
-            stored = bit + distance * ((mask >> bit & 1) - (mask << distance >> bit & 1))
+            stored = stored_bit(bit, len(cells))
             of_bit[places[:, cells[bit // 4]] + bit % 4, number, range(8)] = 1 << stored
     bits_of_byte = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.uint32)
     parts = bits_of_byte @ of_bit.reshape(8, 8, -1)
@@ -105,3 +110,11 @@ def network_values(lookup: Lookup, boards: Array, count: Word, values: Array) ->
             find_indexes(lookup, boards[first + slot], lookup.indexes[slot])
         for slot in range(some):
             values[first + slot] = board_value(lookup.weights, lookup.indexes[slot])
+
+
+@kernel
+def values_on_stack(lookup: Lookup, boards: Array, out: Array) -> None:
+    """`network_values`, for any number of threads on one `lookup`."""
+    width = lookup.parts.shape[1]
+    indexes = carray(on_stack(4 * _AT_ONCE * width), (_AT_ONCE, width), np.uint32)
+    network_values(Lookup(lookup.weights, lookup.parts, indexes), boards, len(boards), out)

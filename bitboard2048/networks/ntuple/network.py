@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from bitboard2048._util.machine import check_memory
 from bitboard2048.batch.arguments import as_boards
 from bitboard2048.core.rules import parse_size
 from bitboard2048.errors import Bitboard2048Error, FormatError, InvalidValueError
-from bitboard2048.jit.grids import FULL, Size, new_packed_grid
-from bitboard2048.networks.ntuple.kernels import network_values, new_lookup
+from bitboard2048.jit.grids import FULL, Size, check_grid, new_packed_grid
+from bitboard2048.networks.compiled import compiled_value
+from bitboard2048.networks.ntuple import tdl
+from bitboard2048.networks.ntuple.kernels import network_values, new_lookup, values_on_stack
 from bitboard2048.networks.ntuple.patterns import (
     MAX_WEIGHTS,
     Patterns,
@@ -59,7 +61,7 @@ class Network:
         size: tuple[int, int] = FULL,
     ) -> None:
         self._size = as_size(size)
-        self._patterns = as_patterns(patterns, self._size)
+        self._patterns = as_patterns(patterns, self._size, warn=True)
         count = weight_count(self._patterns)
         check_memory(4 * count, f"the network {patterns_text(self._patterns)}")
         if count > MAX_WEIGHTS:
@@ -70,7 +72,12 @@ class Network:
 
     @staticmethod
     def load(path: StrPath) -> Network:
-        """Read a weights file. The network is read-only, and later changes to the file miss it."""
+        """Read a weights file, ours or TDL2048+'s.
+
+        The network is read-only, and later changes to the file miss it.
+        """
+        if tdl.is_tdl_file(path):
+            return from_weights(*tdl.read_tdl_file(path))
         file = open_tensors(path, NTUPLE)
         network = read_network(file)
         network._weights.flags.writeable = False
@@ -93,7 +100,7 @@ class Network:
 
     @property
     def weights(self) -> NDArray[np.float32]:
-        """Every pattern's table, end to end."""
+        """Every pattern's table, end to end, each in an order that suits the cache."""
         return self._weights
 
     def values(self, afterstates: ArrayLike) -> NDArray[np.float32]:
@@ -107,6 +114,14 @@ class Network:
         for start in range(0, len(out), _SLICE):
             network_values(lookup, boards[start:], min(_SLICE, len(out) - start), out[start:])
         return out
+
+    def compiled(self) -> Callable[..., Any]:
+        """`values` for `@njit` code, on 4x4: of a packed afterstate, or faster, an array of them.
+
+        Threads may share it. Make it anew if the weights change.
+        """
+        check_grid("a compiled network", FULL, self._size)
+        return compiled_value(values_on_stack, new_lookup(self._patterns, self._weights))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._source is not None:

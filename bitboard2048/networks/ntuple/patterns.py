@@ -1,6 +1,7 @@
 """Which cells a network looks at. Cells are numbered 0 to f in reading order."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from itertools import product
 
@@ -60,7 +61,9 @@ def _adapted(name: str, size: Size) -> Patterns:
     return (_placed(_LARGE_SHAPES, size) or _placed([(6,)], size))[: int(name[0])]
 
 
-def as_patterns(value: str | Iterable[Iterable[int]], size: Size = FULL) -> Patterns:
+def as_patterns(
+    value: str | Iterable[Iterable[int]], size: Size = FULL, warn: bool = False
+) -> Patterns:
     """Patterns from a name, from text such as `0123,4567`, or from lists of cell numbers."""
     if isinstance(value, str) and value.lower() in NAMED and size != FULL:
         return _adapted(value.lower(), size)
@@ -82,6 +85,12 @@ def as_patterns(value: str | Iterable[Iterable[int]], size: Size = FULL) -> Patt
     for cells in patterns:
         if not cells or len(set(cells)) < len(cells):
             raise InvalidValueError(f"a pattern needs cells, each only once, not {shown(cells)}")
+    if warn and lists != list(map(list, patterns)):
+        warnings.warn(
+            f"the cells are sorted, to {patterns_text(patterns)}, and `weights` has an order of "
+            "its own, so tables cannot be copied in: Network.load reads TDL2048+'s files",
+            stacklevel=3,
+        )
     return patterns
 
 

@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, int16, int64, uint64
+from numba import carray, float32, int16, int64, uint64
 
 from bitboard2048.jit import vectors
-from bitboard2048.jit.compiler import Array, Word, helper
-from bitboard2048.jit.intrinsics import prefetch
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.intrinsics import on_stack, prefetch
 from bitboard2048.networks.survival import book
 from bitboard2048.networks.survival.design import Design
 from bitboard2048.networks.survival.head import forward, sigmoid
@@ -19,6 +19,8 @@ from bitboard2048.networks.survival.inputs import (
     read_cells,
     read_packed,
 )
+
+_AT_ONCE = 32
 
 
 class Tables(NamedTuple):
@@ -61,6 +63,34 @@ def new_scratch(design: Design) -> tuple[Inputs, book.Keys, Array, Array]:
     """What either estimator needs besides the tables."""
     places = np.zeros(BATCH * design.features, np.uint32)
     return new_inputs(design), book.new_keys(design), places, np.zeros(design.width, np.float32)
+
+
+@kernel
+def values_on_stack(shared: SurvivalOnPacked, boards: Array, out: Array) -> None:
+    """1 less each board's risk, for any number of threads on one estimator."""
+    inputs, keys, rows = shared.inputs, shared.keys, len(shared.places)
+    some = carray(on_stack(8 * BATCH), BATCH, np.uint64)
+    risks = carray(on_stack(4 * BATCH), BATCH, np.float32)
+    read = (
+        carray(on_stack(8 * BATCH), BATCH, np.uint64),
+        carray(on_stack(4 * rows), rows, np.uint32),
+    )
+    found = carray(on_stack(8 * len(keys.found)), len(keys.found), np.uint64)
+    own = SurvivalOnPacked(
+        shared.tables,
+        Inputs(inputs.patterns, inputs.features, inputs.sizes_start, inputs.ranks, *read),
+        book.Keys(keys.patterns, keys.sizes, keys.shift, found),
+        carray(on_stack(4 * rows), rows, np.uint32),
+        carray(on_stack(4 * len(shared.active)), len(shared.active), np.float32),
+    )
+    for first in range(0, len(boards), _AT_ONCE):
+        count = min(_AT_ONCE, len(boards) - first)
+        for at in range((count + 7) // 8 * 8):
+            some[at] = boards[first + min(at, count - 1)]
+        read_packed(own.inputs, some, count)
+        _negative_risks(own, count, risks)
+        for at in range(count):
+            out[first + at] = 1.0 + risks[at]
 
 
 @helper

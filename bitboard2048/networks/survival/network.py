@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from importlib import resources
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048._util.checks import as_int
 from bitboard2048._util.files import StrPath
+from bitboard2048.batch.arguments import as_boards
 from bitboard2048.jit.arrays import aligned
 from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.vectors import lane_marker
+from bitboard2048.networks.compiled import compiled_value
 from bitboard2048.networks.survival.design import FIRST, Design, read_design
 from bitboard2048.networks.survival.head import RISK_TERMS, head_size
 from bitboard2048.networks.survival.inference import (
@@ -20,6 +24,7 @@ from bitboard2048.networks.survival.inference import (
     SurvivalOnPacked,
     Tables,
     new_scratch,
+    values_on_stack,
 )
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.memo import Memo, with_memo
@@ -27,6 +32,7 @@ from bitboard2048.search.units import Unit
 from bitboard2048.tensor_file import SURVIVAL, TensorFile, open_tensors, write_tensors
 
 _NO_BOOK = np.zeros(2, np.uint32)
+_SLICE = 1 << 16
 _HEADER_BYTES = 2000
 _CACHED_BITS = 16  # the places of a table this small stay in the cache
 _LARGEST_TILE = 17  # that a game can make; only made-up boards are shrunk
@@ -145,6 +151,25 @@ class SurvivalNetwork:
             kept = np.sort(np.argsort(-loss, kind="stable")[:room])
             weights = Weights._make([tensor[kept] for tensor in weights[:4]] + list(weights[4:]))
         write_tensors(path, SURVIVAL, weights.tensors(), {}, weights.design.version)
+
+    def values(self, afterstates: ArrayLike) -> NDArray[np.float64]:
+        """1 less the risk of each packed board: what `expert` gives the move to it, at depth 1."""
+        boards = as_boards(afterstates, "afterstates")
+        out = np.empty(len(boards))
+        for start in range(0, len(out), _SLICE):
+            values_on_stack(self._shared, boards[start : start + _SLICE], out[start:])
+        return out
+
+    def compiled(self) -> Callable[..., Any]:
+        """`values` for `@njit` code: of a packed afterstate, or faster, of an array of them.
+
+        Threads may share it.
+        """
+        return compiled_value(values_on_stack, self._shared)
+
+    @cached_property
+    def _shared(self) -> SurvivalOnPacked:
+        return SurvivalOnPacked(self._tables, *new_scratch(self._weights.design))
 
     @cached_property
     def _tables(self) -> Tables:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from bitboard2048.core.board import LOCKED_EXPONENT, Board, one_line
+from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVES, Symmetry
+from bitboard2048.core.tiles import LOCKED_EXPONENT
 from bitboard2048.errors import OutsideEndgameError
 from bitboard2048.jit.compiler import Array, Word, kernel
 from bitboard2048.solver.endgames.formation import Formation, Placement, short_name, source_cells

@@ -1,0 +1,112 @@
+"""An agent that is a user's `@njit` function of the packed board. Its games are played compiled."""
+
+import random
+from functools import lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba import int64, uint64
+from numba.core.errors import NumbaError
+
+from bitboard2048 import batch
+from bitboard2048.agents.abilities import Abilities
+from bitboard2048.batch.side_by_side import as_shown
+from bitboard2048.core.board import Board, one_line, packs
+from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
+from bitboard2048.errors import AgentError, InvalidTypeError
+from bitboard2048.jit import engine, stream
+from bitboard2048.jit.compiler import Array, Word
+from bitboard2048.rng import START_DRAWS
+from bitboard2048.tables import CAP
+
+_LONGEST_GAME = 1 << 17
+
+
+class CompiledAgent:
+    def __init__(self, function: Any, options: tuple[Any, ...] = ()) -> None:
+        self._function, self._options = function, options
+
+    def __repr__(self) -> str:
+        return str(self._function.__name__)
+
+    def start_game(self, rules: Rules, seed: int) -> None:
+        if shape_of(rules) != PACKED_SHAPE:
+            raise AgentError("a compiled agent takes packed boards, which are 4x4 in base 2")
+
+    def __call__(self, board: Board) -> Any:
+        if not packs(board):
+            raise AgentError(f"a compiled agent takes packed boards, and not {one_line(board)}")
+        return self._function(np.uint64(board.bits), *self._options)
+
+    def _abilities(self) -> Abilities:
+        return Abilities(play_compiled=self._play_compiled, play_bulk=self._play_bulk)
+
+    def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
+        path = np.empty(min(limit, _LONGEST_GAME), np.uint8)
+        [moves] = self._play_bulk(rules, cells[None], np.array([seed], np.uint64), len(path), path)
+        if moves < 0:
+            raise AgentError("the compiled game failed")
+        return path[:moves].tobytes()
+
+    def _play_bulk(
+        self, rules: Rules, cells: Array, seeds: Array, limit: int, path: Array | None = None
+    ) -> Array:
+        moves = np.full(len(cells), -1)
+        if shape_of(rules) == PACKED_SHAPE and cells.max() <= CAP:
+            boards, threshold = as_shown(cells, 4, 4), np.uint64(stream.thresholds(rules).later)
+            noted = np.empty(0, np.uint8) if path is None else path
+            try:
+                _games_of(self._function)(
+                    self._options, boards, seeds, threshold, limit, moves, noted
+                )
+            except NumbaError as error:
+                raise InvalidTypeError(
+                    f"{self} must compile as a function from uint64 to a move. Numba says:\n{error}"
+                ) from None
+            cells[:] = batch.unpack(boards, exponents=True).reshape(-1, 16)
+        return moves
+
+
+@lru_cache(maxsize=32)
+def _games_of(function: Any) -> Any:
+    @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
+    def ask(board: Word, options: Any) -> Word:
+        try:
+            answer = function(board, *options)
+        except Exception:
+            return -1
+        return int64(answer) if answer == int64(answer) else -1
+
+    @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
+    def play(
+        options: Any,
+        boards: Array,
+        seeds: Array,
+        threshold: Word,
+        limit: int,
+        moves: Array,
+        path: Array,
+    ) -> None:
+        """A game that goes wrong keeps its -1 in `moves`."""
+        for game, seed in enumerate(seeds):
+            random.seed(stream.agent_seed(seed) & uint64(0xFFFFFFFF))
+            np.random.seed(stream.agent_seed(seed) & uint64(0xFFFFFFFF))
+            board, made = boards[game], 0
+            while made < limit and not engine.overflows(board):
+                after = engine.afterstates(board)
+                if after == (board, board, board, board):
+                    break
+                move = ask(board, options)
+                if not 0 <= move < 4 or after[move] == board:
+                    made = -1
+                    break
+                if len(path):
+                    path[made] = move
+                board = engine.add_tile(
+                    after[move], stream.draw(seed, START_DRAWS + made), threshold
+                )
+                made += 1
+            boards[game], moves[game] = board, -1 if engine.overflows(board) else made
+
+    return play

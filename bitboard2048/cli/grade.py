@@ -1,0 +1,64 @@
+"""`grade`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from bitboard2048._util.checks import printable
+from bitboard2048.cli import options as shared
+from bitboard2048.cli.output import print_json, progress, stdout_reserved
+from bitboard2048.core.texts import aligned, board_lines
+from bitboard2048.errors import AgentError
+
+if TYPE_CHECKING:
+    from bitboard2048.evaluation import Grade
+
+
+def grade(
+    agent: shared.AgentName,
+    positions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="From analyze --each --json, or positions that can be solved."),
+    ] = None,
+    depth: shared.Depth = None,
+    weights: shared.Weights = None,
+    timeout: shared.Timeout = None,
+    seed: Annotated[int, Option(metavar="S", help="For an agent that uses randomness.")] = 0,
+    as_json: shared.Json = False,
+) -> None:
+    """Grade an agent by a few hundred positions whose exact values are known."""
+    from bitboard2048 import evaluation
+    from bitboard2048.agents.names import parse_agents
+    from bitboard2048.solver.endgames.store import only_quick
+
+    only_quick.set(True)
+    failure = None
+    try:
+        with stdout_reserved(), progress(100, "per cent") as advance:
+            [spec] = parse_agents([agent], depth=depth, weights=weights, timeout=timeout)
+            found = evaluation.grade(
+                spec, positions, seed=seed, progress=lambda done, of: advance(100 * done // of, "")
+            )
+    except AgentError as error:
+        if not any(each.positions for each in error.finished):
+            raise
+        failure, [found] = error, error.finished
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print(printable(_report(found)))
+    if failure:
+        raise failure
+    if found.partial:
+        raise typer.Exit(130)
+
+
+def _report(found: "Grade") -> str:
+    lines = [found.agent + ": PARTIAL" * found.partial, "", *aligned(found._rows())]
+    for answer in found.worst:
+        lines += ["", found._describe(answer).capitalize() + ":"]
+        lines += [f"    {line}" for line in board_lines(answer.board)]
+    meaning = "A cost is the chance of winning the endgame that a move gave away."
+    return "\n".join(lines + ["", meaning] * (found.unit == "chance"))

@@ -1,0 +1,42 @@
+"""A network as a function for users' `@njit` code."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import overload
+
+from bitboard2048.jit.compiler import Array, Word, for_users
+from bitboard2048.jit.intrinsics import on_stack
+
+
+def compiled_value(fill: Callable[[Any, Array, Array], None], network: Any) -> Callable[..., Any]:
+    """`fill(network, boards, out)` is a kernel whose scratch space is on its own stack."""
+
+    def of_one(afterstate: Word) -> Any:
+        boards = numba.carray(on_stack(8), 1, np.uint64)
+        out = numba.carray(on_stack(8), 1, np.float64)
+        boards[0] = afterstate
+        fill(network, boards, out)
+        return out[0]
+
+    def of_many(afterstate: Word) -> Any:
+        out = np.empty(len(afterstate))
+        fill(network, np.ascontiguousarray(afterstate).view(np.uint64), out)
+        return out
+
+    def either(afterstate: Word) -> Any:
+        """Compiled code alone calls this."""
+
+    @overload(either)  # type: ignore[untyped-decorator]
+    def choose(afterstate: Word) -> Any:
+        if isinstance(afterstate, numba.types.Integer):
+            return of_one
+        is_row = isinstance(afterstate, numba.types.Array) and afterstate.ndim == 1
+        return of_many if is_row and afterstate.dtype in (numba.uint64, numba.int64) else None
+
+    def value(afterstate: Word) -> Any:
+        return either(afterstate)
+
+    return for_users(value)
