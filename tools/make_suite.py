@@ -35,25 +35,25 @@ def candidates(table, game):
             yield game.board, values
 
 
-def positions(table, start, chance):
-    wanted, seeds, seen = [*DIFFICULTIES] * EACH, count(), set()
+def positions(table, start, chance, seen):
+    wanted, seeds = [*DIFFICULTIES] * EACH, count()
     while wanted:
         found = list(candidates(table, endgame_game(table, start, next(seeds), 0.03, chance)))
         found = [each for each in found if difficulty_of(each[1].values(), "chance") == wanted[-1]]
-        if found and (pick := chance.choice(found))[0] not in seen:
+        if found and (pick := chance.choice(found))[0].canonical() not in seen:
             (board, values), turn = pick, Symmetry(len(wanted) % 8)
-            seen.add(board)
+            seen.add(board.canonical())
             wanted.pop()
             turned = {MOVE_NAMES[turn.map_move(m)]: round(value, 5) for m, value in values.items()}
             yield {"board": one_line(board.transform(turn)), "values": turned, "unit": "chance"}
 
 
 if __name__ == "__main__":
-    chance = random.Random(2048)
+    chance, seen = random.Random(2048), set()
     rows = [
         json.dumps(row)
         for name, goal, text in ENDGAMES
-        for row in positions(solve(name, goal), Board.parse(text), chance)
+        for row in positions(solve(name, goal), Board.parse(text), chance, seen)
     ]
     chance.shuffle(rows)
     Path(sys.argv[1]).write_text('{"positions": [\n' + ",\n".join(rows) + "\n]}\n")

@@ -34,16 +34,16 @@ class BuiltInAgent:
 
     _seed = 0
     _big_spawn = rng.BIG_SPAWN
-    _options = ""
+    _made_with = ""
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         self = super().__new__(cls)
         names = list(inspect.signature(cls.__init__).parameters)[1:] if arguments else []
-        self._options = options_text(dict(zip(names, arguments, strict=False)) | options)
+        self._made_with = options_text(dict(zip(names, arguments, strict=False)) | options)
         return self
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._options})"
+        return f"{type(self).__name__}({self._made_with})"
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Take the odds of new tiles from `rules`, and any randomness from `seed`."""

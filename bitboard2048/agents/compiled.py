@@ -7,7 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import int64, uint64
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from bitboard2048 import batch
 from bitboard2048.agents.abilities import Abilities
@@ -60,7 +60,7 @@ class CompiledAgent:
                 _games_of(self._function)(
                     self._options, boards, seeds, threshold, limit, moves, noted
                 )
-            except NumbaError as error:
+            except (NumbaError, UnsupportedBytecodeError) as error:
                 raise InvalidTypeError(
                     f"{self} must compile as a function from uint64 to a move. Numba says:\n{error}"
                 ) from None
@@ -71,12 +71,15 @@ class CompiledAgent:
 @lru_cache(maxsize=32)
 def _games_of(function: Any) -> Any:
     @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
+    def answer(board: Word, options: Any) -> Word:
+        return function(board, *options)
+
+    @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
     def ask(board: Word, options: Any) -> Word:
         try:
-            answer = function(board, *options)
+            return int64(answer(board, options))
         except Exception:
             return -1
-        return int64(answer) if answer == int64(answer) else -1
 
     @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
     def play(

@@ -80,7 +80,7 @@ class ExpertAgent(SearchingAgent):
 
     def analyze(self, board: Board) -> Analysis:
         """The value of each legal move, and where that is known, the chance of the goal."""
-        found, shape = self._search(board), (board.rows, board.cols, board.base)
+        found, shape = self._analysis(board), (board.rows, board.cols, board.base)
         if shape != PACKED_SHAPE or self._network or self._big_spawn != BIG_SPAWN:
             return found
         goal = self._goal or next_goal(board)
@@ -94,7 +94,7 @@ class ExpertAgent(SearchingAgent):
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         if type(self).analyze is not ExpertAgent.analyze:  # a subclass plays by its own
             return super()._values(board, moves)
-        return dict(self._search(board).values)
+        return dict(self._analysis(board).values)
 
     def _abilities(self) -> Abilities:
         if self._depth or self._time or self._effort != 1:  # whoever set those wants them used

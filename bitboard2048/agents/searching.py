@@ -84,9 +84,9 @@ class SearchingAgent(AnalyzingAgent):
 
     def analyze(self, board: Board) -> Analysis:
         """The value of each legal move, with its unit and what the search took."""
-        return self._search(board)
+        return self._analysis(board)
 
-    def _search(self, board: Board) -> Analysis:
+    def _analysis(self, board: Board) -> Analysis:
         size = as_instance(board, "board", Board).rows, board.cols
         searcher, began = self._searcher(size), working_time()
         found, nodes, deadline = Progress({}, 0, 0), 0, None

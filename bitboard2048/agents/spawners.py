@@ -49,7 +49,7 @@ class NamedSpawner:
                 template = "{spawner} must be worst, file.py:callable or module:callable, not {_is}"
                 raise InvalidValueError(Message(template, _is=shown(spawner)))
             self._spawner = AgentSpec.parse(self.name)
-        elif not callable(spawner):
+        elif not callable(self._spawner):
             raise InvalidTypeError(f"spawner must be a function or a name, not {shown(spawner)}")
         self._ready = self._built()
 

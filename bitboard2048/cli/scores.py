@@ -183,7 +183,7 @@ def _report(results: list[Evaluation], as_json: bool, asked: int, sequential: bo
 def _show(result: Evaluation, name: str, asked: int) -> None:
     of = "" if result._indexes is None else f" of {asked:,}"  # a saved result does not tell
     count = f"PARTIAL, {result.games:,}{of}" if result.partial else f"{result.games:,}"
-    print(printable(f"{name}: {count} games"))
+    print(printable(f"{result.agent}: {count} games{name.removeprefix(result.agent)}"))
     start = f' --board "{one_line(result.board)}"' if result.board else ""
     print(f"--seed {result.seed} {as_options(result.rules)}{start}")
     print(printable(f"Played on {setting(result)}.\n"))

@@ -162,15 +162,19 @@ def as_pointer(typing: Any, address: Any) -> Any:
 
 
 @intrinsic
-def on_stack(typing: Any, size: Any) -> Any:
-    """For `numba.carray`: so many bytes, until the calling function returns. Never in a loop."""
+def on_stack(typing: Any, count: Any, dtype: Any) -> Any:
+    """An array that lasts until the calling function returns, unfilled. Never call it in a loop."""
+    kind = types.Array(dtype.dtype, 1, "C")
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        room = builder.alloca(ir.IntType(8), args[0])
+        item, array = context.get_data_type(kind.dtype), context.make_array(kind)(context, builder)
+        room, size = builder.alloca(item, args[0]), args[0].type(context.get_abi_sizeof(item))
         room.align = 64
-        return room
+        layout = {"shape": [args[0]], "strides": [size], "itemsize": size}
+        context.populate_array(array, data=room, meminfo=None, **layout)
+        return array._getvalue()
 
-    return types.voidptr(types.intp), build
+    return kind(types.intp, dtype), build
 
 
 def _lookup(name: str) -> Callable[..., Any]:

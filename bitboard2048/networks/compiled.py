@@ -15,8 +15,8 @@ def compiled_value(fill: Callable[[Any, Array, Array], None], network: Any) -> C
     """`fill(network, boards, out)` is a kernel whose scratch space is on its own stack."""
 
     def of_one(afterstate: Word) -> Any:
-        boards = numba.carray(on_stack(8), 1, np.uint64)
-        out = numba.carray(on_stack(8), 1, np.float64)
+        boards = on_stack(1, np.uint64)
+        out = on_stack(1, np.float64)
         boards[0] = afterstate
         fill(network, boards, out)
         return out[0]

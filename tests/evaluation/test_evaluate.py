@@ -47,11 +47,13 @@ def test_workers_change_no_score_even_for_an_agent_that_calls_random(tmp_path):
     assert random.getstate() == state
 
 
-def test_results_are_merged_as_they_come_and_keep_only_two_games_moves():
+def test_results_are_merged_as_they_come_and_others_are_played_again(monkeypatch):
+    monkeypatch.setattr("bitboard2048.evaluation.tally._PATH_BYTES", 0)
     expected = evaluate("greedy", Rules(2, 2), 50, 1)
     result = evaluate(GreedyAgent().__call__, Rules(2, 2), 50, 1)
     assert np.array_equal(result.scores, expected.scores) and len(result._paths) == 2
     assert result.game("best").score == max(expected.scores)
+    assert [result.game(at).score for at in range(50)] == expected.scores.tolist()
 
 
 def test_an_agent_is_not_told_the_seed_of_the_tiles():

@@ -49,7 +49,9 @@ def test_own_positions_are_solved_or_bring_their_values(tmp_path):
     values = json.loads(analysis)["positions"][0]["values"]
     for name in ("x.txt", "x.json"):
         [answer] = grade(lambda board: Move.UP, tmp_path / name).answers
-        assert answer.cost == pytest.approx(values["right"] - values["up"], abs=1e-9)
+        assert answer.cost == pytest.approx(
+            max(values["left"], values["right"]) - values["up"], abs=1e-9
+        )
         assert answer.board.max_tile == 16384
     done = run("grade", "greedy", "--positions", "x.json", cwd=tmp_path)
     assert done.returncode == 0 and "mean cost" in done.stdout

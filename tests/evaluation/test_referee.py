@@ -124,8 +124,8 @@ def test_holm_and_welch_match_the_textbook():
     assert intervals.holm([0.01, 0.04, None, 0.03, 0.005]) == pytest.approx(
         [0.03, 0.06, None, 0.06, 0.02]
     )
-    found = intervals.unpaired(np.arange(10.0), 3 * np.arange(10.0))  # t = 2.973 on 10 degrees
-    assert (found.mean, found.p_value) == (9, pytest.approx(0.01398, abs=1e-4))
+    found = intervals.unpaired(np.arange(10.0), 3 * np.arange(10.0))  # t = 2.973 on 10.98 degrees
+    assert (found.mean, found.p_value) == (9, pytest.approx(0.012714, abs=1e-6))
 
 
 def test_a_ranking_tests_every_pair():

@@ -213,8 +213,8 @@ def test_a_dataset_has_the_agents_values_in_full(tmp_path):
         evaluate(
             agent, games=2, seed=1, max_moves=80, dataset=tmp_path / "d.npz", dataset_values=True
         )
-        saved = np.load(tmp_path / "d.npz")
-        assert np.nanargmax(saved["values"], axis=1).tolist() == saved["moves"].tolist()
+        with np.load(tmp_path / "d.npz") as saved:
+            assert np.nanargmax(saved["values"], axis=1).tolist() == saved["moves"].tolist()
     with pytest.raises(ValueError, match="has values"):
         evaluate(first_legal, dataset=tmp_path / "d.npz", dataset_values=True)
 

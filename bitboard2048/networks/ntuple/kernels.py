@@ -16,7 +16,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import carray, float32, int64, uint64
+from numba import float32, int64, uint64
 
 from bitboard2048.jit import vectors
 from bitboard2048.jit.arrays import aligned, aligned_zeros
@@ -116,5 +116,5 @@ def network_values(lookup: Lookup, boards: Array, count: Word, values: Array) ->
 def values_on_stack(lookup: Lookup, boards: Array, out: Array) -> None:
     """`network_values`, for any number of threads on one `lookup`."""
     width = lookup.parts.shape[1]
-    indexes = carray(on_stack(4 * _AT_ONCE * width), (_AT_ONCE, width), np.uint32)
+    indexes = on_stack(_AT_ONCE * width, np.uint32).reshape(_AT_ONCE, width)
     network_values(Lookup(lookup.weights, lookup.parts, indexes), boards, len(boards), out)

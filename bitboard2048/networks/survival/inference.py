@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import carray, float32, int16, int64, uint64
+from numba import float32, int16, int64, uint64
 
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
@@ -69,19 +69,14 @@ def new_scratch(design: Design) -> tuple[Inputs, book.Keys, Array, Array]:
 def values_on_stack(shared: SurvivalOnPacked, boards: Array, out: Array) -> None:
     """1 less each board's risk, for any number of threads on one estimator."""
     inputs, keys, rows = shared.inputs, shared.keys, len(shared.places)
-    some = carray(on_stack(8 * BATCH), BATCH, np.uint64)
-    risks = carray(on_stack(4 * BATCH), BATCH, np.float32)
-    read = (
-        carray(on_stack(8 * BATCH), BATCH, np.uint64),
-        carray(on_stack(4 * rows), rows, np.uint32),
-    )
-    found = carray(on_stack(8 * len(keys.found)), len(keys.found), np.uint64)
+    some, risks = on_stack(_AT_ONCE, np.uint64), on_stack(_AT_ONCE, np.float32)
+    read = on_stack(BATCH, np.uint64), on_stack(rows, np.uint32)
     own = SurvivalOnPacked(
         shared.tables,
         Inputs(inputs.patterns, inputs.features, inputs.sizes_start, inputs.ranks, *read),
-        book.Keys(keys.patterns, keys.sizes, keys.shift, found),
-        carray(on_stack(4 * rows), rows, np.uint32),
-        carray(on_stack(4 * len(shared.active)), len(shared.active), np.float32),
+        book.Keys(keys.patterns, keys.sizes, keys.shift, on_stack(len(keys.found), np.uint64)),
+        on_stack(rows, np.uint32),
+        on_stack(len(shared.active), np.float32),
     )
     for first in range(0, len(boards), _AT_ONCE):
         count = min(_AT_ONCE, len(boards) - first)
