@@ -10,6 +10,7 @@ import faulthandler
 import json
 import os
 import random
+import struct
 import sys
 import tempfile
 import traceback
@@ -21,6 +22,7 @@ from bitboard2048._util.files import decode
 from bitboard2048.core.board import read_board
 from bitboard2048.formats import Record
 from bitboard2048.formats.games import parse_game
+from bitboard2048.formats.notes import parse_notes
 from bitboard2048.formats.position_lines import read_each
 from bitboard2048.formats.profile import parse_profile
 from bitboard2048.formats.save import parse_save
@@ -154,6 +156,17 @@ def result_reader(path: Path):
     return read
 
 
+def file_reader(path: Path):
+    from bitboard2048.evaluation.suites import read_suite
+    from bitboard2048.training import Network
+
+    def read(content: bytes) -> None:
+        path.write_bytes(content)
+        (read_suite if path.name == "suite" else Network.load)(path)
+
+    return read
+
+
 def cap_memory(more: int) -> None:
     if sys.platform == "linux":  # elsewhere the limit is missing or not enforced
         import resource
@@ -175,6 +188,7 @@ def main() -> None:
             "result",
             "formation",
             "endgame",
+            *("suite", "notes", "tdl"),
         ],
     )
     parser.add_argument("--cases", type=int, default=20_000)
@@ -198,6 +212,13 @@ def main() -> None:
             ]
         elif name == "replay":
             samples = [path.read_bytes() for path in sorted(DATA.glob("*.vrs"))]
+            samples.append((DATA / "android-shared-game.json").read_bytes())
+        elif name == "notes":
+            samples = [path.read_bytes() for path in DATA.glob("coached-v1/reviews/*")]
+        elif name == "suite":
+            samples = [b'{"positions": [{"board": [[2, 0]], "values": {"right": 1.5}}]}']
+        elif name == "tdl":
+            samples = [struct.pack("<BIBIHHHQ16eH", 0, 1, 4, 5, 1, 0, 2, 16, *range(16), 0)]
         else:
             samples = [path.read_bytes() for path in sorted(DATA.glob(f"v*.{name}"))]
         if name in ("weights", "survival"):
@@ -206,6 +227,8 @@ def main() -> None:
             read, mutate = endgame_reader(Path(folder)), mutated_table
         elif name == "result":
             read = result_reader(Path(folder, name))
+        elif name in ("suite", "tdl"):
+            read = file_reader(Path(folder, name))
         else:
             read = {
                 "position": lambda content: str(read_board(decode(content), locks=True)[0]),
@@ -213,6 +236,7 @@ def main() -> None:
                 "record": lambda content: Record.parse(decode(content)).replay(),
                 "each": lambda content: list(read_each(decode(content), 2, None, False)),
                 "replay": parse_game,
+                "notes": parse_notes,
                 "save": read_save,
                 "profile": parse_profile,
             }[name]

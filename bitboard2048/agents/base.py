@@ -114,9 +114,10 @@ def begin_game(agent: Agent, rules: Rules, game_seed: int) -> None:
         call_agent(agent.start_game, rules, rng.agent_seed(game_seed))
 
 
-def ask_move(agent: Agent, board: Board, legal: tuple[Move, ...]) -> Move:
+def ask_move(agent: Agent, board: Board, legal: tuple[Move, ...], batched: bool = False) -> Move:
     """The agent's move, which is one of `legal`, or an `AgentError`."""
-    answer = call_agent(agent, board) if callable(agent) else _batch_of_one(agent, board, legal)
+    batched = batched or not callable(agent)
+    answer = _batch_of_one(agent, board, legal) if batched else call_agent(agent, board)
     try:
         move = as_move(answer)
     except Bitboard2048Error:

@@ -77,7 +77,8 @@ def _games_of(function: Any) -> Any:
     @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
     def ask(board: Word, options: Any) -> Word:
         try:
-            return int64(answer(board, options))
+            move = answer(board, options) + 0  # which raises if it is None
+            return int64(move) if int64(move) == move else -1
         except Exception:
             return -1
 

@@ -128,15 +128,14 @@ def _mistakes(
 
     if (formation or goal) and not game:
         raise InvalidValueError("with --mistakes, --formation and --goal are for one GAME")
-    games = store.entries()
+    reviewed = None
     if game:
         record, _, helped = inputs.named_game(game)
         reviewed = graded(record, hinter, formation=formation, goal=goal)
         if reviewed.review.partial:
             raise typer.Exit(130)
-        path = lessons.keep_review(store, reviewed, helped)
-        games = [entry for entry in store.entries() if entry.path == path]
-    if not (due := lessons.lessons_due(store, games)):
+        lessons.keep_review(store, reviewed, helped)
+    if not (due := lessons.lessons_due(store, reviewed)):
         none = "that game has no mistake" if game else "no mistake is kept: `review` a game first"
         raise InvalidValueError(" ".join([*store.messages, none]))
     return drills.from_mistakes(store, due, hinter.asked_for())

@@ -20,18 +20,24 @@ def show_ranking(ranking: Ranking) -> None:
     results, screen = ranking.results, console()
     seeds = {result.seed for result in results}
     print(f"--seed {results[0].seed} " * (len(seeds) == 1) + as_options(results[0].rules) + "\n")
-    table = _table("", "agent", "games", "mean score", "95% interval", "time a move")
+    print(printable(f"Played on {setting(results[0])}.\n"))
+    merit = ("made it", "moves") if results[0].goal else ("mean score", "95% interval")
+    strict = all(result.on_illegal == "stop" for result in results)
+    table = _table("", "agent", "games", *merit, "time a move", *["illegal"] * (not strict))
     table.columns[1].justify = "left"
     for place, at in enumerate(ranking.order, 1):
         result = results[at]
         games = f"{result.games:,}" + " PARTIAL" * result.partial
         figures = number(result.mean_score), span(result.mean_interval)
+        if result.goal:
+            figures = f"{result.goal_rate or 0:.2%}", number(result.moves_to_goal)
+        others = [duration(result.seconds_per_move), *[f"{result.illegal.sum():,}"] * (not strict)]
         table.add_row(
             str(place),
             printable(labels(results)[at]),
             games,
             *figures,
-            duration(result.seconds_per_move),
+            *others,
         )
     screen.print(table)
     print()

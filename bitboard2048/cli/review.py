@@ -69,10 +69,12 @@ def review(
         raise typer.Exit(130)
     game, cut_short = done[0], done[-1].review.partial or len(done) < len(games)
     on_screen = has_terminal() and not (as_json or plain or html or cut_short or len(games) > 1)
+    with stdout_reserved():  # its searches must hear Ctrl-C, so they come before the writing
+        content = page.page(game, _title(games[0])).encode(errors="replace") if html else b""
     try:
         write_each(
             partial(charts.draw_review, game.review, plot) if plot else None,
-            partial(_write_page, game, _title(games[0]), html) if html else None,
+            partial(write_atomically, html, content) if html else None,
         )
     finally:
         if as_json:
@@ -96,11 +98,3 @@ def review(
 def _title(name: str) -> str:
     """A file's name without its folders, as a page may be shared."""
     return printable(Path(name).name) if name != "-" and len(name) < 1000 else "A game"
-
-
-def _write_page(game: "GradedGame", title: str, path: Path) -> None:
-    from bitboard2048.review.page import page
-
-    with stdout_reserved():
-        write_atomically(path, page(game, title).encode(errors="replace"))
-    notice(f"Wrote {path}")

@@ -45,6 +45,7 @@ class Screens:
     def __init__(self, store: Store, hinter: Hinter, theme: str | None, keeps: bool = True) -> None:
         self._store, self._hinter, self._keeps = store, hinter, keeps
         self._theme = theme or store.profile.theme
+        self._first: tuple[PlaySession, dict[str, Any]] | None = None  # and its options
 
     def play(self, session: PlaySession, remark: str, **options: Any) -> int:
         from bitboard2048.tui.game_app import GameApp
@@ -56,6 +57,7 @@ class Screens:
             return GameApp(session, self._store, self._theme, remark=remark, **options)
 
         shown: list[str] = []
+        self._first = self._first or (session, options)
         try:
             return self._with_reviews(game, remark)
         finally:
@@ -112,10 +114,10 @@ class Screens:
 
     def _play_on(self, game: GradedGame, moves: int) -> int:
         store = self._store if self._keeps else None
-        session = PlaySession(Series(Game(game.record.rules)), self._hinter, store=store)
-        session.play_on_from(game.record, moves)
+        series = Series(Game(game.record.rules))
+        like, options = self._first or (PlaySession(series, self._hinter, store=store), {})
         remark = f"Playing on from move {moves + 1:,}, in a copy. The original is as it was."
-        return self.play(session, remark, leaving=_BACK)
+        return self.play(like.aside(game.record, moves), remark, **options | {"leaving": _BACK})
 
     def _show(self, app: BoardApp) -> int:
         status, self._theme = app.show(), app.colours.name

@@ -1,6 +1,7 @@
 """Telling whether agents differ."""
 
 import zlib
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from bitboard2048.errors import InvalidValueError
 from bitboard2048.evaluation import displays, intervals
 from bitboard2048.evaluation.intervals import Difference, Interval
 from bitboard2048.evaluation.jobs import Run
-from bitboard2048.evaluation.result import Evaluation, listed, points_of
+from bitboard2048.evaluation.result import Evaluation, listed, merits_of
 from bitboard2048.evaluation.tally import Tally
 
 _LEVEL = 0.05
@@ -47,23 +48,27 @@ def check_same_game(result: Evaluation, other: Evaluation | Run, name: str) -> N
             )
 
 
-def deciding(games: int) -> Callable[[Sequence[Tally]], int | None]:
+def deciding(run: Run, games: int) -> Callable[[Sequence[Tally]], int | None]:
     """A function that tells after how many games the sequential test decided, once it has.
 
-    It looks after fixed numbers of games, so the order in which they end does not matter.
+    It looks after fixed numbers of games, so the order in which they end does not matter. Those
+    are whole rounds of any boards, which may be of different kinds.
     """
-    look = min(_FIRST_LOOK, games)
+    looks, a_round = deque([0]), len(run.boards) or 1
+    while looks[-1] < games:
+        wanted = max(looks[-1] + 1 + looks[-1] // 20, _FIRST_LOOK)
+        looks.append(min(-(-wanted // a_round) * a_round, games))
+    looks.popleft()
 
     def decided(tallies: Sequence[Tally]) -> int | None:
-        nonlocal look
-        while True:
-            first, second = (tally.first_scores(look) for tally in tallies)
-            if first is None or second is None:
-                return None
-            p_value = intervals.sequential(points_of(second) - points_of(first)).p_value
+        while looks and all(tally.has_first(looks[0]) for tally in tallies):
+            look = looks.popleft()
+            both = (tally.played(look).columns for tally in tallies)
+            first, second = (merits_of(each["scores"], each.get("reached")) for each in both)
+            p_value = intervals.sequential(second - first).p_value
             if p_value is not None and p_value < _LEVEL:
                 return look
-            look = look + 1 if look == games else min(look + 1 + look // 20, games)
+        return None
 
     return decided
 
@@ -93,12 +98,12 @@ class Comparison:
     def _test(self) -> Difference:
         first, second = self.first, self.second
         if not self.paired:
-            return intervals.unpaired(first._points, second._points)
+            return intervals.unpaired(first._merits, second._merits)
         saved = first._indexes is None or second._indexes is None
         keys = (each.seeds if saved else each._indexes for each in (first, second))
         _, ours, theirs = np.intersect1d(*keys, assume_unique=True, return_indices=True)  # type: ignore[call-overload]
         test = intervals.sequential if self.sequential else intervals.paired
-        return test(second._points[theirs] - first._points[ours])
+        return test(second._merits[theirs] - first._merits[ours])
 
     @property
     def games(self) -> int:
@@ -112,7 +117,7 @@ class Comparison:
 
     @property
     def difference(self) -> float | None:
-        """The mean difference in score."""
+        """The mean difference in score; or with a goal, in the per cent of games that made it."""
         return self._test.mean
 
     @property
@@ -181,9 +186,9 @@ class Ranking:
 
     @cached_property
     def order(self) -> tuple[int, ...]:
-        """Places in `results`, from the highest mean score down."""
-        places = range(len(self.results))
-        return tuple(sorted(places, key=lambda at: -(self.results[at].mean_score or 0)))
+        """Places in `results`, from the highest mean score, or goal rate, down."""
+        means = [each._merits.mean() if each.games else 0 for each in self.results]
+        return tuple(sorted(range(len(means)), key=lambda at: -means[at]))
 
     @cached_property
     def pairs(self) -> tuple[Pair, ...]:

@@ -47,7 +47,7 @@ def play_jobs(
 
 def _fixed_size(job: Job, agent: Agent, games: int) -> int | None:
     """A batched agent gets the same batches in any worker, so that even its rounding repeats."""
-    if is_batched(agent):
+    if is_batched(agent) and job.run.is_compilable:
         return max(job.run.batch_size, min(_BATCHES * job.run.batch_size, games // _TASKS))
     if in_lanes(job, agent):
         return _LANE_GAMES

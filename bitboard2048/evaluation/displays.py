@@ -81,9 +81,10 @@ def verdict(outcome: Comparison) -> str:
         else "Welch's t-test"
     )
     better = second if outcome.difference > 0 else first
+    what = "points of goal rate" if outcome.first.goal else "a game"
     doubt = "is undecided" if outcome.sequential else "is not significant"
     return (
-        f"{second} minus {first}: {number(outcome.difference)} a game {over}\n(95% interval "
+        f"{second} minus {first}: {number(outcome.difference)} {what} {over}\n(95% interval "
         f"{span(outcome.interval)}; {test}, p {odds(outcome.p_value)})"
         f"\nThe difference {f'is real: {better} is better' if outcome.significant else doubt}."
     )

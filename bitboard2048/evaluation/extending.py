@@ -5,7 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from bitboard2048 import batch
+from bitboard2048._util.files import StrPath, as_path
+from bitboard2048._util.messages import Message
 from bitboard2048.errors import InvalidValueError
+from bitboard2048.evaluation.comparison import check_same_game
+from bitboard2048.evaluation.jobs import Run
 from bitboard2048.evaluation.result import Evaluation
 from bitboard2048.jit.compiler import Array
 
@@ -25,20 +29,40 @@ def indexes_of(result: Evaluation) -> Array:
     raise InvalidValueError(f"the games of {result.agent} are not those of its seed, {result.seed}")
 
 
+def check_extension(earlier: Evaluation, agent: str, run: Run, dataset: StrPath | None) -> None:
+    check_same_game(earlier, run, "its new games")
+    ours, theirs = (agent, run.seed), (earlier.agent, earlier.seed)
+    if ours != theirs:
+        raise InvalidValueError(
+            "cannot add games of {} on seed {} to {} on seed {}".format(*ours, *theirs)
+        )
+    if run.on_illegal != earlier.on_illegal and earlier.illegal.any():
+        template = f"its games so far were played with {{on_illegal:{earlier.on_illegal}}}"
+        raise InvalidValueError(Message(template))
+    if dataset is not None and as_path(dataset).exists():
+        raise InvalidValueError(
+            f"{dataset} exists, and would hold only the new games: name another"
+        )
+
+
 def joined(earlier: Evaluation, later: Evaluation) -> Evaluation:
     def both(name: str) -> Array:
         return np.concatenate([getattr(earlier, name), getattr(later, name)])
 
     busy = sum((each.seconds_per_move or 0) * int(each.moves.sum()) for each in (earlier, later))
+    indexes = np.concatenate([indexes_of(earlier), indexes_of(later)])
+    alike = earlier._job and later._job and earlier._job.run.step == later._job.run.step
     whole = replace(
         later,
+        partial=later.partial or int(indexes.max(initial=-1)) >= len(indexes),  # some are missing
+        _paths=later._paths | (earlier._paths if alike else {}),
         scores=both("scores"),
         moves=both("moves"),
         seconds=earlier.seconds + later.seconds,
         stopped=earlier.stopped + later.stopped,
         reached=both("reached") if later.goal else None,
         _illegal=both("illegal"),
-        _indexes=np.concatenate([indexes_of(earlier), indexes_of(later)]),
+        _indexes=indexes,
         _top_exponents=both("_top_exponents"),
         _busy=busy,
     )

@@ -2,7 +2,9 @@
 
 import pickle
 import threading
+import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
@@ -17,13 +19,14 @@ from bitboard2048.batch.playout_slices import play_range
 from bitboard2048.batch.side_by_side import as_shown
 from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import PACKED_SHAPE, shape_of
-from bitboard2048.errors import AgentError, Bitboard2048Error
+from bitboard2048.errors import AgentError, Bitboard2048Error, OutsideEndgameError
 from bitboard2048.evaluation import paths
 from bitboard2048.evaluation.batched import FirstLegal, play_batched
-from bitboard2048.evaluation.jobs import Job, Played, Run, outcome
+from bitboard2048.evaluation.jobs import Job, Played, Run, outcome, seeded_globals
 from bitboard2048.evaluation.one_game import Ending, play_game
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array
+from bitboard2048.rng import agent_seed, game_seed
 from bitboard2048.tables import CAP
 
 _ready: dict[tuple[str, int], tuple[Job, Agent]] = {}  # in a worker: by token and thread
@@ -119,7 +122,8 @@ def _with_values(run: Run, agent: Agent, index: int, path: bytes) -> bytes:
     steps = np.empty(len(plain), run.step)
     for name in plain.dtype.names or ():
         steps[name] = plain[name]
-    steps["values"] = _values_along(run, agent, index, plain).reshape(-1, 4)
+    with seeded_globals(agent_seed(game_seed(run.seed, index))):
+        steps["values"] = _values_along(run, agent, index, plain).reshape(-1, 4)
     return steps.tobytes()
 
 
@@ -127,11 +131,16 @@ def _values_along(run: Run, agent: Agent, index: int, steps: Array) -> Array:
     if isinstance(agent, AnalyzingAgent) and abilities(agent).play_compiled and len(steps):
         cells = np.concatenate([boards[:-1] for boards, _ in paths.replayed(run, index, steps)])
         if shape_of(run.rules) == PACKED_SHAPE and cells.max() <= CAP:
-            return agent.batch_values(as_shown(cells, 4, 4))
+            with suppress(OutsideEndgameError):
+                return agent.batch_values(as_shown(cells, 4, 4))
     if not is_batched(agent):
         begin_game(agent, run.rules, run.game(index).seed)
-    found = (ask_values(agent, board) for board in paths.boards_of(run, index, steps))
-    return np.array([[values.get(move, np.nan) for move in MOVES] for values in found])
+    out = np.full((len(steps), 4), np.nan)
+    with suppress(OutsideEndgameError):  # a game goes on after its endgame
+        for row, board in zip(out, paths.boards_of(run, index, steps), strict=True):
+            values = ask_values(agent, board)
+            row[:] = [values.get(move, np.nan) for move in MOVES]
+    return out
 
 
 Task = tuple[list[Played], Bitboard2048Error | None]  # what was played, and what cut that short
@@ -143,6 +152,7 @@ def play_task(job: Job, agent: Agent, games: range) -> Task:
         for part in play_games(job, agent, games):
             parts.append(part)
     except Bitboard2048Error as error:
+        error.add_note(f"In the worker:\n{traceback.format_exc()}")  # pickling drops its cause
         return parts, error
     return parts, None
 

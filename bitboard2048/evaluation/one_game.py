@@ -9,7 +9,7 @@ import numpy as np
 
 from bitboard2048 import rng
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import Agent, ask_move, begin_game
+from bitboard2048.agents.base import Agent, ask_move, begin_game, is_batched
 from bitboard2048.batch import any_grid
 from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.game import Game, continued
@@ -86,7 +86,9 @@ def _ask(run: Run, agent: Agent, board: Board, legal: tuple[Move, ...]) -> tuple
     """The move, or None if the game is lost for want of one; and how many answers were illegal."""
     for wrong in range(ASKS[run.on_illegal]):
         try:
-            return ask_move(agent, board, legal), wrong
+            return ask_move(
+                agent, board, legal, run.spawner is not None and is_batched(agent)
+            ), wrong
         except IllegalMoveError:
             if run.on_illegal == "stop":
                 raise

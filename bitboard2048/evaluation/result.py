@@ -54,6 +54,7 @@ class Evaluation:
     goal: int | None = None  # the tile at which a game stopped
     reached: Array | None = None  # with a goal: whether each game made it
     spawner: str | None = None
+    on_illegal: str = "stop"
     _boards: tuple[Board, ...] = field(default=(), kw_only=True)
     _illegal: Array | None = field(default=None, kw_only=True)
     _job: Job | None = field(default=None, kw_only=True)  # to play a game again
@@ -120,6 +121,11 @@ class Evaluation:
     @property
     def _points(self) -> Array:
         return points_of(self.scores)
+
+    @property
+    def _merits(self) -> Array:
+        """What a comparison goes by."""
+        return merits_of(self.scores, self.reached)
 
     @cached_property
     def _middle(self) -> tuple[float | None, Interval | None]:
@@ -238,7 +244,7 @@ class Evaluation:
         plain = ("agent", "seed", "games", "partial", "stopped", "seconds", "moves_per_second")
         figures = ("mean_score", "mean_interval", "median_score", "median_interval")
         more: tuple[str, ...] = ("seconds_per_move", "max_moves", "optimum", "share_of_optimum")
-        more += ("goal", "goal_rate", "goal_interval", "moves_to_goal", "spawner")
+        more += ("goal", "goal_rate", "goal_interval", "moves_to_goal", "spawner", "on_illegal")
         faces, has_tiles = self._faces, vars(self).get("max_tiles", True) is not None
         return {
             **{name: getattr(self, name) for name in plain + figures + more},
@@ -265,19 +271,35 @@ class Evaluation:
         return displays.results_html([self])
 
     def __getstate__(self) -> dict[str, Any]:
-        """A user's agent or spawner may not pickle. With a stand-in, `game` has what was kept."""
-        job = self._job
-        if job and not (isinstance(job.agent, AgentSpec) or abilities(job.agent).built_in):
-            job = replace(job, agent=AgentSpec("random", {}))
+        job, kept = self._job and _without_agent(self._job), self._paths
+        if self._job and job is not self._job and not kept and self.games:  # played in bulk
+            ends = map(self.game, ("best", "worst"))
+            places = self.scores.argmax(), self.scores.argmin()
+            assert self._indexes is not None
+            kept = {
+                int(self._indexes[place]): bytes(game.turn(at).move for at in range(game.moves))
+                for place, game in zip(places, ends, strict=True)
+            }
         if job and job.run.spawner:
             job = replace(job, run=replace(job.run, spawner=NamedSpawner("worst")))
-        return vars(self) | {"_job": job}
+        return vars(self) | {"_job": job, "_paths": kept}
 
 
 def points_of(scores: Array) -> Array:
     if scores.dtype == object:
         return np.minimum(scores, int(sys.float_info.max) >> 64).astype(float)
     return scores.astype(float)
+
+
+def merits_of(scores: Array, reached: Array | None) -> Array:
+    """With a goal, 100 for each game that made it: a score there tells only how long that took."""
+    return points_of(scores) if reached is None else 100.0 * reached
+
+
+def _without_agent(job: Job) -> Job:
+    """An agent may be large, or may not pickle. With a stand-in, `game` has the kept moves."""
+    is_light = isinstance(job.agent, AgentSpec) or abilities(job.agent).playouts
+    return job if is_light else replace(job, agent=AgentSpec("random", {}))
 
 
 def listed(value: Any) -> Any:
@@ -305,9 +327,10 @@ def evaluation_of(job: Job, played: Played, asked: int, seconds: float) -> Evalu
         goal=run.goal,
         reached=columns.get("reached", np.zeros(games, np.bool_)) if run.goal else None,
         spawner=run.spawner.name if run.spawner else None,
+        on_illegal=run.on_illegal,
         _boards=run.boards * (len(run.boards) > 1),
         _illegal=columns.get("illegal"),
-        _job=job,
+        _job=job if len(played.paths) < games else _without_agent(job),
         _indexes=played.indexes,
         _top_exponents=columns["tops"],
         _paths=played.paths,

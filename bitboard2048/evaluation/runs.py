@@ -23,7 +23,7 @@ from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValu
 from bitboard2048.evaluation.comparison import Comparison, Ranking, check_same_game, deciding
 from bitboard2048.evaluation.dataset import Dataset
 from bitboard2048.evaluation.dealing import play_jobs
-from bitboard2048.evaluation.extending import indexes_of, joined
+from bitboard2048.evaluation.extending import check_extension, indexes_of, joined
 from bitboard2048.evaluation.games import close_agent, warm_up
 from bitboard2048.evaluation.jobs import BATCH_SIZE, Job, Run
 from bitboard2048.evaluation.result import Evaluation, evaluation_of
@@ -83,12 +83,7 @@ def evaluate(
         first = int(indexes_of(extend).max(initial=-1)) + 1
     run = wishes.run(dataset is not None, as_instance(dataset_values, "dataset_values", bool))
     if extend is not None:
-        check_same_game(extend, run, "its new games")
-        if (extend.agent, extend.seed) != (name, run.seed):
-            raise InvalidValueError(
-                f"cannot add games of {name} on seed {run.seed} "
-                f"to those of {extend.agent} on seed {extend.seed}"
-            )
+        check_extension(extend, name, run, dataset)
     means = _Means(workers, scheduler, progress, None if dataset is None else as_path(dataset))
     return _play([agent], run, games, means, first, extend)[0]
 
@@ -201,7 +196,10 @@ def _play(
     count = as_int(count, "games", 1, 2**63)
     check_memory(64 * count * len(agents), f"keeping {count:,} results")
     jobs, games = [Job(*named(agent), run) for agent in agents], range(first, first + count)
-    tallies, decided = [Tally(games) for _ in jobs], deciding(count) if means.sequential else None
+    tallies, decided = (
+        [Tally(games) for _ in jobs],
+        deciding(run, count) if means.sequential else None,
+    )
     began, done, enough = working_time(), 0, None
     failure: Exception | None = None
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64
+from bitboard2048._util.checks import as_choice, as_float, as_instance, as_int, as_uint64
 from bitboard2048._util.files import StrPath, decode, read_limited
 from bitboard2048._util.pasting import unfenced
 from bitboard2048.core.board import Board
@@ -14,6 +14,7 @@ from bitboard2048.core.game import check_fit
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import exponent_of
 from bitboard2048.errors import FormatError, NewerVersionError
+from bitboard2048.evaluation.jobs import ASKS
 from bitboard2048.evaluation.result import FORMAT_VERSION, Evaluation
 from bitboard2048.jit.compiler import Array
 
@@ -91,6 +92,7 @@ def _evaluation(saved: dict[str, Any], file: str) -> Evaluation:
         None if goal is None else as_int(goal, "its goal", 2),
         reached,
         None if spawner is None else as_instance(spawner, "its spawner", str),
+        as_choice(saved.get("on_illegal", "stop"), "its on_illegal", ASKS),
         _boards=boards,
         _illegal=_column(saved, "illegal", np.int64) if "illegal" in saved else None,
         _file=file,

@@ -38,15 +38,13 @@ class Tally:
             extremes = int(kept[scores.argmax()]), int(kept[scores.argmin()])
             self._paths = {game: self._paths[game] for game in extremes}
 
-    def first_scores(self, count: int) -> Array | None:
-        """Those of the first games, once all of them are finished."""
-        whole = count <= len(self._done) and self._done[count - 1] and self._done[:count].all()
-        return self._columns["scores"][:count] if whole else None
+    def has_first(self, count: int) -> bool:
+        return bool(count <= len(self._done) and self._done[count - 1] and self._done[:count].all())
 
     def played(self, count: int | None = None) -> Played:
         """The finished games in order, or the first `count`, with their share of the time."""
         games = slice(count) if count or self._done.all() else self._done
-        end, moves = self._first + len(self._done), self._columns["moves"]
+        end, moves = self._first + (count or len(self._done)), self._columns["moves"]
         indexes = np.arange(self._first, end, dtype=np.int32 if end < 2**31 else None)
         share = moves[games].sum() / max(moves.sum(), 1) if count else 1
         columns = {name: column[games] for name, column in self._columns.items()}

@@ -35,7 +35,8 @@ class Wishes(NamedTuple):
         theirs = {name: getattr(saved, name) for name in ("rules", "seed", "max_moves", "goal")}
         theirs["boards"] = None if self.board else saved.boards or None
         theirs["spawner"] = "worst" if saved.spawner == "worst" else None
-        return self._replace(**{k: v for k, v in theirs.items() if getattr(self, k) is None})
+        filled = self._replace(**{k: v for k, v in theirs.items() if getattr(self, k) is None})
+        return filled._replace(on_illegal=saved.on_illegal) if self.on_illegal == "stop" else filled
 
     def run(self, keeps_paths: bool = False, keeps_values: bool = False) -> Run:
         if keeps_values and not keeps_paths:

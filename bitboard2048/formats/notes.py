@@ -15,8 +15,8 @@ class Mistake(NamedTuple):
     number: int
     board: str  # before the move, on one line
     cost: float
-    formation: str = ""  # with `goal`, if its table was the judge
-    goal: int = 0
+    formation: str = ""  # if its table was the judge
+    goal: int = 0  # if the judge's values were the chance of it
 
 
 class Notes(NamedTuple):

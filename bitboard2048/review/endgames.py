@@ -29,14 +29,19 @@ class Stretch(NamedTuple):
 
 
 def by_tile(
-    judge: Judge, boards: Sequence[Board], turns: Sequence[GradedTurn]
+    judge: Judge, boards: Sequence[Board], turns: Sequence[GradedTurn], decided: bool
 ) -> Iterator[Stretch]:
-    """Each for the next tile. A judge whose values are the chance of one has that alone."""
+    """Each for the next tile. A judge whose values are the chance of one has that alone.
+
+    It is `decided` if that judge would grade no further.
+    """
     first, goal = 0, judge.goal or next_goal(boards[0])
     for at, turn in enumerate(turns):
         last = at == len(turns) - 1
         if judge.goal:
-            made = turn.value - turn.loss >= 1 and (last or judge.wins(goal, *boards[at : at + 2]))
+            made = turn.value - turn.loss >= 1 and (
+                (last and decided) or judge.wins(goal, *boards[at : at + 2])
+            )
         else:
             made = boards[at + 1].max_tile >= goal
         if made or last:

@@ -88,12 +88,15 @@ class GradedGame:
         self.reason = cache(self._reason)
         self._played = np.array([step.move for step in steps], np.intp)
         self._values, self._luck = np.full((len(steps) + 1, 4), np.nan), np.zeros(len(steps))
+        self.is_usual = self._ends_at_goal = False  # the first: whether no judge was asked for
         self._judge: Judge | None = None
         self._table: TableJudge | None = None
         self._whole, partial, goal = True, True, None if goal is None else as_int(goal, "goal", 2)
         with suppress(KeyboardInterrupt):
             if formation is not None:
                 self._table, goal = TableJudge(as_formation(formation), goal, record.rules), None
+                agent = None if agent == AgentSpec("exact", {}) else agent  # that is the table
+            self.is_usual, self._ends_at_goal = agent is None and not goal, bool(goal)
             self._judge = choose_judge(agent, goal, record.rules, record.seed, record.start)
             if goal and self._judge.goal != goal:
                 raise InvalidValueError(Message("{goal} needs a {formation}, or a small grid"))
@@ -205,7 +208,10 @@ class GradedGame:
             else:
                 warnings.warn(f"no position of this game is in {table.name}", stacklevel=4)
         if judge and not by_table:
-            stretches = list(endgames.by_tile(judge, self.boards, turns))
+            stretches = list(endgames.by_tile(judge, self.boards, turns, not self._whole))
+            if self._ends_at_goal and stretches and stretches[0].moves.stop < moves:
+                moves, self._whole = stretches[0].moves.stop, False  # any later move is as good
+                del turns[moves:]
             found = [each.graded(judge, self.boards, turns, self._luck) for each in stretches]
         return Review(
             tuple(turns),

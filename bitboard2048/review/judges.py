@@ -11,6 +11,7 @@ from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.advice import ask_analysis
 from bitboard2048.agents.base import Agent, ask_values, begin_game, name_of
+from bitboard2048.agents.exact import ExactAgent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.core import nibbles
@@ -41,6 +42,11 @@ class Judge:
     def values(self, boards: Sequence[Board], depth: int) -> Array:
         """`(n, 4)`, with NaN for a blocked move."""
         raise NotImplementedError
+
+    def quick_depth(self, board: Board) -> int:
+        """The deepest that a player need not wait for."""
+        cells = board.rows * board.cols
+        return 4 if cells <= 16 else 2 if cells <= 100 else 1
 
     def best_values(self, boards: Sequence[Board], depth: int) -> Array:
         best: Array = np.fmax.reduce(self.values(boards, depth), axis=1)
@@ -110,7 +116,13 @@ class AgentJudge(Judge):
         return [values.get(move, np.nan) for move in MOVES]
 
     def chance(self, board: Board, goal: int) -> float | None:
-        found = ask_analysis(self._agent, board)
+        agent, (rules, seed) = self._agent, self._game
+        in_reach = floor_exponent(goal, rules.base) <= rules.rows * rules.cols + (
+            rules.big_spawn > 0
+        )
+        if self.name == "exact" and rules.rows * rules.cols < _QUICK_CELLS and in_reach:
+            begin_game(agent := ExactAgent(goal), rules, seed)  # it is for the score itself
+        found = ask_analysis(agent, board)
         return found.chance if found and found.goal == goal else None
 
 

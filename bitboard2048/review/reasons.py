@@ -10,12 +10,12 @@ from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.texts import tile_text
+from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.review.judges import Judge
 from bitboard2048.review.results import GradedTurn
 from bitboard2048.rng import spawn_odds
 from bitboard2048.search.units import Unit
 
-_DEPTH = 3
 _LINE = 10  # moves
 _MOST_CELLS = 24  # on a board with more room, no one tile is the reason
 _LARGE = 16  # a lesser merge is no reason either
@@ -69,7 +69,10 @@ def best_line(
         line.append((move, game.board))
         if game.over or _has_won(judge, before, before.slide(move)[0]):
             break
-        values = judge.values([game.board], _DEPTH)[0]
+        try:
+            values = judge.values([game.board], judge.quick_depth(board) - 1 or 1)[0]
+        except Bitboard2048Error:
+            break
         if judge.goal and not np.nanmax(values):
             break
         move = MOVES[np.nanargmax(values)]
@@ -87,7 +90,11 @@ def _outcome(judge: Judge, rules: Rules, board: Board, move: Move, turn: GradedT
         return Outcome(move, after, {})
     tiles = [(cell, exponent) for cell in empty for exponent, _ in spawn_odds(rules.big_spawn)]
     boards = [with_tile(after, *tile) for tile in tiles]
-    values = judge.best_values(boards, _DEPTH) + (gain if judge.unit is Unit.POINTS else 0)
+    try:
+        values = judge.best_values(boards, judge.quick_depth(board) - 1 or 1)
+    except Bitboard2048Error:  # an agent may fail on boards that the game never had
+        return Outcome(move, after, {})
+    values += gain if judge.unit is Unit.POINTS else 0
     dangers = [
         judge.unit.danger(value, turn.value) if each.legal_moves() else None
         for each, value in zip(boards, values.tolist(), strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 def percent(share: float) -> str:
@@ -69,6 +69,9 @@ class Unit(Enum):
     @staticmethod
     def of(label: str | None) -> "Unit":
         return next((unit for unit in Unit if unit.label == label), Unit.HEURISTIC)
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return Unit.of, (self.label,)  # its value has functions, which do not pickle
 
     @property
     def label(self) -> str | None:

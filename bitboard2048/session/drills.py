@@ -74,15 +74,16 @@ def from_mistakes(store: Store, lessons: list[Lesson], agent: AgentSpec | None) 
             waiting.insert(_BACK_AFTER, lesson)
 
     while waiting:
-        game, mistake, board = lesson = waiting.popleft()
-        title = f"Move {mistake.number:,} of game {game.id}, with {len(waiting):,} to come"
-        drill = from_position(title, game.rules, board, _judge_of(lesson, agent), None)
+        game, rules, mistake, board = lesson = waiting.popleft()
+        title = f"Move {mistake.number:,} of {game}, with {len(waiting):,} to come"
+        drill = from_position(title, rules, board, _judge_of(lesson, agent), None)
         yield drill._replace(answered=partial(answered, lesson))
 
 
 def _judge_of(lesson: Lesson, agent: AgentSpec | None) -> Judge:
-    rules, mistake = lesson.game.rules, lesson.mistake
+    rules, mistake = lesson.rules, lesson.mistake
     if mistake.formation and agent is None:
         with suppress(InvalidValueError):  # its table is no longer in the cache
             return TableJudge(Formation.parse(mistake.formation), mistake.goal, rules)
-    return choose_judge(agent, None, rules, 0, lesson.board)
+    goal = None if mistake.formation else mistake.goal or None
+    return choose_judge(agent, goal, rules, 0, lesson.board)

@@ -29,7 +29,7 @@ class Follower:
         store: UnsavedStore | None = None,
     ) -> None:
         self._rules_for, self._hinter, self._recorder = rules_for, hinter, recorder
-        self._store, self._slots = store or UnsavedStore(), list[Slot]()
+        self._store = store or UnsavedStore()
         self._past: list[tuple[Slot, int]] = []  # after each change: the game, and its moves
         self._hints: dict[Board, Hint] = {}
 
@@ -73,12 +73,14 @@ class Follower:
         else:
             saved = SavedGame.begin(Timeline(self._rules_for(board), 0, board))
             saved.flag("assisted")
-            self._slots.append(self._store.new_slot(saved, resumes=False))
-            self._past.append((self._slots[-1], 0))
+            self._leave_game()
+            self._past.append((self._store.new_slot(saved, resumes=False), 0))
 
     def undo(self) -> None:
         if len(self._past) < 2:
             raise InvalidValueError("there is nothing to undo")
+        if self._past[-1][0] is not self._past[-2][0]:
+            self._leave_game()
         self._past.pop()
         slot, moves = self._past[-1]
         if slot.game.timeline.moves > moves:
@@ -86,9 +88,13 @@ class Follower:
             slot.flush()
 
     def close(self) -> None:
+        self._leave_game()
         for slot in dict.fromkeys(slot for slot, _ in self._past):
             self._recorder.write(slot.game.timeline)
-        for slot in self._slots:
+
+    def _leave_game(self) -> None:
+        """If an undo comes back to it, its slot opens again."""
+        for slot, _ in self._past[-1:]:
             slot.flush()
             slot.close()
 

@@ -6,11 +6,13 @@ import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bitboard2048._util.files import reason, write_atomically
 from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.formats import notes
 from bitboard2048.formats.games import load_game
@@ -27,7 +29,8 @@ _MOST_MISTAKES = 500  # from one game
 
 
 class Lesson(NamedTuple):
-    game: Entry
+    game: str  # its name
+    rules: Rules
     mistake: Mistake
     board: Board
 
@@ -37,18 +40,25 @@ class Lesson(NamedTuple):
         return hashlib.sha256(one_line(self.board.canonical()).encode()).hexdigest()[:16]
 
 
-def keep_review(store: Store, game: GradedGame, helped: bool = False) -> Path | None:
-    """Put a game in the history unless it is there, with its notes. Returns where it is."""
+def keep_review(store: Store, game: GradedGame, helped: bool = False) -> None:
+    """Put a game in the history unless it is there, with its notes."""
     if not game.record.steps:
-        return None
+        return
     path = _kept_copy(store, game.record) or _added(store, game.record, helped)
-    if path and not game.review.partial:
+    if path and not game.review.partial and _may_write_notes(store, path, game):
         try:
             store.notes_path(path).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(store.notes_path(path), str(_notes(game)).encode())
         except OSError as error:
             store.say(f"The review was not kept: {reason(error)}.")
-    return path
+
+
+def _may_write_notes(store: Store, path: Path, game: GradedGame) -> bool:
+    """Those of a newer version stay, and another judge's do not replace the usual one's."""
+    kept = store.read(store.notes_path(path), notes.MAX_BYTES, notes.parse_notes)
+    if kept is None:
+        return not store.notes_path(path).exists()
+    return game.is_usual or kept.moves != len(game.record.steps)
 
 
 def _kept_copy(store: Store, record: Record) -> Path | None:
@@ -79,7 +89,7 @@ def _notes(game: GradedGame) -> Notes:
     found, mistakes = game.review, []
     for turn in (turn for turn in found.key_moments if turn.grade in ("mistake", "blunder")):
         judge = game.judge_of(turn)
-        table = (str(judge.formation), judge.goal or 0) if judge.formation else ("", 0)
+        table = str(judge.formation or ""), judge.goal or 0
         board = one_line(game.boards[turn.number - 1])
         mistakes.append(Mistake(turn.number, board, found._cost(turn), *table))
     mistakes.sort(key=lambda mistake: -mistake.cost)
@@ -90,21 +100,27 @@ def notes_of(store: Store, game: Entry) -> Notes | None:
     return store.read(store.notes_path(game.path), notes.MAX_BYTES, notes.parse_notes)
 
 
-def lessons_due(store: Store, games: list[Entry]) -> list[Lesson]:
-    """First those missed again, then new ones from the costliest, then those passed least often."""
-    streaks = _read_streaks(store) or {}
-    lessons = {lesson.key: lesson for game in games for lesson in _lessons(store, game)}
+def lessons_due(store: Store, game: GradedGame | None = None) -> list[Lesson]:
+    """Those of a `game`, or else all that are kept.
+
+    First come those missed again, then new ones from the costliest, then those passed least often.
+    """
+    if game:
+        found = list(_lessons("the game", game.record.rules, _notes(game)))
+    else:
+        kept = (_lessons(f"game {e.id}", e.rules, notes_of(store, e)) for e in store.entries())
+        found = list(chain.from_iterable(kept))
+    streaks, lessons = _read_streaks(store) or {}, {lesson.key: lesson for lesson in found}
     order = sorted(lessons, key=lambda k: (streaks.get(k, (0, 0)), -lessons[k].mistake.cost))
     return [lessons[key] for key in order]
 
 
-def _lessons(store: Store, game: Entry) -> Iterator[Lesson]:
-    found, rules = notes_of(store, game), game.rules
+def _lessons(name: str, rules: Rules, found: Notes | None) -> Iterator[Lesson]:
     for mistake in found.mistakes if found else ():
         with suppress(Bitboard2048Error):  # someone has edited it
             board = Board.parse(mistake.board, rules.base, (rules.rows, rules.cols))
             if board.legal_moves():
-                yield Lesson(game, mistake, board)
+                yield Lesson(name, rules, mistake, board)
 
 
 def note_answer(store: Store, lesson: Lesson, passed: bool) -> None:

@@ -31,13 +31,21 @@ class PlaySession:
         resumed: Slot | None = None,
         spawner: Callable[[Board], Spawn] | None = None,
     ) -> None:
-        self._spawner = spawner
+        self._spawner, self._is_aside = spawner, False
         self.series, self.hinter = series, hinter or Hinter()
         self._recorder, self.store = recorder or Recorder(), store or UnsavedStore()
         self.branched: tuple[Record, int] | None = None  # the game that this is a copy of, so far
         self.slot = resumed or self._slot_for(series.first)
         if resumed:
             resumed.bring_forward()
+
+    def aside(self, record: Record, moves: int) -> "PlaySession":
+        """Another session like this one, on a copy of a game. This one waits."""
+        series = Series(Game(record.rules), self.series.engine)
+        other = PlaySession(series, self.hinter, self._recorder, self.store, spawner=self._spawner)
+        other._is_aside = True
+        other.play_on_from(record, moves)
+        return other
 
     def _slot_for(self, game: Game) -> Slot:
         saved = SavedGame.begin(Timeline(game.rules, game.seed, game.board, self.series.engine))
@@ -122,8 +130,11 @@ class PlaySession:
         slot.bring_forward()
 
     def close(self, for_good: bool = False) -> None:
+        if self.branched and len(self.timeline.steps) == self.branched[1] == self.timeline.moves:
+            self.slot.discard()  # a copy that has gone no further
+            return
         with uninterrupted():
-            self._recorder.write(self.timeline)
+            self._recorder.write(self.timeline, self._is_aside)
             self.slot.flush()
             self._keep_best()
             self.slot.close(for_good)

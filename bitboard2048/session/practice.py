@@ -1,18 +1,17 @@
 """Practice, whatever the interface: each move is graded, and a position can be tried again."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import Move
 from bitboard2048.core.texts import odds, tile_text
 from bitboard2048.core.timeline import Timeline
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 from bitboard2048.review.results import GRADES, GradedTurn, graded_turn
 from bitboard2048.rng import game_seed
 from bitboard2048.session.drills import Drill
-
-_DEPTH = 4
 
 
 class Answer(NamedTuple):
@@ -79,10 +78,11 @@ class Practice:
 
     def _look(self) -> None:
         board, judge = self.timeline.board, self.drill.judge
-        self._values: list[float] = judge.values([board], _DEPTH)[0].tolist()
-        legal = board.legal_moves()
-        if not legal or (judge.goal and not any(self._values[move] for move in legal)):
-            self.result = "lost"
+        self.result, legal = "lost", board.legal_moves()  # which stands if the judge fails
+        with suppress(OutsideEndgameError):
+            self._values: list[float] = judge.values([board], judge.quick_depth(board))[0].tolist()
+            if legal and not (judge.goal and not any(self._values[move] for move in legal)):
+                self.result = ""
 
     def tally(self) -> list[tuple[str, str]]:
         goal, finding = tile_text(self.drill.goal), self.drill.answered

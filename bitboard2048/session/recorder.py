@@ -17,15 +17,19 @@ class Recorder:
         self._path, self._count = path, 0
         self._failure: Exception | None = None
 
-    def write(self, timeline: Timeline) -> None:
-        """Write a game's record. A failure waits for `raise_failure`, so that play goes on."""
-        if self._path is None or (not timeline.moves and (self._count or self._path.exists())):
+    def write(self, timeline: Timeline, aside: bool = False) -> None:
+        """Write a game's record. A failure waits for `raise_failure`, so that play goes on.
+
+        One that was played `aside` leaves the first name to the game that is waiting.
+        """
+        count_before = self._count or aside
+        if self._path is None or (not timeline.moves and (count_before or self._path.exists())):
             return  # a game with no moves replaces nothing, and keeps no name from a later one
         path = self._path
-        if self._count:  # only the name that was asked for may replace a file
-            names = (path.with_stem(f"{path.stem}-{number}") for number in count(self._count + 1))
+        if count_before:  # only the name that was asked for may replace a file
+            names = (path.with_stem(f"{path.stem}-{number}") for number in count(count_before + 1))
             path = next(name for name in names if not os.path.lexists(name))
-        self._count += bool(timeline.moves)
+        self._count += bool(timeline.moves) and not aside
         try:
             with uninterrupted():
                 record_of(timeline).save(path)

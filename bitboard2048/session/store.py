@@ -99,6 +99,12 @@ class FileSlot(Slot):
         with suppress(OSError):
             os.utime(self.path)
 
+    def discard(self) -> None:
+        self.lock.release()
+        with suppress(OSError):
+            self.path.unlink()
+            Path(self.lock.lock_file).unlink()
+
     def close(self, for_good: bool = False) -> None:
         folder, shelved = self.path.parents[1], self.path.parent.name == history.CLOSED
         leaving = (for_good or shelved) and self.lock.is_locked

@@ -18,6 +18,9 @@ class Slot:
     def bring_forward(self) -> None:
         """Make this the game that the next start resumes."""
 
+    def discard(self) -> None:
+        """Let the game go, and keep nothing of it."""
+
     def close(self, for_good: bool = False) -> None:
         """Let the game go. One that is left `for_good` joins the history, and is not resumed."""
 

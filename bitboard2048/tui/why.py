@@ -1,14 +1,12 @@
 """A move beside the best one, with the danger of each new tile, and the best line to step along."""
 
-from contextlib import suppress
 from functools import cached_property
 
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.review.judges import Judge
-from bitboard2048.review.reasons import Reason, best_line, explain
+from bitboard2048.review.reasons import best_line, explain
 from bitboard2048.review.results import GradedTurn
 from bitboard2048.tui.base import ARROWS
 from bitboard2048.tui.view import Panel
@@ -20,16 +18,11 @@ class Why:
     ) -> None:
         self.turn, self._board, self._unit = turn, board, judge.unit
         self._question, self._step = (judge, rules, board, turn), 0
-        self.reason: Reason | None = None
-        if in_full:
-            with suppress(Bitboard2048Error):  # a user's agent may fail on boards of its own
-                self.reason = explain(*self._question)
+        self.reason = explain(*self._question) if in_full else None
 
     @cached_property
     def _line(self) -> list[tuple[Move, Board]]:
-        with suppress(Bitboard2048Error):
-            return best_line(*self._question)
-        return []
+        return best_line(*self._question)
 
     def press(self, key: str) -> bool:
         """Whether it was a key for the best line."""

@@ -52,7 +52,11 @@ def test_a_compiled_network_gives_its_values(kind, weights):
     with ThreadPoolExecutor(2) as pool:
         for found in pool.map(each, [boards] * 20):
             assert np.array_equal(found / 2, network.values(boards))
-    if kind == "survival":
+    if kind == "n-tuple":
+        agent = ExpectimaxAgent(1, evaluate=value)
+        scores = (evaluate(agent, games=2, seed=1, workers=n).scores.tolist() for n in (1, 2))
+        assert next(scores) == next(scores)
+    else:
         board = played().board
         for move, worth in ExpertAgent(1).values(board).items():
             assert network.values([board.slide(move)[0].bits]) == pytest.approx([worth], abs=1e-7)

@@ -1,3 +1,4 @@
+import json
 import pickle
 import subprocess
 import sys
@@ -7,12 +8,13 @@ from importlib import resources
 import numpy as np
 import pytest
 
-from bitboard2048 import Board, Game, Rules, rng
-from bitboard2048.agents import ExpertAgent
+from bitboard2048 import Board, Game, Move, Rules, rng
+from bitboard2048.agents import Analysis, ExpertAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks.survival import head
+from bitboard2048.search.analysis import outlook
 from bitboard2048.training import SurvivalNetwork
-from tests.support import DATA, ROOT, pack, plain_expectimax, played, random_bits
+from tests.support import DATA, DEAD, ROOT, pack, plain_expectimax, played, random_bits, run
 
 FULL = "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"
 HARD = Board.parse("2 32 2 - / 4 256 512 2 / 8 64 8 - / 4 1024 8 4")
@@ -106,6 +108,31 @@ def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     assert result.mean_score > 440_000 and result.scores[:3].tolist() == [387400, 833920, 385508]
     shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
     assert len(shipped.read_bytes()) <= 16_000_000
+
+
+def test_the_chance_of_a_tile_falls_with_its_size_and_matches_play():
+    start = Board.parse("16k 8k 4k 2k / 2 4 512 1k / - - - 2 / - - - -")
+    found, goals = ExpertAgent().analyze(start), (256, 512, 32768, 65536, 2**18)
+    chances = [ExpertAgent(goal=goal).analyze(start).chance for goal in goals]
+    assert found.goal == 32768 and chances[2] == found.chance and chances[-1] == 0
+    assert chances == sorted(chances, reverse=True)
+    made = evaluate("expert", games=60, seed=1, board=start, goal=32768).goal_rate
+    assert found.chance == pytest.approx(made, abs=0.12)
+    assert ExpertAgent().analyze(Board.from_bits(0xAA)).chance == 1
+    assert ExpertAgent().analyze(Board.parse(DEAD)).chance == 0
+    assert ExpertAgent().analyze(Board.parse("2 - / - -")).chance is None
+
+
+def test_analyze_leads_with_the_chance():
+    found = json.loads(run("analyze", hex(CRAMPED.bits), "--goal", 4096, "--json").stdout)
+    assert (found["goal"], found["chance"]) == (
+        4096,
+        ExpertAgent(goal=4096).analyze(CRAMPED).chance,
+    )
+    assert "Chance of making 2048: over 99%." in run("analyze", "0x11").stdout
+    assert "--agent exact" in run("analyze", "2 - / - -", "--goal", 8).stderr
+    safe = Analysis({Move.UP: 1 - 1e-6, Move.LEFT: 1 - 2e-6}, "survival", 1, 2, 0.0)
+    assert outlook(safe) == "Every move is safe."
 
 
 def regret(agent):

@@ -165,3 +165,8 @@ def test_compiled_games_are_those_played_move_by_move(limit):
     timeless = {"agent": 0, "seconds": 0, "moves_per_second": 0, "seconds_per_move": 0}
     assert fast.to_dict() | timeless == slow.to_dict() | timeless
     assert fast.game("best").board == slow.game("best").board
+
+
+def test_a_value_past_the_limit_is_not_called_infinite():
+    with pytest.raises(AgentError, match=r"1e\+308, past the limit of 1e\+300"):
+        ExpectimaxAgent(1, evaluate=lambda bits: 1e308)(Board.from_bits(0x21))

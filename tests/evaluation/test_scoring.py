@@ -26,7 +26,7 @@ def first_legal_compiled(bits):
     for move in range(4):
         if jit.move(bits, move) != bits:
             return move
-    return -1
+    return None
 
 
 class FirstLegal:
@@ -64,6 +64,7 @@ def test_every_way_of_playing_gives_the_same_games(options):
     )
     assert all(facts(other) == facts(plain) for other in others)
     assert all(other.game(7).board == plain.game(7).board for other in others)
+    assert pickle.loads(pickle.dumps(others[0])).game("best").score == plain.scores.max()
     for agent in (ExpectimaxAgent(1), "greedy"):
         slow = ExpectimaxAgent(1).__call__ if agent != "greedy" else evaluate_greedy
         both = (evaluate(each, games=10, seed=1, **options) for each in (agent, slow))
@@ -86,6 +87,13 @@ def test_a_goal_stops_at_the_move_that_merges_it():
     assert evaluate("greedy", games=5, seed=1, board=start, goal=32).moves.min() > 7
     with pytest.raises(ValueError, match="only a merge makes"):
         evaluate("random", goal=4)
+
+
+def test_with_a_goal_agents_are_compared_by_how_often_they_make_it():
+    found = compare("random", "greedy", games=40, seed=1, goal=256)
+    assert found.difference == pytest.approx(100 * (found.second.goal_rate - found.first.goal_rate))
+    shown = run("compare", "random", "greedy", "random", "--goal", 256, "--games", 40, "--seed", 1)
+    assert f"{found.second.goal_rate:.2%}" in shown.stdout and "random (3)" in shown.stdout
 
 
 def test_games_start_from_the_boards_in_turn():
@@ -190,6 +198,8 @@ def test_an_extended_result_is_the_longer_run(tmp_path):
     assert "random (a.json)" in run("compare", "a.json", "b.json", cwd=tmp_path).stdout
     with pytest.raises(ValueError, match="cannot add games of greedy"):
         evaluate("greedy", extend=longer)
+    lost = evaluate(Lefty(), games=2, seed=1, on_illegal="lose")
+    assert evaluate(Lefty(), games=2, extend=lost).illegal.tolist() == [1] * 4
 
 
 def test_the_sequential_test_stops_early_and_seldom_cries_wolf():

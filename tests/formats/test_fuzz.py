@@ -19,6 +19,7 @@ from tests.support import ROOT
         "each",
         "result",
         "formation",
+        *("suite", "notes", "tdl"),
     ],
 )
 def test_every_input_gives_a_result_or_a_clear_error(parser):

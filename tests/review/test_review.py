@@ -1,4 +1,5 @@
 import json
+import pickle
 import random
 import re
 from functools import cache
@@ -6,12 +7,14 @@ from functools import cache
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
-from bitboard2048.agents import ExactAgent, ExpertAgent
+from bitboard2048.agents import ExactAgent, ExpertAgent, GreedyAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.review import GradedTurn, Review, review
 from bitboard2048.review.grading import GradedGame
+from bitboard2048.review.page import page
 from bitboard2048.review.results import grade_of
+from bitboard2048.review.texts import report
 from tests.support import DATA, played, run
 
 ROWS = "x x x x / x x x x / - - - o / - - - -"
@@ -113,6 +116,9 @@ def test_cost_and_luck_lead_from_the_value_at_the_start_to_the_result():
         [only] = review(game, goal=goal).endgames
         assert only.chance - only.cost + only.luck == pytest.approx(float(goal == 16))
         assert only.made == (goal == 16)
+    assert found.endgames[0].chance == review(game, goal=16).endgames[0].chance
+    assert review(game, goal=16).moves == found.endgames[0].last
+    assert not review(played(Rules(2, 3), moves=1), goal=8).endgames[0].made
 
 
 def test_endgames_follow_the_large_tiles_and_luck_is_the_tile_beside_the_others():
@@ -146,6 +152,20 @@ def test_a_named_formation_grades_its_endgame_and_expert_the_rest():
         assert review(played(), formation=ROWS, goal=64).unit == "survival"
     with pytest.raises(ValueError, match="needs a formation"):
         review(played(), goal=4096)
+
+
+def test_a_review_pickles_and_a_judge_that_fails_off_the_game_still_reports():
+    game = played(moves=999)
+    boards = {game.board} | {played(moves=moves).board for moves in range(game.moves)}
+
+    class Narrow(GreedyAgent):
+        def values(self, board):
+            assert board in boards
+            return super().values(board)
+
+    graded = GradedGame(Record.from_game(game), Narrow())
+    assert "blunder" in report(graded) and "blunder" in page(graded, "")
+    assert pickle.loads(pickle.dumps(graded.review)).to_dict() == graded.review.to_dict()
 
 
 def test_each_reason_is_true():

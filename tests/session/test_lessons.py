@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from bitboard2048 import Board, Rules
+from bitboard2048.agents import GreedyAgent
 from bitboard2048.formats import Record
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.session.drills import from_mistakes
@@ -30,6 +31,8 @@ def test_a_reviewed_game_joins_the_history_once_and_leaves_with_its_notes(home):
     [entry] = store.entries()
     assert (entry.score, entry.over, entry.assisted) == (game.record.score, True, False)
     assert notes_of(store, entry).accuracy == game.review.accuracy and not store.resume(None)
+    keep_review(store, GradedGame(game.record, GreedyAgent()))
+    assert notes_of(store, entry).accuracy == game.review.accuracy
     store.delete(entry.path)
     assert not [*home.rglob("*.json"), *home.rglob("*.save"), *home.rglob("*.lock")]
 
@@ -38,7 +41,7 @@ def test_a_mistake_that_is_missed_again_comes_back_sooner(home):
     store = Store(home)
     for seed in (3, 20):
         reviewed(store, seed)
-    due = lessons_due(store, store.entries())
+    due = lessons_due(store)
     costs = [lesson.mistake.cost for lesson in due]
     assert len(due) > 5 and costs == sorted(costs, reverse=True)
     practice, boards = Practice(from_mistakes(store, due, None), seed=1), []
@@ -49,10 +52,10 @@ def test_a_mistake_that_is_missed_again_comes_back_sooner(home):
         if number < 4:
             practice.next()
         if number == 3:
-            assert lessons_due(store, store.entries())[0] == due[1]
+            assert lessons_due(store)[0] == due[1]
     assert boards == [due[at].board for at in (0, 1, 2, 3, 1)]
     assert (practice.tries, practice.successes) == (5, 4)
-    assert lessons_due(Store(home), store.entries()) == [*due[4:], due[0], due[2], due[3], due[1]]
+    assert lessons_due(Store(home)) == [*due[4:], due[0], due[2], due[3], due[1]]
 
 
 def test_progress_is_by_period_and_by_endgame(home):
@@ -74,12 +77,12 @@ def test_the_frozen_notes_open_and_damaged_ones_are_set_aside(home):
     shutil.copytree(DATA / "coached-v1", home)
     store = Store(home)
     [entry] = store.entries()
-    due = lessons_due(store, [entry])
+    due = lessons_due(store)
     assert len(due) == len(notes_of(store, entry).mistakes) > 1 and not store.messages
     assert due[0].mistake.cost < due[-1].mistake.cost  # the costliest has been passed
     for text in ('{"version": 1, "streaks": {"a": 1}}', '{"version": 2}'):
         (home / "practice.json").write_text(text)
-        assert lessons_due(store, [entry])[0] == due[-1]
+        assert lessons_due(store)[0] == due[-1]
     assert "set aside" in store.messages[0] and "newer version" in store.messages[1]
 
 

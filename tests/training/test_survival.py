@@ -4,15 +4,17 @@ import numba
 import numpy as np
 import pytest
 
-from bitboard2048 import Board
+from bitboard2048 import Board, Rules
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.errors import FormatError
 from bitboard2048.evaluation import evaluate
-from bitboard2048.jit import vectors
+from bitboard2048.jit import stream, vectors
 from bitboard2048.networks.survival import head
 from bitboard2048.networks.survival.design import FIRST, LATEST, Design, exact
+from bitboard2048.solver import solve
 from bitboard2048.training import SurvivalNetwork, train
-from bitboard2048.training.survival import book, learning
+from bitboard2048.training.survival import book, fading, learning, openings, teaching
+from bitboard2048.training.survival.course import SurvivalCourse
 from tests.agents.test_expert import CRAMPED, plain_risk, risks
 from tests.support import DATA, random_bits, run
 
@@ -126,3 +128,35 @@ def test_compiled_inference_reads_the_book_as_the_format_tells():
     for board in map(Board.from_bits, boards[found]):
         expected = {m: plain_risk(board.slide(m)[0], with_book) for m in board.legal_moves()}
         assert risks(ExpertAgent(1, weights=with_book), board) == pytest.approx(expected, rel=2e-3)
+
+
+def test_only_the_typical_part_of_a_risk_fades():
+    typical = fading.new_typical(0)
+    for risk in np.random.default_rng(1).random(20_000):
+        fading.note(typical, 0, risk)
+    assert typical[0] == pytest.approx(0.6, abs=0.05)
+    assert fading.faded(0.1, 0.2) == pytest.approx(0.1 * head.DISCOUNT)
+    assert fading.faded(0.9, 0.2) - fading.faded(0.8, 0.2) == pytest.approx(0.1, rel=1e-3)
+
+
+def test_lessons_from_a_table_bring_the_risk_to_its_chance(monkeypatch):
+    """With L3's locked tiles and a goal that needs only a small table."""
+    monkeypatch.setattr(teaching, "GOAL", 16)
+    table, course = solve("L3", 16), SurvivalCourse(1, FIRST)
+    model = learning.new_model(FIRST, course._rows, course._row_sums, course._entries)
+    model.common.head[:], model.common.variance[:] = course._common.head, 100
+    learning.move_head(model, 0.0)
+    teacher = teaching.Teacher(table, stream.thresholds(Rules()).later, 1)
+    boards, found = np.repeat(openings.L3[:1] + np.uint64(0x1100 << 48), 8), np.zeros((2, 8), "f4")
+    learning.find_risks(model, boards, 1, found[0])
+    for _ in range(30):
+        teacher.teach(model, course._stages.typical, 0.25)
+    learning.find_risks(model, boards, 1, found[1])
+    assert found[0, 0] > 0.1 and found[1, 0] < 0.02  # so small a goal is nearly sure
+
+
+def test_a_resumed_run_first_shows_how_well_it_plays(tmp_path):
+    SurvivalNetwork.load().save(tmp_path / "w", 4_000_000)
+    laps = []
+    train(episodes=5, out=tmp_path / "w", resume=True, progress=lambda _, lap: laps.append(lap))
+    assert 0.5 < laps[0].mean_score / strength(tmp_path / "w") < 2

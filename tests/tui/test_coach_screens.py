@@ -70,6 +70,8 @@ async def test_a_copy_restarts_where_it_began(home):
         await pilot.press("left", "up", "right", "r", "y")
         assert app.session.timeline.board == played(moves=30).board
         assert app.session.timeline.seed != record.seed
+        await pilot.press("r", "r")
+        assert len(app.store.entries()) == 2  # the copy that was played, and this one
 
 
 @piloted
