@@ -1,11 +1,13 @@
 """The `bitboard2048` command. It imports next to nothing until it is ready for Ctrl-C."""
 
 import _thread
+import gc
 import signal
 import sys
 import time
 from typing import Any
 
+_YOUNG_OBJECTS = 50_000  # between collections; importing and compiling make very many
 _SETTLING = 1.0  # seconds after one signal in which the next is dropped, while a save gets going
 
 
@@ -43,6 +45,7 @@ def _interrupt_soon() -> None:
 def main() -> None:
     """Run the command in `sys.argv`, and exit."""
     stops = _Stops()
+    gc.set_threshold(_YOUNG_OBJECTS)
     try:
         from bitboard2048.cli.app import run
 
@@ -55,6 +58,7 @@ def main() -> None:
         sys.exit(130)  # an import or a compilation that is cut short fails in ways of its own
     finally:
         stops.heard = float("inf")  # there is nothing left to stop
+        gc.freeze()  # or exiting would search all of Numba for garbage
 
 
 def __getattr__(name: str) -> Any:

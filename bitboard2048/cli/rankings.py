@@ -12,6 +12,7 @@ from bitboard2048.evaluation.displays import (
     labels,
     number,
     pair_rows,
+    setting,
     span,
 )
 

@@ -13,8 +13,13 @@ _STEP = 128
 _NEAR = 400  # the part of the way that the risk speaks for, as a sum of new tiles
 _LARGEST = 17
 
-NEAR_WEIGHTS = (-1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-LATER_HAZARDS = (0.0, 0.0, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 5e-2, 0.3, 1.0)
+NEAR_WEIGHTS = (
+    2.157, 3.227, -1.268, 0.517, 0.068, -0.612, -0.152, -0.049,
+    -0.121, -0.092, 0.285, 0.093, -0.465, -0.027,
+)  # fmt: skip
+LATER_HAZARDS = (
+    6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 0.00791, 0.202, 3.51, 3.51,
+)  # fmt: skip
 
 
 def chance_of(goal: int, after: Sequence[int], risk: float) -> float:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from bitboard2048._util.checks import as_int
 from bitboard2048._util.files import StrPath
 from bitboard2048.batch.arguments import as_boards
-from bitboard2048.jit.arrays import aligned
+from bitboard2048.jit.arrays import aligned, aligned_zeros
 from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.vectors import lane_marker
 from bitboard2048.networks.compiled import compiled_value
@@ -177,11 +177,15 @@ class SurvivalNetwork:
         places = np.zeros(design.rows, np.uint32)
         # The rows that are read most go side by side, so that they share pages and cache lines.
         order = np.argsort(~weights.experience, kind="stable")
-        places[weights.numbers[order]] = np.arange(len(order)) << 8 | weights.scales[order]
-        rows = np.concatenate([weights.rows[order], np.zeros((1, design.width), np.int8)])
+        ranks = np.empty(len(order), np.uint32)
+        ranks[order] = np.arange(len(order), dtype=np.uint32)
+        places[weights.numbers] = ranks << 8 | weights.scales
+        rows = aligned_zeros(weights.rows.size + design.width, np.int8)
+        kept = rows[: weights.rows.size].reshape(weights.rows.shape)
+        weights.rows.take(order, 0, kept, "clip")  # which needs no buffer, as checking would
         pairs = weights.cells[1::2, :, None] + weights.cells[::2, None, :]
         large = [at for at, pattern in enumerate(design.patterns) if pattern.bits > _CACHED_BITS]
-        arrays = places, aligned(rows), aligned(pairs), aligned(weights.head), weights.book
+        arrays = places, rows, aligned(pairs), aligned(weights.head), weights.book
         from_large = design.features - min(large, default=len(design.patterns))
         counts = map(lane_marker, (design.width, from_large))
         return Tables._make([*arrays, weights.step[0], *counts])
