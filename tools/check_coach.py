@@ -17,15 +17,6 @@ SEED = 4711
 REAL = 1 / 3  # of the cost shown, or else a mistake's whole cost, makes a mark a real one
 
 
-def positions(agent, games, every, seed=SEED):
-    """Boards from all through some whole games."""
-    for index in range(games):
-        game = evaluate(agent, games=1, seed=game_seed(seed, index)).game("best")
-        while game.undo():
-            if game.moves % every == index % every:
-                yield game.board
-
-
 def grades(count):
     """Review games of expert's, and others in which one move in fifty is a random other one."""
     expert, chance = ExpertAgent(), random.Random(SEED)

@@ -1,6 +1,6 @@
 """Fit the figures in `networks/survival/chance.py`, or check them on other games.
 
-`play FILE` has `expert` play whole games and on from untidy boards, and keeps what came of each
+`play FILE` has `expert` play whole games and on from dangerous boards, and keeps what came of each
 position. `fit FILE` prints the figures for those. `check FILE` prints the table in docs/coach.md.
 """
 
@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from check_coach import positions
 from check_expert import describe_games
 from scipy.optimize import minimize
 
@@ -20,11 +19,16 @@ from bitboard2048._util.machine import usable_cores
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.batch.any_grid import NO_LIMIT
+from bitboard2048.core.board import packs
 from bitboard2048.core.tiles import makes
+from bitboard2048.evaluation import evaluate
 from bitboard2048.networks.survival import chance
 
 EXPERT, RULES = ExpertAgent(), Rules(start="random")
-UNTIDY = "montecarlo,playouts=3"
+# Whose last boards are played on from, and how many are taken for each of its games.
+DANGERS = {"its own, in danger": ("expert,depth=1", 8), "untidy": ("montecarlo,playouts=3", 3)}
+ENDING = 60  # moves
+RISKS = (0.1, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9)
 EVERY = 97  # moves between the positions that are taken from a game
 FIFTHS = (0.2, 0.4, 0.6, 0.8)
 
@@ -65,29 +69,55 @@ def from_own_game(seed):
     return rows, game.score, game.board.exponents
 
 
-def from_untidy_board(board, seed):
+def played_on(board, seed):
     goal = usual_goal(board)
-    needed = (2**goal - sum(2**e for e in board.exponents if e)) // 2 + 200
-    return sample(board, goal, goal in played(Game(RULES, seed, board), max(needed, 200))[1])
+    return sample(
+        board, goal, goal in played(Game(RULES, seed, board), still_needed(board) // 2 + 80)[1]
+    )
 
 
-def play(games, untidy, seed):
-    boards = list(positions(UNTIDY, untidy // 8, 1, seed))
-    random.Random(seed).shuffle(boards)
-    # Most are safe, so take as many from each band of risk.
-    risks = 1 - np.nanmax(ExpertAgent(2).batch_values([board.bits for board in boards]), axis=1)
-    bands = np.digitize(risks, (0.03, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9))
+def still_needed(board):
+    return max(2 ** usual_goal(board) - sum(2**e for e in board.exponents if e), 0)
+
+
+def from_all_bands(boards, count, seed):
+    """Most boards are safe, so take as many from each band of risk."""
     boards = [
-        boards[at] for band in range(8) for at in np.flatnonzero(bands == band)[: untidy // 8]
+        board
+        for board in set(boards)
+        if still_needed(board) < (600 if board.max_tile > 2048 else 2048)
     ]
-    seeds = [game_seed(seed, index) for index in range(max(games, len(boards)))]
+    boards = sorted(filter(packs, boards), key=lambda board: board.bits)
+    random.Random(seed).shuffle(boards)
+    risks = 1 - np.nanmax(ExpertAgent(2).batch_values([board.bits for board in boards]), axis=1)
+    bands = np.digitize(risks, RISKS)
+    chosen = [
+        boards[at] for band in set(bands) for at in np.flatnonzero(bands == band)[: count // 8]
+    ]
     with ThreadPoolExecutor(usable_cores()) as pool:
-        rows, scores, ends = zip(*pool.map(from_own_game, seeds[:games]), strict=True)
-        others = [row for each in pool.map(from_untidy_board, boards, seeds) for row in each]
-    describe_games(np.array(scores), np.array(ends))
-    return {kind: [row for each in rows for row in each[kind]] for kind in rows[0]} | {
-        "untidy": others
-    }
+        seeds = (game_seed(seed + 1, index) for index in range(len(chosen)))
+        return [row for each in pool.map(played_on, chosen, seeds) for row in each]
+
+
+def endings(agent, games, seed):
+    """The last boards of some games."""
+    result = evaluate(agent, games=games, seed=seed)
+    for index in range(games):
+        game = result.game(index)
+        yield from (game.board for _ in range(ENDING) if game.undo())
+
+
+def play(games, boards, seed):
+    found = {}
+    if games:
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            seeds = (game_seed(seed, index) for index in range(games))
+            rows, scores, ends = zip(*pool.map(from_own_game, seeds), strict=True)
+        describe_games(np.array(scores), np.array(ends))
+        found = {kind: [row for each in rows for row in each[kind]] for kind in rows[0]}
+    for kind, (agent, share) in DANGERS.items() if boards else ():
+        found[kind] = from_all_bands(endings(agent, boards // share, seed), boards, seed)
+    return found
 
 
 def fit(samples):
@@ -124,12 +154,13 @@ def check(samples):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=["play", "fit", "check"])
-    parser.add_argument("file", type=Path)
+    parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--games", type=int, default=500)
-    parser.add_argument("--untidy", type=int, default=4000)
+    parser.add_argument("--boards", type=int, default=2400)
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     if given.step == "play":
-        given.file.write_bytes(pickle.dumps(play(given.games, given.untidy, given.seed)))
+        given.files[0].write_bytes(pickle.dumps(play(given.games, given.boards, given.seed)))
     else:
-        globals()[given.step](pickle.loads(given.file.read_bytes()))
+        kinds = (pickle.loads(file.read_bytes()).items() for file in given.files)
+        globals()[given.step](dict(pair for each in kinds for pair in each))

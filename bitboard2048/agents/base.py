@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -36,11 +36,11 @@ class BuiltInAgent:
     _big_spawn = rng.BIG_SPAWN
     _made_with = ""
 
-    def __new__(cls, *arguments: Any, **options: Any) -> Self:
-        self = super().__new__(cls)
-        names = list(inspect.signature(cls.__init__).parameters)[1:] if arguments else []
-        self._made_with = options_text(dict(zip(names, arguments, strict=False)) | options)
-        return self
+    def _note_options(self, kind: type, given: Mapping[str, Any]) -> None:
+        """Keep, for its name, those of `__init__`'s `locals()` that are not the defaults."""
+        defaults = inspect.signature(kind).parameters.values()
+        changed = (each.name for each in defaults if repr(given[each.name]) != repr(each.default))
+        self._made_with = options_text({name: given[name] for name in changed})
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._made_with})"

@@ -83,6 +83,7 @@ class MonteCarloAgent(BuiltInAgent):
 
     def __init__(self, playouts: int = 200) -> None:
         self._playouts = as_int(playouts, "playouts", 1, 10**7)
+        self._note_options(MonteCarloAgent, locals())
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         # The playouts' seed comes from the board, so no answer depends on an earlier one.

@@ -42,6 +42,7 @@ class ExactAgent(AnalyzingAgent):
     _formation: Formation | None = None  # pickles from version 1.1 have none
 
     def __init__(self, goal: int | str = "score", formation: Formation | str | None = None) -> None:
+        self._note_options(ExactAgent, locals())
         self._goal = as_goal(goal)
         self._solutions: dict[tuple[object, ...], Any] = {}
         if formation is not None:

@@ -63,6 +63,7 @@ class ExpectimaxAgent(SearchingAgent):
         params: ArrayLike | None = None,
     ) -> None:
         super().__init__(depth, time)
+        self._note_options(ExpectimaxAgent, locals())
         self._cutoff = as_float(cutoff, "cutoff")
         self._gains = as_instance(gains, "gains", bool)
         self._dead = as_float(dead, "dead", -1e300, 1e300)
@@ -133,3 +134,4 @@ class NTupleAgent(ExpectimaxAgent):
             )
         depth = 1 if depth is None and time is None else depth
         super().__init__(depth, time, cutoff, weights, shrink)
+        self._note_options(NTupleAgent, locals())

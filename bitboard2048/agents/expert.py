@@ -61,6 +61,7 @@ class ExpertAgent(SearchingAgent):
         goal: int | None = None,
     ) -> None:
         super().__init__(depth, time)
+        self._note_options(ExpertAgent, locals())
         self._effort = as_float(effort, "effort", 1e-6, 1e6)
         if effort != 1 and (depth or time):
             raise InvalidValueError("give effort, or else depth or time, which replace it")

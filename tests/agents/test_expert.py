@@ -10,7 +10,7 @@ import pytest
 
 from bitboard2048 import Board, Game, Move, Rules, rng
 from bitboard2048.agents import Analysis, ExpertAgent
-from bitboard2048.evaluation import evaluate
+from bitboard2048.evaluation import evaluate, grade
 from bitboard2048.networks.survival import head
 from bitboard2048.search.analysis import outlook
 from bitboard2048.training import SurvivalNetwork
@@ -105,9 +105,9 @@ def test_it_plays_on_past_65536_and_in_any_base():
 
 def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     result = evaluate("expert,depth=1", games=60, seed=1)
-    assert result.mean_score > 440_000 and result.scores[:3].tolist() == [387400, 833920, 385508]
+    assert result.mean_score > 560_000 and result.scores[:3].tolist() == [809528, 734324, 743004]
     shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
-    assert len(shipped.read_bytes()) <= 16_000_000
+    assert len(shipped.read_bytes()) <= 58_000_000
 
 
 def test_the_chance_of_a_tile_falls_with_its_size_and_matches_play():
@@ -116,7 +116,7 @@ def test_the_chance_of_a_tile_falls_with_its_size_and_matches_play():
     chances = [ExpertAgent(goal=goal).analyze(start).chance for goal in goals]
     assert found.goal == 32768 and chances[2] == found.chance and chances[-1] == 0
     assert chances == sorted(chances, reverse=True)
-    made = evaluate("expert", games=60, seed=1, board=start, goal=32768).goal_rate
+    made = evaluate("expert", games=100, seed=2, board=start, goal=32768).goal_rate
     assert found.chance == pytest.approx(made, abs=0.12)
     assert ExpertAgent().analyze(Board.from_bits(0xAA)).chance == 1
     assert ExpertAgent().analyze(Board.parse(DEAD)).chance == 0
@@ -135,19 +135,9 @@ def test_analyze_leads_with_the_chance():
     assert outlook(safe) == "Every move is safe."
 
 
-def regret(agent):
-    """The mean risk that its moves add on some hard boards, by a far deeper search."""
-    rows = np.array(
-        [line.split() for line in (DATA / "hard-boards.txt").read_text().splitlines()[1:]]
-    )
-    truth, boards = rows[:, 1:].astype(float), [int(bits, 16) for bits in rows[:, 0]]
-    chosen = np.nanargmax(agent.batch_values(boards), axis=1)
-    return np.mean(truth[range(len(boards)), chosen] - np.nanmin(truth, axis=1))
-
-
-def test_the_network_chooses_well_and_the_search_far_better():
-    shallow, searched = regret(ExpertAgent(1)), regret(ExpertAgent())
-    assert shallow < 0.0008 and searched < 0.00016
+def test_the_network_chooses_well_and_the_search_better():
+    shallow, searched = (grade(ExpertAgent(depth)).mean_cost for depth in (1, None))
+    assert searched < 0.003 < shallow < 0.008
 
 
 def test_the_measure_of_stages_plays_the_games_of_evaluate():

@@ -272,7 +272,7 @@ def test_an_output_replaces_its_own_kind_or_what_it_is_told_to(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
 def test_a_chart_is_known_in_each_of_its_forms(suffix, tmp_path):
-    charts.draw_learning([Lap(1, 2.0, {})], path := tmp_path / f"chart.{suffix}")
+    charts.draw_learning([Lap(1, 2.0, {4: 1.0})], path := tmp_path / f"chart.{suffix}")
     guard.check_outputs([(path, guard.CHART)], overwrite=False)
     with pytest.raises(ValueError, match="is not a record"):
         guard.check_outputs([(path, guard.RECORD)], overwrite=False)

@@ -85,5 +85,6 @@ def test_playing_on_from_a_record_keeps_its_given_tiles_and_is_assisted(home):
     session.play_on_from(Record.from_game(game), 2)
     game.undo()
     assert session.assisted and session.undo() and session.redo()
+    assert session.timeline.board == game.board and session.play(1) and game.play(1)
     session.close()
     assert Store(home).resume(None).game.timeline.board == game.board

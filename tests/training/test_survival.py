@@ -147,12 +147,19 @@ def test_lessons_from_a_table_bring_the_risk_to_its_chance(monkeypatch):
     model.common.head[:], model.common.variance[:] = course._common.head, 100
     learning.move_head(model, 0.0)
     teacher = teaching.Teacher(table, stream.thresholds(Rules()).later, 1)
-    boards, found = np.repeat(openings.L3[:1] + np.uint64(0x1100 << 48), 8), np.zeros((2, 8), "f4")
-    learning.find_risks(model, boards, 1, found[0])
-    for _ in range(30):
-        teacher.teach(model, course._stages.typical, 0.25)
-    learning.find_risks(model, boards, 1, found[1])
-    assert found[0, 0] > 0.1 and found[1, 0] < 0.02  # so small a goal is nearly sure
+    starts = [Board.from_bits(int(openings.L3[0]) + (small << 32)) for small in range(0x110, 0x134)]
+    pairs = [
+        (b.slide(m)[0].bits, v)
+        for b in starts[1:4] + starts[17:20]
+        for m, v in table.values(b).items()
+    ]
+    boards, errors = np.resize(np.array([bits for bits, _ in pairs], np.uint64), 32), []
+    for rounds in (0, 20):
+        for _ in range(rounds):
+            teacher.teach(model, course._stages.typical, 0.25)
+        learning.find_risks(model, boards, len(pairs), risks := np.zeros(32, np.float32))
+        errors.append(np.abs(1 - risks[: len(pairs)] - [chance for _, chance in pairs]).mean())
+    assert errors[1] < errors[0] / 2
 
 
 def test_a_resumed_run_first_shows_how_well_it_plays(tmp_path):

@@ -6,20 +6,17 @@ many large tiles then take up room, which is the number of ones in that sum.
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 _STEP = 128
-_NEAR = 400  # the part of the way that the risk speaks for, as a sum of new tiles
+_NEAR = 512  # the part of the way that the risk speaks for, as a sum of new tiles
 _LARGEST = 17
 
 NEAR_WEIGHTS = (
-    2.157, 3.227, -1.268, 0.517, 0.068, -0.612, -0.152, -0.049,
-    -0.121, -0.092, 0.285, 0.093, -0.465, -0.027,
+    -0.139, 2.411, -1.006, 0.235, 0.16, 0.001, 0.468, -0.175, 0.011,
+    -0.001, 0.065, -0.009, -0.144, 0.033,
 )  # fmt: skip
-LATER_HAZARDS = (
-    6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 6.1e-06, 0.00791, 0.202, 3.51, 3.51,
-)  # fmt: skip
+LATER_HAZARDS = (*[6.1e-06] * 7, 0.0086, 0.196, 3.89, 3.89)
 
 
 def chance_of(goal: int, after: Sequence[int], risk: float) -> float:
@@ -31,21 +28,23 @@ def chance_of(goal: int, after: Sequence[int], risk: float) -> float:
     return math.exp(-hazard - sum(h * n for h, n in zip(LATER_HAZARDS, later, strict=True)))
 
 
-def features(goal: int, after: Sequence[int], risk: float) -> tuple[list[float], list[int]]:
+def features(goal: int, after: Sequence[int], risk: float) -> tuple[list[float], list[float]]:
     """What `NEAR_WEIGHTS` and `LATER_HAZARDS` multiply."""
     tiles = [1 << min(exponent, _LARGEST + 1) for exponent in after if exponent]
     total, wanted = sum(tiles), max(2**goal - sum(t for t in tiles if t < 2**goal), 0)
-    steps = range((total + _NEAR) // _STEP, (total + wanted) // _STEP)
-    later = Counter(min(step.bit_count(), len(LATER_HAZARDS) - 1) for step in steps)
+    later, first, last = [0.0] * len(LATER_HAZARDS), total + _NEAR, total + wanted
+    for step in range(first // _STEP, -(-last // _STEP) if last > first else 0):
+        covered = min(last, (step + 1) * _STEP) - max(first, step * _STEP)
+        later[min(step.bit_count(), len(later) - 1)] += covered / _STEP
 
     hazard = math.log(-math.log1p(-min(max(risk, 1e-5), 0.9999)))
-    high = max(hazard + 2.5, 0)  # the search escapes small risks more often than large ones
+    high = max(hazard + 2, 0)  # the search escapes small risks more often than large ones
     short = math.log(min(wanted + 8, _NEAR) / _NEAR)
     room, large = min(after.count(0), 4), (total // 512).bit_count()
-    untidy = _untidiness(after)
-    near = [1, hazard, high, short, room, large, untidy, total % 512 / 512]
-    near += [high * each for each in (short, room, large, untidy)] + [hazard * large, short * large]
-    return near, [later[ones] for ones in range(len(LATER_HAZARDS))]
+    tightest = max((ahead // _STEP).bit_count() for ahead in range(total, min(first, last) + 1, 64))
+    others = [short, room, large, tightest, _untidiness(after)]
+    near = [1, hazard, high, high**2, *others, *(hazard * each for each in others)]
+    return near, later
 
 
 def _untidiness(cells: Sequence[int]) -> int:
