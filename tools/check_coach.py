@@ -4,16 +4,21 @@ import argparse
 import random
 from collections import Counter
 
+import numpy as np
 from check_expert import ENDGAMES
 
 from bitboard2048 import Board, Game, Rules, game_seed
 from bitboard2048.agents import ExactAgent, ExpertAgent
+from bitboard2048.agents.names import AgentSpec
 from bitboard2048.evaluation import evaluate
+from bitboard2048.formats import Record
 from bitboard2048.review import review
+from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.results import GRADES, THRESHOLDS
 from bitboard2048.solver import solve
 
 SEED = 4711
+PLAYOUTS = 400
 REAL = 1 / 3  # of the cost shown, or else a mistake's whole cost, makes a mark a real one
 
 
@@ -58,17 +63,31 @@ def careless(game, values, rate, chance):
     return game
 
 
+def played_out(board, move, chance):
+    """How often `expert,depth=1` makes 32768 after a move, in the real game."""
+    boards, odds = zip(*board.slide(move)[0].spawns(), strict=True)
+    live = [each for each in chance.choices(boards, odds, k=PLAYOUTS) if each.legal_moves()]
+    result = live and evaluate("expert,depth=1", None, len(live), SEED, boards=live, goal=32768)
+    return result.reached.sum() / PLAYOUTS if result else 0
+
+
 def compare(name, games, **truth):
     """Set expert's marks beside the truth, in `games` of perfect and of careless play."""
-    counts = Counter()
+    counts, disputed, chance = Counter(), [], random.Random(SEED)
     for game, perfect in games:
-        said, true = review(game, "expert"), review(game, **truth)
+        graded = GradedGame(Record.from_game(game), AgentSpec("expert", {}))
+        said, true = graded.review, review(game, **truth)
         for own, exact in zip(said.turns, true.turns, strict=True):
             if truth.get("formation") and exact.number not in true._by_table:
                 continue
             marked, cost = own.grade in GRADES[3:], true._cost(exact)
             counts["perfect", marked] += perfect
-            counts["real", cost >= min(REAL * said._cost(own), THRESHOLDS[1])] += marked > perfect
+            is_real = cost >= min(REAL * said._cost(own), THRESHOLDS[1])
+            counts["real", is_real] += marked > perfect
+            if marked and not is_real and truth.get("formation"):
+                board = graded.boards[own.number - 1]
+                best, played = (played_out(board, move, chance) for move in (own.best, own.played))
+                disputed.append((own.loss, best - played))
             counts["found", own.grade in GRADES[2:]] += exact.grade in GRADES[3:]
     shares = (
         f"{counts[kind, True]:,} of {counts[kind, True] + counts[kind, False]:,}"
@@ -80,6 +99,11 @@ def compare(name, games, **truth):
         ),
         flush=True,
     )
+    if disputed:
+        shown, found = np.array(disputed).T
+        means = f"{shown.mean():.1%} shown, {found.mean():.1%} found"
+        real = np.sum(found >= np.minimum(REAL * shown, THRESHOLDS[1]))
+        print(f"  played out: {real} of {len(found)} real; {means}")
 
 
 def grids(count):

@@ -144,7 +144,7 @@ def outcome(
 
 
 @kernel
-def _seed_numba(seed: int) -> None:
+def seed_numba(seed: int) -> None:
     """Compiled code has generators of its own, in each thread."""
     random.seed(seed)
     np.random.seed(seed)
@@ -157,7 +157,7 @@ def seeded_globals(seed: int) -> Iterator[None]:
         states = random.getstate(), np.random.get_state()
         random.seed(seed)
         np.random.seed(seed & 0xFFFFFFFF)
-        _seed_numba(seed & 0xFFFFFFFF)
+        seed_numba(seed & 0xFFFFFFFF)
         try:
             yield
         finally:

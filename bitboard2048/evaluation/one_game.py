@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import shape_of
 from bitboard2048.core.tiles import makes
 from bitboard2048.errors import AgentError, IllegalMoveError
-from bitboard2048.evaluation.jobs import ASKS, Job, Run, seeded_globals
+from bitboard2048.evaluation.jobs import ASKS, Job, Run, seed_numba, seeded_globals
 from bitboard2048.evaluation.paths import replayed
 from bitboard2048.jit.compiler import Array
 
@@ -38,13 +38,12 @@ def play_game(job: Job, agent: Agent, index: int) -> Ending:
     run, can = job.run, abilities(agent)
     seed = rng.agent_seed(rng.game_seed(run.seed, index))
 
-    def seeded() -> AbstractContextManager[None]:
-        return seeded_globals(seed) if can.uses_global_random or run.spawner else nullcontext()
-
     if can.play_compiled and run.is_compilable:
-        with suppress(AgentError), seeded():
+        if can.uses_global_random:  # it is a user's compiled code, which has generators of its own
+            seed_numba(seed & 0xFFFFFFFF)
+        with suppress(AgentError):
             return _play_on(job, agent, index, *_compiled(run, agent, can.play_compiled, index))
-    with seeded():
+    with seeded_globals(seed) if can.uses_global_random or run.spawner else nullcontext():
         return _play_on(job, agent, index, run.game(index), None)
 
 

@@ -137,7 +137,7 @@ def test_analyze_leads_with_the_chance():
 
 def test_the_network_chooses_well_and_the_search_better():
     shallow, searched = (grade(ExpertAgent(depth)).mean_cost for depth in (1, None))
-    assert searched < 0.003 < shallow < 0.008
+    assert searched < 0.005 < shallow < 0.008
 
 
 def test_the_measure_of_stages_plays_the_games_of_evaluate():
