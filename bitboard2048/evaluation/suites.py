@@ -38,11 +38,7 @@ def read_suite(path: StrPath) -> list[Question]:
     """What `analyze --each --json` printed, or positions that `solved` takes, one a line."""
     text = unfenced(decode(read_limited(path, MAX_BYTES)))
     try:
-        return (
-            _from_json(text)
-            if text.lstrip()[:1] == "{"
-            else solved(read_each(text, 2, None, False))
-        )
+        return _from_json(text) if '"values"' in text else solved(read_each(text, 2, None, False))
     except FormatError as error:
         raise FormatError(f"cannot use {path}: {error}") from None
 
