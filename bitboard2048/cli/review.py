@@ -47,7 +47,7 @@ def review(
     guard.check_outputs(outputs, overwrite, [*games, weights], [agent])
     read, hinter = list(map(inputs.named_game, games)), Hinter(agent, depth, weights)
     from bitboard2048.cli import charts, screens
-    from bitboard2048.review import page, texts
+    from bitboard2048.review import page, report
     from bitboard2048.session.lessons import keep_review
     from bitboard2048.session.store import Store, state_folder
     from bitboard2048.solver.endgames.store import only_quick
@@ -87,8 +87,8 @@ def review(
             for at, (name, each) in enumerate(zip(games, done, strict=False)):
                 heading = "\n" * bool(at) + f"== {_title(name)}\n" * (len(games) > 1)
                 with stdout_reserved():
-                    report = texts.report(each)
-                print(heading + report)
+                    text = report.report(each)
+                print(heading + text)
     if cut_short:
         raise typer.Exit(130)
     if on_screen:

@@ -15,6 +15,7 @@ from bitboard2048.formats.record import Record
 from bitboard2048.review import texts
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.reasons import best_line
+from bitboard2048.review.report import headline
 from bitboard2048.review.results import GRADES, GradedTurn
 
 MAX_CELLS = 50_000_000  # on all of a game's boards
@@ -52,7 +53,7 @@ def _data(game: GradedGame) -> dict[str, Any]:
     worst = found.fatal or max(moments, key=found._cost, default=None)
     return {
         "summary": [
-            texts.headline(game),
+            headline(game),
             f"Accuracy {found.accuracy:.1f}: {texts.grade_counts(found)}.",
             f"{texts.describe_ending(found)} {texts.describe_judge(found)}",
         ],

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.review.texts import review_html
 from bitboard2048.search.units import Unit
 
 GRADES = ("best", "good", "inaccuracy", "mistake", "blunder")
@@ -187,6 +188,4 @@ class Review:
         return f"<Review of {self.moves} moves: accuracy {self.accuracy:.1f}>"
 
     def _repr_html_(self) -> str:
-        from bitboard2048.review.texts import review_html  # which imports this module
-
         return review_html(self)

@@ -13,8 +13,8 @@ from bitboard2048.formats import Record
 from bitboard2048.review import GradedTurn, Review, review
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.page import page
+from bitboard2048.review.report import report
 from bitboard2048.review.results import grade_of
-from bitboard2048.review.texts import report
 from tests.support import DATA, played, run
 
 ROWS = "x x x x / x x x x / - - - o / - - - -"
