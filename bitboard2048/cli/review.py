@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def review(
-    games: Annotated[
+    game: Annotated[
         list[str],
         Argument(metavar="GAME...", help="Records, saves, replays, or ids from history."),
     ],
@@ -41,6 +41,7 @@ def review(
     as_json: shared.Json = False,
 ) -> None:
     """Grade every move of a game, and find where it went wrong."""
+    games = game
     if len(games) > 1 and (plot or html):
         raise InvalidValueError("--plot and --html are for one game")
     outputs = [(plot, guard.CHART), (html, guard.PAGE)]
@@ -67,13 +68,13 @@ def review(
         notice(message)
     if not done:
         raise typer.Exit(130)
-    game, cut_short = done[0], done[-1].review.partial or len(done) < len(games)
+    first, cut_short = done[0], done[-1].review.partial or len(done) < len(games)
     on_screen = has_terminal() and not (as_json or plain or html or cut_short or len(games) > 1)
     with stdout_reserved():  # its searches must hear Ctrl-C, so they come before the writing
-        content = page.page(game, _title(games[0])).encode(errors="replace") if html else b""
+        content = page.page(first, _title(games[0])).encode(errors="replace") if html else b""
     try:
         write_each(
-            partial(charts.draw_review, game.review, plot) if plot else None,
+            partial(charts.draw_review, first.review, plot) if plot else None,
             partial(write_atomically, html, content) if html else None,
         )
     finally:
@@ -92,7 +93,7 @@ def review(
     if cut_short:
         raise typer.Exit(130)
     if on_screen:
-        raise typer.Exit(screens.Screens(store, hinter, theme, not no_history).review(game))
+        raise typer.Exit(screens.Screens(store, hinter, theme, not no_history).review(first))
 
 
 def _title(name: str) -> str:
