@@ -3,16 +3,17 @@
 Every value here is a vector with a byte for each game. A mask has 255 in the games where it holds.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
+from bitboard2048.batch.lanes import AT_ONCE
 from bitboard2048.jit import any_size, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import popcount
-from bitboard2048.rng import START_DRAWS
+from bitboard2048.rng import GAMMA, START_DRAWS
 
 MAX_CELLS = 255  # empty cells are counted in a byte
 
@@ -20,6 +21,24 @@ _LANES = 64
 _FEWEST = 8  # with fewer games, one at a time is faster
 _SLICE = 1 << 19  # cells moved in each lane, between chances to hear Ctrl-C
 _LEGAL, _MOVE, _EMPTIES, _PLACE, _TILE, _LINE = range(6)  # rows of `notes`; a line takes the rest
+_AGENT, _TILES = range(2)  # rows of `words`: the states of each game's two generators
+
+
+class _Lanes(NamedTuple):
+    cells: Array
+    notes: Array
+    words: Array
+    games: Array  # which each lane has; -1 for none
+    began: Array  # by a clock that counts moves
+
+
+class _Games(NamedTuple):
+    boards: Array
+    cols: int
+    seeds: Array
+    moves: Array
+    threshold: Word
+    limit: int
 
 
 def play_most(
@@ -28,9 +47,11 @@ def play_most(
     """Play the boards on in place, counting their `moves`, until only a few are unfinished."""
     size = boards.shape[1]
     cells, notes = (aligned_zeros(rows * _LANES, np.uint8) for rows in (size, _LINE + size))
-    workspace, begun = (cells, notes, np.full(_LANES, -1), np.zeros(_LANES, np.uint64)), 0
+    words, free = aligned_zeros(2 * _LANES, np.uint64), np.full(_LANES, -1)
+    lanes, begun, clock = _Lanes(cells, notes, words, free, np.zeros_like(free)), 0, 0
+    games = _Games(boards, cols, seeds, moves, threshold, limit)
     while begun >= 0 and len(boards) >= _FEWEST:
-        begun = _play_slice(workspace, boards, cols, seeds, moves, threshold, limit, begun)
+        begun, clock = _play_slice(lanes, games, begun, clock)
 
 
 @helper
@@ -117,55 +138,89 @@ def _open_ways(cells: Array, size: int, cols: int, move: int) -> Any:
 
 
 @helper
-def _give_back(cells: Array, lane: int, boards: Array, game: int) -> None:
-    for cell in range(boards.shape[1] * (game >= 0)):
-        boards[game, cell] = cells[cell * _LANES + lane]
+def _draws(words: Array, row: int, at: int) -> Any:
+    states = vectors.load(words, row * _LANES + at, AT_ONCE) + uint64(GAMMA)
+    vectors.store(words, row * _LANES + at, states)
+    return stream.mix(states)
+
+
+@helper
+def _choose_moves(notes: Array, words: Array) -> None:
+    """The choice is uniform below 12, which every possible count of legal moves divides."""
+    for at in range(0, _LANES, AT_ONCE):
+        choices = stream.pick_each(_draws(words, _AGENT, at), 12)
+        vectors.store(notes, _MOVE * _LANES + at, choices)
+    legal = _get(notes, _LEGAL)
+    first = legal & 1
+    second = first + (legal >> 1 & 1)
+    third = second + (legal >> 2 & 1)
+    twelfths, move = _get(notes, _MOVE) * (third + (legal >> 3)), legal & 0
+    for passed in (first, second, third):
+        move = move - _is_zero(vectors.maximum(twelfths, passed * 12) ^ twelfths)
+    _put(notes, _MOVE, move)
+
+
+@helper
+def _choose_tiles(notes: Array, words: Array, threshold: Word) -> None:
+    for at in range(0, _LANES, AT_ONCE):
+        drawn, empties = (
+            _draws(words, _TILES, at),
+            vectors.load(notes, _EMPTIES * _LANES + at, AT_ONCE),
+        )
+        places = stream.pick_each(drawn, vectors.convert(empties, uint64))
+        vectors.store(notes, _PLACE * _LANES + at, places)
+        vectors.store(notes, _TILE * _LANES + at, stream.spawn_exponents(drawn, threshold))
+
+
+@helper
+def _give_back(lanes: _Lanes, lane: int, games: _Games, clock: int) -> None:
+    game, lanes.games[lane] = lanes.games[lane], -1
+    if game >= 0:
+        games.moves[game] = clock - lanes.began[lane]
+        for cell in range(games.boards.shape[1]):
+            games.boards[game, cell] = lanes.cells[cell * _LANES + lane]
+
+
+@helper
+def _take(lanes: _Lanes, lane: int, games: _Games, game: int, clock: int) -> None:
+    """Give a lane to a game, unless that has ended already."""
+    board, seed, moves = games.boards[game], games.seeds[game], games.moves[game]
+    legal = any_size.legal_mask(board, games.cols)
+    if not legal or moves >= games.limit:
+        return
+    for cell in range(len(board)):
+        lanes.cells[cell * _LANES + lane] = board[cell]
+    lanes.notes[_LEGAL * _LANES + lane] = legal
+    lanes.words[_AGENT * _LANES + lane] = stream.agent_seed(seed) + uint64(moves) * uint64(GAMMA)
+    lanes.words[_TILES * _LANES + lane] = seed + uint64(moves + START_DRAWS) * uint64(GAMMA)
+    lanes.games[lane], lanes.began[lane] = game, clock - moves
 
 
 @kernel
-def _play_slice(
-    workspace: tuple[Array, Array, Array, Array],
-    boards: Array,
-    cols: int,
-    seeds: Array,
-    moves: Array,
-    threshold: Word,
-    limit: int,
-    begun: int,
-) -> int:
-    """Returns how many games have had a lane, or -1 once too few are left."""
-    cells, notes, games, choices = workspace
-    size = boards.shape[1]
-    for _ in range(_SLICE // size):
-        live = 0
-        for lane in range(_LANES):
-            game, legal = games[lane], int64(notes[_LEGAL * _LANES + lane])
-            while game < 0 or not legal or moves[game] >= limit:
-                _give_back(cells, lane, boards, game)
-                game = games[lane] = begun if begun < len(boards) else -1
-                if game < 0:
-                    break
-                for cell in range(size):
-                    cells[cell * _LANES + lane] = boards[game, cell]
-                legal, begun = any_size.legal_mask(boards[game], cols), begun + 1
-                choices[lane] = stream.agent_seed(seeds[game])
-            if game >= 0:
-                skip = stream.pick(stream.draw(choices[lane], moves[game]), popcount(uint64(legal)))
-                notes[_MOVE * _LANES + lane] = any_size.nth_move(legal, int64(skip))
-                live += 1
-        if live < _FEWEST:
+def _play_slice(lanes: _Lanes, games: _Games, begun: int, clock: int) -> tuple[int, int]:
+    """Returns how many games have had a lane, or -1 once too few are left; and the clock."""
+    cells, notes, size, cols = lanes.cells, lanes.notes, games.boards.shape[1], games.cols
+    eldest, live = clock - games.limit, uint64(0)  # so that every lane is looked at first
+    for now in range(clock, clock + _SLICE // size):
+        if live & ~vectors.nonzero_lanes(_get(notes, _LEGAL)) or now - eldest >= games.limit:
+            eldest, live = now, uint64(0)
             for lane in range(_LANES):
-                _give_back(cells, lane, boards, games[lane])
-            return -1
+                if not notes[_LEGAL * _LANES + lane] or now - lanes.began[lane] >= games.limit:
+                    _give_back(lanes, lane, games, now)
+                    while begun < len(games.boards) and lanes.games[lane] < 0:
+                        _take(lanes, lane, games, begun, now)
+                        begun += 1
+                if lanes.games[lane] >= 0:
+                    eldest, live = min(eldest, lanes.began[lane]), live | uint64(1) << uint64(lane)
+            if popcount(live) < _FEWEST:
+                for lane in range(_LANES):
+                    _give_back(lanes, lane, games, now)
+                return -1, now
+        _choose_moves(notes, lanes.words)
         for move in range(0, 4, 2):
             _slide(cells, notes, size, cols, move)
         _count_empties(cells, notes, size)
-        for lane, game in enumerate(games):
-            if game >= 0:
-                drawn = stream.draw(seeds[game], moves[game] + START_DRAWS)
-                notes[_PLACE * _LANES + lane] = stream.pick(drawn, notes[_EMPTIES * _LANES + lane])
-                notes[_TILE * _LANES + lane] = stream.spawn_exponent(drawn, threshold)
-                moves[game] += 1
+        _choose_tiles(notes, lanes.words, games.threshold)
         _add_tiles(cells, notes, size)
         _put(notes, _LEGAL, _open_ways(cells, size, cols, 0) | _open_ways(cells, size, cols, 2))
-    return begun
+    return begun, clock + _SLICE // size
