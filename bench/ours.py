@@ -7,7 +7,7 @@ import numpy as np
 import timing
 
 from bitboard2048 import Board, Game, Rules, agents, batch, bitboard
-from bitboard2048.evaluation import evaluate
+from bitboard2048.evaluation import benchmark, evaluate
 from bitboard2048.training import train
 
 
@@ -27,8 +27,6 @@ def evaluate_random(side="4"):
 
 
 def jit_games():
-    from bitboard2048.evaluation import benchmark  # version 1.0 has it elsewhere
-
     return timing.rate(lambda: int(benchmark.through_jit(20_000)[1].sum()))
 
 
@@ -66,7 +64,7 @@ def search():
 
 
 def grid_search(side, depth):
-    """Boards from a game of random moves. Version 1.0 runs this too."""
+    """Boards from a game of random moves."""
     game, chance, boards = Game(Rules(int(side), int(side)), 1), random.Random(1), []
     while legal := game.board.legal_moves():
         boards.append(game.board)
@@ -85,6 +83,14 @@ def shared_search(threads):
     agent, boards = agents.ExpectimaxAgent(5), list(map(Board.from_bits, timing.POSITIONS))
     with ThreadPoolExecutor(int(threads)) as pool:
         return timing.rate(lambda: len(list(pool.map(agent, boards))))
+
+
+def deep_analysis(threads):
+    from bitboard2048.search.threads import using_cores
+
+    agent, boards = agents.ExpertAgent(6), list(map(Board.from_bits, timing.POSITIONS[::6]))
+    with using_cores(int(threads)):
+        return timing.rate(lambda: len(list(map(agent, boards))))
 
 
 def training(threads="1"):

@@ -90,7 +90,10 @@ def jumanji_move(folder):
 
 
 def _jax_steps(reset, step, mask_of):
-    """Steps a second of a batch that resets itself, choosing random legal actions."""
+    """Steps a second of a batch that resets itself, choosing random legal actions.
+
+    `reset` and `step` are for the whole batch.
+    """
     import jax
     import jax.numpy as jnp
 
@@ -98,10 +101,10 @@ def _jax_steps(reset, step, mask_of):
     def advance(key, state):
         key, choosing, stepping = jax.random.split(key, 3)
         actions = jax.random.categorical(choosing, jnp.where(mask_of(state), 0.0, -1e9))
-        return key, jax.vmap(step)(state, actions, jax.random.split(stepping, BATCH))
+        return key, step(state, actions, jax.random.split(stepping, BATCH))
 
     key = jax.random.PRNGKey(0)
-    carried = [key, jax.jit(jax.vmap(reset))(jax.random.split(key, BATCH))]
+    carried = [key, jax.jit(reset)(jax.random.split(key, BATCH))]
 
     def work():
         carried[:] = jax.block_until_ready(advance(*carried))
@@ -113,20 +116,20 @@ def _jax_steps(reset, step, mask_of):
 
 
 def pgx_env():
+    import jax
     import pgx
     from pgx.experimental import auto_reset
 
     env = pgx.make("2048")
-    return _jax_steps(
-        env.init, auto_reset(env.step, env.init), lambda state: state.legal_action_mask
-    )
+    step = jax.vmap(auto_reset(env.step, env.init))
+    return _jax_steps(jax.vmap(env.init), step, lambda state: state.legal_action_mask)
 
 
 def jumanji_env():
     import jumanji
-    from jumanji.wrappers import AutoResetWrapper
+    from jumanji.wrappers import VmapAutoResetWrapper
 
-    env = AutoResetWrapper(jumanji.make("Game2048-v1"))
+    env = VmapAutoResetWrapper(jumanji.make("Game2048-v1"))
     return _jax_steps(
         env.reset,
         lambda pair, action, _: env.step(pair[0], action),

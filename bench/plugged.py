@@ -37,7 +37,7 @@ class RowsForm(NamedTuple):
 
 
 class RowsBuiltIn(Evaluator):
-    dtype, terms = np.float64, Terms(floor=-np.inf)
+    dtype, terms, is_cheap = np.float64, Terms(floor=-np.inf), True
 
     def for_packed(self):
         return RowsForm()

@@ -87,9 +87,9 @@ def lineup(options, pythons, folder) -> list[Race]:
     def peer(name, *work):
         return Contestant(name, [pythons.get(name, sys.executable), HERE / "peers.py", *work])
 
-    def first_release(*work):
-        command = [options.released and sys.executable, HERE / "ours.py", *work]
-        return Contestant("version 1.0", command, 1, {"PYTHONPATH": str(options.released)})
+    def released(script, *work, cores=1):
+        command = [options.released and sys.executable, HERE / script, *work]
+        return Contestant("version 1.1", command, cores, {"PYTHONPATH": str(options.released)})
 
     def plugged(name, *work):
         return Contestant(name, [sys.executable, HERE / "plugged.py", *work])
@@ -122,10 +122,16 @@ def lineup(options, pythons, folder) -> list[Race]:
                 ("Training on two threads", moves, ours("training", 2, cores=2), [ours("training", name="one thread")]),
                 ("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
                 ("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
-                ("Expectimax on 4x4", "positions/s", ours("search"), [first_release("search")]),
-                ("Expectimax on 3x3, depth 4", "positions/s", ours("grid_search", 3, 4), [first_release("grid_search", 3, 4)]),
-                ("Expectimax on 5x5, depth 3", "positions/s", ours("grid_search", 5, 3), [first_release("grid_search", 5, 3)]),
+                ("Expectimax on 4x4", "positions/s", ours("search"), [released("ours.py", "search")]),
+                ("Expectimax on 3x3, depth 4", "positions/s", ours("grid_search", 3, 4), [released("ours.py", "grid_search", 3, 4)]),
+                ("Expectimax on 5x5, depth 3", "positions/s", ours("grid_search", 5, 3), [released("ours.py", "grid_search", 5, 3)]),
                 ("One agent on two threads", "positions/s", ours("shared_search", 2, cores=2), [ours("shared_search", 1, name="one thread")]),
+                ("One position at depth 6 on two threads", "positions/s", ours("deep_analysis", 2, cores=2), [ours("deep_analysis", 1, name="one thread")]),
+                *(
+                    (f"The first {command}, with nothing compiled", "ms", wait(us, "first_use", command, cores=2), [released("waits.py", "first_use", command, cores=2)])
+                    for command in ("analyze", "evaluate", "review", "solve")
+                ),
+                ("A later analyze", "ms", wait(us, "warm_analyze", cores=2), [released("waits.py", "warm_analyze", cores=2)]),
                 ("Your @njit evaluation", "positions/s", plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
                 *(
                     (f"The same in whole games, depth {depth}", moves, plugged(us, "whole_games", depth, "given"), [plugged("built in", "whole_games", depth, "built in")])
@@ -185,7 +191,7 @@ def main() -> None:
     parser.add_argument("--nneonneo", type=existing, help="nneonneo/2048-ai's shared library")
     parser.add_argument("--macroxue", type=existing, help="macroxue/2048-ai, built")
     parser.add_argument("--tablebase", type=Path, help="2048EndgameTablebase's native_core, built")
-    parser.add_argument("--released", type=Path, help="a checkout of version 1.0")
+    parser.add_argument("--released", type=Path, help="a checkout of version 1.1")
     parser.add_argument("--envs", type=Path, default=HERE / ".peers", help="for the PyPI peers")
     parser.add_argument("--install", action="store_true", help="install missing PyPI peers there")
     parser.add_argument("--rounds", type=int, default=5)

@@ -28,6 +28,7 @@ run.target = ({goal}).bit_length() - 1
 run.steps, run.docheck_step = {goal} // 2 + 64, {goal} // 2 - 3
 run.pathname, run.spawn_rate4, run.num_threads, run.direct_io = "./L3_", 0.1, {threads}, False
 core.run_pattern_build(np.array([0x100000001FFF2FFF, 0x12FFF1FFF], np.uint64), spec, run)"""
+TIGHT = "16384 8192 4096 2048 / 2 4 512 1024 / 8 - - 2 / - 2 - -"
 FEW_PLAYOUTS = "from bitboard2048 import batch; print(batch.random_playouts(1000).scores.mean())"
 
 
@@ -83,6 +84,33 @@ def _one_run(*command, **options):
         began = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True, cwd=folder, **options)
         return 1000 * (time.perf_counter() - began)
+
+
+def _uses(folder):
+    from bitboard2048.evaluation import evaluate
+    from bitboard2048.formats import Record
+
+    game = Path(folder, "game.txt")
+    Record.from_game(evaluate("random", games=1, seed=1).game("best")).save(game)
+    return {
+        "analyze": ["analyze", TIGHT],
+        "evaluate": ["evaluate", "expert", "--games", "1", "--max-moves", "10"],
+        "review": ["review", game],
+        "solve": ["solve", "--size", "2x2"],
+    }
+
+
+def first_use(command):
+    """With nothing compiled. The work itself is next to none."""
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = dict.fromkeys(
+            ("NUMBA_CACHE_DIR", "BITBOARD2048_CACHE", "BITBOARD2048_HOME"), folder
+        )
+        return _one_run(sys.executable, *GAME, *_uses(folder)[command], env=os.environ | fresh)
+
+
+def warm_analyze():
+    return _whole_run(sys.executable, "-P", *GAME, "analyze", TIGHT)
 
 
 def whole_training():

@@ -13,6 +13,7 @@ modules: `jit`, `batch`, `agents`, `evaluation`, `training`, `review`, `solver` 
 
 import sys
 
+from bitboard2048._util.lazy import load_on_use
 from bitboard2048._util.moved import OldNames
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
@@ -47,21 +48,9 @@ _HOMES = {
     "core.rules": ["Rules"],
     "errors": ["Bitboard2048Error"],
     "rng": ["game_seed"],
+    "bitboard": [],
+    "tables": [],
 }
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        """The engine loads at its first use, so that the command can get ready for Ctrl-C first."""
-        from importlib import import_module
-
-        if name in ("bitboard", "errors", "rng", "tables"):
-            return import_module(f"{__name__}.{name}")
-        for home, names in _HOMES.items():
-            if name in names:
-                globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
-                return globals()[name]
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+if not TYPE_CHECKING:  # so that the command can get ready for Ctrl-C before the engine loads
+    __getattr__, __dir__ = load_on_use(globals(), _HOMES)

@@ -1,4 +1,4 @@
-"""Long work that starts deep inside a call, such as solving a grid for an agent's first move."""
+"""Long work that starts deep inside a call: compiling, or solving a grid for a first move."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -14,3 +14,17 @@ def _silent(total: int, things: str) -> Iterator[Advance]:
 
 
 display: ContextVar[Display] = ContextVar("display", default=_silent)  # the command line sets one
+
+only_quick = ContextVar("only_quick", default=False)  # set where nobody has asked for a long wait
+on_compiling: list[Callable[[], None]] = []
+may_start_compilers = False  # a library should start no process unasked
+
+
+@contextmanager
+def told_of_compiling(tell: Callable[[], None]) -> Iterator[None]:
+    """Have `tell` called whenever any thread is about to compile a kernel."""
+    on_compiling.append(tell)
+    try:
+        yield
+    finally:
+        on_compiling.remove(tell)

@@ -9,15 +9,20 @@ games at once.
 <Move.UP: 2>
 """
 
-from bitboard2048.agents.base import Agent
-from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
-from bitboard2048.agents.exact import ExactAgent
-from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
-from bitboard2048.agents.expert import ExpertAgent
-from bitboard2048.agents.external import ExternalAgent
-from bitboard2048.agents.names import make_agent
-from bitboard2048.agents.rows import rows_agent
-from bitboard2048.search.analysis import Analysis
+from typing import TYPE_CHECKING
+
+from bitboard2048._util.lazy import load_on_use
+
+if TYPE_CHECKING:
+    from bitboard2048.agents.base import Agent
+    from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
+    from bitboard2048.agents.exact import ExactAgent
+    from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
+    from bitboard2048.agents.expert import ExpertAgent
+    from bitboard2048.agents.external import ExternalAgent
+    from bitboard2048.agents.names import make_agent
+    from bitboard2048.agents.rows import rows_agent
+    from bitboard2048.search.analysis import Analysis
 
 __all__ = [
     "Agent",
@@ -33,3 +38,18 @@ __all__ = [
     "make_agent",
     "rows_agent",
 ]
+
+_HOMES = {
+    "agents.base": ["Agent"],
+    "agents.baselines": ["GreedyAgent", "MonteCarloAgent", "RandomAgent"],
+    "agents.exact": ["ExactAgent"],
+    "agents.expectimax": ["ExpectimaxAgent", "NTupleAgent"],
+    "agents.expert": ["ExpertAgent"],
+    "agents.external": ["ExternalAgent"],
+    "agents.names": ["make_agent"],
+    "agents.rows": ["rows_agent"],
+    "search.analysis": ["Analysis"],
+}
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = load_on_use(globals(), _HOMES)

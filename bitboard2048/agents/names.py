@@ -18,29 +18,20 @@ from typing import Any
 
 from numba.extending import is_jitted
 
+from bitboard2048 import agents  # which loads each built-in one when it is first used
 from bitboard2048._util.checks import as_instance, describe_exception, shown
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import Agent, is_batched, name_of
-from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
 from bitboard2048.agents.compiled import CompiledAgent
-from bitboard2048.agents.exact import ExactAgent
-from bitboard2048.agents.expectimax import DEFAULT_DEPTH, ExpectimaxAgent, NTupleAgent
-from bitboard2048.agents.expert import ExpertAgent
-from bitboard2048.agents.external import ExternalAgent
 from bitboard2048.agents.rows import rows_agent
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
 from bitboard2048.networks.ntuple.tdl import is_tdl_file
 from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
-BUILT_IN: dict[str, Callable[..., Agent]] = {
-    "random": RandomAgent,
-    "greedy": GreedyAgent,
-    "montecarlo": MonteCarloAgent,
-    "expectimax": ExpectimaxAgent,
-    "ntuple": NTupleAgent,
-    "expert": ExpertAgent,
-    "exact": ExactAgent,
+BUILT_IN = {
+    name.lower(): f"{name}Agent"
+    for name in ("Random", "Greedy", "MonteCarlo", "Expectimax", "NTuple", "Expert", "Exact")
 }
 _MAX_SOURCE_BYTES = 32_000_000
 _ROWS = re.compile(r"^rows:(?=.+:)")  # a module may be called rows too
@@ -102,7 +93,7 @@ class AgentSpec:
 
     def _build(self) -> Agent:
         if self.target.startswith("exec:"):
-            return ExternalAgent(self.target.removeprefix("exec:"), **self.options)
+            return agents.ExternalAgent(self.target.removeprefix("exec:"), **self.options)
         factory = self._find()
         is_class = isinstance(factory, type)
         if not is_class and is_batched(factory) and not self.options:
@@ -137,7 +128,8 @@ class AgentSpec:
 
     def _find(self) -> Callable[..., Any]:
         if self.target in BUILT_IN:
-            return BUILT_IN[self.target]
+            built_in: Callable[..., Any] = getattr(agents, BUILT_IN[self.target])
+            return built_in
         place, _, attribute = _ROWS.sub("", self.target).rpartition(":")
         _import_from(self.folder)
         try:
@@ -210,6 +202,8 @@ def advising_agent(
 ) -> AgentSpec:
     """The agent that gives a person advice: the one named, the one `weights` is for, or expert."""
     if name is None and weights is not None and not _is_survival(weights):
+        from bitboard2048.agents.expectimax import DEFAULT_DEPTH
+
         name, depth = "ntuple", DEFAULT_DEPTH if depth is None else depth
     name = "expert" if name is None else name
     return parse_agents([name], depth=depth, weights=weights, **more)[0]

@@ -4,19 +4,20 @@ from numba import uint64
 
 from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import engine, stream
-from bitboard2048.jit.compiler import Array, Word, inline, kernel
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.intrinsics import use_widest_vectors
 
 _ROW_0, _ROWS_0_1, _ROWS_0_2 = 0xFFFF, 0xFFFF_FFFF, 0xFFFF_FFFF_FFFF
 
 
-@inline
+@helper
 def _zeros(bits: Word) -> Word:
     """All four bits of every empty cell."""
     empty = engine.empty_mask(bits)
     return (empty << 4) - empty
 
 
-@inline
+@helper
 def _pull_up(bits: Word, gaps: Word) -> Word:
     """In each column with a cell in `gaps`, drop that cell and lift the cells under it."""
     lifted = gaps | gaps << 16
@@ -24,7 +25,7 @@ def _pull_up(bits: Word, gaps: Word) -> Word:
     return bits & ~lifted | bits >> 16 & lifted
 
 
-@inline
+@helper
 def slide_up(bits: Word) -> Word:
     """All four columns at once, by masks. With no table and no branch, a loop of these vectorises.
 
@@ -47,7 +48,7 @@ def slide_up(bits: Word) -> Word:
     return _pull_up(bits, pairs << 16 & uint64(_ROWS_0_2))
 
 
-@inline
+@helper
 def slide_any(bits: Word, direction: Word) -> Word:
     """`move` by `slide_up`, with the board turned so that its wall is on top."""
     across, reverse = direction < 2, direction & 1
@@ -150,6 +151,7 @@ def canonical(out: Array, boards: Array) -> None:
 
 @kernel
 def symmetries(out: Array, boards: Array) -> None:
+    use_widest_vectors()
     for at in range(len(out)):
         orientations = engine.symmetries(boards[at])
         for symmetry in range(8):

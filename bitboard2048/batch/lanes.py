@@ -183,6 +183,7 @@ def give_boards(lanes: Array, boards: Array) -> None:
 
 @helper
 def _deal_in_four(target: Array, source: Array) -> None:
+    use_widest_vectors()
     for at in range(_CELLS // 4):
         for pile in range(4):
             target[_CELLS // 4 * pile + at] = source[4 * at + pile]
@@ -190,6 +191,7 @@ def _deal_in_four(target: Array, source: Array) -> None:
 
 @helper
 def _riffle_four(target: Array, source: Array) -> None:
+    use_widest_vectors()
     for at in range(_CELLS // 4):
         for pile in range(4):
             target[4 * at + pile] = source[_CELLS // 4 * pile + at]

@@ -67,6 +67,7 @@ def _choose(lanes: Array, words: Array, width: Word) -> None:
 @helper
 def _deal_ahead(words: Array, seed: Word, first: Word, threshold: Word) -> None:
     """Prepare games `first` onwards all at once, which vectorises."""
+    use_widest_vectors()
     for game in range(LANES):
         own_seed = stream.game_seed(seed, first + uint64(game))
         words[NEXT_TILES + game] = own_seed + uint64(START_DRAWS) * uint64(GAMMA)

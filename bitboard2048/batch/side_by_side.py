@@ -14,6 +14,7 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.jit import any_size, engine, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.intrinsics import use_widest_vectors
 from bitboard2048.rng import START_DRAWS
 
 _FLAGS = np.array([[mask >> move & 1 for move in range(4)] for mask in range(16)], np.bool_)
@@ -145,6 +146,7 @@ def _step_in_lanes(
     games: Games, first: int, stepper: Stepper, moves: Array, resting: Array, rewards: Array
 ) -> None:
     """All are moved alike, and then the results of those at rest are dropped."""
+    use_widest_vectors()
     rows, boards, points, count = stepper.lanes, stepper.boards, stepper.points, len(moves)
     cells, legal = games.cells[first:], games.legal[first:]
     seeds, draws = games.seeds[first:], games.draws[first:]

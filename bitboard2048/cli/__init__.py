@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-_YOUNG_OBJECTS = 50_000  # between collections; importing and compiling make very many
+_YOUNG_OBJECTS = 400_000  # between collections; importing and compiling make very many
 _SETTLING = 1.0  # seconds after one signal in which the next is dropped, while a save gets going
 
 

@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
+from bitboard2048._util.checks import as_int
+from bitboard2048._util.machine import MAX_THREADS
+from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, print_json, progress, stdout_reserved
@@ -43,8 +45,13 @@ def analyze(
     ] = False,
     formation: shared.FormationName = None,
     goal: shared.Goal = None,
+    threads: Annotated[
+        int | None,
+        Option(metavar="N", help="The most cores for a search of depth 5 or more.  [default: all]"),
+    ] = None,
 ) -> None:
     """Show the value of each move in a position, and the best one. x is a locked tile."""
+    cores = None if threads is None else as_int(threads, "threads", 1, MAX_THREADS)
     if each:
         boards, note = inputs.boards_in(" ".join(position), rule_options, notation), ""
     else:
@@ -60,12 +67,12 @@ def analyze(
     }
     from bitboard2048.agents.advice import in_endgame, judge
     from bitboard2048.agents.names import advising_agent
-    from bitboard2048.solver.endgames.store import only_quick
+    from bitboard2048.search.threads import using_cores
     from bitboard2048.solver.goals import as_goal
 
     only_quick.set(True)
     verdicts, specs, players = [], [], {}
-    with stdout_reserved():
+    with stdout_reserved(), using_cores(cores):
         name = "exact" if agent is None and (formation or any(map(locked_cells, boards))) else agent
         tile = None if goal is None else as_goal(goal)
         common = advising_agent(name, depth, weights, goal=tile, formation=formation)
@@ -100,7 +107,7 @@ def analyze(
     elif verdicts:
         print("\n".join(map(_line, verdicts)))
     if partial:
-        raise typer.Exit(130)
+        raise KeyboardInterrupt
 
 
 def _lacks_chance(verdict: "Verdict", spec: "AgentSpec") -> bool:

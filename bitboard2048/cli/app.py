@@ -16,8 +16,7 @@ from bitboard2048._util import waiting
 from bitboard2048._util.commands import is_closed_pipe
 from bitboard2048._util.messages import Message, as_argument
 from bitboard2048.cli.options import as_flag, as_options
-from bitboard2048.cli.output import describe_failure, notice, progress
-from bitboard2048.cli.play import play as play_command
+from bitboard2048.cli.output import announce_compiling, describe_failure, notice, progress
 from bitboard2048.cli.shortcut import quick_options
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
@@ -37,6 +36,7 @@ COMMANDS = (
     "history",
     "solve",
 )
+_QUICK = ("play", "analyze")  # whose whole run is short enough for the parser's start to show
 
 
 def _show_version(wanted: bool) -> None:
@@ -88,8 +88,8 @@ def _prepared(arguments: list[str]) -> list[str]:
 
 def _dispatch(arguments: list[str]) -> None:
     name, *words = arguments
-    if name == "play" and (options := quick_options(play_command, words)) is not None:
-        play_command(**options)
+    if name in _QUICK and (options := quick_options(_command(name), words)) is not None:
+        _command(name)(**options)
     else:  # building only the command that runs is quicker
         build_app((name,) if name in COMMANDS else COMMANDS)(arguments, prog_name="bitboard2048")
 
@@ -115,11 +115,13 @@ def run(arguments: list[str]) -> None:
     arguments = _prepared(arguments)
     warnings.showwarning = _show_warning
     waiting.display.set(progress)
+    waiting.may_start_compilers = True
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
         try:
-            _dispatch(arguments)
+            with waiting.told_of_compiling(announce_compiling):
+                _dispatch(arguments)
         finally:
             _finish_output()
     except Bitboard2048Error as error:

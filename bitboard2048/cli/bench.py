@@ -14,7 +14,7 @@ def bench(as_json: shared.Json = False) -> None:
     from bitboard2048 import __version__
     from bitboard2048.evaluation import benchmark
 
-    notice("Timing; the first run also compiles...")
+    notice("Timing...")
     timings = benchmark.time_all()
     signatures = {timing.signature: timing.name for timing in timings if timing.signature}
     if len(signatures) > 1:

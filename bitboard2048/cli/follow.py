@@ -71,7 +71,6 @@ def follow(
         else:
             from bitboard2048.cli.screens import Screens
 
-            notice("Loading the search; the first time, it has to compile...")
             empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
             with suppress(OutsideEndgameError):  # an endgame's player takes only its own boards
                 follower.hint(first or empty.spawns()[0][0])

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from bitboard2048._util.checks import printable
+from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import print_json, progress, stdout_reserved
 from bitboard2048.core.texts import aligned, board_lines
@@ -31,7 +32,6 @@ def grade(
     """Grade an agent by a few hundred positions whose exact values are known."""
     from bitboard2048 import evaluation
     from bitboard2048.agents.names import parse_agents
-    from bitboard2048.solver.endgames.store import only_quick
 
     only_quick.set(True)
     failure = None

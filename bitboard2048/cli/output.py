@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _bars: list["Progress"] = []  # the one on the screen, if any
+_compiled_at, _SPELL = -float("inf"), 10  # seconds
 
 
 def has_terminal() -> bool:
@@ -32,6 +33,14 @@ def notice(text: str, end: str = "\n") -> None:
     if sys.stderr:
         with suppress(OSError):
             print(printable(text), end=end, file=sys.stderr, flush=True)
+
+
+def announce_compiling() -> None:
+    """Tell a person, once for each spell of it. In a full-screen interface, Textual drops it."""
+    global _compiled_at
+    if monotonic() > _compiled_at + _SPELL and sys.__stderr__ and sys.__stderr__.isatty():
+        notice("Compiling for this machine, which takes a few seconds the first time...")
+    _compiled_at = monotonic()
 
 
 @contextmanager

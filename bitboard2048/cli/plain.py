@@ -5,15 +5,17 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from bitboard2048._util.checks import parse_whole, shown
+from bitboard2048._util.waiting import told_of_compiling
 from bitboard2048.cli.options import RuleOptions, as_options
 from bitboard2048.cli.output import notice, stdout_reserved, until_closed
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.flow import Choice, Flow
 from bitboard2048.session.play import PlaySession
-from bitboard2048.session.texts import value_lines
+from bitboard2048.session.texts import SHALLOW, value_lines
 
 HELP = "Moves: 0 left, 1 right, 2 top, 3 bottom, or those words; also undo, restart, hint and quit."
 
@@ -133,8 +135,13 @@ class PlainGame:
                 notice(f"{shown(line)} is not a move. {HELP}")
 
     def _hint(self) -> None:
+        @cache
+        def glance() -> None:
+            if self._at_terminal and (move := self._session.glance()) is not None:
+                notice(f"Shallow hint: {MOVE_NAMES[move]} ({move.value})\n{SHALLOW}")
+
         try:
-            with stdout_reserved():
+            with stdout_reserved(), told_of_compiling(glance):
                 hint = self._session.hint()
         except Bitboard2048Error as error:
             notice(f"No hint: {error}")

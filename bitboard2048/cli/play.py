@@ -74,8 +74,7 @@ def play(
         with stdout_reserved():
             chooser = NamedSpawner(spawner)
         if spawner == "worst":
-            notice("Loading the spawner's search; the first time, it has to compile...")
-            with suppress(Bitboard2048Error):  # a first board may be full
+            with suppress(Bitboard2048Error):  # compile now; a first board may be full
                 chooser(series.first.board)
     if plain or not has_terminal():
         for remark in remarks:

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from bitboard2048._util.checks import shown
+from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved, until_closed
@@ -57,7 +58,6 @@ def practice(
             notice(f"The position was {note}.")
     from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store, state_folder
-    from bitboard2048.solver.endgames.store import only_quick
 
     only_quick.set(True)
     store, hinter, tile = (

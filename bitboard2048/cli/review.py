@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from bitboard2048._util.checks import printable
 from bitboard2048._util.files import write_atomically
+from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, print_json, stdout_reserved, write_each
@@ -51,7 +52,6 @@ def review(
     from bitboard2048.review import page, report
     from bitboard2048.session.lessons import keep_review
     from bitboard2048.session.store import Store, state_folder
-    from bitboard2048.solver.endgames.store import only_quick
 
     only_quick.set(True)
     if html:

@@ -30,7 +30,7 @@ def graded(record: Record, hinter: Hinter, **endgame: Any) -> GradedGame:
     from bitboard2048.review.grading import GradedGame
 
     with progress(len(record.steps), "moves") as advance:
-        advance(0, "reviewing; the first time, the search has to compile")
+        advance(0, "reviewing")
         return GradedGame(
             record,
             hinter.asked_for(),

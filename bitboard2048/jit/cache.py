@@ -19,6 +19,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
+from bitboard2048._util import waiting
 from bitboard2048._util.files import write_atomically
 
 _NEVER_COMPILED = {"_util", "cli", "formats", "review", "session", "tui"}
@@ -95,7 +96,18 @@ class _StampedCache(FunctionCache):  # type: ignore[misc]
         """Numba's own first readies its whole compiler. Finished code needs only its runtime."""
         with suppress(OSError, AttributeError, TypeError):
             rtsys.initialize(context)
-            return self._load_overload(signature, context)
+            if found := self._load_overload(signature, context):
+                return found
+        for tell in waiting.on_compiling:
+            tell()
+        return None
+
+    def awaits(self, kinds: tuple[Any, ...], context: Any) -> bool:
+        """Whether it lacks the code for some types of arguments, and would keep that."""
+        with suppress(OSError):
+            if self._cache_file.load(self._index_key(kinds, context.codegen())):
+                return False
+        return all(map(_is_stamped, kinds))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError, AttributeError, TypeError):

@@ -28,7 +28,7 @@ if numba.config.DISABLE_JIT:
 # compares with uint64 by way of floats.
 typeof_impl.register(Bits)(lambda value, context: numba.uint64)
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 with suppress(ImportError):
     from numba.core.options import DefaultOptions
 
@@ -37,9 +37,9 @@ with suppress(ImportError):
 
 _MERGED = _OPTIONS | {"forceinline": True}
 with suppress(ImportError):
-    from bitboard2048.jit.merging import MergingCompiler
+    from bitboard2048.jit.merging import HelperCompiler, KernelCompiler
 
-    _MERGED |= {"pipeline_class": MergingCompiler}
+    _OPTIONS["pipeline_class"], _MERGED["pipeline_class"] = KernelCompiler, HelperCompiler
 
 
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
@@ -54,7 +54,7 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use. It runs without the GIL and checks no bounds."""
-    return cast(_Function, _compile(function, no_cfunc_wrapper=True))  # which would be a copy
+    return cast(_Function, _compile(function))
 
 
 def inline(function: _Function) -> _Function:
@@ -86,7 +86,7 @@ def _taking_any_int(dispatcher: Any) -> type:
 
 
 def helper(function: _Function) -> _Function:
-    """An `inline` that only compiled code calls. With no entry from Python, it compiles faster."""
+    """An `inline` with no machine code of its own, which compiles faster. Python calls it plain."""
     return cast(_Function, register_jitable(**_MERGED)(function))
 
 

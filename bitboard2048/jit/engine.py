@@ -36,17 +36,17 @@ from bitboard2048.rng import BIG_SPAWN
 _COLUMN = 0x000F_000F_000F_000F
 
 
-@inline
+@helper
 def swap(bits: Word, mask: Word, distance: Word) -> Word:
     """Exchange the bits under `mask` with those `distance` places higher."""
     difference = (bits ^ bits >> distance) & mask
     return bits ^ difference ^ difference << distance
 
 
-@inline
+@helper
 def transpose_unchecked(bits: Word) -> Word:
     """`transpose` of a uint64, or of a vector of them."""
-    return swap(swap(bits, uint64(SWAP_IN_BLOCKS), 12), uint64(SWAP_BLOCKS), 24)
+    return swap(swap(bits, uint64(SWAP_IN_BLOCKS), uint64(12)), uint64(SWAP_BLOCKS), uint64(24))
 
 
 @inline
@@ -55,19 +55,19 @@ def transpose(bits: Word) -> Word:
     return transpose_unchecked(word(bits))
 
 
-@inline
+@helper
 def mirror(bits: Word) -> Word:
     """The board with left and right swapped."""
-    return swap(swap(bits, uint64(LOW_NIBBLES), 4), uint64(LOW_BYTES), 8)
+    return swap(swap(bits, uint64(LOW_NIBBLES), uint64(4)), uint64(LOW_BYTES), uint64(8))
 
 
-@inline
+@helper
 def flip(bits: Word) -> Word:
     """The board with top and bottom swapped."""
-    return swap(bits << 32 | bits >> 32, uint64(LOW_WORDS), 16)
+    return swap(bits << 32 | bits >> 32, uint64(LOW_WORDS), uint64(16))
 
 
-@inline
+@helper
 def squares(bits: Word, strip: int) -> Word:
     """The three squares in two neighbouring columns. One shift lays each in its own 16 bits.
 
@@ -135,7 +135,7 @@ def afterstates(bits: Word) -> tuple[Word, Word, Word, Word]:
     return left, right, up, down
 
 
-@inline
+@helper
 def _direction(direction: Word) -> Word:
     if word(direction) > uint64(3):
         raise ValueError("direction must be 0 (left), 1 (right), 2 (up) or 3 (down)")
@@ -224,7 +224,7 @@ def max_exponent(bits: Word) -> Word:
     return int64(largest)
 
 
-@inline
+@helper
 def add_tile(bits: Word, drawn: Word, threshold: Word) -> Word:
     """The board with the tile that a draw selects.
 
@@ -255,7 +255,7 @@ def spawn(bits: Word, seed: Word, index: Word, big_spawn: float = BIG_SPAWN) -> 
     return word(bits) | deposit(tile, empty * uint64(3))
 
 
-@inline
+@helper
 def opening(seed: Word, threshold: Word) -> Word:
     """The first board of a game. A threshold of 0 gives the small start."""
     first = add_tile(uint64(0), stream.draw(seed, 0), threshold)
@@ -278,7 +278,7 @@ def overflows(bits: Word) -> bool:
     return False
 
 
-@inline
+@helper
 def _squeeze(eight: Word) -> Word:
     """Eight bytes to eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> ... -> hgfedcba."""
     eight = (eight | eight >> 4) & uint64(LOW_BYTES)
@@ -286,7 +286,7 @@ def _squeeze(eight: Word) -> Word:
     return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
 
 
-@inline
+@helper
 def from_bytes(upper: Word, lower: Word) -> Word:
     """The board whose two halves are given with a byte for each cell."""
     return _squeeze(upper) | _squeeze(lower) << 32

@@ -13,6 +13,8 @@ from bitboard2048 import tables
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic(prefer_literal=True)
 
+WIDEST_VECTORS = '"prefer-vector-width"="512"'  # an attribute of a function
+
 
 @intrinsic
 def word(typing: Any, value: Any) -> Any:
@@ -127,12 +129,13 @@ prefetch, prefetch_many = _prefetching(3), _prefetching(1)
 def use_widest_vectors(typing: Any) -> Any:
     """Let the calling function's loops use all of AVX-512. On Intel's CPUs, LLVM stops at half.
 
-    A helper is vectorised before it is merged into its caller, so it must ask for itself.
+    A helper must ask for itself. It is then optimised before it is merged into its caller too,
+    without which LLVM leaves most of its loops scalar.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # llvmlite's own `add` takes only the attributes that have no value.
-        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        set.add(builder.function.attributes, WIDEST_VECTORS)
         return context.get_dummy_value()
 
     return types.void(), build

@@ -12,7 +12,7 @@ from bitboard2048.jit.intrinsics import word
 from bitboard2048.rng import AGENT_SALT, GAME_SALT, GAMMA, MIX_1, MIX_2
 
 
-@inline
+@helper
 def mix(state: Word) -> Word:
     """The draw for a SplitMix64 state, which is `seed + (index + 1) * GAMMA`."""
     z = (state ^ state >> 30) * uint64(MIX_1)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from bitboard2048.jit.intrinsics import intrinsic
 
@@ -269,12 +269,17 @@ def _define(function: Any, for_integers: str, for_floats: str = "") -> None:
         name = for_floats if isinstance(dtype, types.Float) else for_integers
         return getattr(builder, name)(left, right)
 
-    apply = _lanewise(instruction)
+    def typer(left: Any, right: Any) -> Any:
+        return left if isinstance(left, Vector) else None
 
-    def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) else None
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right = signature.args
+        return instruction(
+            builder, left.dtype, args[0], _as_vector(context, builder, right, args[1], left)
+        )
 
-    overload(function, strict=False)(choose)
+    type_callable(function)(lambda context: typer)
+    lower_builtin(function, Vector, types.Any)(build)
 
 
 _define(operator.add, "add", "fadd")

@@ -47,6 +47,7 @@ class Features(NamedTuple):
 
 class FeatureEvaluator(Evaluator):
     unit = Unit.POINTS
+    is_cheap = True
 
     def __init__(self, shrink: int) -> None:
         self.terms = Terms(shrink=shrink)

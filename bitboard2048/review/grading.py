@@ -22,6 +22,7 @@ from bitboard2048.review import endgames
 from bitboard2048.review.judges import Judge, TableJudge, choose_judge
 from bitboard2048.review.reasons import Reason, explain
 from bitboard2048.review.results import THRESHOLDS, GradedEndgame, GradedTurn, Review, graded_turn
+from bitboard2048.search.threads import using_cores
 from bitboard2048.search.units import Unit
 from bitboard2048.solver.endgames.formation import Formation, as_formation
 
@@ -92,7 +93,7 @@ class GradedGame:
         self._judge: Judge | None = None
         self._table: TableJudge | None = None
         self._whole, partial, goal = True, True, None if goal is None else as_int(goal, "goal", 2)
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), using_cores():
             if formation is not None:
                 self._table, goal = TableJudge(as_formation(formation), goal, record.rules), None
                 agent = None if agent == AgentSpec("exact", {}) else agent  # that is the table

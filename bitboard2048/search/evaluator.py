@@ -30,6 +30,7 @@ class Evaluator:
 
     size = (4, 4)  # the grid that it is for
     takes_packed = True
+    is_cheap = False  # whether a call would cost so large a share that it gets a search of its own
     unit = Unit.HEURISTIC
     terms = Terms()
     dtype: type[np.floating[Any]] = np.float32

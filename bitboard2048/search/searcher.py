@@ -1,25 +1,31 @@
 """Running the compiled search from Python, for any number of threads."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import any_size, grids
+from bitboard2048.jit.ahead import compile_together
 from bitboard2048.jit.compiler import Array
 from bitboard2048.search import many
 from bitboard2048.search.cells import new_cells_engine
+from bitboard2048.search.detached import attach, new_detached
 from bitboard2048.search.evaluator import EstimateError, Evaluator
 from bitboard2048.search.expectimax import SLICE, advance
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import ByEffort, Plan
 from bitboard2048.search.shrink import shrink, shrinking_leaves
+from bitboard2048.search.threads import threads_for, with_scouts
 from bitboard2048.search.workspace import MAX_DEPTH, Search, new_search
 
 ROOMY = 256  # cells. A search of more gets memory only for the depth that it is asked for.
+_SCOUTED_DEPTH, _SHARED_DEPTH = 5, 4  # from which threads pay: on one board, and on many
 
 
 class Progress(NamedTuple):
@@ -35,17 +41,22 @@ class Searcher:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
-        self._idle: dict[tuple[bool, int], list[Search]] = {}
+        self._idle: dict[tuple[bool, int], list[tuple[Search, Any]]] = {}  # with its estimator
         self._points = any_size.points_table(2)
 
     def run(self, exponents: Sequence[int], plan: Plan) -> Iterator[Progress]:
         """A search that reports after each slice of work."""
-        tiles, evaluator = np.array(exponents, np.int64), self.evaluator
+        tiles, evaluator = list(exponents), self.evaluator
         packs = shrink(tiles, evaluator.terms.shrink, plan.depth) and evaluator.takes_packed
-        if not packs and tiles.max() > any_size.MAX_EXPONENT:
+        if not packs and max(tiles) > any_size.MAX_EXPONENT:
             raise InvalidValueError(f"a search takes exponents up to {any_size.MAX_EXPONENT}")
-        with self._borrowed(packs, plan) as search:
-            search.engine.take(search.replies, tiles)
+        threads = 1 if evaluator.is_cheap else threads_for(plan, _SCOUTED_DEPTH)
+        with ExitStack() as stack:
+            searches = [stack.enter_context(self._borrowed(packs, plan)) for _ in range(threads)]
+            for search in searches:
+                search.engine.take(search.replies, np.array(tiles, np.int64))
+            if threads > 1:
+                search = stack.enter_context(with_scouts(searches, plan, _boards(search)))
             level, offset = 0, evaluator.offset
             while level >= 0:
                 advance(search, plan, SLICE)
@@ -58,10 +69,24 @@ class Searcher:
     def value_boards(self, boards: Array, plan: Plan) -> tuple[Array, Array]:
         """`(n, 4)` values of packed boards, and which were left out for needing over 64 bits."""
         out, left_out = np.full((len(boards), 4), np.nan), np.zeros(len(boards), np.bool_)
-        at, tiles = 0, np.empty(16, np.int64)
-        with self._borrowed(True, plan) as search:
-            while at < len(boards):
-                at = many.value_boards(search, plan, boards, at, out, left_out, tiles)
+        over = threading.Event()
+
+        def fill(at: int, end: int) -> None:
+            tiles = np.empty(16, np.int64)
+            with self._borrowed(True, plan) as search:
+                while at < end and not over.is_set():
+                    at = many.value_boards(search, plan, boards[:end], at, out, left_out, tiles)
+
+        threads = threads_for(plan, _SHARED_DEPTH)
+        own = len(boards) if threads == 1 else min(len(boards), 1)
+        fill(0, own)  # compile here, where Ctrl-C can interrupt it
+        if own < len(boards):
+            cuts = np.linspace(own, len(boards), 4 * threads + 1, dtype=int).tolist()
+            with ThreadPoolExecutor(threads) as pool:
+                try:
+                    list(pool.map(fill, cuts, cuts[1:]))
+                finally:
+                    over.set()
         out += self.evaluator.offset
         return out, left_out
 
@@ -89,22 +114,36 @@ class Searcher:
         kind = packs, MAX_DEPTH if rows * cols <= ROOMY else plan.depth
         idle = self._idle.setdefault(kind, [])
         try:
-            search = idle.pop()
+            search, estimator = idle.pop()
         except IndexError:
-            search = self._new_search(*kind)
+            search, estimator = self._new_search(*kind, plan)
         try:
             yield search
         except EstimateError:
-            raise self.evaluator.explain(search.evaluator)  # noqa: B904 (it sets its own cause)
+            raise self.evaluator.explain(estimator)  # noqa: B904 (it sets its own cause)
         finally:
             search.state["level"] = -1  # it may have been dropped half way
-            idle.append(search)
+            idle.append((search, estimator))
 
-    def _new_search(self, packs: bool, depth: int) -> Search:
+    def _new_search(self, packs: bool, depth: int, plan: Plan) -> tuple[Search, Any]:
         evaluator = self.evaluator
+        engine: Any
         if packs:
-            parts = Packed(grids.new_grid(evaluator.size)), evaluator.for_packed()
-            return new_search(*parts, evaluator.terms, evaluator.dtype, depth)
-        engine = new_cells_engine(evaluator.size, depth)
-        estimator = evaluator.for_cells() or shrinking_leaves(evaluator)
-        return new_search(engine, estimator, evaluator.terms, evaluator.dtype, depth)
+            engine, estimator = Packed(grids.new_grid(evaluator.size)), evaluator.for_packed()
+        else:
+            engine = new_cells_engine(evaluator.size, depth)
+            estimator = evaluator.for_cells() or shrinking_leaves(evaluator)
+        merged = packs and evaluator.is_cheap
+        called = estimator if merged else new_detached()
+        search = new_search(engine, called, evaluator.terms, evaluator.dtype, depth)
+        if not merged:
+            parts = called, estimator, _boards(search), search.replies.value
+            compile_together((advance, search, plan, SLICE), (attach, *parts))
+            attach(*parts)
+        return search, estimator
+
+
+def _boards(search: Search) -> Array:
+    """What its estimator is shown."""
+    boards: Array = getattr(search.engine, "boards", search.replies.key)
+    return boards

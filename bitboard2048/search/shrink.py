@@ -15,15 +15,15 @@ import numpy as np
 from numba import int64
 
 from bitboard2048.jit import any_size, grids
-from bitboard2048.jit.compiler import Array, Word, kernel
+from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.search.evaluator import MAX_BOARDS, Evaluator, estimate
 from bitboard2048.tables import CAP
 
 _SMALL = 3  # new tiles soon fill any gap up to this exponent, so it is no gap
 
 
-@kernel
-def shrink(tiles: Array, top: int, depth: int) -> bool:
+@helper
+def shrink(tiles: Array | list[int], top: int, depth: int) -> bool:
     """Close gaps in some exponents, highest first, until none is over `top` or no gap is left.
 
     Returns whether four bits will then hold every tile for `depth` more moves.

@@ -84,6 +84,7 @@ class FunctionOnCells(NamedTuple):
 
 class UserFunction(Evaluator):
     dtype = np.float64  # hand-written heuristics often span more digits than float32 has
+    is_cheap = True
 
     def __init__(self, function: Callable[..., float], terms: Terms, params: Array | None) -> None:
         self._function, self.terms, self._params = (

@@ -8,6 +8,7 @@ import asyncio
 import os
 from concurrent.futures import BrokenExecutor
 
+from bitboard2048._util import waiting
 from bitboard2048._util.processes import Workers
 from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules
@@ -23,21 +24,20 @@ class HintProcess:
     def __init__(self, hinter: Hinter) -> None:
         self._hinter = hinter
         self._worker: Workers | None = None
-
-    @property
-    def started(self) -> bool:
-        return self._worker is not None
+        self.ready = False  # whether it has answered, and so has loaded and compiled
 
     async def hint(self, rules: Rules, seed: int, board: Board) -> Hint:
         try:
             self._worker = self._worker or Workers(1, _serve, self._hinter)
-            return await asyncio.wrap_future(self._worker.submit(_hint, rules, seed, board))
+            hint = await asyncio.wrap_future(self._worker.submit(_hint, rules, seed, board))
         except (BrokenExecutor, OSError):
             self.close()
             raise AgentError("the agent's process ended") from None
+        self.ready = True
+        return hint
 
     def close(self) -> None:
-        worker, self._worker = self._worker, None
+        worker, self._worker, self.ready = self._worker, None, False
         if worker:
             worker.close()
 
@@ -45,6 +45,7 @@ class HintProcess:
 def _serve(hinter: Hinter) -> None:
     for stream in (0, 1, 2):  # the agent may print or read as it likes
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    waiting.may_start_compilers = True
     _served.append(hinter)
 
 

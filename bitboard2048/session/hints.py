@@ -27,7 +27,7 @@ class Hinter:
     def __init__(
         self, name: str | None = None, depth: int | None = None, weights: Path | None = None
     ) -> None:
-        self._name, self._depth, self._weights = name, depth, weights
+        self.name, self._depth, self._weights = name, depth, weights
         self._agent: Agent | None = None
         self._game: tuple[Rules, int] | None = None
 
@@ -35,7 +35,7 @@ class Hinter:
         """The agent, if the player chose one or any of its options."""
         from bitboard2048.agents.names import advising_agent
 
-        given = self._name, self._depth, self._weights
+        given = self.name, self._depth, self._weights
         return None if given == (None, None, None) else advising_agent(*given)
 
     def load(self) -> Agent:
@@ -49,15 +49,17 @@ class Hinter:
         """A hint for `board`, which is not dead, in the game of `rules` and `seed`."""
         from bitboard2048.agents.advice import ask_analysis
         from bitboard2048.agents.base import ask_move, begin_game
+        from bitboard2048.search.threads import using_cores
 
         agent = self.load()
         if self._game != (rules, seed):
             begin_game(agent, rules, seed)
             self._game = (rules, seed)
-        found = ask_analysis(agent, board)
+        with using_cores():
+            found = ask_analysis(agent, board)
         if found and found.best is not None:
             return Hint(found.best, found)
         return Hint(ask_move(agent, board, board.legal_moves()))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Hinter, (self._name, self._depth, self._weights)  # another process loads its own
+        return Hinter, (self.name, self._depth, self._weights)  # another process loads its own

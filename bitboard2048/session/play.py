@@ -10,6 +10,7 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.formats.record import Record
 from bitboard2048.formats.save import SavedGame
+from bitboard2048.session.glance import glance
 from bitboard2048.session.hints import Hint, Hinter
 from bitboard2048.session.recorder import Recorder
 from bitboard2048.session.series import Series
@@ -97,6 +98,13 @@ class PlaySession:
         hint = self.hinter.hint(*self.position)
         self.accept_help()
         return hint
+
+    def glance(self) -> Move | None:
+        """A shallow hint, at once. None stands in for an agent that the player named."""
+        if self.hinter.name is not None:
+            return None
+        self.accept_help()
+        return glance(self.timeline.board, self.timeline.rules.big_spawn)
 
     def accept_help(self) -> None:
         """Note that a hint was seen or played, so that this game sets no best score."""

@@ -37,6 +37,9 @@ def describe_statistics(found: Statistics) -> list[str]:
     ]
 
 
+SHALLOW = "That is only a glance: the search is on its way."
+
+
 def value_lines(found: Analysis | None) -> list[str]:
     """What to add to a hint: the outlook, the moves from best to worst, and what figures mean."""
     if found is None or found.unit is None:

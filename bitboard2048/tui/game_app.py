@@ -14,12 +14,13 @@ from bitboard2048.session.flow import Choice, Flow
 from bitboard2048.session.hint_process import HintProcess
 from bitboard2048.session.play import PlaySession
 from bitboard2048.session.store import Store
-from bitboard2048.session.texts import value_lines
+from bitboard2048.session.texts import SHALLOW, value_lines
 from bitboard2048.session.unsaved import Slot
 from bitboard2048.tui.base import ARROWS, MOVE_KEYS, BoardApp
 from bitboard2048.tui.board_art import MERGED, NEW
 from bitboard2048.tui.view import Scene, marks_of
 
+_PATIENCE = 1.0  # seconds for a first hint, after which a shallow one stands in
 _KEYS = [
     ("←↑↓→ wasd hjkl", "move"),
     ("q", "quit"),
@@ -255,11 +256,22 @@ class GameApp(BoardApp):
         """Set the agent to work, if it is wanted and not at work already."""
         if not (self._hint_wanted or self.autoplay):
             return
-        first = "" if self._hints.started else " (the first time, the search has to load)"
-        self._message = f"Thinking...{first}"
+        self._message = "Thinking..."
+        if not self._hints.ready:
+            self._message += " (the first time, the search has to load)"
+            self.set_timer(_PATIENCE, self._glance)
         if not self._thinking:
             self._thinking = True
             self.run_worker(self._consult())
+
+    def _glance(self) -> None:
+        if (
+            self._hint_wanted
+            and not self._hints.ready
+            and (move := self.session.glance()) is not None
+        ):
+            self._message = f"Shallow hint: {MOVE_NAMES[move]} {ARROWS[move]}\n{SHALLOW}"
+            self.redraw()
 
     async def _consult(self) -> None:
         try:

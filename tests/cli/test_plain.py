@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 import typer
 
-from bitboard2048 import Game, Move, Rules, game_seed
+from bitboard2048 import Board, Game, Move, Rules, game_seed
 from bitboard2048.cli import build_app
+from bitboard2048.cli.analyze import analyze
 from bitboard2048.cli.play import play
 from bitboard2048.cli.shortcut import quick_options
 from bitboard2048.formats import Record
+from bitboard2048.session.glance import glance
 from tests.support import COMMAND, DEAD, posix_only, python, run, start
 
 
@@ -171,3 +173,27 @@ atexit.register(lambda: print(heavy & set(sys.modules)))
 from bitboard2048.cli import main
 main()"""
     assert python(code, input="0\n").endswith("set()")
+
+
+@pytest.mark.parametrize(
+    ("words", "quick"),
+    [(["2", "-", "--json", " - 4", "--depth", "3"], True), (["--json"], False), (["-4"], False)],
+)
+def test_the_shortcut_reads_a_position_as_typer_does(words, quick):
+    options = quick_options(analyze, words)
+    assert (options is not None) == quick
+    if quick:
+        command = typer.main.get_command(build_app()).commands["analyze"]
+        by_typer = command.make_context("analyze", list(words)).params
+        given = {name: value for name, value in by_typer.items() if value}
+        assert options == given | {"position": list(given["position"])}
+
+
+def test_a_glance_is_far_better_than_greed_and_avoids_a_sure_loss():
+    game = Game(seed=1)
+    while game.board.legal_moves() and game.moves < 600:
+        game.play(glance(game.board, 0.1))
+    assert game.moves == 600  # greedy play lasts some 260
+    board = Board.parse("8 16 32 64 / 16 32 64 128 / 32 64 128 8 / 128 8 256 -")
+    lost = [m for m in board.legal_moves() if not board.slide(m)[0].spawns()[0][0].legal_moves()]
+    assert len(lost) == 1 and glance(board, 0.1) not in lost

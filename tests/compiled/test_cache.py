@@ -91,3 +91,23 @@ def test_code_compiled_with_other_settings_is_kept_apart(install):
 def test_it_runs_uncached_if_the_private_classes_of_numba_change(change):
     code = f"import numba; numba.njit(lambda: 0)(); from numba.core import caching; {change}{PROBE}"
     assert python(code).split()[1:] == ["2", "0"]
+
+
+TOGETHER = """
+import numpy as np
+from bitboard2048._util import waiting
+from bitboard2048.batch.kernels import gains, transpose
+from bitboard2048.jit import ahead
+ahead.usable_cores, waiting.may_start_compilers, told = lambda: 2, True, []
+boards, out = np.array([0x110], np.uint64), np.zeros((1, 4), np.int64)
+with waiting.told_of_compiling(lambda: told.append(1)):
+    ahead.compile_together((transpose, boards, boards), (gains, out, boards))
+    before = len(told)
+    gains(out, boards)
+print(out.sum(), before > 0, len(told) - before)
+"""
+
+
+def test_another_process_compiles_into_the_cache(tmp_path):
+    runs = [python(TOGETHER, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in range(2)]
+    assert runs == ["8 True 0", "8 False 0"]

@@ -129,6 +129,18 @@ async def test_hints_and_autoplay_that_is_paused_and_taken_over(home):
             assert app.session.timeline.moves == moves and not app.autoplay
 
 
+@piloted
+async def test_a_shallow_hint_stands_in_until_the_real_one_comes(home, monkeypatch):
+    monkeypatch.setattr("bitboard2048.tui.game_app._PATIENCE", 0.001)
+    app = game_app(home, agent=None)
+    async with app.run_test() as pilot:
+        await pilot.press("?")
+        await until(lambda: "Shallow hint" in screen(app))
+        assert app.session.assisted
+        await until(lambda: "Hint: " in screen(app))
+        assert "Shallow" not in screen(app)
+
+
 @pytest.mark.parametrize(
     ("body", "words"),
     [

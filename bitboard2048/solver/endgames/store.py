@@ -3,11 +3,11 @@
 import shutil
 import warnings
 from contextlib import closing, suppress
-from contextvars import ContextVar
 from pathlib import Path
 
 from bitboard2048._util.files import reason
 from bitboard2048._util.machine import free_memory, size_text
+from bitboard2048._util.waiting import only_quick
 from bitboard2048.errors import FormatError, InvalidValueError
 from bitboard2048.solver.cache import Progress, cache_folder, showing, turn_at
 from bitboard2048.solver.endgames import building
@@ -21,8 +21,6 @@ UNFINISHED = ".part"
 
 _DISK_MARGIN = 1.25  # tables have taken from 0.5 to 1 bytes a board
 _QUICK_BOARDS = 500_000_000  # a few seconds' work
-
-only_quick = ContextVar("only_quick", default=False)  # set where nobody has asked for a long wait
 
 
 def path_of(endgame: Endgame) -> Path:
