@@ -48,8 +48,6 @@ _HOMES = {
     "core.rules": ["Rules"],
     "errors": ["Bitboard2048Error"],
     "rng": ["game_seed"],
-    "bitboard": [],
-    "tables": [],
 }
 
 if not TYPE_CHECKING:  # so that the command can get ready for Ctrl-C before the engine loads

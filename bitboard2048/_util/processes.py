@@ -56,6 +56,20 @@ class Workers:
         self._executor.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def beside(work: Callable[..., None], *arguments: object) -> Iterator[None]:
+    """Work in another process meanwhile. The end waits for it, unless an error ends it too."""
+    process = SpawnProcess(target=_set_up, args=(work, *arguments))
+    with _starting_processes():
+        process.start()
+    try:
+        yield
+        process.join()
+    finally:
+        process.kill()
+        process.join()
+
+
 def kill_family(pid: int, itself: bool = True) -> None:
     """Kill a process, and all that it has started."""
     import psutil

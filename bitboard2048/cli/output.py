@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _bars: list["Progress"] = []  # the one on the screen, if any
-_compiled_at, _SPELL = -float("inf"), 10  # seconds
+_compiled_at = -float("inf")
+_QUIET_SECONDS = 10  # without compiling, after which more of it is announced anew
 
 
 def has_terminal() -> bool:
@@ -36,9 +37,9 @@ def notice(text: str, end: str = "\n") -> None:
 
 
 def announce_compiling() -> None:
-    """Tell a person, once for each spell of it. In a full-screen interface, Textual drops it."""
+    """Tell a person, once for each wait. In a full-screen interface, Textual drops it."""
     global _compiled_at
-    if monotonic() > _compiled_at + _SPELL and sys.__stderr__ and sys.__stderr__.isatty():
+    if monotonic() > _compiled_at + _QUIET_SECONDS and sys.__stderr__ and sys.__stderr__.isatty():
         notice("Compiling for this machine, which takes a few seconds the first time...")
     _compiled_at = monotonic()
 

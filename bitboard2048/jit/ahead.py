@@ -5,14 +5,15 @@ They leave their code in the cache. If one fails, its kernel is compiled here wh
 
 import gc
 import importlib
-from concurrent.futures import wait
-from contextlib import suppress
+import os
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numba
 
 from bitboard2048._util import waiting
 from bitboard2048._util.machine import usable_cores
+from bitboard2048.jit import clock
 
 
 def compile_together(*calls: tuple[Any, ...]) -> None:
@@ -23,17 +24,14 @@ def compile_together(*calls: tuple[Any, ...]) -> None:
     missing = [(kernel, kinds) for kernel, kinds in wanted if _awaits_cache(kernel, kinds)]
     if len(missing) < 2:
         return
-    from bitboard2048._util.processes import Workers
+    from bitboard2048._util.processes import beside
 
-    with suppress(OSError):
-        workers = Workers(min(usable_cores(), len(missing)) - 1, gc.disable)
-        try:
-            names = [(kernel.__module__, kernel.__name__, kinds) for kernel, kinds in missing[1:]]
-            away = [workers.submit(_compile, *each) for each in names]
-            missing[0][0].compile(missing[0][1])
-            wait(away)
-        finally:
-            workers.close()
+    with clock.stopped(), ExitStack() as others:
+        for kernel, kinds in missing[1 : usable_cores()]:
+            with suppress(OSError):
+                others.enter_context(beside(_compile, kernel.__module__, kernel.__name__, kinds))
+        kernel, kinds = missing[0]
+        kernel.compile(kinds)
 
 
 def _awaits_cache(kernel: Any, kinds: tuple[Any, ...]) -> bool:
@@ -42,4 +40,7 @@ def _awaits_cache(kernel: Any, kinds: tuple[Any, ...]) -> bool:
 
 
 def _compile(module: str, name: str, kinds: tuple[Any, ...]) -> None:
-    getattr(importlib.import_module(module), name).compile(kinds)
+    gc.disable()
+    with suppress(Exception):
+        getattr(importlib.import_module(module), name).compile(kinds)
+    os._exit(0)  # which is quicker than freeing all of Numba

@@ -19,7 +19,6 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from bitboard2048._util import waiting
 from bitboard2048._util.files import write_atomically
 
 _NEVER_COMPILED = {"_util", "cli", "formats", "review", "session", "tui"}
@@ -96,11 +95,7 @@ class _StampedCache(FunctionCache):  # type: ignore[misc]
         """Numba's own first readies its whole compiler. Finished code needs only its runtime."""
         with suppress(OSError, AttributeError, TypeError):
             rtsys.initialize(context)
-            if found := self._load_overload(signature, context):
-                return found
-        for tell in waiting.on_compiling:
-            tell()
-        return None
+            return self._load_overload(signature, context)
 
     def awaits(self, kinds: tuple[Any, ...], context: Any) -> bool:
         """Whether it lacks the code for some types of arguments, and would keep that."""

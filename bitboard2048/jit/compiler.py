@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import overload, register_jitable, typeof_impl
 from numpy.typing import NDArray
 
+import bitboard2048.jit.clock  # noqa: F401 (it listens to the compiler)
 from bitboard2048.core.nibbles import Bits
 from bitboard2048.errors import Bitboard2048Error
 
@@ -28,14 +29,14 @@ if numba.config.DISABLE_JIT:
 # compares with uint64 by way of floats.
 typeof_impl.register(Bits)(lambda value, context: numba.uint64)
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 with suppress(ImportError):
     from numba.core.options import DefaultOptions
 
     # Kernels allocate nothing, so they can do without reference counts on their arrays.
     _OPTIONS |= {"_nrt": False} if hasattr(DefaultOptions, "_nrt") else {}
 
-_MERGED = _OPTIONS | {"forceinline": True}
+_MERGED = _OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
 with suppress(ImportError):
     from bitboard2048.jit.merging import HelperCompiler, KernelCompiler
 
@@ -54,7 +55,7 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use. It runs without the GIL and checks no bounds."""
-    return cast(_Function, _compile(function))
+    return cast(_Function, _compile(function, no_cfunc_wrapper=True))  # which would be a copy
 
 
 def inline(function: _Function) -> _Function:

@@ -3,7 +3,7 @@
 Numba optimises every function and makes machine code for it, even one that will only be merged into
 others. With helpers several deep, that work is repeated at each level and never run. There is no
 public way to skip it, so this module extends Numba's private classes, as `cache` does. If they are
-renamed, the overrides are not called, and compiling only takes longer.
+gone, `compiler` does without it.
 """
 
 from typing import Any

@@ -50,7 +50,8 @@ class Searcher:
         packs = shrink(tiles, evaluator.terms.shrink, plan.depth) and evaluator.takes_packed
         if not packs and max(tiles) > any_size.MAX_EXPONENT:
             raise InvalidValueError(f"a search takes exponents up to {any_size.MAX_EXPONENT}")
-        threads = 1 if evaluator.is_cheap else threads_for(plan, _SCOUTED_DEPTH)
+        is_costly = evaluator.size == grids.FULL and evaluator.dtype is np.float32
+        threads = threads_for(plan, _SCOUTED_DEPTH) if is_costly and not evaluator.is_cheap else 1
         with ExitStack() as stack:
             searches = [stack.enter_context(self._borrowed(packs, plan)) for _ in range(threads)]
             for search in searches:

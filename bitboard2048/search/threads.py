@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from bitboard2048._util.machine import usable_cores
+from bitboard2048._util.signals import uninterrupted
 from bitboard2048.jit.compiler import Array
 from bitboard2048.search.detached import attach, new_detached
 from bitboard2048.search.expectimax import SLICE, advance
@@ -39,16 +40,20 @@ def with_scouts(searches: list[Search], plan: Plan, boards: Array) -> Iterator[S
     for search, member in zip(teamed, team, strict=True):
         attach(search.evaluator, member, boards, search.replies.value)
 
-    def scout(search: Search) -> None:
-        advance(search, plan, SLICE)
-        while search.state[0]["level"] >= 0 and not over.is_set():
+    def scout(search: Search, member: object) -> None:
+        """It holds `member`, whose arrays the search knows only by their addresses."""
+        while not over.is_set():
             advance(search, plan, 4 * SLICE)
+            if search.state[0]["level"] < 0:
+                return
 
     advance(leader, plan, 0)  # compile here, where Ctrl-C can interrupt it
-    with ThreadPoolExecutor(len(scouts)) as pool:
-        try:
-            for search in scouts:
-                pool.submit(scout, search)
-            yield leader
-        finally:
+    pool = ThreadPoolExecutor(len(scouts))
+    try:
+        with uninterrupted():
+            pool.map(scout, scouts, team[1:])
+        yield leader
+    finally:
+        with uninterrupted():  # or a scout might outlast the loan of its search
             over.set()
+            pool.shutdown()

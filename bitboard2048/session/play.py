@@ -100,7 +100,7 @@ class PlaySession:
         return hint
 
     def glance(self) -> Move | None:
-        """A shallow hint, at once. None stands in for an agent that the player named."""
+        """A shallow hint, at once. None if the player named an agent."""
         if self.hinter.name is not None:
             return None
         self.accept_help()

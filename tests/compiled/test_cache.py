@@ -111,3 +111,13 @@ print(out.sum(), before > 0, len(told) - before)
 def test_another_process_compiles_into_the_cache(tmp_path):
     runs = [python(TOGETHER, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in range(2)]
     assert runs == ["8 True 0", "8 False 0"]
+
+
+def test_the_public_functions_are_first_class():
+    code = """
+import numba, numpy as np
+from bitboard2048 import jit
+kind = numba.types.FunctionType(numba.int64(numba.uint64))
+ask = numba.njit(numba.int64(kind, numba.uint64))(lambda function, bits: function(bits))
+print(ask(jit.count_empty, np.uint64(0x31)), ask(jit.max_exponent, np.uint64(0x31)))"""
+    assert python(code) == "14 3"
