@@ -5,6 +5,7 @@ which gives a number for each legal move. With `play_batch(boards, legal)`, it i
 games at once.
 
 >>> from bitboard2048 import Board
+>>> from bitboard2048.agents import make_agent
 >>> make_agent("greedy")(Board.parse("8 2 / 8 4"))
 <Move.UP: 2>
 """

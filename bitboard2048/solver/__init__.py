@@ -1,6 +1,7 @@
 """Perfect play: whole games on small grids, and endgames on 4x4.
 
 >>> from bitboard2048 import Rules
+>>> from bitboard2048.solver import solve
 >>> solution = solve(Rules(2, 2, start="random"))
 >>> solution.states, round(solution.value, 6)
 (110, 66.964149)
