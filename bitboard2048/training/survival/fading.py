@@ -34,8 +34,8 @@ def faded(risk: Word, typical: float) -> Word:
 
 
 def gains(typical: Array) -> Array:
-    """What fading multiplies a chance by, from each of some `typical` risks to the last."""
-    gains: Array = np.exp(np.cumsum((_MOVES_A_SPAN * (1 - DISCOUNT) * typical)[::-1])[::-1])
+    """What fading multiplies a chance by, from the start of a game to each span."""
+    gains: Array = np.exp(np.cumsum(_MOVES_A_SPAN * (1 - DISCOUNT) * typical))
     return gains
 
 
