@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from bitboard2048.batch.lanes import AT_ONCE
+from bitboard2048.batch.lanes import AT_ONCE, next_draws, pick_moves
 from bitboard2048.jit import any_size, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
@@ -66,7 +66,7 @@ def _put(rows: Array, row: int, value: Any) -> None:
 
 @helper
 def _is_zero(value: Any) -> Any:
-    return vectors.minimum(value, 1) - 1
+    return vectors.equal(value, 0)
 
 
 @helper
@@ -138,35 +138,18 @@ def _open_ways(cells: Array, size: int, cols: int, move: int) -> Any:
 
 
 @helper
-def _draws(words: Array, row: int, at: int) -> Any:
-    states = vectors.load(words, row * _LANES + at, AT_ONCE) + uint64(GAMMA)
-    vectors.store(words, row * _LANES + at, states)
-    return stream.mix(states)
-
-
-@helper
 def _choose_moves(notes: Array, words: Array) -> None:
-    """The choice is uniform below 12, which every possible count of legal moves divides."""
     for at in range(0, _LANES, AT_ONCE):
-        choices = stream.pick_each(_draws(words, _AGENT, at), 12)
+        choices = stream.pick_each(next_draws(words, _AGENT * _LANES + at), 12)
         vectors.store(notes, _MOVE * _LANES + at, choices)
-    legal = _get(notes, _LEGAL)
-    first = legal & 1
-    second = first + (legal >> 1 & 1)
-    third = second + (legal >> 2 & 1)
-    twelfths, move = _get(notes, _MOVE) * (third + (legal >> 3)), legal & 0
-    for passed in (first, second, third):
-        move = move - _is_zero(vectors.maximum(twelfths, passed * 12) ^ twelfths)
-    _put(notes, _MOVE, move)
+    _put(notes, _MOVE, pick_moves(_get(notes, _LEGAL), _get(notes, _MOVE)))
 
 
 @helper
 def _choose_tiles(notes: Array, words: Array, threshold: Word) -> None:
     for at in range(0, _LANES, AT_ONCE):
-        drawn, empties = (
-            _draws(words, _TILES, at),
-            vectors.load(notes, _EMPTIES * _LANES + at, AT_ONCE),
-        )
+        drawn = next_draws(words, _TILES * _LANES + at)
+        empties = vectors.load(notes, _EMPTIES * _LANES + at, AT_ONCE)
         places = stream.pick_each(drawn, vectors.convert(empties, uint64))
         vectors.store(notes, _PLACE * _LANES + at, places)
         vectors.store(notes, _TILE * _LANES + at, stream.spawn_exponents(drawn, threshold))

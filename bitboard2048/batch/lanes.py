@@ -15,12 +15,14 @@ instruction serves 64 games (AVX-512), 32 (AVX2) or 16 (NEON). A byte also holds
 from typing import Any
 
 import numpy as np
-from numba import int8, uint8, uint64
+from numba import uint8, uint16, uint64
 
 from bitboard2048.jit import stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import use_widest_vectors
+from bitboard2048.jit.vectors import BYTES, convert, equal
+from bitboard2048.rng import GAMMA
 
 LANES = 256
 BLOCK = 64  # the loops always cover whole vectors, idle lanes included
@@ -116,9 +118,30 @@ def slide_all(lanes: Array, width: Word, noting: bool) -> None:
 
 
 @helper
+def next_draws(states: Array, at: Word) -> Any:
+    """Step `AT_ONCE` generators."""
+    stepped = vectors.load(states, at, AT_ONCE) + uint64(GAMMA)
+    vectors.store(states, at, stepped)
+    return stream.mix(stepped)
+
+
+@helper
+def pick_moves(legal: Any, choices: Any) -> Any:
+    """A move from each `legal_mask`. `choices` are uniform below 12, which every count divides."""
+    ways = equal(legal & 1, 1), equal(legal & 2, 2), equal(legal & 4, 4), equal(legal & 8, 8)
+    twelfths = moves = legal & 0
+    for way in ways:
+        twelfths = twelfths + (choices & way)
+    for way in ways[:3]:  # each legal move takes 12, and the one that leaves less than 0 is chosen
+        twelfths = twelfths - (way & 12)
+        moves = moves - equal(twelfths & 128, 0)
+    return moves
+
+
+@helper
 def choose_tiles(lanes: Array, at: Word, drawn: Any, threshold: Word) -> None:
     """Set TILE and PLACE from lane `at` on, by a vector of `AT_ONCE` draws."""
-    empties = vectors.convert(vectors.load(lanes, EMPTIES + at, AT_ONCE), uint64)
+    empties = convert(vectors.load(lanes, EMPTIES + at, AT_ONCE), uint64)
     vectors.store(lanes, PLACE + at, stream.pick_each(drawn, empties))
     vectors.store(lanes, TILE + at, stream.spawn_exponents(drawn, threshold))
 
@@ -136,42 +159,70 @@ def add_tiles(lanes: Array, width: Word) -> None:
 
 
 @helper
-def _open_ways(grid: Grid) -> Word:
-    """Bit 0 is set if the lines can move towards their first cells, and bit 1 towards their last.
+def _scan_row(lanes: Array, at: Word, gaps: Any, odd: bool) -> Any:
+    """A row's cells, `gaps` with four more bits, and a mask of the games where it has a pair."""
+    a, b = vectors.load(lanes, at, BYTES), vectors.load(lanes, at + LANES, BYTES)
+    c, d = vectors.load(lanes, at + 2 * LANES, BYTES), vectors.load(lanes, at + 3 * LANES, BYTES)
+    empty = equal(a, 0), equal(b, 0), equal(c, 0), equal(d, 0)
+    for mask in empty:  # a mean with 0 or 255 shifts that bit in from the top, in one instruction
+        gaps = convert(convert(gaps, uint16) + convert(mask, uint16) + 1 >> 1, uint8)
+    # Two empty cells are no pair, so on a chessboard's black squares 0 becomes 255.
+    a, b, c, d = (a | empty[0], b, c | empty[2], d) if odd else (a, b | empty[1], c, d | empty[3])
+    return (a, b, c, d), gaps, equal(a, b) | equal(b, c) | equal(c, d)
 
-    tiles     4 - 2 2
-    filled    1 0 1 1
-    rise       -1 +1 0      +1 opens the way back, and -1 the way forward
-    """
-    lowest, highest, apart = int8(0), int8(0), uint8(1)
-    for a, b, c, d in grid:
-        one = uint8(1)
-        for near, far in ((a, b), (b, c), (c, d)):
-            rise = int8(min(far, one) - min(near, one))
-            lowest, highest = min(lowest, rise), max(highest, rise)
-        # Two empty cells are no pair, so every other cell has 0 wrapped round to 255.
-        b, d = (uint8(255) if b == 0 else b), (uint8(255) if d == 0 else d)
-        apart = min(apart, uint8(a ^ b), uint8(b ^ c), uint8(c ^ d))
-    return uint8(highest - 2 * lowest) if apart else uint8(3)
+
+@helper
+def _pairs_between(upper: Line, lower: Line) -> Any:
+    (a, b, c, d), (e, f, g, h) = upper, lower
+    return equal(a, e) | equal(b, f) | equal(c, g) | equal(d, h)
 
 
 @helper
 def find_legal(lanes: Array, width: Word) -> None:
-    """Set each lane's LEGAL, a `legal_mask`."""
-    use_widest_vectors()
-    for lane in range(min(width, LANES)):
-        grid = _load(lanes, lane)
-        lanes[LEGAL + lane] = _open_ways(grid) | _open_ways(_transposed_if(True, grid)) << 2
+    """Set each lane's LEGAL, a `legal_mask`. A pair opens both ways, and a gap beside a tile one.
+
+    Two bytes have a bit for each gap, so that one step compares up to eight cells:
+
+        even   [ row 2 ][ row 0 ]       the lowest bit of a row is its left cell
+        odd    [ row 3 ][ row 1 ]
+    """
+    for at in range(0, width, BYTES):
+        none = vectors.spread(uint8(0), BYTES)
+        top, even, across = _scan_row(lanes, at, none, False)
+        upper, odd, more = _scan_row(lanes, at + 4 * LANES, none, True)
+        across, down = across | more, _pairs_between(top, upper)
+        lower, even, more = _scan_row(lanes, at + 8 * LANES, even, False)
+        across, down = across | more, down | _pairs_between(upper, lower)
+        bottom, odd, more = _scan_row(lanes, at + 12 * LANES, odd, True)
+        across, down = across | more, down | _pairs_between(lower, bottom)
+
+        # Where a cell differs from the next, the way to whichever is the gap is open.
+        beside = (even ^ even >> 1) & 0x77, (odd ^ odd >> 1) & 0x77
+        above = even ^ odd, (odd ^ even >> 4) & 0x0F
+        blocked = _blocked(across, beside, even, odd) | _blocked(down, above, even, odd) * 4
+        vectors.store(lanes, LEGAL + at, blocked ^ 15)
+
+
+@helper
+def _blocked(pairs: Any, differs: tuple[Any, Any], even: Any, odd: Any) -> Any:
+    """Bit 0 is set if no tile can move back, and bit 1 if none can move on."""
+    back = differs[0] & even | differs[1] & odd
+    on = differs[0] & (even ^ 255) | differs[1] & (odd ^ 255)
+    return equal(back | pairs, 0) & 1 | equal(on | pairs, 0) & 2
 
 
 @helper
 def take_boards(lanes: Array, boards: Array) -> None:
     """Fill the cells from `LANES` boards of 16 bytes, end to end.
 
-    Dealing the bytes into four piles, and those into four again, sorts them by cell.
+    Riffling four piles together turns the 12 bits of a byte's place by two:
+
+        boards    gggggggg cccc     game and cell
+        lanes     cccc gggggggg     four riffles on; two more lead back
     """
-    _deal_in_four(lanes[_SPARE:], boards)
-    _deal_in_four(lanes, lanes[_SPARE:])
+    for turn in range(2):
+        _riffle_four(lanes[_SPARE:], lanes if turn else boards)
+        _riffle_four(lanes, lanes[_SPARE:])
 
 
 @helper
@@ -179,14 +230,6 @@ def give_boards(lanes: Array, boards: Array) -> None:
     """The inverse of `take_boards`."""
     _riffle_four(lanes[_SPARE:], lanes)
     _riffle_four(boards, lanes[_SPARE:])
-
-
-@helper
-def _deal_in_four(target: Array, source: Array) -> None:
-    use_widest_vectors()
-    for at in range(_CELLS // 4):
-        for pile in range(4):
-            target[_CELLS // 4 * pile + at] = source[4 * at + pile]
 
 
 @helper

@@ -1,110 +1,139 @@
-"""Random games to their ends, in `lanes`. A game that ends hands its lane to the next."""
+"""Random games to their ends, in `lanes`.
 
-from typing import Any
+A game that ends trades places with one that waits on the bench. Once all of those have come in, the
+bench holds only finished games. They are scored together, and the next ones are dealt together.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint8, uint64
+from numba import int32, int64, uint8, uint64
 
-from bitboard2048.batch.lanes import (
-    AT_ONCE,
-    BLOCK,
-    CHOICE,
-    LANES,
-    LEGAL,
-    MOVE,
-    add_tiles,
-    choose_tiles,
-    find_legal,
-    new_lanes,
-    slide_all,
-)
+from bitboard2048.batch import lanes
+from bitboard2048.batch.lanes import AT_ONCE, BLOCK, CHOICE, LANES, LEGAL, MOVE, next_draws
 from bitboard2048.jit import engine, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import highest_bit, use_widest_vectors
 from bitboard2048.rng import GAMMA, START_DRAWS
 
-# Rows of `words`. For each lane: the two generators' states, its game and when that began.
-# Then for each of the next games: the same states, and its first board.
-TILES, AGENT, GAME, BEGAN, NEXT_TILES, NEXT_AGENT, NEXT_BITS, _END = (r * LANES for r in range(8))
-
-# Building a tile from 2s scores (e - 1) * 2**e. A new 4 skips 4 points of that, and the board's sum
-# tells how many there were. So a game scores the growth of these terms, plus 4 for each move.
-_SCORE_TERMS = np.array([0] + [exponent - 3 << exponent for exponent in range(1, 32)])
+# Rows of `words`: the states of a game's two generators, its number, and when it began or how long
+# it lasted. The rest are for the bench.
+_TILES, _AGENT, _GAME, _CLOCK, _BITS, _TERMS, _TOP, _END = (row * LANES for row in range(8))
 
 
-def new_workspace() -> tuple[Array, Array]:
-    return new_lanes(), aligned_zeros(_END, np.uint64)
+class _Side(NamedTuple):
+    """A game in each lane. One whose number is past the last only fills a place."""
+
+    rows: Array
+    words: Array
 
 
-@helper
-def _next_draws(words: Array, at: Word) -> Any:
-    states = vectors.load(words, at, AT_ONCE) + uint64(GAMMA)
-    vectors.store(words, at, states)
-    return stream.mix(states)
+def new_workspace() -> tuple[_Side, ...]:
+    """The games in play, and the bench."""
+    return tuple(_Side(lanes.new_lanes(), aligned_zeros(_END, np.uint64)) for _ in range(2))
 
 
 @helper
-def _choose(lanes: Array, words: Array, width: Word) -> None:
-    """Draw each lane's MOVE from its LEGAL ones."""
+def _sum_up(bench: _Side) -> None:
+    """Fill each game's packed board, its largest exponent, and its terms.
+
+    Building a tile from 2s scores (e - 1) * 2**e. A new 4 skips 4 points of that, and the board's
+    sum tells how many there were. So a game scores the growth of the terms (e - 3) * 2**e, plus 4
+    for each move.
+    """
+    for at in range(0, LANES, AT_ONCE):
+        bits, terms = vectors.spread(uint64(0), AT_ONCE), vectors.spread(int32(0), AT_ONCE)
+        top = vectors.spread(uint8(0), AT_ONCE)
+        for cell in range(16):
+            tiles = vectors.load(bench.rows, cell * LANES + at, AT_ONCE)
+            bits = bits | vectors.convert(vectors.minimum(tiles, 15), uint64) << 4 * cell
+            wide, top = vectors.convert(tiles, int32), vectors.maximum(top, tiles)
+            terms = terms + vectors.where_positive(wide, wide - 3 << wide, 0)
+        vectors.store(bench.words, _BITS + at, bits)
+        vectors.store(bench.words, _TERMS + at, terms)
+        vectors.store(bench.words, _TOP + at, top)
+
+
+@helper
+def _deal(bench: _Side, seed: Word, first: Word, threshold: Word) -> None:
+    """Give the bench the generators and first boards of games `first` onwards."""
     use_widest_vectors()
+    words = bench.words
+    for seat in range(LANES):
+        own_seed = stream.game_seed(seed, first + uint64(seat))
+        words[_TILES + seat] = own_seed + uint64(START_DRAWS) * uint64(GAMMA)
+        words[_AGENT + seat] = stream.agent_seed(own_seed)
+        words[_BITS + seat] = engine.opening(own_seed, threshold)
+
+
+@helper
+def _seat(bench: _Side, dealt: int, starts: Array, scores: Array) -> None:
+    """Lay out the boards of games `dealt` onwards, and take their terms from their scores."""
+    words = bench.words
+    for seat in range(min(len(starts) - dealt, LANES)):
+        words[_BITS + seat] = starts[dealt + seat]
+    for at in range(0, LANES, AT_ONCE):
+        bits = vectors.load(words, _BITS + at, AT_ONCE)
+        for byte in range(8):
+            two = vectors.convert(bits >> 8 * byte, uint8)
+            vectors.store(bench.rows, 2 * byte * LANES + at, two & 15)
+            vectors.store(bench.rows, (2 * byte + 1) * LANES + at, two >> 4)
+    lanes.find_legal(bench.rows, LANES)
+    if len(starts):
+        _sum_up(bench)
+    for seat in range(LANES):
+        words[_GAME + seat] = dealt + seat
+    for seat in range(min(len(scores) - dealt, LANES)):
+        scores[dealt + seat] = -int64(words[_TERMS + seat]) if len(starts) else 8  # two small tiles
+
+
+@helper
+def _report(bench: _Side, results: Any) -> None:
+    (scores, moves, boards, largest), words = results, bench.words
+    _sum_up(bench)
+    for seat in range(LANES):
+        game, played = words[_GAME + seat], int64(words[_CLOCK + seat])
+        if int64(game) < len(scores):
+            scores[game] += int64(words[_TERMS + seat]) + 4 * played
+            moves[game], boards[game] = played, words[_BITS + seat]
+            largest[game] = words[_TOP + seat]
+
+
+@helper
+def _trade(field: _Side, lane: Word, bench: _Side, seat: Word, clock: Word) -> None:
+    for cell in range(16):
+        ours, theirs = uint64(cell * LANES) + lane, uint64(cell * LANES) + seat
+        field.rows[ours], bench.rows[theirs] = bench.rows[theirs], field.rows[ours]
+    field.rows[uint64(LEGAL) + lane] = bench.rows[uint64(LEGAL) + seat]
+    for row in (_TILES, _AGENT, _GAME):
+        ours, theirs = uint64(row) + lane, uint64(row) + seat
+        field.words[ours], bench.words[theirs] = bench.words[theirs], field.words[ours]
+    ours, theirs = uint64(_CLOCK) + lane, uint64(_CLOCK) + seat
+    field.words[ours], bench.words[theirs] = clock, clock - field.words[ours]
+
+
+@helper
+def _step(field: _Side, width: Word, threshold: Word) -> None:
+    rows, words = field
     for at in range(0, width, AT_ONCE):
-        vectors.store(lanes, CHOICE + at, stream.pick_each(_next_draws(words, AGENT + at), 12))
-    for lane in range(min(width, LANES)):
-        legal = lanes[LEGAL + lane]
-        first = uint8(legal & 1)
-        second = uint8(first + (legal >> 1 & 1))
-        third = uint8(second + (legal >> 2 & 1))
-        # CHOICE is uniform below 12, which every possible count divides.
-        twelfths = uint8(lanes[CHOICE + lane] * uint8(third + (legal >> 3)))
-        lanes[MOVE + lane] = (
-            uint8(twelfths >= uint8(12 * first))
-            + uint8(twelfths >= uint8(12 * second))
-            + uint8(twelfths >= uint8(12 * third))
+        vectors.store(rows, CHOICE + at, stream.pick_each(next_draws(words, _AGENT + at), 12))
+    for at in range(0, width, BLOCK):
+        legal, choices = (
+            vectors.load(rows, LEGAL + at, BLOCK),
+            vectors.load(rows, CHOICE + at, BLOCK),
         )
-
-
-@helper
-def _deal_ahead(words: Array, seed: Word, first: Word, threshold: Word) -> None:
-    """Prepare games `first` onwards all at once, which vectorises."""
-    use_widest_vectors()
-    for game in range(LANES):
-        own_seed = stream.game_seed(seed, first + uint64(game))
-        words[NEXT_TILES + game] = own_seed + uint64(START_DRAWS) * uint64(GAMMA)
-        words[NEXT_AGENT + game] = stream.agent_seed(own_seed)
-        words[NEXT_BITS + game] = engine.opening(own_seed, threshold)
-
-
-@helper
-def _begin(lanes: Array, lane: Word, bits: Word) -> Word:
-    """Set a lane's board. Returns its score terms."""
-    terms = 0
-    for cell in range(16):
-        exponent = bits >> 4 * cell & uint64(15)
-        lanes[uint64(cell * LANES) + lane] = exponent
-        terms += _SCORE_TERMS[exponent]
-    lanes[LEGAL + lane] = engine.legal_mask(bits)
-    if engine.overflows(bits):
-        find_legal(lanes, LANES)
-    return terms
-
-
-@helper
-def _report(lanes: Array, lane: Word, game: Word, played: Word, results: Any) -> None:
-    scores, moves, boards, largest = results
-    bits, top, terms = uint64(0), uint64(0), 0
-    for cell in range(16):
-        exponent = uint64(lanes[uint64(cell * LANES) + lane])
-        bits |= min(exponent, uint64(15)) << 4 * cell
-        terms += _SCORE_TERMS[exponent]
-        top = max(top, exponent)
-    scores[game] += terms + 4 * played
-    moves[game], boards[game], largest[game] = played, bits, top
+        vectors.store(rows, MOVE + at, lanes.pick_moves(legal, choices))
+    lanes.slide_all(rows, width, False)
+    for at in range(0, width, AT_ONCE):
+        lanes.choose_tiles(rows, at, next_draws(words, _TILES + at), threshold)
+    lanes.add_tiles(rows, width)
+    lanes.find_legal(rows, width)
 
 
 @kernel
 def play_out(
-    workspace: tuple[Array, Array],
+    workspace: tuple[_Side, ...],
     seed: Word,
     first: Word,
     starts: Array,
@@ -116,45 +145,34 @@ def play_out(
     They begin from `starts`, or if that is empty, from new boards.
     """
     use_widest_vectors()
-    lanes, words = workspace
-    opening_threshold, threshold = thresholds
-    total, begun, clock = len(results[0]), 0, 0
-    active = min(total, LANES)
-    lanes[: LEGAL + LANES], words[GAME : GAME + LANES] = 0, total  # no lane has a game yet
+    (field, bench), total = workspace, len(results[0])
+    active, dealt, seat, clock = min(total, LANES), 0, LANES, uint64(0)
+    field.rows[LEGAL : LEGAL + LANES] = 0
+    field.words[_GAME : _GAME + LANES] = bench.words[_GAME : _GAME + LANES] = total
     while active:
         for block in range((active - 1) // BLOCK * BLOCK, -1, -BLOCK):
-            over = ~vectors.nonzero_lanes(vectors.load(lanes, LEGAL + block, BLOCK))
+            over = ~vectors.nonzero_lanes(vectors.load(field.rows, LEGAL + block, BLOCK))
             while over:
                 place = highest_bit(over)
                 over ^= uint64(1) << uint64(place)
-                lane = uint64(block + place)
-                if block + place >= active:
+                lane = block + place
+                if lane >= active:
                     continue
-                if int64(words[GAME + lane]) < total:
-                    played = clock - int64(words[BEGAN + lane])
-                    _report(lanes, lane, words[GAME + lane], played, results)
-                if begun < total:
-                    ahead = uint64(begun % LANES)
-                    if not ahead:
-                        _deal_ahead(words, seed, first + uint64(begun), opening_threshold)
-                    bits = starts[begun] if len(starts) else words[NEXT_BITS + ahead]
-                    results[0][begun] = -_begin(lanes, lane, bits)
-                    words[TILES + lane] = words[NEXT_TILES + ahead]
-                    words[AGENT + lane] = words[NEXT_AGENT + ahead]
-                    words[GAME + lane], words[BEGAN + lane] = begun, clock
-                    begun += 1
-                    over |= uint64(lanes[LEGAL + lane] == 0) << uint64(place)  # lost from the start
-                else:
-                    active -= 1
-                    for row in range(0, CHOICE, LANES):
-                        lanes[row + lane] = lanes[row + active]
-                    for row in range(0, NEXT_TILES, LANES):
-                        words[row + lane] = words[row + active]
-        width = (active + BLOCK - 1) // BLOCK * BLOCK
-        _choose(lanes, words, width)
-        slide_all(lanes, width, False)
-        for at in range(0, width, AT_ONCE):
-            choose_tiles(lanes, at, _next_draws(words, TILES + at), threshold)
-        add_tiles(lanes, width)
-        find_legal(lanes, width)
-        clock += 1
+                if seat == LANES:
+                    _report(bench, results)
+                    _deal(bench, seed, first + uint64(dealt), thresholds.opening)
+                    _seat(bench, dealt, starts, results[0])
+                    dealt, seat = dealt + LANES, 0
+                _trade(field, uint64(lane), bench, uint64(seat), clock)
+                seat += 1
+                if dealt - LANES + seat <= total:  # it may be lost from the start
+                    over |= uint64(field.rows[uint64(LEGAL + lane)] == 0) << uint64(place)
+                    continue
+                active -= 1
+                for row in range(0, CHOICE, LANES):
+                    field.rows[row + lane] = field.rows[row + active]
+                for row in range(0, _BITS, LANES):
+                    field.words[row + lane] = field.words[row + active]
+        _step(field, (active + BLOCK - 1) // BLOCK * BLOCK, thresholds.later)
+        clock += uint64(1)
+    _report(bench, results)

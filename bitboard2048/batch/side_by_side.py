@@ -6,7 +6,7 @@ A game's cells are bytes, so any rules fit and no tile overflows. On 4x4 they ar
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint8
+from numba import int32, int64, uint8, uint64
 
 from bitboard2048.batch import lanes
 from bitboard2048.batch.lanes import AT_ONCE, BLOCK, LANES, LEGAL, MERGED, MOVE, TILE
@@ -15,7 +15,7 @@ from bitboard2048.jit import any_size, engine, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import use_widest_vectors
-from bitboard2048.rng import START_DRAWS
+from bitboard2048.rng import GAMMA, START_DRAWS
 
 _FLAGS = np.array([[mask >> move & 1 for move in range(4)] for mask in range(16)], np.bool_)
 
@@ -38,7 +38,8 @@ class Stepper(NamedTuple):
     points: Array
     lanes: Array  # empty off 4x4
     boards: Array
-    drawn: Array
+    states: Array
+    gains: Array
 
 
 def new_games(count: int, rules: Rules) -> Games:
@@ -54,6 +55,7 @@ def new_stepper(rules: Rules) -> Stepper:
         lanes.new_lanes() if (rules.rows, rules.cols) == (4, 4) else np.empty(0, np.uint8),
         aligned_zeros(16 * LANES, np.uint8),
         aligned_zeros(LANES, np.uint64),
+        aligned_zeros(LANES, np.float64),
     )
 
 
@@ -120,13 +122,17 @@ def step(
     games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
 ) -> None:
     """Play each game's move, except where `resting`. Fills `rewards` and `blocked`."""
-    count = len(moves)
+    use_widest_vectors()
+    count, legal, draws, scores = len(moves), games.legal, games.draws, games.scores
     for game in range(count):
-        blocked[game] = (games.legal[game] >> moves[game] & 1 == 0) & (not resting[game])
+        move = moves[game]
+        bit = uint8(4 * move - 4) if move > 1 else uint8(move + 1)  # vectors of bytes cannot shift
+        blocked[game] = (legal[game] & bit == 0) & (not resting[game])
     if len(stepper.lanes):
         for first in range(0, count, LANES):
             some = slice(first, first + LANES)
-            _step_in_lanes(games, first, stepper, moves[some], resting[some], rewards[some])
+            _move_in_lanes(games, first, stepper, moves[some], blocked[some])
+            _keep(games, first, stepper, resting[some], rewards[some])
     else:
         cols, threshold, points = stepper.cols, stepper.threshold, stepper.points
         for game in range(count):
@@ -137,43 +143,65 @@ def step(
                     games.cells[game], cols, int64(moves[game]), points, drawn, threshold
                 )
     for game in range(count):
-        games.draws[game] += not (resting[game] | blocked[game])
-        games.scores[game] += rewards[game]
+        draws[game] += not (resting[game] | blocked[game])
+        scores[game] += rewards[game]
 
 
 @helper
-def _step_in_lanes(
-    games: Games, first: int, stepper: Stepper, moves: Array, resting: Array, rewards: Array
+def _move_in_lanes(
+    games: Games, first: int, stepper: Stepper, moves: Array, blocked: Array
 ) -> None:
-    """All are moved alike, and then the results of those at rest are dropped."""
+    """Move copies of all the games from `first` alike, even those at rest."""
     use_widest_vectors()
-    rows, boards, points, count = stepper.lanes, stepper.boards, stepper.points, len(moves)
-    cells, legal = games.cells[first:], games.legal[first:]
-    seeds, draws = games.seeds[first:], games.draws[first:]
+    rows, boards, count = stepper.lanes, stepper.boards, len(moves)
+    cells, seeds, draws = games.cells[first:], games.seeds[first:], games.draws[first:]
     width = (count + BLOCK - 1) // BLOCK * BLOCK
     for lane in range(count):
         vectors.store(boards, 16 * lane, vectors.load(cells, 16 * lane, 16))
     for lane in range(count):
-        stepper.drawn[lane] = stream.draw(seeds[lane], draws[lane])
+        stepper.states[lane] = seeds[lane] + uint64(draws[lane]) * uint64(GAMMA)
     any_size.copy(rows[MOVE:], moves)
     lanes.take_boards(rows, boards)
     lanes.slide_all(rows, width, True)
     for at in range(0, width, AT_ONCE):
-        lanes.choose_tiles(rows, at, vectors.load(stepper.drawn, at, AT_ONCE), stepper.threshold)
+        lanes.choose_tiles(rows, at, lanes.next_draws(stepper.states, at), stepper.threshold)
     for lane in range(count):
-        rows[TILE + lane] *= uint8(legal[lane] >> moves[lane] & 1)
+        rows[TILE + lane] *= uint8(not blocked[lane])
     lanes.add_tiles(rows, width)
     lanes.find_legal(rows, width)
     lanes.give_boards(rows, boards)
-    for lane in range(count):
-        gain = 0.0
-        if not resting[lane]:
+    _sum_gains(rows, width, stepper.points, stepper.gains)
+
+
+@helper
+def _keep(games: Games, first: int, stepper: Stepper, resting: Array, rewards: Array) -> None:
+    """Take the results of the games that are not at rest."""
+    use_widest_vectors()
+    cells, legal, boards = games.cells[first:], games.legal[first:], stepper.boards
+    for lane in range(len(resting)):
+        if resting[lane]:
+            stepper.lanes[LEGAL + lane], stepper.gains[lane] = legal[lane], 0
+        else:
             vectors.store(cells, 16 * lane, vectors.load(boards, 16 * lane, 16))
-            legal[lane] = rows[LEGAL + lane]
-            for line in range(4):
-                at = MERGED + 2 * LANES * line + lane
-                gain += points[rows[at]] + points[rows[at + LANES]]
-        rewards[lane] = gain
+    any_size.copy(legal, stepper.lanes[LEGAL : LEGAL + len(resting)])
+    any_size.copy(rewards, stepper.gains[: len(resting)])
+
+
+@helper
+def _sum_gains(rows: Array, width: int, points: Array, gains: Array) -> None:
+    """In base 2 a shift gives the points, and does so in vectors, until a tile is too large."""
+    for at in range(0, width, AT_ONCE):
+        total, seen = vectors.spread(int32(0), AT_ONCE), vectors.spread(uint8(0), AT_ONCE)
+        for slot in range(8):
+            made = vectors.load(rows, MERGED + slot * LANES + at, AT_ONCE)
+            ones = vectors.spread(int32(1), AT_ONCE)
+            total, seen = total + (ones << vectors.convert(made & 15, int32) >> 1), seen | made
+        vectors.store(gains, at, total << 1)
+        if points[1] != 2 or vectors.nonzero_lanes(seen >> 4):
+            for lane in range(at, at + AT_ONCE):
+                gains[lane] = 0
+                for slot in range(MERGED + lane, MERGED + 8 * LANES, 2 * LANES):
+                    gains[lane] += points[rows[slot]] + points[rows[slot + LANES]]
 
 
 @kernel
@@ -182,13 +210,16 @@ def pack(out: Array, words: Array) -> None:
         out[game] = engine.from_bytes(words[game, 0], words[game, 1])
 
 
+def choices_of(flags: Array) -> Array:
+    """For each row of four flags, its set places in turn, as 12 equal shares; 0 if it has none."""
+    places = [np.flatnonzero(row) if row.any() else np.zeros(1) for row in flags]
+    return np.array([each.repeat(12 // len(each)) for each in places], np.uint8)
+
+
 @kernel
-def pick_legal(out: Array, masks: Array, seed: Word) -> None:
-    """For each four of `masks`, a uniformly random one of its set places; 0 if it has none."""
+def pick_legal(out: Array, masks: Array, choices: Array, seed: Word) -> None:
+    """For each of `masks`, one of its `choices` at random."""
     for game in range(len(out)):
-        a, b, c, d = masks[4 * game], masks[4 * game + 1], masks[4 * game + 2], masks[4 * game + 3]
-        skip = uint8(stream.pick(stream.draw(seed, game), uint8(a + b + c + d)))
-        passed = (
-            uint8(skip >= uint8(a)) + uint8(skip >= uint8(a + b)) + uint8(skip >= uint8(a + b + c))
-        )
-        out[game] = uint8(passed) & 3 if a | b | c | d else 0
+        out[game] = stream.pick(stream.draw(seed, game), 12)
+    for game in range(len(out)):
+        out[game] = choices[masks[game], uint64(out[game])]

@@ -101,6 +101,10 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return starts.reshape(-1, self._cells.shape[1])
 
     @cached_property
+    def _choices(self) -> Array:
+        return kernels.choices_of(self._settings.masks)
+
+    @cached_property
     def _slid(self) -> Array:
         return np.zeros_like(self._cells)
 
@@ -119,7 +123,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         self._check_begun()
         actions = np.empty(self.num_envs, np.int64)
         seed = self.action_space.np_random.integers(2**63)
-        kernels.pick_legal(actions, self._masks().ravel(), seed)
+        kernels.pick_legal(actions, self._legal, self._choices, seed)
         return actions
 
     def reset(

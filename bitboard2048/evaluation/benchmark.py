@@ -18,7 +18,7 @@ from bitboard2048._util.machine import usable_cores
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES_BY_MASK
 from bitboard2048.core.rules import Rules
-from bitboard2048.jit import stream
+from bitboard2048.jit import stream, vectors
 from bitboard2048.jit.compiler import Array, Word, kernel
 
 SEED = 2048
@@ -159,9 +159,6 @@ def cpu_name() -> str:
 
 def vector_width() -> tuple[int, str]:
     """The widest integer vectors that Numba may use here: their bits and their name."""
-    features = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-    if "+avx512bw" in features:
-        return 512, "AVX-512"
-    if "+avx2" in features:
-        return 256, "AVX2"
+    if vectors.BYTES > 16:
+        return 8 * vectors.BYTES, "AVX-512" if vectors.BYTES == 64 else "AVX2"
     return 128, "SSE" if platform.machine().lower() in ("x86_64", "amd64") else "NEON or the like"

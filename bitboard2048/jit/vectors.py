@@ -14,11 +14,16 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from bitboard2048.jit.intrinsics import intrinsic
 
 _INDEX = ir.IntType(32)
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+# In a register. Code with many values at once needs vectors of no more, or they spill to memory.
+BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -262,6 +267,8 @@ def _lanewise(instruction: Callable[[Any, Any, Any, Any], Any]) -> Callable[...,
 
 maximum = _lanewise(lambda builder, kind, a, b: builder.select(_greater(builder, kind, a, b), a, b))
 minimum = _lanewise(lambda builder, kind, a, b: builder.select(_greater(builder, kind, b, a), a, b))
+# All ones in the lanes where two vectors of integers are the same, and 0 elsewhere.
+equal = _lanewise(lambda builder, _, a, b: builder.sext(builder.icmp_unsigned("==", a, b), a.type))
 
 
 def _define(function: Any, for_integers: str, for_floats: str = "") -> None:
