@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 sys.meta_path.insert(0, OldNames())
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 __all__ = [
     "Bitboard2048Error",

@@ -21,7 +21,7 @@ from bitboard2048 import Bitboard2048Error
 from bitboard2048._util.files import decode
 from bitboard2048.core.board import read_board
 from bitboard2048.formats import Record
-from bitboard2048.formats.games import parse_game
+from bitboard2048.formats.games import find_game
 from bitboard2048.formats.notes import parse_notes
 from bitboard2048.formats.position_lines import read_each
 from bitboard2048.formats.profile import parse_profile
@@ -235,7 +235,7 @@ def main() -> None:
                 "formation": lambda content: repr(Formation.parse(decode(content))),
                 "record": lambda content: Record.parse(decode(content)).replay(),
                 "each": lambda content: list(read_each(decode(content), 2, None, False)),
-                "replay": parse_game,
+                "replay": find_game,
                 "notes": parse_notes,
                 "save": read_save,
                 "profile": parse_profile,

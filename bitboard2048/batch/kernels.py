@@ -152,10 +152,10 @@ def canonical(out: Array, boards: Array) -> None:
 @kernel
 def symmetries(out: Array, boards: Array) -> None:
     use_widest_vectors()
-    for at in range(len(out)):
-        orientations = engine.symmetries(boards[at])
-        for symmetry in range(8):
-            out[at, symmetry] = orientations[symmetry]
+    flat = out.reshape(out.size)  # so that the stride is a constant
+    for at in range(len(boards)):
+        for symmetry, board in enumerate(engine.symmetries(boards[at])):
+            flat[8 * at + symmetry] = board
 
 
 @kernel

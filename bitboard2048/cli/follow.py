@@ -43,7 +43,7 @@ def follow(
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write the game here, for review.")
     ] = None,
-    plain: Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")] = False,
+    plain: shared.ByLines = False,
     theme: shared.Theme = None,
     no_history: shared.NoHistory = False,
     overwrite: shared.Overwrite = False,

@@ -45,7 +45,7 @@ def practice(
     depth: shared.Depth = None,
     weights: shared.Weights = None,
     seed: shared.Seed = None,
-    plain: Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")] = False,
+    plain: shared.ByLines = False,
     theme: shared.Theme = None,
 ) -> None:
     """Play a position, a formation or your past mistakes, with each move graded."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from bitboard2048.cli.output import notice, progress
@@ -51,12 +52,11 @@ class Screens:
         from bitboard2048.tui.game_app import GameApp
 
         def game(remark: str) -> GameApp:
-            if shown:  # a copy that was played meanwhile is not the one to resume
+            if next(returns):  # a copy that was played meanwhile is not the one to resume
                 session.slot.bring_forward()
-            shown.append(remark)
             return GameApp(session, self._store, self._theme, remark=remark, **options)
 
-        shown: list[str] = []
+        returns = count()
         self._first = self._first or (session, options)
         try:
             return self._with_reviews(game, remark)

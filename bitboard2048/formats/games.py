@@ -62,10 +62,6 @@ def _first_replay(readings: list[str]) -> Record:
     return verse.parse_replay(readings[-1])
 
 
-def parse_game(content: bytes) -> Record:
-    return find_game(content).record
-
-
 def find_game_in(path: StrPath) -> Found:
     content = read_limited(path, MAX_BYTES)
     try:

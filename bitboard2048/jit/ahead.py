@@ -1,12 +1,13 @@
-"""Compiling on several cores. Numba holds a lock, so the others work in processes of their own.
+"""Compiling on two cores. Numba holds a lock, so the second works in a process of its own.
 
-They leave their code in the cache. If one fails, its kernel is compiled here when it is called.
+That leaves its code in the cache. If it fails, its kernel is compiled here when it is called.
 """
 
 import gc
 import importlib
 import os
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numba
@@ -16,22 +17,30 @@ from bitboard2048._util.machine import usable_cores
 from bitboard2048.jit import clock
 
 
-def compile_together(*calls: tuple[Any, ...]) -> None:
-    """Prepare for some calls: each a kernel, and its arguments. The first is compiled here."""
-    if not waiting.may_start_compilers or usable_cores() < 2:
-        return
-    wanted = [(kernel, tuple(map(numba.typeof, arguments))) for kernel, *arguments in calls]
-    missing = [(kernel, kinds) for kernel, kinds in wanted if _awaits_cache(kernel, kinds)]
-    if len(missing) < 2:
-        return
-    from bitboard2048._util.processes import beside
+@contextmanager
+def compiling_beside(kernel: Any, *arguments: Any) -> Iterator[None]:
+    """Prepare for a call of `kernel` on another core, while the block compiles other code here."""
+    with ExitStack() as other:
+        may_start = waiting.may_start_compilers and usable_cores() > 1
+        if may_start and _awaits_cache(kernel, kinds := _kinds(arguments)):
+            from bitboard2048._util.processes import beside
 
-    with clock.stopped(), ExitStack() as others:
-        for kernel, kinds in missing[1 : usable_cores()]:
+            other.enter_context(clock.stopped())
             with suppress(OSError):
-                others.enter_context(beside(_compile, kernel.__module__, kernel.__name__, kinds))
-        kernel, kinds = missing[0]
-        kernel.compile(kinds)
+                other.enter_context(beside(_compile, kernel.__module__, kernel.__name__, kinds))
+        yield
+
+
+def compile_together(own: tuple[Any, ...], other: tuple[Any, ...]) -> None:
+    """Prepare for two calls: each a kernel, and its arguments. The first is compiled here."""
+    kernel, *arguments = own
+    if waiting.may_start_compilers and _awaits_cache(kernel, kinds := _kinds(arguments)):
+        with compiling_beside(*other):
+            kernel.compile(kinds)
+
+
+def _kinds(arguments: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(map(numba.typeof, arguments))
 
 
 def _awaits_cache(kernel: Any, kinds: tuple[Any, ...]) -> bool:

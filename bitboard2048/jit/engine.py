@@ -171,10 +171,12 @@ def gain(bits: Word, direction: Word) -> Word:
 
 
 @helper
-def both_ways(bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
+def both_ways(
+    bits: Word, known: tuple[Word, Word, Word], tile: Word, back: int
+) -> tuple[Word, Word, Word]:
     """`move` by `back` (left or up) and its opposite, and the `gain`, of `bits | tile`.
 
-    Only the tile's line is looked up anew. In a loop over tiles, the compiler moves the rest out.
+    Those of `bits` are `known`, so only the tile's line is looked up.
     """
     at = uint64(highest_bit(tile))
     row, column = at & uint64(48), at & uint64(12)  # as shifts
@@ -186,8 +188,7 @@ def both_ways(bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
         line = before | tile >> row + column << (row >> 2)
         near, far = _both_on_end(line)
     kept, more = ~(lane << shift), int64(row_gain(line) - row_gain(before))
-    near, far = move(bits, back) & kept | near << shift, move(bits, back + 1) & kept | far << shift
-    return near, far, gain(bits, back) + more
+    return known[0] & kept | near << shift, known[1] & kept | far << shift, known[2] + more
 
 
 @helper

@@ -56,8 +56,8 @@ def gain(grid: Any, bits: Word, direction: int) -> Word:
 
 
 @method
-def both_ways(grid: Any, bits: Word, tile: Word, back: int) -> Any:
-    """With a tile added: the boards after `back` (left or up) and its opposite, and their gain."""
+def both_ways(grid: Any, bits: Word, known: Any, tile: Word, back: int) -> Any:
+    """`slid` with a tile added, where `known` is `slid` without."""
 
 
 @method
@@ -82,8 +82,8 @@ class FourByFour(NamedTuple):
     def gain(self, bits: Word, direction: int) -> Word:
         return engine.gain(bits, direction)
 
-    def both_ways(self, bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
-        return engine.both_ways(bits, tile, back)
+    def both_ways(self, bits: Word, known: Any, tile: Word, back: int) -> tuple[Word, Word, Word]:
+        return engine.both_ways(bits, known, tile, back)
 
     def overflows(self, bits: Word) -> bool:
         return engine.overflows(bits)
@@ -117,9 +117,12 @@ class PackedGrid(NamedTuple):
             return float64(engine.gain(bits, direction))
         return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[1]
 
-    def both_ways(self, bits: Word, tile: Word, back: int) -> tuple[Word, Word, Word]:
-        bits |= tile
-        return move(self, bits, back), move(self, bits, back + 1), gain(self, bits, back)
+    def both_ways(self, bits: Word, known: Any, tile: Word, back: int) -> tuple[Word, Word, Word]:
+        if not self.by_tables:
+            return slid(self, bits | tile, back)
+        (near, far, points), shift = known, self.back[back + 1]
+        near, far, more = engine.both_ways(bits, (near, far << shift, 0), tile, back)
+        return near, far >> shift, points + more
 
     def overflows(self, bits: Word) -> bool:
         return bool(engine.count_empty(~bits) > 1)  # the inverse of a 32768 is an empty cell
@@ -175,6 +178,12 @@ def _slide_unpacked(
 @helper
 def afterstates(grid: Any, bits: Word) -> tuple[Word, Word, Word, Word]:
     return move(grid, bits, 0), move(grid, bits, 1), move(grid, bits, 2), move(grid, bits, 3)
+
+
+@helper
+def slid(grid: Any, bits: Word, back: int) -> tuple[Word, Word, Word]:
+    """The boards after `back` (left or up) and its opposite, and their gain."""
+    return move(grid, bits, back), move(grid, bits, back + 1), gain(grid, bits, back)
 
 
 @helper

@@ -32,7 +32,7 @@ class Cells(NamedTuple):
     ways: Array  # [move]: its `lines_of`
     boards: Array  # [reply, cell]
     words: Array  # the same memory, in which boards are hashed
-    slid: Array  # [move]: a board after each move; and last, the board itself
+    slid: Array  # [move]: a board after each move
     lines: Array  # [move, line] of that board; and last, their sum
     best: Array  # [cell]
     points: Array
@@ -54,9 +54,11 @@ class Cells(NamedTuple):
             end += uint64(self.lines[move, -1]["moving"] != 0)
         return end
 
+    def slide_parent(self, replies: Replies, at: Word) -> Word:
+        _slide_every_way(self, at)
+        return at
+
     def list_replies(self, replies: Replies, parent: Word, exponent: Word, end: Word) -> Word:
-        """A new tile changes one row and one column, so only those are slid again."""
-        _slide_every_way(self, parent)
         for move in range(4):
             for line in range(self.ways[move, 0]):
                 end = _list_in_line(self, replies, parent, exponent, move, line, end)
@@ -94,8 +96,7 @@ def new_cells_engine(size: grids.Size, depth: int) -> Cells:
     count, cols = size[0] * size[1], size[1]
     boards = np.zeros(((depth - 1) * 8 * count + 8, padded(count)), np.uint8)
     ways = np.array([any_size.lines_of(count, cols, move) for move in range(4)])
-    slid, lines = boards[:5].copy(), np.zeros((4, max(size) + 1), _LINE)
-    slid[4] = 255  # no board yet
+    slid, lines = boards[:4].copy(), np.zeros((4, max(size) + 1), _LINE)
     scratch = slid, lines, np.zeros(count)
     points = any_size.points_table(2)
     return Cells(8 * count, count, ways, boards, boards.view(np.uint64), *scratch, points)
@@ -121,12 +122,9 @@ def _moves(empty: Word, gain: float) -> Word:
 
 @helper
 def _slide_every_way(engine: Any, parent: Word) -> None:
-    """Fill `slid` and `lines`, unless they are still there from the other size of tile."""
-    board, changed = engine.boards[parent], uint64(0)
-    for at in range(0, len(board), ROW_STEP):
-        known = vectors.load(engine.slid[4], at, ROW_STEP)
-        changed |= vectors.nonzero_lanes(vectors.load(board, at, ROW_STEP) ^ known)
-    for move in range(4 if changed else 0):
+    """Fill `slid` and `lines`."""
+    board = engine.boards[parent]
+    for move in range(4):
         lines, length, first, across, along = _way(engine, move)
         after, total, moving = engine.slid[move], 0.0, 0
         for number in range(lines):
@@ -137,7 +135,6 @@ def _slide_every_way(engine: Any, parent: Word) -> None:
             line["empty"], line["gain"], line["moving"] = empty, gain, _moves(empty, gain)
             total, moving = total + gain, moving + line["moving"]
         engine.lines[move, -1]["gain"], engine.lines[move, -1]["moving"] = total, moving
-    _copy(engine.slid[4], board)
 
 
 @helper

@@ -53,8 +53,16 @@ def list_moves(engine: Any, replies: Replies) -> Word:
 
 
 @method
-def list_replies(engine: Any, replies: Replies, parent: Word, exponent: Word, end: Word) -> Word:
-    """List, from `end`, the replies to a tile of `exponent` on `parent`. Returns the new end."""
+def slide_parent(engine: Any, replies: Replies, at: Word) -> Any:
+    """Make each move on an afterstate as it is. A new tile then changes one line of each."""
+
+
+@method
+def list_replies(engine: Any, replies: Replies, parent: Any, exponent: Word, end: Word) -> Word:
+    """List the replies to a tile of `exponent`, from `end` on. Returns the new end.
+
+    `parent` is from `slide_parent`.
+    """
 
 
 @method

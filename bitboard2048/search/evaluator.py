@@ -31,6 +31,7 @@ class Evaluator:
     size = (4, 4)  # the grid that it is for
     takes_packed = True
     is_cheap = False  # whether a call would cost so large a share that it gets a search of its own
+    is_costly = False  # whether threads gain by sharing out its estimates, which must be float32
     unit = Unit.HEURISTIC
     terms = Terms()
     dtype: type[np.floating[Any]] = np.float32

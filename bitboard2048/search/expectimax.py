@@ -25,11 +25,12 @@ def _open(search: Search, big_spawn: float, frame: Any, start: Word) -> None:
     """List a frame's replies from `start`: the rarer tile's first, as they are cut off first."""
     empties = frame["empties"] = engines.count_empty(search.engine, search.replies, frame["at"])
     end = frame["bounds"][0] = start
+    shared = engines.slide_parent(search.engine, search.replies, frame["at"])
     for commoner in range(2):
         big = commoner == (big_spawn > 0.5)
         chance = (big_spawn if big else 1 - big_spawn) / empties
         if chance:
-            end = engines.list_replies(search.engine, search.replies, frame["at"], 1 + big, end)
+            end = engines.list_replies(search.engine, search.replies, shared, 1 + big, end)
         frame["chance"][commoner], frame["bounds"][commoner + 1] = chance, end
 
 

@@ -38,10 +38,14 @@ class Packed(NamedTuple):
             end += uint64(afterstates[move] != board)
         return end
 
-    def list_replies(self, replies: Replies, parent: Word, exponent: Word, end: Word) -> Word:
-        board, shift = replies.key[parent], uint64(exponent - 1)
-        end = _list_along(self.grid, replies, end, board, shift, _LEFT)
-        return _list_along(self.grid, replies, end, board, shift, _UP)
+    def slide_parent(self, replies: Replies, at: Word) -> Any:
+        board = replies.key[at]
+        return board, grids.slid(self.grid, board, _LEFT), grids.slid(self.grid, board, _UP)
+
+    def list_replies(self, replies: Replies, parent: Any, exponent: Word, end: Word) -> Word:
+        (board, across, down), shift = parent, uint64(exponent - 1)
+        end = _list_along(self.grid, replies, end, board, across, shift, _LEFT)
+        return _list_along(self.grid, replies, end, board, down, shift, _UP)
 
     def set_key(self, replies: Replies, at: Word) -> None:
         """A packed board is its own key."""
@@ -71,7 +75,7 @@ def _put(grid: Any, keys: Array, tiles: Array) -> None:
 
 @helper
 def _list_along(
-    grid: Any, replies: Replies, end: Word, board: Word, shift: Word, back: int
+    grid: Any, replies: Replies, end: Word, board: Word, slid: Any, shift: Word, back: int
 ) -> Word:
     """List the replies along rows (`back` is left) or columns to a 2 (`shift` 0) or a 4 (1).
 
@@ -91,7 +95,7 @@ def _list_along(
         first = firsts & ~(firsts - uint64(1))
         firsts ^= first
         run = _run_from(first, following, first * line)
-        near, far, gain = grids.both_ways(grid, board, first << shift, back)
+        near, far, gain = grids.both_ways(grid, board, slid, first << shift, back)
         for after, edge in ((near, first), (far, run & ~(run >> step))):
             cells = either(after == board | edge << shift, run ^ edge, run)
             replies.key[end], replies.place[end], replies.gain[end] = after, cells, gain

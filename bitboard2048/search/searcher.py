@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ from bitboard2048.search.expectimax import SLICE, advance
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import ByEffort, Plan
 from bitboard2048.search.shrink import shrink, shrinking_leaves
-from bitboard2048.search.threads import threads_for, with_scouts
+from bitboard2048.search.threads import share_out, threads_for, with_scouts
 from bitboard2048.search.workspace import MAX_DEPTH, Search, new_search
 
 ROOMY = 256  # cells. A search of more gets memory only for the depth that it is asked for.
@@ -50,8 +49,7 @@ class Searcher:
         packs = shrink(tiles, evaluator.terms.shrink, plan.depth) and evaluator.takes_packed
         if not packs and max(tiles) > any_size.MAX_EXPONENT:
             raise InvalidValueError(f"a search takes exponents up to {any_size.MAX_EXPONENT}")
-        is_costly = evaluator.size == grids.FULL and evaluator.dtype is np.float32
-        threads = threads_for(plan, _SCOUTED_DEPTH) if is_costly and not evaluator.is_cheap else 1
+        threads = threads_for(plan, _SCOUTED_DEPTH) if evaluator.is_costly else 1
         with ExitStack() as stack:
             searches = [stack.enter_context(self._borrowed(packs, plan)) for _ in range(threads)]
             for search in searches:
@@ -70,24 +68,14 @@ class Searcher:
     def value_boards(self, boards: Array, plan: Plan) -> tuple[Array, Array]:
         """`(n, 4)` values of packed boards, and which were left out for needing over 64 bits."""
         out, left_out = np.full((len(boards), 4), np.nan), np.zeros(len(boards), np.bool_)
-        over = threading.Event()
 
-        def fill(at: int, end: int) -> None:
+        def fill(at: int, end: int, over: threading.Event) -> None:
             tiles = np.empty(16, np.int64)
             with self._borrowed(True, plan) as search:
                 while at < end and not over.is_set():
                     at = many.value_boards(search, plan, boards[:end], at, out, left_out, tiles)
 
-        threads = threads_for(plan, _SHARED_DEPTH)
-        own = len(boards) if threads == 1 else min(len(boards), 1)
-        fill(0, own)  # compile here, where Ctrl-C can interrupt it
-        if own < len(boards):
-            cuts = np.linspace(own, len(boards), 4 * threads + 1, dtype=int).tolist()
-            with ThreadPoolExecutor(threads) as pool:
-                try:
-                    list(pool.map(fill, cuts, cuts[1:]))
-                finally:
-                    over.set()
+        share_out(fill, len(boards), threads_for(plan, _SHARED_DEPTH))
         out += self.evaluator.offset
         return out, left_out
 

@@ -1,10 +1,13 @@
 """Giving a search more cores. Its values stay the same."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import repeat
+
+import numpy as np
 
 from bitboard2048._util.machine import usable_cores
 from bitboard2048._util.signals import uninterrupted
@@ -30,6 +33,19 @@ def using_cores(threads: int | None = None) -> Iterator[None]:
 
 def threads_for(plan: Plan, least_depth: int) -> int:
     return _allowed.get() if type(plan) is FixedDepth and plan.depth >= least_depth else 1
+
+
+def share_out(work: Callable[[int, int, threading.Event], None], count: int, threads: int) -> None:
+    """Have `work` cover parts of a range. It is to stop early once its event is set."""
+    over, own = threading.Event(), count if threads == 1 else min(count, 1)
+    work(0, own, over)  # compile here, where Ctrl-C can interrupt it
+    if own < count:
+        cuts = np.linspace(own, count, 4 * threads + 1, dtype=int).tolist()
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                list(pool.map(work, cuts, cuts[1:], repeat(over)))
+            finally:
+                over.set()
 
 
 @contextmanager

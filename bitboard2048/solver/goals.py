@@ -1,9 +1,13 @@
 """What perfect play is for."""
 
+import numpy as np
+
 from bitboard2048._util.checks import as_int, shown
 from bitboard2048._util.messages import Message
+from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.core.position.cells import cell_value
 from bitboard2048.errors import InvalidValueError
+from bitboard2048.tables import CAP
 
 Goal = int | str  # a tile, or "score"
 
@@ -17,3 +21,8 @@ def as_goal(goal: object) -> Goal:
             raise InvalidValueError(Message(template, _given=shown(goal)))
         goal = tile
     return as_int(goal, "goal", 2)
+
+
+def goal_bits(exponent: int) -> np.uint64:
+    """An exponent in every cell. No solved board has a 32768, so that stands for any more."""
+    return np.uint64(min(exponent, CAP) * LOW_BITS)

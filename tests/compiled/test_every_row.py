@@ -49,7 +49,9 @@ def through_both_ways(boards, cell, direction):
     out = np.empty((2, len(boards)), np.uint64)
     for at, bits in enumerate(boards):
         tile = bits & np.uint64(15) << np.uint64(4 * cell)
-        near, far, out[1, at] = engine.both_ways(bits ^ tile, tile, direction & 2)
+        bare, back = bits ^ tile, direction & 2
+        known = engine.move(bare, back), engine.move(bare, back + 1), engine.gain(bare, back)
+        near, far, out[1, at] = engine.both_ways(bare, known, tile, back)
         out[0, at] = far if direction & 1 else near
     return out
 

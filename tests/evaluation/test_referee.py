@@ -166,7 +166,7 @@ def json_like(saved):
     return saved | pairs | time | {"tile_intervals": spans, "optimum": None}
 
 
-@pytest.mark.parametrize("name", ["v1.0.result", "v1.1.result"])
+@pytest.mark.parametrize("name", ["v1.0.result", "v1.1.result", "v1.2.result"])
 def test_the_frozen_results_pair_with_new_ones(name):
     saved = load_evaluation(DATA / name)
     outcome = compare(saved, "greedy")

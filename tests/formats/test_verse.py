@@ -11,11 +11,15 @@ import pytest
 from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.errors import FormatError
 from bitboard2048.formats import Record
-from bitboard2048.formats.games import parse_game
+from bitboard2048.formats.games import find_game
 from tests.support import DATA, played, run
 
 SAMPLE = (DATA / "made-up-3x3.vrs").read_bytes().decode("latin-1")
 DIGITS = string.digits + string.ascii_letters + "".join(map(chr, range(0xC0, 0x100))) + "¤¾"
+
+
+def parse_game(content):
+    return find_game(content).record
 
 
 def steps_of(game):

@@ -137,7 +137,7 @@ class NetworkEvaluator(Evaluator):
 
     def __init__(self, network: Network, shrink: int) -> None:
         self._network, self.size, self.terms = network, network.size, Terms(shrink=shrink)
-        self.is_cheap = network.size != FULL  # there the batches are small
+        self.is_costly = network.size == FULL
 
     def for_packed(self) -> Any:
         weights = self._network.weights.view()

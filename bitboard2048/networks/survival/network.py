@@ -207,6 +207,7 @@ class SurvivalEvaluator(Evaluator):
     unit = Unit.SURVIVAL
     terms = RISK_TERMS._replace(shrink=_LARGEST_TILE)
     offset = 1.0
+    is_costly = True
 
     def __init__(self, network: SurvivalNetwork) -> None:
         self._tables, self._design = network._tables, network._weights.design

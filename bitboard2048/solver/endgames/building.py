@@ -15,7 +15,6 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from bitboard2048._util.machine import usable_cores
-from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array
 from bitboard2048.solver.endgames import blocks, valuing
@@ -29,15 +28,15 @@ HEADER_BYTES = 4096  # it is written again at the end, in the same room
 _TASK = 256 * BLOCK  # boards
 
 
-class Layout(NamedTuple):
+class Shelves(NamedTuple):
     """Where each layer's blocks are."""
 
     sizes: Array
     firsts: Array
 
     @staticmethod
-    def of(ranking: Ranking) -> "Layout":
-        return Layout(ranking.layer_sizes, blocks.first_blocks(ranking.layer_sizes))
+    def of(ranking: Ranking) -> "Shelves":
+        return Shelves(ranking.layer_sizes, blocks.first_blocks(ranking.layer_sizes))
 
     def span(self, layer: int) -> tuple[int, int]:
         first = int(self.firsts[layer])
@@ -52,27 +51,23 @@ class Layout(NamedTuple):
         return HEADER_BYTES + 8 * (self.block_count + 1)
 
 
-def goal_bits(endgame: Endgame) -> np.uint64:
-    return np.uint64((endgame.goal.bit_length() - 1) * LOW_BITS)
-
-
-def header(endgame: Endgame, layout: Layout, words: int) -> bytes:
+def header(endgame: Endgame, shelves: Shelves, words: int) -> bytes:
     notes = {name: str(value) for name, value in endgame._asdict().items()}
-    shapes = {"starts": ("<u8", [layout.block_count + 1]), "words": ("<u8", [words])}
+    shapes = {"starts": ("<u8", [shelves.block_count + 1]), "words": ("<u8", [words])}
     return header_of(ENDGAME, 1, notes, shapes, HEADER_BYTES)
 
 
-def mapped_blocks(file: BinaryIO, endgame: Endgame, layout: Layout) -> Blocks:
+def mapped_blocks(file: BinaryIO, endgame: Endgame, shelves: Shelves) -> Blocks:
     """As much as a file holds. Nothing is read or checked yet."""
     count = (os.fstat(file.fileno()).st_size - HEADER_BYTES) // 8
     both = np.asarray(np.memmap(file, np.uint64, "r", HEADER_BYTES, (count,)))
-    return as_blocks(endgame.key, both[: layout.block_count + 1], both[layout.block_count + 1 :])
+    return as_blocks(endgame.key, both[: shelves.block_count + 1], both[shelves.block_count + 1 :])
 
 
-def whole_layers(stored: Blocks, layout: Layout) -> Iterator[int]:
+def whole_layers(stored: Blocks, shelves: Shelves) -> Iterator[int]:
     """The layers that pass their checks, from the last one down to the first that does not."""
-    for layer in reversed(range(len(layout.sizes))):
-        if not blocks.are_whole(stored, *layout.span(layer)):
+    for layer in reversed(range(len(shelves.sizes))):
+        if not blocks.are_whole(stored, *shelves.span(layer)):
             return
         yield layer
 
@@ -93,8 +88,8 @@ class _Workspace(NamedTuple):
 class _Build:
     def __init__(self, file: BinaryIO, endgame: Endgame, ranking: Ranking) -> None:
         self._file, self._endgame, self._ranking = file, endgame, ranking
-        self._layout, self._goal = Layout.of(ranking), goal_bits(endgame)
-        room = -(-int(self._layout.sizes.max()) // BLOCK) * BLOCK
+        self._shelves, self._goal = Shelves.of(ranking), endgame.goal_bits
+        room = -(-int(self._shelves.sizes.max()) // BLOCK) * BLOCK
         self._layers = [aligned_zeros(room, np.uint32) for _ in range(3)]  # taken in turn
         self._words = 0  # in the file
         self._idle: SimpleQueue[_Workspace] = SimpleQueue()
@@ -105,26 +100,29 @@ class _Build:
             self._idle.put(_Workspace(boards, valuing.new_scratch(), packed))
 
     def run(self) -> Iterator[int]:
-        layout, left = self._layout, self._endgame.layers
+        shelves, left = self._shelves, self._endgame.layers
         self._value(0, 0)  # compile here, where Ctrl-C can interrupt it
-        self._write(0, header(self._endgame, layout, 0))
+        self._write(0, header(self._endgame, shelves, 0))
         self._write(HEADER_BYTES, bytes(8))
         # Never cut short before the end: after a repair, another process may have it mapped.
-        if self._file.seek(0, os.SEEK_END) > layout.words_offset:
-            stored = mapped_blocks(self._file, self._endgame, layout)
-            for left in whole_layers(stored, layout):
-                yield int(layout.sizes[left:].sum())
+        if self._file.seek(0, os.SEEK_END) > shelves.words_offset:
+            stored = mapped_blocks(self._file, self._endgame, shelves)
+            for left in whole_layers(stored, shelves):
+                yield int(shelves.sizes[left:].sum())
             self._take_up(stored, left)
             del stored
         pool, disk = ThreadPoolExecutor(usable_cores()), ThreadPoolExecutor(1)
         try:
             syncing = disk.submit(os.fsync, self._file.fileno())
             for layer in reversed(range(left)):
-                done, tasks = layout.sizes[layer + 1 :].sum(), range(0, layout.sizes[layer], _TASK)
+                done, tasks = (
+                    shelves.sizes[layer + 1 :].sum(),
+                    range(0, shelves.sizes[layer], _TASK),
+                )
                 parts = pool.map(partial(self._value, layer), tasks)
                 for first, (ends, words) in zip(tasks, parts, strict=True):
-                    self._append(layout.firsts[layer] + first // BLOCK, ends, words)
-                    yield int(done + min(first + _TASK, layout.sizes[layer]))
+                    self._append(shelves.firsts[layer] + first // BLOCK, ends, words)
+                    yield int(done + min(first + _TASK, shelves.sizes[layer]))
                 if syncing.done():  # the disk keeps up meanwhile, so that the end has little wait
                     syncing.result()
                     syncing = disk.submit(os.fsync, self._file.fileno())
@@ -132,23 +130,23 @@ class _Build:
         finally:
             pool.shutdown(cancel_futures=True)
             disk.shutdown()
-        self._file.truncate(layout.words_offset + 8 * self._words)
-        self._write(0, header(self._endgame, layout, self._words))
+        self._file.truncate(shelves.words_offset + 8 * self._words)
+        self._write(0, header(self._endgame, shelves, self._words))
         self._file.flush()
         os.fsync(self._file.fileno())
 
     def _take_up(self, stored: Blocks, whole: int) -> None:
         """Go on below the layer `whole`."""
         for layer in range(whole, min(whole + 2, self._endgame.layers)):
-            first, end = self._layout.span(layer)
-            blocks.unpack(stored, first, self._layers[layer % 3][: self._layout.sizes[layer]])
+            first, end = self._shelves.span(layer)
+            blocks.unpack(stored, first, self._layers[layer % 3][: self._shelves.sizes[layer]])
             self._words = max(self._words, int(stored.starts[end]))
 
     def _value(self, layer: int, first: int) -> tuple[Array, Array]:
         """Value some boards. Gives their blocks' ends and words."""
         big, layers = self._endgame.big_spawn, self._endgame.layers
         odds = (1 - big) * (layer + 1 < layers), big * (layer + 2 < layers)
-        count = min(_TASK, int(self._layout.sizes[layer]) - first)
+        count = min(_TASK, int(self._shelves.sizes[layer]) - first)
         own, after_2, after_4 = (self._layers[(layer + step) % 3] for step in range(3))
         out = own[first : first + -(-count // BLOCK) * BLOCK]
         out[count:] = 0
@@ -158,13 +156,13 @@ class _Build:
             valuing.value_boards(
                 self._ranking, scratch, self._goal, odds, (after_2, after_4), boards, out[:count]
             )
-            words = blocks.pack(out, int(self._layout.firsts[layer]) + first // BLOCK, packed)
+            words = blocks.pack(out, int(self._shelves.firsts[layer]) + first // BLOCK, packed)
             return packed.starts[: len(out) // BLOCK].copy(), packed.words[:words].copy()
         finally:
             self._idle.put(workspace)
 
     def _append(self, block: int, ends: Array, words: Array) -> None:
-        self._write(self._layout.words_offset + 8 * self._words, words.data)
+        self._write(self._shelves.words_offset + 8 * self._words, words.data)
         self._write(HEADER_BYTES + 8 * (block + 1), (ends + np.uint64(self._words)).data)
         self._words += len(words)
 

@@ -11,7 +11,7 @@ from bitboard2048._util.messages import Message
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.solver.endgames.formation import Formation, short_name, usual_goal
-from bitboard2048.solver.goals import as_goal
+from bitboard2048.solver.goals import as_goal, goal_bits
 
 SPARE = 128  # an endgame is lost once its free tiles sum to more than the goal and this
 
@@ -71,6 +71,10 @@ class Endgame(NamedTuple):
     @property
     def layers(self) -> int:
         return (self.goal + SPARE) // 2 + 1
+
+    @property
+    def goal_bits(self) -> np.uint64:
+        return goal_bits(self.goal.bit_length() - 1)
 
     @property
     def key(self) -> int:

@@ -11,7 +11,7 @@ from bitboard2048._util.waiting import only_quick
 from bitboard2048.errors import FormatError, InvalidValueError
 from bitboard2048.solver.cache import Progress, cache_folder, showing, turn_at
 from bitboard2048.solver.endgames import building
-from bitboard2048.solver.endgames.building import Layout
+from bitboard2048.solver.endgames.building import Shelves
 from bitboard2048.solver.endgames.endgame import Endgame
 from bitboard2048.solver.endgames.probing import Probe
 from bitboard2048.solver.endgames.ranking import MAX_LAYER_SIZE, new_ranking
@@ -89,11 +89,11 @@ def check_fits(endgame: Endgame) -> None:
 def _load(path: Path, endgame: Endgame) -> Probe:
     file = open_tensors(path, ENDGAME)
     ranking = new_ranking(endgame)
-    layout = Layout.of(ranking)
+    shelves = Shelves.of(ranking)
     with path.open("rb") as stream:
         if stream.read(building.HEADER_BYTES) != building.header(
-            endgame, layout, file.length("words")
+            endgame, shelves, file.length("words")
         ):
             raise file.damaged("it is the table of another endgame")
-        blocks = building.mapped_blocks(stream, endgame, layout)
-    return Probe(ranking, layout.firsts, blocks, building.goal_bits(endgame))
+        blocks = building.mapped_blocks(stream, endgame, shelves)
+    return Probe(ranking, shelves.firsts, blocks, endgame.goal_bits)

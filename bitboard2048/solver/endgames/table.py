@@ -19,7 +19,7 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.search.units import Unit
 from bitboard2048.solver.cache import showing
 from bitboard2048.solver.endgames import probing
-from bitboard2048.solver.endgames.building import Layout, whole_layers
+from bitboard2048.solver.endgames.building import Shelves, whole_layers
 from bitboard2048.solver.endgames.endgame import Endgame
 from bitboard2048.solver.endgames.fitting import check_fit, exponent_rows, new_fits
 from bitboard2048.solver.endgames.formation import Formation, short_name
@@ -112,14 +112,14 @@ class EndgameTable:
 
     def _check(self) -> None:
         """Read the whole file, and mend any damage."""
-        layout = Layout.of(self._probe.ranking)
+        shelves = Shelves.of(self._probe.ranking)
 
         def is_whole(probe: Probe) -> bool:
             checked = 0
-            with showing(None, len(layout.sizes), "layers") as advance:
-                for checked, _ in enumerate(whole_layers(probe.blocks, layout), 1):
+            with showing(None, len(shelves.sizes), "layers") as advance:
+                for checked, _ in enumerate(whole_layers(probe.blocks, shelves), 1):
                     advance(checked, "checking the table")
-            return checked == len(layout.sizes)
+            return checked == len(shelves.sizes)
 
         self._reading(is_whole)
 

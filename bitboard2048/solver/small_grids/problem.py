@@ -11,7 +11,6 @@ import numpy as np
 from bitboard2048._util.checks import shown
 from bitboard2048._util.machine import check_memory
 from bitboard2048._util.messages import Message
-from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import exponent_of
 from bitboard2048.errors import InvalidValueError, UnreachableTargetWarning
@@ -19,7 +18,7 @@ from bitboard2048.jit import grids
 from bitboard2048.jit.compiler import Word
 from bitboard2048.rng import spawn_odds
 from bitboard2048.search.units import Unit
-from bitboard2048.solver.goals import Goal
+from bitboard2048.solver.goals import Goal, goal_bits
 
 _BYTES_A_STATE = 14  # at the peak: an afterstate takes 16, and there are fewer of those
 
@@ -63,8 +62,7 @@ class Problem(NamedTuple):
 
     @property
     def goal_bits(self) -> Word:
-        """No board that is solved has a 32768, so that stands for any goal past it."""
-        return np.uint64(min(self.exponent, 15) * LOW_BITS)
+        return goal_bits(self.exponent)
 
     def new_grid(self) -> grids.PackedGrid:
         return grids.new_packed_grid(self.size, self.base)

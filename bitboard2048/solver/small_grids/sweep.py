@@ -19,6 +19,7 @@ import numpy as np
 
 from bitboard2048._util.machine import check_memory, usable_cores
 from bitboard2048._util.waiting import Advance
+from bitboard2048.jit.ahead import compiling_beside
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import spawn_odds
 from bitboard2048.solver.small_grids import kernels
@@ -28,6 +29,7 @@ _T = TypeVar("_T")
 
 _LEAST_SHARE, _MOST_SHARE = 2048, 1 << 18  # boards in one task
 _NONE = np.empty(0, np.uint64)
+_NO_LAYER = kernels.Hashed(np.zeros(1, kernels.ENTRY))
 
 
 class Swept(NamedTuple):
@@ -69,12 +71,14 @@ class _Sweep:
 
     def run(self, starts: Sequence[Sequence[int]]) -> Swept:
         by_sum: dict[int, list[Array]] = {}
-        for cells in starts:
-            key = kernels.canonical_start(self._grid, pack(self._grid, cells), self._goal)
-            total = sum(1 << tile for tile in cells if tile)
-            by_sum.setdefault(total, []).append(np.array([key] if key else [], np.uint64))
-        first_sum = min(by_sum)
-        states, keys = self._forwards(by_sum, first_sum)
+        later = self._grid, _NONE, *self._odds[0], _NO_LAYER, self._goal, np.empty(0)
+        with compiling_beside(kernels.add_expected, *later):
+            for cells in starts:
+                key = kernels.canonical_start(self._grid, pack(self._grid, cells), self._goal)
+                total = sum(1 << tile for tile in cells if tile)
+                by_sum.setdefault(total, []).append(np.array([key] if key else [], np.uint64))
+            first_sum = min(by_sum)
+            states, keys = self._forwards(by_sum, first_sum)
         return Swept(states, first_sum, keys, self._backwards(keys))
 
     def _forwards(self, waiting: dict[int, list[Array]], total: int) -> tuple[int, list[Array]]:
@@ -92,7 +96,7 @@ class _Sweep:
 
     def _backwards(self, layers: list[Array]) -> list[Array]:
         values, last = [np.zeros(len(keys)) for keys in layers], self._problem.last_sum()
-        ahead = [kernels.Hashed(np.zeros(1, kernels.ENTRY))] * 2
+        ahead = [_NO_LAYER] * 2
 
         def fill(grid: Any, keys: Array, out: Array) -> None:
             for tile, chance in self._odds:
