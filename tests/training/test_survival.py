@@ -155,8 +155,8 @@ def test_steering_wants_the_four_largest_tiles_in_a_corner(top_rows, out_of_plac
         (np.uint64(board.bits), sum(map(sum, board.to_rows()))),
         numba.njit(order.steered),
     )
-    assert steered(0.0, *facts, order.LASTING) == out_of_place * order.LASTING
-    assert steered(0.02, *facts, order.LASTING) == 0.02
+    assert steered(0.0, *facts, 4e-5) == out_of_place * 4e-5
+    assert steered(0.02, *facts, 4e-5) == 0.02
 
 
 def test_lessons_from_a_table_bring_the_risk_to_its_chance():
@@ -165,7 +165,7 @@ def test_lessons_from_a_table_bring_the_risk_to_its_chance():
     model = learning.new_model(FIRST, course._rows, course._row_sums, course._entries)
     model.common.head[:], model.common.variance[:] = course._common.head, 100
     learning.move_head(model, 0.0)
-    subject = teaching.Subject("L3", (openings.BLOCK,), 64)
+    subject = teaching.Subject("L3", (63,), (openings.BLOCK,), 64)
     teacher = teaching.Teacher(subject, table, stream.thresholds(Rules()).later, 1)
     locked = openings.laid(32256, openings.BLOCK)
     starts = [Board.from_bits(locked + (small << 32)) for small in range(0x110, 0x134)]

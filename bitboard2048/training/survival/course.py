@@ -32,7 +32,6 @@ DEFAULT_RATE = 0.25
 _PEAK_BYTES = 16  # while a long run is saved: for each number in a row, or half an entry
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 32  # a slice of work: under a tenth of a second
-_PLAYED_BEFORE = 20_000  # what a file for play counts as
 _RENEWED = 0.1  # the share of its experience that a row keeps when the network grows again
 _SURVEYED = 30  # tries of each stage, before a resumed run tells how well it plays
 
@@ -81,7 +80,7 @@ class SurvivalCourse(Course):
                     raise file.damaged("its book is not all finite")
             course._stages.entered[:] = np.count_nonzero(course._stages.boards, axis=1)
         else:
-            course.episodes, course.closed = _PLAYED_BEFORE, True
+            course.episodes, course.closed = order.INFANCY, True
             common.head[:], common.cells[:] = weights.head, (weights.cells * weights.step).ravel()
             common.cell_sums[:] = sums.sum() / 256
             if has_book:
@@ -161,7 +160,7 @@ class SurvivalCourse(Course):
     def _play(
         self, model: Model, lanes: play.Lanes, seeds: Array, rate: float
     ) -> tuple[Array, Array]:
-        guidance = order.LASTING if self.closed else order.guidance_after(self.episodes)
+        guidance = order.guidance_after(self.episodes, self.closed)
         lengths = np.empty(len(seeds) + play.LANES, np.int64)
         begun, ended = play.play_and_learn(
             model, self._stages, lanes, seeds, rate, guidance, _ROUNDS, lengths

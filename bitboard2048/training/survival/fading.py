@@ -18,7 +18,10 @@ _MOVES_A_SPAN = SPAN / 2.2
 
 
 def new_typical(largest_sum: int) -> Array:
-    return np.full(largest_sum // SPAN + 1, 0.03)
+    """The last 512 are nearly always lost. Were that to last, it would swamp the stages before."""
+    ahead = largest_sum - 512 - SPAN * np.arange(largest_sum // SPAN + 1)
+    typical: Array = (0.9 * np.exp(-ahead / 700)).clip(0.03, 0.9)
+    return typical
 
 
 @helper

@@ -35,11 +35,10 @@ def _with_tiles(count: int) -> tuple[int, ...]:
 
 
 SUBJECTS = (
-    Subject("4421", _with_tiles(5), (*[openings.BLOCK] * 7, openings.COILED), 64),
-    Subject("L3", _with_tiles(6), (*[openings.BLOCK] * 3, openings.COILED), 176),
+    Subject("4421", _with_tiles(5), (*[openings.BLOCK] * 7, openings.COILED), 56),
+    Subject("L3", _with_tiles(6), (*[openings.BLOCK] * 3, openings.COILED), 224),
     # Before 65536 a seventh tile must find a place, and there is hope only if it fills the row.
-    Subject("x x x o / x x x - / - - - - / - - - -", (126,), (openings.BLOCK,), 12),
-    Subject("x x x x / x x x - / - - - - / - - - -", (127,), (openings.BLOCK,), 12),
+    Subject("x x x x / x x x - / - - - - / - - - -", (127,), (openings.BLOCK,), 16),
 )
 
 _LANES = 64
