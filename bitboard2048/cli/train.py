@@ -52,7 +52,7 @@ def train(
         bool, Option("--grow", help="Let a pruned survival network take new rows again.")
     ] = False,
     teach: Annotated[
-        bool, Option("--teach", help="Let a survival network learn from endgame tables too: 12 GB.")
+        bool, Option("--teach", help="Let a survival network learn from the table of L3 too.")
     ] = False,
     max_bytes: Annotated[
         int, Option(metavar="N", min=100_000, help="The most that --pruned may take.")

@@ -85,7 +85,7 @@ def train(
     `"survival"` is the network of `ExpertAgent`. It takes no `method` or `optimism`. Its episodes
     are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate. Resumed
     from a file for play it adds no rows, unless told to `grow`. With `teach` it also learns from
-    the tables of the endgames L3 and 4421, which are made if need be, and take 12 GB of disk.
+    the table of the endgame L3, which is made if need be.
 
     Checkpoints go to `out`: at intervals, at the end, and on Ctrl-C, which returns a `partial`
     result. `resume` plays `episodes` more games from that file, with its settings unless others

@@ -13,7 +13,7 @@ from bitboard2048.networks.survival import head
 from bitboard2048.networks.survival.design import FIRST, LATEST, Design, exact
 from bitboard2048.solver import solve
 from bitboard2048.training import SurvivalNetwork, train
-from bitboard2048.training.survival import book, fading, learning, openings, order, teaching
+from bitboard2048.training.survival import book, fading, learning, openings, teaching
 from bitboard2048.training.survival.course import SurvivalCourse
 from tests.agents.test_expert import CRAMPED, plain_risk, risks
 from tests.support import DATA, random_bits, run
@@ -139,36 +139,15 @@ def test_only_the_typical_part_of_a_risk_fades():
     assert fading.faded(0.9, 0.2) - fading.faded(0.8, 0.2) == pytest.approx(0.1, rel=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("top_rows", "out_of_place"),
-    [
-        ("8k 4k 512 - / 2k 1k 256 -", 0),
-        ("- - 4k 8k / - - 2 2k", 0),
-        ("8k 4k 256 128 / - - - -", 0),
-        ("8k 4k 2k - / 1k - - -", 1),
-        ("8k 4k 2k 1k / - - - 512", 2),
-    ],
-)
-def test_steering_wants_the_four_largest_tiles_in_a_corner(top_rows, out_of_place):
-    board = Board.parse(f"{top_rows} / - - - - / - - - -")
-    facts, steered = (
-        (np.uint64(board.bits), sum(map(sum, board.to_rows()))),
-        numba.njit(order.steered),
-    )
-    assert steered(0.0, *facts, 4e-5) == out_of_place * 4e-5
-    assert steered(0.02, *facts, 4e-5) == 0.02
-
-
-def test_lessons_from_a_table_bring_the_risk_to_its_chance():
+def test_lessons_from_a_table_bring_the_risk_to_its_chance(monkeypatch):
     """With L3's locked tiles and a goal that needs only a small table."""
+    monkeypatch.setattr(teaching, "GOAL", 16)
     table, course = solve("L3", 16), SurvivalCourse(1, FIRST)
     model = learning.new_model(FIRST, course._rows, course._row_sums, course._entries)
     model.common.head[:], model.common.variance[:] = course._common.head, 100
     learning.move_head(model, 0.0)
-    subject = teaching.Subject("L3", (63,), (openings.BLOCK,), 64)
-    teacher = teaching.Teacher(subject, table, stream.thresholds(Rules()).later, 1)
-    locked = openings.laid(32256, openings.BLOCK)
-    starts = [Board.from_bits(locked + (small << 32)) for small in range(0x110, 0x134)]
+    teacher = teaching.Teacher(table, stream.thresholds(Rules()).later, 1)
+    starts = [Board.from_bits(int(openings.L3[0]) + (small << 32)) for small in range(0x110, 0x134)]
     pairs = [
         (b.slide(m)[0].bits, v)
         for b in starts[1:4] + starts[17:20]

@@ -21,9 +21,9 @@ from bitboard2048.solver.solving import solve
 from bitboard2048.tensor_file import SURVIVAL, TensorFile, is_finite, write_tensors
 from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Lap, thinned
-from bitboard2048.training.survival import book, order, teaching
+from bitboard2048.training.survival import book, fading, teaching
 from bitboard2048.training.survival import self_play as play
-from bitboard2048.training.survival.episodes import STAGES, new_stages
+from bitboard2048.training.survival.episodes import KEPT, STAGE_SUM, STAGES, Stages
 from bitboard2048.training.survival.learning import Common, Model, new_common, new_model
 from bitboard2048.training.survival.stages import estimated_lap, remembered, starting_odds
 
@@ -32,6 +32,9 @@ DEFAULT_RATE = 0.25
 _PEAK_BYTES = 16  # while a long run is saved: for each number in a row, or half an entry
 _FINAL_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 32  # a slice of work: under a tenth of a second
+# At first, moves that leave the largest tiles out of line count as riskier than they are.
+_GUIDANCE = 0.3
+_GUIDED_EPISODES = 20_000
 _RENEWED = 0.1  # the share of its experience that a row keeps when the network grows again
 _SURVEYED = 30  # tries of each stage, before a resumed run tells how well it plays
 
@@ -40,7 +43,7 @@ class SurvivalCourse(Course):
     """The rate falls steadily over a run. A run that was interrupted resumes on the same line."""
 
     closed = False  # whether it takes no new rows, having been saved for play
-    _tables: tuple[EndgameTable, ...] = ()  # for `teaching.SUBJECTS`
+    _table: EndgameTable | None = None
 
     def __init__(self, seed: int, design: Design = LATEST) -> None:
         numbers = design.rows * design.width + (2 << design.book_bits)
@@ -52,7 +55,10 @@ class SurvivalCourse(Course):
         self._entries = np.zeros(1 << design.book_bits, book.ENTRY)
         self._common.head[:] = _first_head(seed, design.width)
         self._common.variance[:] = 100  # far too high, so that the head starts gently
-        self._stages = new_stages()
+        boards, entered = np.zeros((STAGES, KEPT), np.uint64), np.zeros(STAGES, np.int64)
+        self._stages = Stages(
+            boards, entered, np.ones(STAGES), fading.new_typical(STAGES * STAGE_SUM)
+        )
         self._outcomes = np.zeros((STAGES, 2))
 
     @staticmethod
@@ -80,7 +86,7 @@ class SurvivalCourse(Course):
                     raise file.damaged("its book is not all finite")
             course._stages.entered[:] = np.count_nonzero(course._stages.boards, axis=1)
         else:
-            course.episodes, course.closed = order.INFANCY, True
+            course.episodes, course.closed = _GUIDED_EPISODES, True
             common.head[:], common.cells[:] = weights.head, (weights.cells * weights.step).ravel()
             common.cell_sums[:] = sums.sum() / 256
             if has_book:
@@ -99,10 +105,7 @@ class SurvivalCourse(Course):
             self._common.cell_sums[:] *= _RENEWED
 
     def use_teacher(self) -> None:
-        self._tables = tuple(
-            solve(subject.formation, teaching.GOAL, big_spawn=self.rules.big_spawn)
-            for subject in teaching.SUBJECTS
-        )
+        self._table = solve(teaching.FORMATION, teaching.GOAL, big_spawn=self.rules.big_spawn)
 
     def _other_tensors(self) -> dict[str, Array]:
         return self._common._asdict() | {"starts": self._stages.boards}
@@ -125,9 +128,8 @@ class SurvivalCourse(Course):
         learners: list[Learner] = []
         for number, (model, lanes) in enumerate(zip(self._models, self._lanes, strict=True)):
             seed, threshold = game_seed(self.seed ^ number, self.next_game), lanes.thresholds.later
-            subjects = zip(teaching.SUBJECTS, self._tables, strict=False)
-            teachers = [teaching.Teacher(*subject, threshold, seed) for subject in subjects]
-            learners.append(partial(self._advance, model, lanes, teachers))
+            teacher = teaching.Teacher(self._table, threshold, seed) if self._table else None
+            learners.append(partial(self._advance, model, lanes, teacher))
         return learners
 
     def _survey(self) -> None:
@@ -150,20 +152,20 @@ class SurvivalCourse(Course):
         self._stages.odds[:] = starting_odds(self._outcomes, self._stages.entered)
 
     def _advance(
-        self, model: Model, lanes: play.Lanes, teachers: list[teaching.Teacher], seeds: Array
+        self, model: Model, lanes: play.Lanes, teacher: teaching.Teacher | None, seeds: Array
     ) -> tuple[Array, Array]:
         played = self._play(model, lanes, seeds, self.rate)
-        for teacher in teachers:
+        if teacher:
             teacher.teach(model, self._stages.typical, self.rate)
         return played
 
     def _play(
         self, model: Model, lanes: play.Lanes, seeds: Array, rate: float
     ) -> tuple[Array, Array]:
-        guidance = order.guidance_after(self.episodes, self.closed)
+        guidance = _GUIDANCE * max(0, 1 - self.episodes / _GUIDED_EPISODES)
         lengths = np.empty(len(seeds) + play.LANES, np.int64)
         begun, ended = play.play_and_learn(
-            model, self._stages, lanes, seeds, rate, guidance, _ROUNDS, lengths
+            model, self._stages, lanes, seeds, rate, float(guidance), _ROUNDS, lengths
         )
         return seeds[begun:], lengths[:ended]
 

@@ -12,7 +12,7 @@ from numba import int64, uint64
 
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper
-from bitboard2048.training.survival import fading, openings, order
+from bitboard2048.training.survival import openings
 
 STAGES = 64
 STAGE_SUM = 1024
@@ -22,11 +22,11 @@ DIED, PASSED = range(2)  # the columns of a stage's outcomes
 
 # Only a greedy episode is counted, and only its boards are kept. An exploring one tries moves that
 # are near the best. An untidy one has its tiles shuffled, to teach the boards that people make.
-# A visiting one explores too, from one of the `openings`, which self-play would leave and forget.
+# A visiting one explores too, from one of the `openings` to the end of its stage.
 GREEDY, EXPLORING, UNTIDY, VISITING = range(4)
-_KINDS = np.repeat([GREEDY, EXPLORING, UNTIDY, VISITING], [10, 5, 2, 3])
+_KINDS = np.repeat([GREEDY, EXPLORING, UNTIDY, VISITING], [11, 5, 2, 2])
 _UNTIDY_MOVES = 100
-_VISITED = (openings.BLOCK, openings.COILED, openings.ROWS, *[openings.SNAKE] * 5)
+_VISITED_STAGE = 31
 
 GAME = np.dtype(
     [
@@ -51,14 +51,6 @@ class Stages(NamedTuple):
     entered: Array  # how many boards have entered each stage
     odds: Array  # of starting in each stage or an earlier one; the last is 1
     typical: Array  # risks, as `fading` keeps them
-    openings: Array  # [stage]: the large tiles at its start and its middle, in several orders
-
-
-def new_stages() -> Stages:
-    boards, entered = np.zeros((STAGES, KEPT), np.uint64), np.zeros(STAGES, np.int64)
-    visited = openings.table(list(range(0, STAGES * STAGE_SUM, STAGE_SUM // 2)), _VISITED)
-    typical = fading.new_typical(STAGES * STAGE_SUM)
-    return Stages(boards, entered, np.ones(STAGES), typical, visited.reshape(STAGES, -1))
 
 
 @helper
@@ -79,8 +71,10 @@ def begin(game: Any, stages: Stages, seed: Word, threshold: Word) -> None:
     board = stages.boards[stage, _choice(game, 5, min(stages.entered[stage], KEPT))]
     if not (stage and board and engine.empty_mask(board)):
         stage, board = 0, engine.add_tile(uint64(0), stream.draw(seed, 0), threshold)
+    if game["kind"] == VISITING and not stages.entered[_VISITED_STAGE]:
+        game["kind"] = EXPLORING  # a network that does not get that far would learn nothing there
     if game["kind"] == VISITING:
-        board = openings.one_of(stages.openings[stage], stream.mix(seed))
+        stage, board = _VISITED_STAGE, openings.one_of(openings.VISITED, stream.mix(seed))
     game["after"], game["stage"], game["sum"] = board, stage, sum_of(board)
     game["last_stage"] = min(stage + (game["kind"] != VISITING), STAGES - 1)
 
@@ -103,7 +97,7 @@ def shuffle(game: Any) -> None:
 
 
 @helper
-def goes_on(game: Any, stages: Stages, outcomes: Array, guided: bool) -> bool:
+def goes_on(game: Any, stages: Stages, outcomes: Array) -> bool:
     """Note how an episode stands after a move, or with none left, and tell if it has another."""
     counted, in_range = game["kind"] == GREEDY, game["sum"] < STAGES * STAGE_SUM - 8
     if not game["after"]:
@@ -115,9 +109,6 @@ def goes_on(game: Any, stages: Stages, outcomes: Array, guided: bool) -> bool:
         outcomes[game["stage"], PASSED] += counted
         stage = game["stage"] = game["stage"] + 1
         if counted and stage < STAGES:
-            kept = game["after"]
-            if guided and order.disorder(kept, game["sum"]):  # or it would practise no square
-                kept = openings.one_of(stages.openings[stage, :1], kept)
-            stages.boards[stage, stages.entered[stage] % KEPT] = kept
+            stages.boards[stage, stages.entered[stage] % KEPT] = game["after"]
             stages.entered[stage] += 1
     return bool(in_range and game["stage"] <= game["last_stage"])

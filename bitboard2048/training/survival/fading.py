@@ -18,10 +18,7 @@ _MOVES_A_SPAN = SPAN / 2.2
 
 
 def new_typical(largest_sum: int) -> Array:
-    """The last 512 are nearly always lost. Were that to last, it would swamp the stages before."""
-    ahead = largest_sum - 512 - SPAN * np.arange(largest_sum // SPAN + 1)
-    typical: Array = (0.9 * np.exp(-ahead / 700)).clip(0.03, 0.9)
-    return typical
+    return np.full(largest_sum // SPAN + 1, 0.03)
 
 
 @helper
@@ -37,8 +34,8 @@ def faded(risk: Word, typical: float) -> Word:
 
 
 def gains(typical: Array) -> Array:
-    """What fading multiplies a chance by, from the start of a game to each span."""
-    gains: Array = np.exp(np.cumsum(_MOVES_A_SPAN * (1 - DISCOUNT) * typical))
+    """What fading multiplies a chance by, from each of some `typical` risks to the last."""
+    gains: Array = np.exp(np.cumsum((_MOVES_A_SPAN * (1 - DISCOUNT) * typical)[::-1])[::-1])
     return gains
 
 

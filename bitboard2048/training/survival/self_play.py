@@ -15,7 +15,7 @@ from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, helper, kernel
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.networks.survival.head import DISCOUNT
-from bitboard2048.networks.survival.inputs import BATCH
+from bitboard2048.networks.survival.inputs import BATCH, read_packed
 from bitboard2048.training.survival import episodes, fading, order
 from bitboard2048.training.survival.episodes import EXPLORING, GREEDY, STAGES, VISITING, Stages
 from bitboard2048.training.survival.learning import Model, find_risks, learn, move_head
@@ -103,7 +103,7 @@ def _target(lanes: Lanes, tried: Any, typical: float) -> float:
 
 
 @helper
-def _choose(lanes: Lanes, game: Any, tried: Any, infancy: float) -> tuple[int, int]:
+def _choose(model: Model, lanes: Lanes, game: Any, tried: Any, guidance: float) -> tuple[int, int]:
     """The reply to play after the tile that came, and the safest one; -1 if there is none."""
     chosen, safest, least = -1, -1, np.inf
     explores = game["kind"] == EXPLORING or game["kind"] == VISITING
@@ -112,22 +112,25 @@ def _choose(lanes: Lanes, game: Any, tried: Any, infancy: float) -> tuple[int, i
         at = tried["replies"][4 * tried["twos"] * tried["big"] + move]
         if at >= 0:
             cost = lanes.risks[at] * (1 + _EXPLORED / 2**16 * (whims >> 16 * move & uint64(0xFFFF)))
-            cost *= 1 + infancy * order.wandering(lanes.boards[at]) if infancy else 1
+            if guidance:
+                read_packed(model.inputs, lanes.boards[at:], 1)
+                cost *= 1 + guidance * order.disorder(model.inputs.boards[0])
             chosen, least = (at, cost) if cost < least else (chosen, least)
             safest = at if safest < 0 or lanes.risks[at] < lanes.risks[safest] else safest
     return chosen, safest
 
 
 @helper
-def _play(typical: Array, lanes: Lanes, lane: int, seen: Any, guidance: order.Guidance) -> None:
+def _play(
+    model: Model, typical: Array, lanes: Lanes, lane: int, seen: Any, guidance: float
+) -> None:
     """Note an afterstate's target in `seen`, and go on to the next."""
     game, tried = lanes.games[lane], lanes.tried[lane]
     if game["kind"] == GREEDY and game["risk"] >= 0:
         fading.note(typical, game["sum"], game["risk"])
-    chosen, safest = _choose(lanes, game, tried, guidance.infancy)
+    chosen, safest = _choose(model, lanes, game, tried, guidance)
     seen["after"], seen["risk"] = game["after"] * uint64(game["risk"] >= 0), game["risk"]
     seen["target"] = _target(lanes, tried, typical[game["sum"] // fading.SPAN])
-    seen["target"] = order.steered(seen["target"], game["after"], game["sum"], guidance.risk)
     seen["trace"] = _LAMBDA * DISCOUNT * (chosen == safest)
     game["after"] = lanes.boards[chosen] if chosen >= 0 else uint64(0)
     game["risk"], game["sum"] = lanes.risks[max(chosen, 0)], game["sum"] + 2 + 2 * tried["big"]
@@ -161,7 +164,7 @@ def play_and_learn(
     lanes: Lanes,
     seeds: Array,
     rate: float,
-    guidance: order.Guidance,
+    guidance: float,
     rounds: int,
     lengths: Array,
 ) -> tuple[int, int]:
@@ -187,8 +190,8 @@ def play_and_learn(
             for lane, game in enumerate(lanes.games):
                 lanes.trail[step, lane]["after"] = 0
                 if game["after"]:
-                    _play(stages.typical, lanes, lane, lanes.trail[step, lane], guidance)
-                    if not episodes.goes_on(game, stages, lanes.outcomes, guidance.restarts):
+                    _play(model, stages.typical, lanes, lane, lanes.trail[step, lane], guidance)
+                    if not episodes.goes_on(game, stages, lanes.outcomes):
                         lengths[ended], game["after"] = game["moves"], 0
                         ended += 1
         if rate:

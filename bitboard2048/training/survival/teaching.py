@@ -1,6 +1,6 @@
-"""Lessons from endgame tables, which show what self-play does not find.
+"""Lessons from the table of L3, which show what self-play does not find.
 
-The network plays an endgame, and each move that it might choose is taught its exact risk.
+The network plays the endgame, and each move that it might choose is taught its exact risk.
 """
 
 from typing import Any, NamedTuple
@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.solver.endgames.probing import Probe, read_chances
@@ -17,37 +16,15 @@ from bitboard2048.training.survival import fading, openings
 from bitboard2048.training.survival.episodes import sum_of
 from bitboard2048.training.survival.learning import Model, find_risks, learn, move_head
 
-GOAL = 512
-
-
-class Subject(NamedTuple):
-    formation: str
-    stretches: tuple[int, ...]  # sums of its locked tiles, in 512s
-    orders: tuple[tuple[int, ...], ...]  # these and the sums come as often as they are to be taught
-    steps: int  # in one slice of work; 64 take a quarter as long as its self-play
-
-
-def _with_tiles(count: int) -> tuple[int, ...]:
-    """Those before 32768 get half of the lessons."""
-    stretches = [stretch for stretch in range(126) if stretch.bit_count() == count]
-    early = [stretch for stretch in stretches if stretch < 64]
-    return tuple(stretches + early * (len(stretches) // len(early) - 1))
-
-
-SUBJECTS = (
-    Subject("4421", _with_tiles(5), (*[openings.BLOCK] * 7, openings.COILED), 56),
-    Subject("L3", _with_tiles(6), (*[openings.BLOCK] * 3, openings.COILED), 224),
-    # Before 65536 a seventh tile must find a place, and there is hope only if it fills the row.
-    Subject("x x x x / x x x - / - - - - / - - - -", (127,), (openings.BLOCK,), 16),
-)
+FORMATION, GOAL = "L3", 512
 
 _LANES = 64
-_MERGING = 0.003  # the least risk after the goal, when the large tiles are still to be merged
-_BREAKING = 0.05  # what shifting a locked tile costs at least, unless the chance is poor anyway
-_POOR = 0.6
+_STEPS = 64  # in one slice of work, which makes it a fifth of the time
+_LOCKED_SUM = 32768 - GOAL
+_MERGING = 0.996  # the chance of going on from the goal tile to 32768
 _NEAR = 0.1  # a move that is this much worse, in truth and in the network's eyes, needs no lesson
 _MISTAKE = 0.02  # the network's own choice is played, unless it costs more than this
-_HOPELESS = 0.02
+_HOPELESS = 0.05
 
 
 class _Desk(NamedTuple):
@@ -55,8 +32,6 @@ class _Desk(NamedTuple):
 
     openings: Array
     threshold: Word
-    steps: int
-    goal: int  # its exponent
     games: Array  # afterstates; 0 in a free lane
     real: Array
     locked: Array  # as the table sees them
@@ -65,18 +40,15 @@ class _Desk(NamedTuple):
 
 
 class Teacher:
-    """One thread's lessons in one subject."""
+    """One thread's lessons."""
 
-    def __init__(self, subject: Subject, table: EndgameTable, threshold: Word, seed: int) -> None:
-        boards = openings.table([GOAL * each for each in subject.stretches], subject.orders)
+    def __init__(self, table: EndgameTable, threshold: Word, seed: int) -> None:
         moves = (np.zeros(4 * _LANES, kind) for kind in ("u8", "u8", "f4", "f8"))
-        games = np.zeros(_LANES, np.uint64)
-        self._desk = _Desk(
-            boards.ravel(), threshold, subject.steps, table.goal.bit_length() - 1, games, *moves
-        )
+        self._desk = _Desk(openings.L3, threshold, np.zeros(_LANES, np.uint64), *moves)
         self._table, self._seeds = table, np.random.default_rng(seed)
 
     def teach(self, model: Model, typical: Array, rate: float) -> None:
+        typical = typical[_LOCKED_SUM // fading.SPAN :][: (GOAL + 64) // fading.SPAN]
         seed, gains = self._seeds.integers(2**64, dtype=np.uint64), fading.gains(typical)
         self._table._reading(
             lambda probe: _teach(model, probe, self._desk, typical, gains, seed, rate)
@@ -111,26 +83,18 @@ def _make_move(desk: Any, locks: Word, lane: int) -> int:
 
 
 @helper
-def _list_lessons(
-    desk: Any, locks: Word, best: int, typical: Array, gains: Array, count: int
-) -> int:
+def _list_lessons(desk: Any, best: int, typical: Array, gains: Array, count: int) -> int:
     """Put the moves beside `best` after the `count` lessons in `real` and `risks`."""
-    free = sum_of(desk.real[best] & ~locks)
-    span = sum_of(desk.real[best]) // fading.SPAN
-    last = min(span + max((1 << desk.goal) + 32 - free, 0) // fading.SPAN, len(typical) - 1)
-    gain, beyond = gains[last] / gains[span], 1 - max(typical[last], _MERGING)
+    span = min((sum_of(desk.real[best]) - _LOCKED_SUM) // fading.SPAN, len(typical) - 1)
     most, rival = desk.chances[best], desk.risks[best] + _NEAR
     for at in range(best // 4 * 4, best // 4 * 4 + 4):
         allowed, risk = desk.chances[at] >= 0, desk.risks[at]
         # Of a move that breaks the formation, the table tells only that it is bad.
-        chance = desk.chances[at] if allowed else most - _BREAKING
-        target = fading.risk_of(chance * beyond, typical[span], gain)
-        near = chance > most - _NEAR or risk < rival
-        wanted = near if allowed else risk < target and most > _POOR
-        # Nor does it know which ways of making the goal tile lead on well.
-        made = engine.empty_mask(desk.locked[at] ^ uint64(desk.goal * LOW_BITS)) != 0
+        chance = desk.chances[at] if allowed else most * (1 - 2 * _NEAR)
+        target = fading.risk_of(chance * _MERGING, typical[span], gains[span])
+        wanted = chance > most - _NEAR or risk < rival if allowed else risk < target
         desk.real[count], desk.risks[count] = desk.real[at], target
-        count += int64(wanted and desk.real[at] != 0 and not made)
+        count += int64(wanted and desk.real[at] != 0)
     return count
 
 
@@ -140,7 +104,7 @@ def _teach(
 ) -> bool:
     """False if the table is damaged."""
     locks = probe.ranking.locked[0]
-    for step in range(desk.steps):
+    for step in range(_STEPS):
         for lane in range(_LANES):
             _list_moves(desk, locks, lane, stream.draw(seed, step * _LANES + lane))
         if not read_chances(probe, desk.locked, desk.chances):
@@ -150,7 +114,7 @@ def _teach(
         for lane in range(_LANES):
             best = _make_move(desk, locks, lane)
             if best >= 0:
-                count = _list_lessons(desk, locks, best, typical, gains, count)
+                count = _list_lessons(desk, best, typical, gains, count)
         learn(model, desk.real, desk.risks, count, rate)
         if step % 4 == 3:
             move_head(model, rate)
