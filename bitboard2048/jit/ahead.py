@@ -25,10 +25,11 @@ def compiling_beside(kernel: Any, *arguments: Any) -> Iterator[None]:
         if may_start and _awaits_cache(kernel, kinds := _kinds(arguments)):
             from bitboard2048._util.processes import beside
 
-            other.enter_context(clock.stopped())
             with suppress(OSError):
                 other.enter_context(beside(_compile, kernel.__module__, kernel.__name__, kinds))
         yield
+        with clock.stopped():
+            other.close()
 
 
 def compile_together(own: tuple[Any, ...], other: tuple[Any, ...]) -> None:

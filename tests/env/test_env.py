@@ -100,6 +100,7 @@ def assert_same(ours, theirs):
         ({"observation": "onehot", "rules": Rules(2, 3, 3), "action_order": "URDL"}, None),
         ({"rules": Rules(3, 1, big_spawn=0.5), "blocked_reward": -2.5}, None),
         ({"rules": Rules(target=32), "win_ends": True, "blocked_ends": True}, None),
+        ({"rules": Rules(base=3)}, None),
     ],
 )
 def test_the_native_vector_env_equals_sync_vector_env(mode, options, board):
@@ -136,7 +137,7 @@ def test_the_native_vector_env_equals_sync_vector_env(mode, options, board):
 
 
 def test_vector_wrappers_work_and_random_actions_are_legal():
-    wrappers, base = gym.wrappers.vector, gym.make_vec(ID, 64)
+    wrappers, base = gym.wrappers.vector, gym.make_vec(ID, 64, action_order="URDL")
     env = wrappers.RecordEpisodeStatistics(wrappers.FlattenObservation(base))
     env = wrappers.DictInfoToList(wrappers.NormalizeReward(env))
     env.reset(seed=1)

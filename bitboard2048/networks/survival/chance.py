@@ -2,21 +2,35 @@
 
 Hazards add up, and the chance is `exp(-hazard)`. That of the next moves follows from the risk and
 from how the board looks. Each later step of the sum of the tiles has one that depends only on how
-many large tiles then take up room, which is the number of ones in that sum.
+many large tiles then take up room, which is the number of ones in that sum. A step counts by as
+much as it has faded from the risk.
 """
 
 import math
 from collections.abc import Sequence
 
 _STEP = 128
-_NEAR = 512  # the part of the way that the risk speaks for, as a sum of new tiles
+_NEAR = 512  # about the part of the way that the risk speaks for, as a sum of new tiles
+_FADING = 440  # the sum over which a loss fades from a risk to 1/e
 _LARGEST = 17
 
 NEAR_WEIGHTS = (
-    -0.139, 2.411, -1.006, 0.235, 0.16, 0.001, 0.468, -0.175, 0.011,
-    -0.001, 0.065, -0.009, -0.144, 0.033,
+    -0.053, 2.255, -1.13, 0.256, 0.083, -0.019, 0.415, -0.171, 0.102,
+    0.033, 0.018, -0.093, -0.04, -0.027,
 )  # fmt: skip
-LATER_HAZARDS = (*[6.1e-06] * 7, 0.0086, 0.196, 3.89, 3.89)
+LATER_HAZARDS = (
+    5.9e-06,
+    5.9e-06,
+    5.9e-06,
+    5.9e-06,
+    5.9e-06,
+    5.9e-06,
+    0.000181,
+    0.0097,
+    0.205,
+    2.45,
+    2.45,
+)
 
 
 def chance_of(goal: int, after: Sequence[int], risk: float) -> float:
@@ -32,16 +46,19 @@ def features(goal: int, after: Sequence[int], risk: float) -> tuple[list[float],
     """What `NEAR_WEIGHTS` and `LATER_HAZARDS` multiply."""
     tiles = [1 << min(exponent, _LARGEST + 1) for exponent in after if exponent]
     total, wanted = sum(tiles), max(2**goal - sum(t for t in tiles if t < 2**goal), 0)
-    later, first, last = [0.0] * len(LATER_HAZARDS), total + _NEAR, total + wanted
+    later, first, last = [0.0] * len(LATER_HAZARDS), total, total + wanted
     for step in range(first // _STEP, -(-last // _STEP) if last > first else 0):
         covered = min(last, (step + 1) * _STEP) - max(first, step * _STEP)
-        later[min(step.bit_count(), len(later) - 1)] += covered / _STEP
+        faded = -math.expm1(-max((step + 1) * _STEP - total, 0) / _FADING)
+        later[min(step.bit_count(), len(later) - 1)] += faded * covered / _STEP
 
     hazard = math.log(-math.log1p(-min(max(risk, 1e-5), 0.9999)))
     high = max(hazard + 2, 0)  # the search escapes small risks more often than large ones
     short = math.log(min(wanted + 8, _NEAR) / _NEAR)
     room, large = min(after.count(0), 4), (total // 512).bit_count()
-    tightest = max((ahead // _STEP).bit_count() for ahead in range(total, min(first, last) + 1, 64))
+    tightest = max(
+        (ahead // _STEP).bit_count() for ahead in range(total, min(total + _NEAR, last) + 1, 64)
+    )
     others = [short, room, large, tightest, _untidiness(after)]
     near = [1, hazard, high, high**2, *others, *(hazard * each for each in others)]
     return near, later

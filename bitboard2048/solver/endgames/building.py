@@ -115,10 +115,8 @@ class _Build:
         try:
             syncing = disk.submit(os.fsync, self._file.fileno())
             for layer in reversed(range(left)):
-                done, tasks = (
-                    shelves.sizes[layer + 1 :].sum(),
-                    range(0, shelves.sizes[layer], _TASK),
-                )
+                done = shelves.sizes[layer + 1 :].sum()
+                tasks = range(0, shelves.sizes[layer], _TASK)
                 parts = pool.map(partial(self._value, layer), tasks)
                 for first, (ends, words) in zip(tasks, parts, strict=True):
                     self._append(shelves.firsts[layer] + first // BLOCK, ends, words)
