@@ -18,19 +18,7 @@ NEAR_WEIGHTS = (
     -0.053, 2.255, -1.13, 0.256, 0.083, -0.019, 0.415, -0.171, 0.102,
     0.033, 0.018, -0.093, -0.04, -0.027,
 )  # fmt: skip
-LATER_HAZARDS = (
-    5.9e-06,
-    5.9e-06,
-    5.9e-06,
-    5.9e-06,
-    5.9e-06,
-    5.9e-06,
-    0.000181,
-    0.0097,
-    0.205,
-    2.45,
-    2.45,
-)
+LATER_HAZARDS = (*[5.9e-06] * 6, 0.000181, 0.0097, 0.205, 2.45, 2.45)
 
 
 def chance_of(goal: int, after: Sequence[int], risk: float) -> float:
@@ -46,10 +34,10 @@ def features(goal: int, after: Sequence[int], risk: float) -> tuple[list[float],
     """What `NEAR_WEIGHTS` and `LATER_HAZARDS` multiply."""
     tiles = [1 << min(exponent, _LARGEST + 1) for exponent in after if exponent]
     total, wanted = sum(tiles), max(2**goal - sum(t for t in tiles if t < 2**goal), 0)
-    later, first, last = [0.0] * len(LATER_HAZARDS), total, total + wanted
-    for step in range(first // _STEP, -(-last // _STEP) if last > first else 0):
-        covered = min(last, (step + 1) * _STEP) - max(first, step * _STEP)
-        faded = -math.expm1(-max((step + 1) * _STEP - total, 0) / _FADING)
+    later, last = [0.0] * len(LATER_HAZARDS), total + wanted
+    for step in range(total // _STEP, -(-last // _STEP) if wanted else 0):
+        covered = min(last, (step + 1) * _STEP) - max(total, step * _STEP)
+        faded = -math.expm1(-((step + 1) * _STEP - total) / _FADING)
         later[min(step.bit_count(), len(later) - 1)] += faded * covered / _STEP
 
     hazard = math.log(-math.log1p(-min(max(risk, 1e-5), 0.9999)))
