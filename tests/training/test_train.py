@@ -41,9 +41,10 @@ def test_values_are_the_plain_sums(patterns):
     assert network.values(bits).tolist() == expected
 
 
+@pytest.mark.parametrize("network", ["012,45", "0123,45678", "0123,456"])  # the second is scattered
 @pytest.mark.parametrize(("method", "rate"), [("td", 0.1), ("tc", 0.5)])
-def test_one_game_teaches_what_the_plain_algorithm_does(method, rate):
-    result = train("012,45", 1, method=method, rate=rate, optimism=160, seed=4)
+def test_one_game_teaches_what_the_plain_algorithm_does(network, method, rate):
+    result = train(network, 1, method=method, rate=rate, optimism=160, seed=4)
     patterns, f32 = result.network.patterns, np.float32
     weights = np.full(len(result.network.weights), 10, f32)
     net, size = np.zeros((2, len(weights)), f32)
@@ -71,6 +72,17 @@ def test_one_game_teaches_what_the_plain_algorithm_does(method, rate):
         game.play(move)
     assert result.curve[0].mean_score == game.score
     assert result.network.weights == pytest.approx(weights, abs=1e-3)
+
+
+def test_checkpoints_on_the_way_change_no_weight(tmp_path):
+    often, never = (
+        train(
+            "small", 300, tmp_path / str(seconds), method="tc", seed=1, checkpoint_seconds=seconds
+        )
+        for seconds in (0, 999)
+    )
+    assert (tmp_path / "0").read_bytes() == (tmp_path / "999").read_bytes()
+    assert np.array_equal(often.network.weights, never.network.weights)
 
 
 def test_one_thread_and_one_seed_always_give_the_same_weights():

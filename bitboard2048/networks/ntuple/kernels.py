@@ -70,15 +70,13 @@ def _parts(patterns: Patterns, size: Size) -> Array:
 
 
 @helper
-def find_indexes(lookup: Lookup, bits: Word, indexes: Array) -> None:
-    """Fill `indexes` with the places of a board's weights."""
-    width = len(indexes)
-    for at in range(0, width, 8):
-        total = vectors.load(lookup.parts, int64(bits & uint64(255)) * width + at, 8)
-        for byte in range(1, 8):
-            row = 256 * byte + int64(bits >> 8 * byte & uint64(255))
-            total = total + vectors.load(lookup.parts, row * width + at, 8)
-        vectors.store(indexes, at, total)
+def eight_indexes(parts: Array, width: int, bits: Word, start: Word) -> Word:
+    """The places of a board's weights for one pattern, as a vector."""
+    total = vectors.load(parts, int64(bits & uint64(255)) * width + start, 8)
+    for byte in range(1, 8):
+        row = 256 * byte + int64(bits >> 8 * byte & uint64(255))
+        total = total + vectors.load(parts, row * width + start, 8)
+    return total
 
 
 @helper
@@ -93,10 +91,10 @@ def sum_eight(weights: Array, indexes: Array, start: Word) -> Word:
 
 
 @helper
-def board_value(weights: Array, indexes: Array) -> Word:
-    """The value of the board whose `indexes` were found."""
+def board_value(weights: Array, indexes: Array, width: int) -> Word:
+    """The value of the board whose `width` indexes were found."""
     value = float32(0)
-    for start in range(0, len(indexes), 8):
+    for start in range(0, width, 8):
         value += sum_eight(weights, indexes, start)
     return value
 
@@ -104,12 +102,15 @@ def board_value(weights: Array, indexes: Array) -> Word:
 @kernel
 def network_values(lookup: Lookup, boards: Array, count: Word, values: Array) -> None:
     """Fill the first `count` of `values`."""
+    width = lookup.parts.shape[1]
     for first in range(0, int64(count), _AT_ONCE):
         some = min(_AT_ONCE, int64(count) - first)
         for slot in range(some):
-            find_indexes(lookup, boards[first + slot], lookup.indexes[slot])
+            bits, indexes = boards[first + slot], lookup.indexes[slot]
+            for start in range(0, width, 8):
+                vectors.store(indexes, start, eight_indexes(lookup.parts, width, bits, start))
         for slot in range(some):
-            values[first + slot] = board_value(lookup.weights, lookup.indexes[slot])
+            values[first + slot] = board_value(lookup.weights, lookup.indexes[slot], width)
 
 
 @kernel

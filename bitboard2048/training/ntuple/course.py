@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from bitboard2048._util.checks import as_choice
 from bitboard2048._util.machine import check_memory
+from bitboard2048._util.signals import postponed
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.compiler import Array
@@ -19,6 +21,7 @@ from bitboard2048.tensor_file import TensorFile, is_finite
 from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Curve, Lap
 from bitboard2048.training.ntuple import kernels
+from bitboard2048.training.ntuple.scattering import scatter
 
 DEFAULT_RATES = {"td": 0.1, "tc": 1.0}
 
@@ -33,6 +36,7 @@ class NTupleCourse(Course):
         self.rules = Rules(*network.size, start="random")
         self.method, self.rate = "td", DEFAULT_RATES["td"]
         self.coherence = np.zeros((0, 2), np.float32)
+        self._is_scattered, self._arranging = False, Lock()
 
     @staticmethod
     def load(file: TensorFile, seed: int) -> NTupleCourse:
@@ -66,12 +70,20 @@ class NTupleCourse(Course):
         ]
 
     def _advance(self, lookup: Any, lanes: kernels.Lanes, seeds: Array) -> tuple[Array, Array]:
+        self._arrange(scattered=True)
         results = np.empty((len(seeds) + kernels.LANES, 4), np.int64)
         turns = _PATTERN_TURNS // len(self.network.patterns)
         begun, finished = kernels.play_and_learn(
             lookup, self.coherence, lanes, seeds, self.rate, turns, results
         )
         return seeds[begun:], results[:finished]
+
+    def _arrange(self, scattered: bool) -> None:
+        with self._arranging, postponed():
+            if scattered != self._is_scattered:
+                scatter(self.network.weights)
+                scatter(self.coherence)
+                self._is_scattered = scattered
 
     def take(self, games: Array) -> None:
         self._check_sound(16)  # every game reads these, so they are soon infected
@@ -87,6 +99,7 @@ class NTupleCourse(Course):
 
     def settle(self, out: Path | None) -> Network:
         self.curve = list(self._games.laps())
+        self._arrange(scattered=False)
         self._check_sound()
         if out is not None:
             more = {"coherence": self.coherence} if len(self.coherence) else {}
