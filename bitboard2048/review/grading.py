@@ -21,7 +21,14 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.review import endgames
 from bitboard2048.review.judges import Judge, TableJudge, choose_judge
 from bitboard2048.review.reasons import Reason, explain
-from bitboard2048.review.results import THRESHOLDS, GradedEndgame, GradedTurn, Review, graded_turn
+from bitboard2048.review.results import (
+    THRESHOLDS,
+    GradedEndgame,
+    GradedTurn,
+    Review,
+    graded_turn,
+    is_slim_mistake,
+)
 from bitboard2048.search.threads import using_cores
 from bitboard2048.search.units import Unit
 from bitboard2048.solver.endgames.formation import Formation, as_formation
@@ -30,6 +37,7 @@ from bitboard2048.solver.endgames.formation import Formation, as_formation
 # loss may yet move, as a share of the risk. A short game is allowed as many as one of 10,000 moves.
 _SCREENING_DEPTH = 2
 _DEEPER = ((3, 50, 0.3), (4, 8, 0.15), (5, 1, 0.08))
+_SLIM_DEPTH, _SLIM_LIMIT = 7, 0.2  # the same, for the last look at slim mistakes
 _CHUNK = 64
 _NO_RISK = 1e-5  # from one such position to another, luck is not worth the search
 
@@ -122,11 +130,14 @@ class GradedGame:
             yield from self._ask_about_each(judge)
             self._luck = self._surprises(self._values, judge.unit)
             return
-        passes = 2 + len(_DEEPER)
+        passes, hundreds = 3 + len(_DEEPER), max(len(everything) // 100, 100)
         yield from (s / passes for s in self._search(judge, _SCREENING_DEPTH, everything))
         for done, (depth, limit, slack) in enumerate(_DEEPER, 1):
-            chosen = self._in_doubt(slack)[: max(len(everything), 10_000) * limit // 100]
+            chosen = self._in_doubt(slack)[: hundreds * limit]
             yield from ((done + share) / passes for share in self._search(judge, depth, chosen))
+        is_small = len(self.boards[0].exponents) <= 16  # a larger grid takes too long
+        chosen = self._slim_mistakes()[: int(hundreds * _SLIM_LIMIT) * is_small]
+        yield from ((passes - 2 + s) / passes for s in self._search(judge, _SLIM_DEPTH, chosen))
         yield from ((passes - 1 + share) / passes for share in self._compare_tiles(judge))
         yield 1
 
@@ -150,14 +161,25 @@ class GradedGame:
 
     def _in_doubt(self, slack: float) -> Array:
         """The moves that a deeper search might take across a threshold, likeliest first."""
-        own = self._own(self._values)
-        others = np.where(np.arange(4) == self._played[:, None], np.nan, self._values[:-1])
-        loss = np.fmax.reduce(others, axis=1, initial=-np.inf) - own  # under 0 for the best move
-        doubt = slack * (1 - own) + 1e-9
+        loss, risk = self._losses_and_risks()
+        doubt = slack * risk + 1e-9
         distance = np.abs(loss[:, None] - np.array(THRESHOLDS)).min(axis=1) / doubt
         distance[loss >= THRESHOLDS[1]] = distance[loss >= THRESHOLDS[1]].clip(max=0.5)
         order: Array = np.argsort(distance, kind="stable")[: np.count_nonzero(distance < 1)]
         return order
+
+    def _slim_mistakes(self) -> Array:
+        """The slimmest first."""
+        loss, risk = self._losses_and_risks()
+        slim = np.flatnonzero(is_slim_mistake(loss, risk))
+        order: Array = slim[np.argsort(loss[slim] / risk[slim], kind="stable")]
+        return order
+
+    def _losses_and_risks(self) -> tuple[Array, Array]:
+        """Of the moves played. The best move's loss is under 0."""
+        own = self._own(self._values)
+        others = np.where(np.arange(4) == self._played[:, None], np.nan, self._values[:-1])
+        return np.fmax.reduce(others, axis=1, initial=-np.inf) - own, 1 - own
 
     def _own(self, values: Array) -> Array:
         own: Array = values[np.arange(len(self._played)), self._played]

@@ -15,6 +15,8 @@ from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.page import page
 from bitboard2048.review.report import report
 from bitboard2048.review.results import grade_of
+from bitboard2048.session.drills import from_review
+from bitboard2048.session.practice import Practice
 from tests.support import DATA, played, run
 
 ROWS = "x x x x / x x x x / - - - o / - - - -"
@@ -27,6 +29,16 @@ def expert_game():
     while game.moves < 1500:
         game.play(agent(game.board))
     return game
+
+
+def test_a_perfect_move_that_a_shallow_search_dislikes_is_no_mistake():
+    board = Board.parse("16k 8k 4k 2 / 512 1k 2k 2 / 256 128 64 4 / 8 16 16 -")  # in L1's table
+    game, shallow = Game(seed=1, board=board), ExpertAgent(5).values(board)
+    game.play(Move.DOWN)
+    assert max(shallow.values()) - shallow[Move.DOWN] > 0.05
+    graded = GradedGame(Record.from_game(game))
+    assert graded.review.turns[0].grade == "best"
+    assert Practice(from_review(graded, 0), seed=1).play(Move.DOWN).grade == "best"
 
 
 def test_good_play_has_no_blunders_and_random_play_ends_by_mistake():
