@@ -18,7 +18,7 @@ from bitboard2048.review.results import GRADES, THRESHOLDS
 from bitboard2048.solver import solve
 
 SEED = 4711
-PLAYOUTS = 400
+PLAYOUTS = 4000
 REAL = 1 / 3  # of the cost shown, or else a mistake's whole cost, makes a mark a real one
 
 
