@@ -7,6 +7,8 @@ position. `fit FILE` prints the figures for those. `check FILE` prints the table
 import argparse
 import pickle
 import random
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,19 +16,18 @@ import numpy as np
 from check_expert import describe_games
 from scipy.optimize import minimize
 
-from bitboard2048 import Game, Rules, game_seed
+from bitboard2048 import Board, Game, Rules, game_seed
 from bitboard2048._util.machine import usable_cores
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.batch.any_grid import NO_LIMIT
-from bitboard2048.core.board import packs
 from bitboard2048.core.tiles import makes
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks.survival import chance
 
 EXPERT, RULES = ExpertAgent(), Rules(start="random")
-# Whose last boards are played on from, and how many are taken for each of its games.
-DANGERS = {"its own, in danger": ("expert,depth=1", 8), "untidy": ("montecarlo,playouts=3", 3)}
+# Whose last boards are played on from.
+DANGERS = {"its own, in danger": "expert,depth=1", "untidy": "montecarlo,playouts=3"}
 ENDING = 60  # moves
 RISKS = (0.1, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9)
 EVERY = 97  # moves between the positions that are taken from a game
@@ -70,53 +71,64 @@ def from_own_game(seed):
 
 
 def played_on(board, seed):
+    """Samples for the usual goal, and for a smaller one that is no farther off."""
     goal = usual_goal(board)
-    return sample(
-        board, goal, goal in played(Game(RULES, seed, board), still_needed(board) // 2 + 80)[1]
-    )
+    needed = still_needed(board, goal)
+    merged = played(Game(RULES, seed, board), needed // 2 + 80)[1]
+    nearer = [other for other in range(8, goal) if still_needed(board, other) <= needed]
+    others = random.Random(seed).sample(nearer, min(len(nearer), 1))
+    smaller = [row for other in others for row in sample(board, other, other in merged)]
+    return sample(board, goal, goal in merged), smaller
 
 
-def still_needed(board):
-    return max(2 ** usual_goal(board) - sum(2**e for e in board.exponents if e), 0)
+def still_needed(board, goal):
+    return max(2**goal - sum(2**e for e in board.exponents if 0 < e < goal), 0)
 
 
-def from_all_bands(boards, count, seed):
-    """Most boards are safe, so take as many from each band of risk."""
-    boards = [
-        board
-        for board in set(boards)
-        if still_needed(board) < (600 if board.max_tile > 2048 else 2048)
-    ]
-    boards = sorted(filter(packs, boards), key=lambda board: board.bits)
-    random.Random(seed).shuffle(boards)
-    risks = 1 - np.nanmax(ExpertAgent(2).batch_values([board.bits for board in boards]), axis=1)
-    bands = np.digitize(risks, RISKS)
-    chosen = [
-        boards[at] for band in set(bands) for at in np.flatnonzero(bands == band)[: count // 8]
-    ]
+def is_near_its_goal(board):
+    return still_needed(board, usual_goal(board)) < (600 if board.max_tile > 2048 else 2048)
+
+
+def from_all_bands(endings, count, seed):
+    """Most boards are safe, so take as many from each band of risk, and one at most from a game."""
+    bands, judge, order = defaultdict(list), ExpertAgent(2), random.Random(seed)
+    for bits in endings:
+        boards = list(filter(is_near_its_goal, map(Board.from_bits, order.sample(bits, len(bits)))))
+        risks = 1 - np.nanmax(judge.batch_values([board.bits for board in boards]), axis=1)
+        for band, board in dict(zip(np.digitize(risks, RISKS), boards, strict=True)).items():
+            bands[band].append(board)
+    chosen = [board for band in bands.values() for board in band[: count // 8]]
     with ThreadPoolExecutor(usable_cores()) as pool:
         seeds = (game_seed(seed + 1, index) for index in range(len(chosen)))
-        return [row for each in pool.map(played_on, chosen, seeds) for row in each]
+        usual, smaller = zip(*pool.map(played_on, chosen, seeds), strict=True)
+    return [row for each in usual for row in each], [row for each in smaller for row in each]
 
 
 def endings(agent, games, seed):
-    """The last boards of some games."""
-    result = evaluate(agent, games=games, seed=seed)
-    for index in range(games):
-        game = result.game(index)
-        yield from (game.board for _ in range(ENDING) if game.undo())
+    """The last boards of each of some games, of those that pack."""
+    with tempfile.TemporaryDirectory() as folder:
+        for first in range(0, games, 100):
+            path = Path(folder, f"{first}.npz")
+            evaluate(agent, None, 100, game_seed(seed, first), dataset=path)
+            with np.load(path) as data:
+                boards, owners = data["boards"], data["games"]
+                whole = ~data.get("overflowed", np.zeros(len(boards), bool))
+            path.unlink()
+            for game in np.split(np.arange(len(boards)), np.flatnonzero(np.diff(owners)) + 1):
+                yield boards[game[-ENDING:]][whole[game[-ENDING:]]].tolist()
 
 
 def play(games, boards, seed):
-    found = {}
+    found = defaultdict(list)
     if games:
         with ThreadPoolExecutor(usable_cores()) as pool:
             seeds = (game_seed(seed, index) for index in range(games))
             rows, scores, ends = zip(*pool.map(from_own_game, seeds), strict=True)
         describe_games(np.array(scores), np.array(ends))
-        found = {kind: [row for each in rows for row in each[kind]] for kind in rows[0]}
-    for kind, (agent, share) in DANGERS.items() if boards else ():
-        found[kind] = from_all_bands(endings(agent, boards // share, seed), boards, seed)
+        found.update({kind: [row for each in rows for row in each[kind]] for kind in rows[0]})
+    for kind, agent in DANGERS.items() if boards else ():
+        found[kind], smaller = from_all_bands(endings(agent, boards // 2, seed), boards, seed)
+        found["other goals, in danger"] += smaller
     return found
 
 
@@ -126,17 +138,18 @@ def fit(samples):
     weights = np.concatenate([np.full(len(kind), 1 / len(kind)) for kind in samples.values()])
     near, later = map(np.array, zip(*(chance.features(*row[:3]) for row in rows), strict=True))
     made, count = np.array([row[3] for row in rows]), near.shape[1]
+    at_least = later[:, ::-1].cumsum(axis=1)[:, ::-1]  # so that hazards can only rise
 
     def surprise(figures):
-        soon, hazards = np.exp((near @ figures[:count]).clip(-30, 5)), np.exp(figures[count:])
-        hazard = soon + later @ hazards
+        soon, rises = np.exp((near @ figures[:count]).clip(-30, 5)), np.exp(figures[count:])
+        hazard = soon + at_least @ rises
         slope = weights * np.where(made, 1, -1 / np.expm1(hazard.clip(max=50)))
         loss = weights @ np.where(made, hazard, -np.log(-np.expm1(-hazard)))
-        return loss, np.concatenate([slope * soon @ near, slope @ later * hazards])
+        return loss, np.concatenate([slope * soon @ near, slope @ at_least * rises])
 
     first = np.concatenate([[-1, 1], np.zeros(count - 2), np.linspace(-12, 0, later.shape[1])])
     figures = minimize(surprise, first, jac=True, options={"gtol": 1e-7}).x
-    hazards = np.maximum.accumulate(np.exp(figures[count:]).round(7))
+    hazards = np.exp(figures[count:]).cumsum().round(7)
     print("NEAR_WEIGHTS =", tuple(figures[:count].round(3).tolist()))
     print("LATER_HAZARDS =", tuple(float(f"{hazard:.3g}") for hazard in hazards))
 
@@ -162,5 +175,8 @@ if __name__ == "__main__":
     if given.step == "play":
         given.files[0].write_bytes(pickle.dumps(play(given.games, given.boards, given.seed)))
     else:
-        kinds = (pickle.loads(file.read_bytes()).items() for file in given.files)
-        globals()[given.step](dict(pair for each in kinds for pair in each))
+        samples = defaultdict(list)
+        for file in given.files:
+            for kind, rows in pickle.loads(file.read_bytes()).items():
+                samples[kind] += rows
+        globals()[given.step](samples)

@@ -11,14 +11,27 @@ from collections.abc import Sequence
 
 _STEP = 128
 _NEAR = 512  # about the part of the way that the risk speaks for, as a sum of new tiles
-_FADING = 440  # the sum over which a loss fades from a risk to 1/e
+_FADING = 440  # the sum over which `head.DISCOUNT` fades a loss to 1/e
 _LARGEST = 17
+_BENDS = (-2, -1, 0, 0.4, 0.8)  # log hazards: a search escapes small risks more often than large
 
 NEAR_WEIGHTS = (
-    -0.053, 2.255, -1.13, 0.256, 0.083, -0.019, 0.415, -0.171, 0.102,
-    0.033, 0.018, -0.093, -0.04, -0.027,
+    -0.653, 1.688, -0.311, 0.15, 0.373, 1.081, -1.7, 0.057, -0.024,
+    0.357, -0.164, 0.039, 0.009, 0.015, -0.162, 0.04, 0.001,
 )  # fmt: skip
-LATER_HAZARDS = (*[5.9e-06] * 6, 0.000181, 0.0097, 0.205, 2.45, 2.45)
+LATER_HAZARDS = (
+    1.55e-05,
+    7.53e-05,
+    7.53e-05,
+    7.53e-05,
+    7.53e-05,
+    7.53e-05,
+    7.53e-05,
+    0.0101,
+    0.192,
+    2.69,
+    3.69,
+)
 
 
 def chance_of(goal: int, after: Sequence[int], risk: float) -> float:
@@ -41,14 +54,14 @@ def features(goal: int, after: Sequence[int], risk: float) -> tuple[list[float],
         later[min(step.bit_count(), len(later) - 1)] += faded * covered / _STEP
 
     hazard = math.log(-math.log1p(-min(max(risk, 1e-5), 0.9999)))
-    high = max(hazard + 2, 0)  # the search escapes small risks more often than large ones
+    bends = [max(hazard - bend, 0) for bend in _BENDS]
     short = math.log(min(wanted + 8, _NEAR) / _NEAR)
     room, large = min(after.count(0), 4), (total // 512).bit_count()
     tightest = max(
         (ahead // _STEP).bit_count() for ahead in range(total, min(total + _NEAR, last) + 1, 64)
     )
     others = [short, room, large, tightest, _untidiness(after)]
-    near = [1, hazard, high, high**2, *others, *(hazard * each for each in others)]
+    near = [1, hazard, *bends, *others, *(hazard * each for each in others)]
     return near, later
 
 
