@@ -79,6 +79,9 @@ class _Sweep:
                 by_sum.setdefault(total, []).append(np.array([key] if key else [], np.uint64))
             first_sum = min(by_sum)
             states, keys = self._forwards(by_sum, first_sum)
+            # The other core has the more to compile, so get ready here for reading the result.
+            nothing = Swept(0, 0, [_NONE], [np.empty(0)]).layers()
+            kernels.move_values(self._grid, nothing, self._goal, np.uint64(0), np.empty(4))
         return Swept(states, first_sum, keys, self._backwards(keys))
 
     def _forwards(self, waiting: dict[int, list[Array]], total: int) -> tuple[int, list[Array]]:
