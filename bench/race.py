@@ -109,6 +109,7 @@ def lineup(options, pythons, folder) -> list[Race]:
         *(
             Race(f"solve L3 to {goal}, whole process, two cores", "ms", wait(us, "endgame_table", "L3", goal, cores=2), [wait("2048EndgameTablebase", "tablebase_l3", options.tablebase, goal, cores=2)])
             for goal in (256, 512)
+            if options.tablebase
         ),
         Race("Training the 4x6 network", moves, ours("training"), [peer("TDL2048+", "tdl_training", tdl)], True),
         Race("train --episodes 20000, whole process", "ms", wait(us, "whole_training"), [wait("TDL2048+", "tdl_whole_training", tdl)]),

@@ -46,7 +46,8 @@ def tables(races, setting):
             "Its figure",
             "Speed ratio",
         ]
-        rows = [heads + ["With AVX2 only"] * against_peer]
+        has_narrow = against_peer and any(race.avx2 for race in races)
+        rows = [heads + ["With AVX2 only"] * has_narrow]
         rows.append(["---"] * len(rows[0]))
         for race in (race for race in races if race.against_peer == against_peer):
             for rival in race.rivals:
@@ -58,7 +59,7 @@ def tables(races, setting):
                 ]
                 row.append(spread(ratios(race, race.ours, rival)))
                 narrow = spread(ratios(race, race.avx2, rival)) if race.avx2 else ""
-                rows.append(row + [narrow] * against_peer)
+                rows.append(row + [narrow] * has_narrow)
         if len(rows) > 2:
             lines += ["", *(f"| {' | '.join(row)} |" for row in rows)]
     return "\n".join(lines)
@@ -86,6 +87,7 @@ def chart(races, vectors):
         picture.subplots(),
         {vectors: "#0072b2", "AVX2 only": "#8ec7e8", "the peer wins": "#d55e00"},
     )
+    shown = set()
     for row, (race, rival) in enumerate(pairs):
         bars = [(race.ours, vectors), (race.avx2, "AVX2 only")][: 2 if race.avx2 else 1]
         for place, (contestant, kind) in enumerate(bars):
@@ -94,9 +96,8 @@ def chart(races, vectors):
                 axes.text(1.1, y, MISSING, va="center", color="grey")
                 continue
             middle = median(values)
-            axes.barh(
-                y, middle - 1, 0.36, left=1, color=colours[kind if middle >= 1 else "the peer wins"]
-            )
+            shown.add(name := kind if middle >= 1 else "the peer wins")
+            axes.barh(y, middle - 1, 0.36, left=1, color=colours[name])
             axes.plot([min(values), max(values)], [y, y], color="black", linewidth=1)
             axes.text(max(*values, 1) * 1.08, y, f"{short(middle)}x", va="center", fontsize=9)
     axes.set_yticks(
@@ -114,7 +115,7 @@ def chart(races, vectors):
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(
-        handles=[Patch(color=c, label=name) for name, c in colours.items()],
+        handles=[Patch(color=c, label=name) for name, c in colours.items() if name in shown],
         frameon=False,
         loc="upper left",
     )

@@ -90,7 +90,7 @@ def is_near_its_goal(board):
 
 
 def from_all_bands(endings, count, seed):
-    """Most boards are safe, so take as many from each band of risk, and one at most from a game."""
+    """Most boards are safe, so take as many from each band of risk, each from another game."""
     bands, judge, order = defaultdict(list), ExpertAgent(2), random.Random(seed)
     for bits in endings:
         boards = list(filter(is_near_its_goal, map(Board.from_bits, order.sample(bits, len(bits)))))

@@ -27,7 +27,6 @@ from bitboard2048.review.results import (
     GradedTurn,
     Review,
     graded_turn,
-    is_slim_mistake,
 )
 from bitboard2048.search.threads import using_cores
 from bitboard2048.search.units import Unit
@@ -37,7 +36,9 @@ from bitboard2048.solver.endgames.formation import Formation, as_formation
 # loss may yet move, as a share of the risk. A short game is allowed as many as one of 10,000 moves.
 _SCREENING_DEPTH = 2
 _DEEPER = ((3, 50, 0.3), (4, 8, 0.15), (5, 1, 0.08))
-_SLIM_DEPTH, _SLIM_LIMIT = 7, 0.2  # the same, for the last look at slim mistakes
+# A slim mistake is under this share of its risk, and often vanishes at this depth. The last figure
+# is the most moves in a thousand that may get it.
+_SLIM_SHARE, _SLIM_DEPTH, _SLIM_LIMIT = 0.3, 7, 1
 _CHUNK = 64
 _NO_RISK = 1e-5  # from one such position to another, luck is not worth the search
 
@@ -135,9 +136,9 @@ class GradedGame:
         for done, (depth, limit, slack) in enumerate(_DEEPER, 1):
             chosen = self._in_doubt(slack)[: hundreds * limit]
             yield from ((done + share) / passes for share in self._search(judge, depth, chosen))
-        is_small = len(self.boards[0].exponents) <= 16  # a larger grid takes too long
-        chosen = self._slim_mistakes()[: int(hundreds * _SLIM_LIMIT) * is_small]
-        yield from ((passes - 2 + s) / passes for s in self._search(judge, _SLIM_DEPTH, chosen))
+        if len(self.boards[0].exponents) <= 16:  # a larger grid takes too long
+            slim = self._slim_mistakes()[: hundreds * _SLIM_LIMIT // 10]
+            yield from ((passes - 2 + s) / passes for s in self._search(judge, _SLIM_DEPTH, slim))
         yield from ((passes - 1 + share) / passes for share in self._compare_tiles(judge))
         yield 1
 
@@ -171,7 +172,7 @@ class GradedGame:
     def _slim_mistakes(self) -> Array:
         """The slimmest first."""
         loss, risk = self._losses_and_risks()
-        slim = np.flatnonzero(is_slim_mistake(loss, risk))
+        slim = np.flatnonzero((loss.round(3) >= THRESHOLDS[1]) & (loss < _SLIM_SHARE * risk))
         order: Array = slim[np.argsort(loss[slim] / risk[slim], kind="stable")]
         return order
 

@@ -17,7 +17,6 @@ THRESHOLDS = (0.005, 0.02, 0.10)
 
 _HALVING_COST = 0.005  # a move that costs this much is 50% accurate
 _HALVING_MEAN = 0.002  # and so is a game whose moves cost this much on average
-_SLIM = 0.3
 _KEY_MOMENTS = 5  # with fewer mistakes, inaccuracies make up this number
 _SAME_IDEA = 4  # the most moves from one error to its repeat
 _CALM = 0.02  # a risk from which a game is seldom lost without a new mistake
@@ -55,11 +54,6 @@ def grade_of(share: float) -> str:
     """The grade for a `Unit.cost`, rounded as it is printed."""
     printed = round(share, 3 if share >= 0.01 else 4)
     return GRADES[(share > 0) + sum(printed >= least for least in THRESHOLDS)]
-
-
-def is_slim_mistake(loss: Any, risk: Any) -> Any:
-    """Whether it is so little of the move's risk that a deeper search often finds none."""
-    return (loss >= THRESHOLDS[1]) & (loss < _SLIM * risk)
 
 
 def finite(loss: float) -> float:

@@ -9,7 +9,7 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.texts import odds, tile_text
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import InvalidValueError, OutsideEndgameError
-from bitboard2048.review.results import GRADES, GradedTurn, graded_turn, is_slim_mistake
+from bitboard2048.review.results import GRADES, GradedTurn, graded_turn
 from bitboard2048.rng import game_seed
 from bitboard2048.session.drills import Drill
 
@@ -61,10 +61,7 @@ class Practice:
             raise InvalidValueError(f"Nothing moves {move.name.lower()}.")
         if not judge.allows(board, move):
             raise InvalidValueError(f"{move.name.title()} would shift a locked tile.")
-        values = self._values
-        if judge.deepens and is_slim_mistake(values[self.best] - values[move], 1 - values[move]):
-            values = judge.values([board], judge.quick_depth(board) + 2)[0].tolist()
-        turn = graded_turn(self.timeline.moves + 1, move, values, judge.unit, self._peak)
+        turn = graded_turn(self.timeline.moves + 1, move, self._values, judge.unit, self._peak)
         self.timeline.play(move)
         self.latest, won = Answer(board, turn), judge.wins(goal, board, board.slide(move)[0])
         passed = turn.number == 1 and turn.grade in GRADES[:2]

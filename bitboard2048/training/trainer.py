@@ -238,7 +238,8 @@ def _play(
     """Yield the games that finish in each slice of work, and the time that it took."""
     threads, waiting, end = len(learners), np.empty(0, np.uint64), course.next_game + episodes
     learners[0](waiting)  # compile here, where Ctrl-C can interrupt it
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         while episodes:
             count = min(threads * _SEEDS_PER_SLICE - len(waiting), end - course.next_game)
             fresh = game_seed(course.seed, course.next_game + np.arange(count))
@@ -249,3 +250,6 @@ def _play(
             waiting, games = np.concatenate(unused), np.concatenate(finished)
             episodes -= len(games)
             yield games, time.perf_counter() - began
+    finally:
+        with uninterrupted():  # or a thread might still learn while the weights are being saved
+            pool.shutdown()

@@ -15,8 +15,6 @@ from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.page import page
 from bitboard2048.review.report import report
 from bitboard2048.review.results import grade_of
-from bitboard2048.session.drills import from_review
-from bitboard2048.session.practice import Practice
 from tests.support import DATA, played, run
 
 ROWS = "x x x x / x x x x / - - - o / - - - -"
@@ -36,9 +34,7 @@ def test_a_perfect_move_that_a_shallow_search_dislikes_is_no_mistake():
     game, shallow = Game(seed=1, board=board), ExpertAgent(5).values(board)
     game.play(Move.DOWN)
     assert max(shallow.values()) - shallow[Move.DOWN] > 0.05
-    graded = GradedGame(Record.from_game(game))
-    assert graded.review.turns[0].grade == "best"
-    assert Practice(from_review(graded, 0), seed=1).play(Move.DOWN).grade == "best"
+    assert review(game).turns[0].grade == "best"
 
 
 def test_good_play_has_no_blunders_and_random_play_ends_by_mistake():
