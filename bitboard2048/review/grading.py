@@ -21,13 +21,7 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.review import endgames
 from bitboard2048.review.judges import Judge, TableJudge, choose_judge
 from bitboard2048.review.reasons import Reason, explain
-from bitboard2048.review.results import (
-    THRESHOLDS,
-    GradedEndgame,
-    GradedTurn,
-    Review,
-    graded_turn,
-)
+from bitboard2048.review.results import THRESHOLDS, GradedEndgame, GradedTurn, Review, graded_turn
 from bitboard2048.search.threads import using_cores
 from bitboard2048.search.units import Unit
 from bitboard2048.solver.endgames.formation import Formation, as_formation
