@@ -8,7 +8,7 @@ import numpy as np
 from check_expert import ENDGAMES
 
 from bitboard2048 import Board, Game, Rules, game_seed
-from bitboard2048.agents import ExactAgent, ExpertAgent
+from bitboard2048.agents import ExactAgent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
@@ -20,39 +20,6 @@ from bitboard2048.solver import solve
 SEED = 4711
 PLAYOUTS = 4000
 REAL = 1 / 3  # of the cost shown, or else a mistake's whole cost, makes a mark a real one
-
-
-def grades(count):
-    """Review games of expert's, and others in which one move in fifty is a random other one."""
-    expert, chance = ExpertAgent(), random.Random(SEED)
-    own, planted, found = Counter(), Counter(), Counter()
-    judge = ExpertAgent(6)
-    for index in range(count):
-        own.update(
-            turn.grade for turn in review(evaluate(expert, None, 1, index).game("best")).turns
-        )
-    for index in range(5 * count):
-        game, costs = Game(Rules(), game_seed(SEED, index)), {}
-        while legal := game.board.legal_moves():
-            move = expert(game.board)
-            if len(legal) > 1 and chance.random() < 0.02:
-                move, values = (
-                    chance.choice([m for m in legal if m != move]),
-                    judge.values(game.board),
-                )
-                costs[game.moves] = max(values.values()) - values[move]
-            game.play(move)
-        turns = review(game).turns
-        for at, cost in costs.items():
-            planted[turns[at].grade] += 1
-            for least in (0.005, 0.02, 0.1):
-                found[least, turns[at].grade in GRADES[2:]] += cost >= least
-    for name, counts in (("its own moves", own), ("planted moves", planted)):
-        shares = (f"{grade} {counts[grade] / counts.total():.3%}" for grade in GRADES)
-        print(f"{counts.total():,} {name}: {', '.join(shares)}")
-    for least in (0.005, 0.02, 0.1):
-        total = found[least, True] + found[least, False]
-        print(f"planted and costing {least:.1%} at depth 6: {found[least, True]} of {total} marked")
 
 
 def careless(game, values, rate, chance):
@@ -136,7 +103,7 @@ def endgames(count):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["grades", "grids", "endgames"])
+    parser.add_argument("check", choices=["grids", "endgames"])
     parser.add_argument("--count", type=int, default=5, help="games of each kind")
     given = parser.parse_args()
     globals()[given.check](given.count)
