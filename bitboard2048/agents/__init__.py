@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from bitboard2048._util.lazy import load_on_use
 
 if TYPE_CHECKING:
-    from bitboard2048.agents.base import Agent
     from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
+    from bitboard2048.agents.calling import Agent
     from bitboard2048.agents.exact import ExactAgent
     from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
     from bitboard2048.agents.expert import ExpertAgent
@@ -41,7 +41,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "agents.base": ["Agent"],
+    "agents.calling": ["Agent"],
     "agents.baselines": ["GreedyAgent", "MonteCarloAgent", "RandomAgent"],
     "agents.exact": ["ExactAgent"],
     "agents.expectimax": ["ExpectimaxAgent", "NTupleAgent"],

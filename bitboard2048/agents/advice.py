@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import Agent, ask_move, ask_values, begin_game, call_agent
+from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, call_agent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.core.board import Board, locked_cells, one_line, written_rows
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move

@@ -22,7 +22,8 @@ from bitboard2048 import agents  # which loads each built-in one when it is firs
 from bitboard2048._util.checks import as_instance, describe_exception, shown
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import Agent, is_batched, name_of
+from bitboard2048.agents.base import name_of
+from bitboard2048.agents.calling import Agent, is_batched
 from bitboard2048.agents.compiled import CompiledAgent
 from bitboard2048.agents.rows import rows_agent
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError

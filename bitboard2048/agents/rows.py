@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from bitboard2048._util.checks import check_callback, shown
-from bitboard2048.agents.base import Agent, name_of
+from bitboard2048.agents.base import name_of
+from bitboard2048.agents.calling import Agent
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import IllegalMoveError

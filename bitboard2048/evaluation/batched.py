@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bitboard2048 import rng
-from bitboard2048.agents.base import Agent, ask_batch, begin_game, blocked
+from bitboard2048.agents.calling import Agent, ask_batch, begin_game, blocked
 from bitboard2048.batch import side_by_side
 from bitboard2048.core.board import from_cells
 from bitboard2048.core.rules import shape_of

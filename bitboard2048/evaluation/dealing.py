@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bitboard2048._util.signals import postponed
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import Agent, is_batched
+from bitboard2048.agents.calling import Agent, is_batched
 from bitboard2048.errors import Bitboard2048Error, ClusterError
 from bitboard2048.evaluation import workers as pools
 from bitboard2048.evaluation.games import Task, bulk_player, in_lanes, play_games

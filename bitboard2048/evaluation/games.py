@@ -11,8 +11,8 @@ from typing import Any, cast
 import numpy as np
 
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import Agent, ask_values, begin_game, is_batched
 from bitboard2048.agents.baselines import playout_player
+from bitboard2048.agents.calling import Agent, ask_values, begin_game, is_batched
 from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.batch import any_grid
 from bitboard2048.batch.playout_slices import play_range

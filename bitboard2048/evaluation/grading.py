@@ -14,7 +14,7 @@ from bitboard2048 import rng
 from bitboard2048._util import notebook
 from bitboard2048._util.checks import as_instance, as_uint64, check_callback, shown
 from bitboard2048._util.files import StrPath
-from bitboard2048.agents.base import Agent, ask_batch, ask_move, begin_game, is_batched
+from bitboard2048.agents.calling import Agent, ask_batch, ask_move, begin_game, is_batched
 from bitboard2048.agents.names import AgentSpec, built, named
 from bitboard2048.batch.side_by_side import as_shown
 from bitboard2048.core.board import Board, one_line

@@ -12,7 +12,7 @@ import numpy as np
 
 from bitboard2048 import batch, rng
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import Agent
+from bitboard2048.agents.calling import Agent
 from bitboard2048.agents.names import AgentSpec, built
 from bitboard2048.agents.spawners import NamedSpawner
 from bitboard2048.batch import any_grid

@@ -9,7 +9,7 @@ import numpy as np
 
 from bitboard2048 import rng
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.base import Agent, ask_move, begin_game, is_batched
+from bitboard2048.agents.calling import Agent, ask_move, begin_game, is_batched
 from bitboard2048.batch import any_grid
 from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.game import Game, continued

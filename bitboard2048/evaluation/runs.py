@@ -14,7 +14,7 @@ from bitboard2048._util.files import StrPath, as_path, check_writable
 from bitboard2048._util.machine import MAX_THREADS, check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048._util.signals import uninterrupted
-from bitboard2048.agents.base import Agent
+from bitboard2048.agents.calling import Agent
 from bitboard2048.agents.names import AgentSpec, named
 from bitboard2048.agents.spawners import Spawner
 from bitboard2048.core.board import Board

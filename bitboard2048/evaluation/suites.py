@@ -10,7 +10,7 @@ from bitboard2048._util.checks import shown
 from bitboard2048._util.files import StrPath, decode, read_limited
 from bitboard2048._util.pasting import unfenced
 from bitboard2048.agents.advice import in_endgame, judge
-from bitboard2048.agents.base import Agent
+from bitboard2048.agents.calling import Agent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.core.board import Board, from_cells, locked_cells, one_line, read_board
 from bitboard2048.core.moves import MOVE_NAMES, Move

@@ -11,7 +11,7 @@ import numpy as np
 from bitboard2048._util.checks import as_int, check_callback, shown
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import Agent
+from bitboard2048.agents.calling import Agent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.core.game import Game
 from bitboard2048.errors import InvalidTypeError, InvalidValueError, OutsideEndgameError

@@ -10,7 +10,8 @@ import numpy as np
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.advice import ask_analysis
-from bitboard2048.agents.base import Agent, ask_values, begin_game, name_of
+from bitboard2048.agents.base import name_of
+from bitboard2048.agents.calling import Agent, ask_values, begin_game
 from bitboard2048.agents.exact import ExactAgent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.agents.searching import AnalyzingAgent

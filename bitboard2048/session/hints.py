@@ -48,7 +48,7 @@ class Hinter:
     def hint(self, rules: Rules, seed: int, board: Board) -> Hint:
         """A hint for `board`, which is not dead, in the game of `rules` and `seed`."""
         from bitboard2048.agents.advice import ask_analysis
-        from bitboard2048.agents.base import ask_move, begin_game
+        from bitboard2048.agents.calling import ask_move, begin_game
         from bitboard2048.search.threads import using_cores
 
         agent = self.load()
