@@ -1,6 +1,7 @@
 """The user's cache folder, where both solvers keep their work."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -18,6 +19,12 @@ Progress = Callable[[int, int], None] | None  # a caller's: it takes the work do
 def cache_folder() -> Path:
     chosen = os.environ.get("BITBOARD2048_CACHE")
     return as_path(chosen or platformdirs.user_cache_dir("bitboard2048", appauthor=False))
+
+
+def free_disk() -> int:
+    """Return the free bytes of the disk that holds the cache folder, which need not exist yet."""
+    folder = cache_folder().absolute()
+    return shutil.disk_usage(next(filter(os.path.exists, (folder, *folder.parents)))).free
 
 
 def showing(progress: Progress, total: int, things: str) -> AbstractContextManager[waiting.Advance]:

@@ -9,6 +9,7 @@ from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.review import review
 from bitboard2048.solver import solve
+from bitboard2048.solver.small_grids import store
 from bitboard2048.solver.small_grids.problem import Problem
 from tests.support import COMMAND, DATA, played, run, start
 
@@ -114,6 +115,19 @@ def test_a_damaged_solution_is_solved_again(folder):
         with pytest.warns(UserWarning, match="solving it again"):
             assert solve(TINY).value == value
         assert path.read_bytes() == good
+
+
+def test_the_cost_is_known_before_solving(folder, monkeypatch):
+    cost = store.solution_cost(Rules(3, 3, start="random"))
+    assert not cost.cached and cost.disk == pytest.approx(480e6, rel=0.05) and not folder.exists()
+    assert "solving 3x4" in store.solution_cost(Rules(3, 4)).obstacle
+    rules = Rules(2, 3, start="random")
+    assert store.solution_cost(rules).obstacle is None
+    monkeypatch.setattr(store, "free_disk", lambda: 1000)
+    assert "of disk, and 1 kB is free" in store.solution_cost(rules).obstacle
+    solve(rules)
+    cost, [path] = store.solution_cost(rules), folder.glob("*.safetensors")
+    assert cost.cached and cost.obstacle is None and 0.5 < cost.disk / path.stat().st_size < 2
 
 
 def test_the_frozen_sample_is_used_as_it_is(folder):

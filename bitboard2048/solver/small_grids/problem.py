@@ -20,7 +20,9 @@ from bitboard2048.rng import spawn_odds
 from bitboard2048.search.units import Unit
 from bitboard2048.solver.goals import Goal, goal_bits
 
-_BYTES_A_STATE = 14  # at the peak: an afterstate takes 16, and there are fewer of those
+# An afterstate's key and value take 16 bytes, and there are about 6 afterstates to 10 states.
+DISK_PER_STATE = 10
+MEMORY_PER_STATE = 14  # at the peak
 
 
 def pack(grid: grids.PackedGrid, cells: Sequence[int]) -> Word:
@@ -108,7 +110,7 @@ class Problem(NamedTuple):
                 f"solving {name} takes about 10**{int(states.bit_length() * 0.30103)} states, and "
                 f"the limits are {grids.MAX_CELLS} cells and as many states as fit in memory"
             )
-        check_memory(states * _BYTES_A_STATE, f"solving {name}, of about {states:.1e} states,")
+        check_memory(states * MEMORY_PER_STATE, f"solving {name}, of about {states:.1e} states,")
 
     def warn_if_hopeless(self, goal: Goal, base: int) -> None:
         if self.exponent > self.largest:

@@ -5,20 +5,57 @@ import warnings
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from bitboard2048._util.files import clear_leftovers, reason
+from bitboard2048._util.machine import shortage
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import FormatError
-from bitboard2048.solver.cache import Progress, cache_folder, showing, turn_at
+from bitboard2048.errors import FormatError, InvalidValueError, NewerVersionError
+from bitboard2048.solver.cache import Progress, cache_folder, free_disk, showing, turn_at
 from bitboard2048.solver.goals import Goal
 from bitboard2048.solver.small_grids.kernels import Layers
-from bitboard2048.solver.small_grids.problem import Problem
+from bitboard2048.solver.small_grids.problem import DISK_PER_STATE, MEMORY_PER_STATE, Problem
 from bitboard2048.solver.small_grids.solution import Solution
 from bitboard2048.solver.small_grids.sweep import Swept, sweep
 from bitboard2048.tensor_file import SOLUTION, TensorFile, open_tensors, write_tensors
+
+_DISK_MARGIN = 1.25  # the size is an estimate, and a disk should not be filled to the brim
+
+
+class SolutionCost(NamedTuple):
+    """What `solve` would take for a small grid. The sizes are estimates, in bytes."""
+
+    cached: bool  # it is solved already, and costs nothing more
+    disk: int
+    memory: int
+    obstacle: str | None  # why it cannot be solved and kept here; None if there is room
+
+
+def solution_cost(rules: Rules, goal: Goal = "score") -> SolutionCost:
+    """Return what `solve(rules, goal)` would take, without solving or writing anything."""
+    problem = Problem.of(rules, goal)
+    states = problem.estimated_states()
+    cost = SolutionCost(False, states * DISK_PER_STATE, states * MEMORY_PER_STATE, None)
+    try:
+        _open(path_of(problem, rules.start))
+    except NewerVersionError as error:
+        return cost._replace(obstacle=str(error))
+    except FormatError:
+        pass  # it is missing or damaged, so it would be solved
+    else:
+        return cost._replace(cached=True)
+    try:
+        problem.check_fits()
+    except InvalidValueError as error:
+        return cost._replace(obstacle=str(error))
+    needed, free = int(_DISK_MARGIN * cost.disk), free_disk()
+    if needed > free:
+        lack = shortage(needed, free, "disk")
+        return cost._replace(obstacle=f"solving {rules.rows}x{rules.cols} {lack}")
+    return cost
 
 
 def solve_grid(rules: Rules, goal: Goal, progress: Progress) -> Solution:
