@@ -31,6 +31,17 @@ class Message(str):
         return (self.template,), self.values
 
 
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    """Return a count with its noun. `nouns` is the plural, where that is not made by an s.
+
+    >>> plural(1, "game"), plural(1200, "game"), plural(0, "retry", "retries")
+    ('1 game', '1,200 games', '0 retries')
+    """
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {nouns or noun + 's'}"
+
+
 def prefixed(prefix: str, error: Exception) -> str:
     """An error's text with some before it, still naming any arguments."""
     text = error.args[0]

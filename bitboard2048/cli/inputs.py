@@ -3,17 +3,27 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bitboard2048._util.files import as_path, decode, read_limited
 from bitboard2048.cli.options import Notation, RuleOptions, refuse_a_game
-from bitboard2048.cli.output import notice
+from bitboard2048.cli.output import has_terminal, notice
 from bitboard2048.core.board import Board, locked_cells
 from bitboard2048.errors import FormatError, InvalidValueError
 
 if TYPE_CHECKING:
-    from bitboard2048.formats.games import Found
+    from bitboard2048.formats.games import ChooseMove, Found
+    from bitboard2048.formats.record import Record
+
+
+class Position(NamedTuple):
+    """A position that the user gave."""
+
+    board: Board
+    options: RuleOptions  # the user's, with the odds that the position's format implies
+    note: str  # whole sentences for the user on how it was read, or ""
 
 
 def read_input(name: str, limit: int) -> bytes:
@@ -37,6 +47,38 @@ def position_text(argument: str) -> str:
     if (suffix.isalpha() and len(suffix) < 6) or re.fullmatch(r"[a-z]*[i-z][a-z/]*", argument):
         raise InvalidValueError(f"there is no file {argument}")
     return argument
+
+
+def read_position(
+    argument: str, options: RuleOptions, notation: Notation, locks: bool = False
+) -> Position:
+    """Return the position in a POSITION argument: text, a file, or `-` for standard input."""
+    return parse_position(position_text(argument), options, notation, locks)
+
+
+def parse_position(
+    text: str, options: RuleOptions, notation: Notation, locks: bool = False
+) -> Position:
+    """Return the position in `text`. With `locks`, it may have `x` for a locked tile."""
+    from bitboard2048.core.position.codes import PACKED_NOTE
+    from bitboard2048.core.position.decoration import is_gnome_save
+
+    board, note = options.board(text, notation, locks)
+    note = f"The position was {note}." if note else ""
+    if PACKED_NOTE in note and has_terminal():
+        note += " For a code from 2048EndgameTablebase, give --top-left-first."
+    if options.big_spawn is None and is_gnome_save(text):
+        options = replace(options, big_spawn=0.0)
+        note = (
+            "This is a GNOME 2048 save, so every new tile is taken to be a 2, as is that game's "
+            "default. If yours has fours too, give --big-spawn 0.1."
+        )
+    return Position(board, options, note)
+
+
+def read_game(name: str, choose_move: "ChooseMove | None" = None) -> "Record":
+    """Return the game in a GAME argument. `choose_move` settles what a log leaves open."""
+    return named_game(name).record
 
 
 def boards_in(

@@ -1,16 +1,23 @@
 """A game from a file in any of the formats that hold one."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from bitboard2048._util.files import StrPath, decode, read_limited
 from bitboard2048._util.pasting import unfenced
+from bitboard2048.core.board import Board
+from bitboard2048.core.moves import Move
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError
 from bitboard2048.formats import android, save, verse, verse_wrappings
-from bitboard2048.formats.record import Record, numbered_lines, record_of, verified
+from bitboard2048.formats.record import Record, numbered_lines, verified
 
 MAX_BYTES = save.MAX_BYTES
+
+# Returns the best of the moves, each of which could have led from the board to the next of a log.
+ChooseMove = Callable[[Rules, Board, list[Move]], Move]
 
 
 class Found(NamedTuple):
@@ -46,13 +53,12 @@ def find_game(content: bytes) -> Found:
     if kind == "shared game":
         return Found(android.parse_shared_game(text), kind)
     if kind == "save":
-        saved = save.parse_save(text.encode())
-        record, helped = record_of(saved.timeline), "assisted" in saved.flags
+        record = save.parse_save(text.encode()).record()
     else:
         quoted = text.lstrip()[0] == '"'
-        record, helped = Record.parse(text.strip().strip('"') if quoted else text), False
+        record = Record.parse(text.strip().strip('"') if quoted else text)
     verified(record)
-    return Found(record, kind, helped)
+    return Found(record, kind, record.assisted)
 
 
 def _first_replay(readings: list[str]) -> Record:
@@ -70,5 +76,5 @@ def find_game_in(path: StrPath) -> Found:
         raise type(error)(f"{path}: {error}") from None
 
 
-def load_game(path: StrPath) -> Record:
+def load_game(path: StrPath, choose_move: ChooseMove | None = None) -> Record:
     return find_game_in(path).record

@@ -30,7 +30,7 @@ from bitboard2048.errors import (
     UnreachableTargetWarning,
 )
 
-VERSION = 1
+VERSION = 2  # which adds the `assisted` line; any other game is still written as version 1
 MAX_BYTES = 32_000_000
 
 _FIELDS = ("size", "base", "target", "big-spawn", "start", "seed", "board")
@@ -50,13 +50,14 @@ class Record:
     start: Board
     steps: tuple[Step, ...]
     score: int
+    assisted: bool = False
 
     @staticmethod
-    def from_game(game: Game) -> Record:
+    def from_game(game: Game, assisted: bool = False) -> Record:
         """The record of a game so far. Moves that were undone are not in it."""
         as_instance(game, "game", Game)
         steps = tuple(step_of(game, index) for index in range(game.moves))
-        return Record(game.rules, game.seed, game.start, steps, game.score)
+        return Record(game.rules, game.seed, game.start, steps, game.score, assisted)
 
     @staticmethod
     def parse(text: str) -> Record:
@@ -65,17 +66,20 @@ class Record:
             raise FormatError(f"the record is over the limit of {MAX_BYTES // 10**6} MB")
         lines = numbered_lines(text)
         game = read_header(lines, "record", VERSION)
-        steps = []
+        steps, assisted = [], False
         known: dict[str, Step] = {}
         for number, line in lines:
             if end := _END.fullmatch(line):
                 break
-            steps.append(known.get(line) or known.setdefault(line, read_step(number, line)))
+            if line == "assisted":
+                assisted = True
+            else:
+                steps.append(known.get(line) or known.setdefault(line, read_step(number, line)))
         else:
             raise FormatError(
                 f"the record is cut short after move {len(steps)}: it has no end line"
             )
-        record = Record(game.rules, game.seed, game.board, tuple(steps), int(end[2]))
+        record = Record(game.rules, game.seed, game.board, tuple(steps), int(end[2]), assisted)
         if int(end[1]) != len(steps):
             _played(record)  # a lost line makes a later move wrong, which tells where it was
             raise FormatError(
@@ -110,7 +114,10 @@ class Record:
         return game
 
     def __str__(self) -> str:
-        header = header_text("record", VERSION, self.rules, self.seed, self.start)
+        version = VERSION if self.assisted else 1
+        header = header_text("record", version, self.rules, self.seed, self.start)
+        if self.assisted:
+            header += "assisted\n"
         steps = "".join(map(step_text, self.steps))
         return f"{header}{steps}end {len(self.steps)} {self.score}\n"
 
@@ -130,10 +137,11 @@ def verified(record: Record) -> Timeline:
     return timeline
 
 
-def record_of(timeline: Timeline) -> Record:
+def record_of(timeline: Timeline, assisted: bool = False) -> Record:
     """The record of a timeline, up to its current move."""
     steps = tuple(timeline.steps[: timeline.moves])
-    return Record(timeline.rules, timeline.seed, timeline.marks[0].board, steps, timeline.score)
+    start = timeline.marks[0].board
+    return Record(timeline.rules, timeline.seed, start, steps, timeline.score, assisted)
 
 
 def step_text(step: Step) -> str:
@@ -171,7 +179,7 @@ def read_header(lines: Lines, kind: str, version: int) -> Game:
     _, first = next(lines, (0, ""))
     match = re.fullmatch(rf"bitboard2048 {kind} ([1-9]\d{{0,8}})", first)
     if not match:
-        raise FormatError(f"not a {kind}: it must begin 'bitboard2048 {kind} {version}'")
+        raise FormatError(f"not a {kind}: it must begin 'bitboard2048 {kind} 1'")
     if int(match[1]) > version:
         raise NewerVersionError(
             f"this {kind} has version {match[1]}: it needs a newer bitboard2048"

@@ -23,6 +23,7 @@ from bitboard2048.formats.record import (
     numbered_lines,
     read_header,
     read_step,
+    record_of,
     step_text,
 )
 
@@ -55,7 +56,13 @@ class SavedGame:
         )
         for step in record.steps[:moves]:
             saved.play(step.move, given_tile(step) if seed is None else step.spawn)
+        if record.assisted:
+            saved.flag("assisted")
         return saved
+
+    def record(self) -> Record:
+        """Return the record of the game up to its current move. It is assisted if the game is."""
+        return record_of(self.timeline, "assisted" in self.flags)
 
     def play(self, move: Move, spawn: Spawn | None = None) -> bool:
         timeline = self.timeline

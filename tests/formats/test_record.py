@@ -4,6 +4,8 @@ from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048._util.files import replacing, write_atomically
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.formats import Record
+from bitboard2048.formats.games import load_game
+from bitboard2048.formats.save import SavedGame
 from tests.support import DATA, played
 
 SAMPLE = (DATA / "v1.record").read_text()
@@ -77,7 +79,7 @@ def test_the_first_fault_is_named(text, words):
 
 def test_a_newer_record_is_told_from_a_damaged_one():
     with pytest.raises(NewerVersionError):
-        Record.parse(SAMPLE.replace("record 1", "record 2"))
+        Record.parse(SAMPLE.replace("record 1", "record 3"))
 
 
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
@@ -86,3 +88,16 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
         scratch.write_bytes(b"half")
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_an_assisted_record_reads_and_is_written_as_its_frozen_sample():
+    record = Record.from_game(played(), assisted=True)
+    assert Record.load(DATA / "v2.record") == record != Record.parse(SAMPLE)
+    assert str(record) == (DATA / "v2.record").read_text()
+
+
+@pytest.mark.parametrize("assisted", [False, True])
+def test_a_game_stays_assisted_from_record_to_save_and_back(assisted, tmp_path):
+    record = Record.from_game(played(), assisted)
+    (tmp_path / "save").write_text(SavedGame.of(record).unwritten)
+    assert load_game(tmp_path / "save") == record

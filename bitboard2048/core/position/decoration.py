@@ -65,6 +65,12 @@ def _without_gnomes_lines(text: str) -> str:
     return text
 
 
+def is_gnome_save(text: str) -> bool:
+    """Return whether the text is a size, that many rows and a score, as GNOME 2048 saves them."""
+    lines = unfenced(text).strip().splitlines()
+    return len(lines) - len(_without_gnomes_lines("\n".join(lines)).splitlines()) == 2
+
+
 def _with_short_cells(text: str) -> str:
     """A frame whose cells are several lines tall, or ruled with underscores, as a line a row."""
     lines = [line for line in text.splitlines() if line.strip()]
