@@ -13,44 +13,31 @@ games at once.
 from typing import TYPE_CHECKING
 
 from bitboard2048._util.lazy import load_on_use
+from bitboard2048.agents import registry
 
-if TYPE_CHECKING:
-    from bitboard2048.agents.baselines import GreedyAgent, MonteCarloAgent, RandomAgent
-    from bitboard2048.agents.calling import Agent
-    from bitboard2048.agents.exact import ExactAgent
-    from bitboard2048.agents.expectimax import ExpectimaxAgent, NTupleAgent
-    from bitboard2048.agents.expert import ExpertAgent
-    from bitboard2048.agents.external import ExternalAgent
-    from bitboard2048.agents.names import make_agent
-    from bitboard2048.agents.rows import rows_agent
-    from bitboard2048.search.analysis import Analysis
+if TYPE_CHECKING:  # type checkers cannot follow the lazy imports below
+    from bitboard2048.agents.baselines import GreedyAgent as GreedyAgent
+    from bitboard2048.agents.baselines import MonteCarloAgent as MonteCarloAgent
+    from bitboard2048.agents.baselines import RandomAgent as RandomAgent
+    from bitboard2048.agents.calling import Agent as Agent
+    from bitboard2048.agents.exact import ExactAgent as ExactAgent
+    from bitboard2048.agents.expectimax import ExpectimaxAgent as ExpectimaxAgent
+    from bitboard2048.agents.expectimax import NTupleAgent as NTupleAgent
+    from bitboard2048.agents.expert import ExpertAgent as ExpertAgent
+    from bitboard2048.agents.external import ExternalAgent as ExternalAgent
+    from bitboard2048.agents.names import make_agent as make_agent
+    from bitboard2048.agents.rows import rows_agent as rows_agent
+    from bitboard2048.search.analysis import Analysis as Analysis
+else:
+    _HOMES = {
+        "agents.calling": ["Agent"],
+        "agents.external": ["ExternalAgent"],
+        "agents.names": ["make_agent"],
+        "agents.rows": ["rows_agent"],
+        "search.analysis": ["Analysis"],
+    }
+    for _module, _class_name in registry.BUILT_IN.values():
+        _HOMES.setdefault(f"agents.{_module}", []).append(_class_name)
 
-__all__ = [
-    "Agent",
-    "Analysis",
-    "ExactAgent",
-    "ExpectimaxAgent",
-    "ExpertAgent",
-    "ExternalAgent",
-    "GreedyAgent",
-    "MonteCarloAgent",
-    "NTupleAgent",
-    "RandomAgent",
-    "make_agent",
-    "rows_agent",
-]
-
-_HOMES = {
-    "agents.calling": ["Agent"],
-    "agents.baselines": ["GreedyAgent", "MonteCarloAgent", "RandomAgent"],
-    "agents.exact": ["ExactAgent"],
-    "agents.expectimax": ["ExpectimaxAgent", "NTupleAgent"],
-    "agents.expert": ["ExpertAgent"],
-    "agents.external": ["ExternalAgent"],
-    "agents.names": ["make_agent"],
-    "agents.rows": ["rows_agent"],
-    "search.analysis": ["Analysis"],
-}
-
-if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
     __getattr__, __dir__ = load_on_use(globals(), _HOMES)

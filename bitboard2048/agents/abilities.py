@@ -1,36 +1,53 @@
 """What an agent can do besides choosing a move. Callers ask here, and never test its class."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-if TYPE_CHECKING:
-    from bitboard2048.agents.searching import AnalyzingAgent
-    from bitboard2048.core.board import Board
-    from bitboard2048.core.rules import Rules
-    from bitboard2048.jit.compiler import Array
-    from bitboard2048.search.analysis import Analysis
+from numpy.typing import ArrayLike
+
+from bitboard2048.core.board import Board
+from bitboard2048.core.moves import Move
+from bitboard2048.core.rules import Rules
+from bitboard2048.jit.compiler import Array
+from bitboard2048.search.analysis import Analysis
+
+
+class Analyzer(Protocol):
+    """An agent that explains its moves, and can value many packed boards in one call."""
+
+    def __call__(self, board: Board) -> Move: ...
+
+    def analyze(self, board: Board) -> Analysis: ...
+
+    def batch_values(self, bits: ArrayLike) -> Array: ...
 
 
 class Abilities(NamedTuple):
-    """One of the package's agents tells these in `_abilities()`. Any other has the defaults."""
+    """What the package's agents return from `_abilities()`. Any other agent has the defaults."""
 
-    # It runs only the package's code. So its errors are about what it was given, it may be warmed
-    # up and sent to a worker as it is, and its games take steady times.
+    # It runs only the package's code. So its errors are about its input, it can be warmed up and
+    # sent to a worker as it is, and its games take steady times.
     built_in: bool = False
     # It may draw from `random` or `numpy.random`, which must then be seeded for each game.
     uses_global_random: bool = True
-    # Gives an analysis whose best move is the one that the agent plays.
+    # Returns an analysis whose best move is the one that the agent plays.
     analyze: Callable[[Board], Analysis] | None = None
-    # Gives a new agent that values positions alike, and searches every move to that depth.
-    at_depth: Callable[[int], AnalyzingAgent] | None = None
+    # Returns the `(n, 4)` values of packed boards, and runs none of a user's Python to get them.
+    batch_values: Callable[[ArrayLike], Array] | None = None
+    # Returns a new agent with the same evaluation, which searches every move to the given depth.
+    at_depth: Callable[[int], Any] | None = None
+    # Returns a new agent that plays perfectly for the given tile. Only an agent that plays
+    # perfectly for the score has this. The new one solves the grid again when it is first used.
+    for_goal: Callable[[int], Analyzer] | None = None
+    # Returns whether its values under these rules are so rough that a review by them marks some
+    # good moves as mistakes.
+    is_rough: Callable[[Rules], bool] | None = None
     # Takes the rules, a new game's cells, its seed and a limit on moves. Plays as much of the game
     # as compiled code can, in place, and returns the moves. After an `AgentError`, the game is
-    # played again move by move, to find where it arose.
+    # played again move by move, to find where the error arose.
     play_compiled: Callable[[Rules, Array, int, int], bytes] | None = None
-    # The same for many games' cells and seeds, keeping no moves. Returns how many each took, or -1
-    # for one that must be played in another way.
+    # The same for many games' cells and seeds, keeping no moves. Returns how many moves each game
+    # took, or -1 for a game that must be played in another way.
     play_bulk: Callable[[Rules, Array, Array, int], Array] | None = None
     # "random" or "greedy": compiled code can play its games in bulk, with no agent at all.
     playouts: str | None = None
@@ -38,20 +55,21 @@ class Abilities(NamedTuple):
     close: Callable[[], None] | None = None
 
 
-_NONE = Abilities()
-
-
 def abilities(agent: Any) -> Abilities:
-    """A user's subclass may play otherwise, so it keeps only what it cannot have made untrue."""
-    kind = type(agent)
-    ours = next(
-        (base for base in kind.__mro__ if base.__module__.startswith("bitboard2048.")), None
+    """Return what any agent can do.
+
+    A user's subclass of one of our agents may play differently, so it loses the shortcuts that
+    bypass its methods. It keeps its analysis unless it overrides `__call__` or `values`.
+    """
+    classes = type(agent).__mro__
+    our_class = next((cls for cls in classes if cls.__module__.startswith("bitboard2048.")), None)
+    if not hasattr(our_class, "_abilities"):
+        return Abilities()
+    declared: Abilities = agent._abilities()
+    if type(agent) is our_class:
+        return declared
+    plays_alike = all(
+        getattr(type(agent), method, None) is getattr(our_class, method, None)
+        for method in ("__call__", "values")
     )
-    if not hasattr(ours, "_abilities"):
-        return _NONE
-    told: Abilities = agent._abilities()
-    if kind is ours:
-        return told
-    methods = ("__call__", "values")
-    plays_alike = all(getattr(kind, name, 0) is getattr(ours, name, 0) for name in methods)
-    return Abilities(analyze=told.analyze if plays_alike else None, close=told.close)
+    return Abilities(analyze=declared.analyze if plays_alike else None, close=declared.close)

@@ -62,7 +62,7 @@ def in_endgame(spec: AgentSpec, board: Board) -> AgentSpec:
     it would merge with; or else the formation's usual one.
     """
     locked = locked_cells(board)
-    if spec.target != "exact":
+    if not spec.plays_locked_tiles:
         if locked:
             raise InvalidValueError(f"only the agent exact takes locked tiles, and not {spec}")
         return spec

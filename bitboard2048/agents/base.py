@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance, as_uint64
@@ -21,9 +21,17 @@ from bitboard2048.errors import (
 class BuiltInAgent:
     """Plays the legal move with the highest value; of equals, the first in `Move` order."""
 
+    # Whether its values are those of perfect play, and not estimates.
+    _is_exact: ClassVar[bool] = False
+
     _seed = 0
     _big_spawn = rng.BIG_SPAWN
     _made_with = ""
+
+    @classmethod
+    def _takes_goal(cls, rules: Rules) -> bool:
+        """Return whether it can be given a tile of these rules as its option `goal`."""
+        return "goal" in inspect.signature(cls).parameters
 
     def _note_options(self, kind: type, given: Mapping[str, Any]) -> None:
         """Keep, for its name, those of `__init__`'s `locals()` that are not the defaults."""

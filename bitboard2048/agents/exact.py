@@ -8,6 +8,7 @@ import numpy as np
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance
+from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.core.board import Board, from_cells, one_line
@@ -38,13 +39,14 @@ class ExactAgent(AnalyzingAgent):
     `evaluate` plays a game to its end, so once the endgame is decided `expectimax` takes over.
     """
 
+    _is_exact = True
     _start = "random"
-    _formation: Formation | None = None  # pickles from version 1.1 have none
 
     def __init__(self, goal: int | str = "score", formation: Formation | str | None = None) -> None:
         self._note_options(ExactAgent, locals())
         self._goal = as_goal(goal)
         self._solutions: dict[tuple[object, ...], Any] = {}
+        self._formation: Formation | None = None
         if formation is not None:
             self._formation = as_formation(formation)
             self._goal, self._fits = endgame_goal(self._formation, goal), new_fits(self._formation)
@@ -70,6 +72,10 @@ class ExactAgent(AnalyzingAgent):
         if isinstance(self._goal, str):
             return found
         return replace(found, goal=self._goal, chance=max(values.values(), default=0.0))
+
+    def _abilities(self) -> Abilities:
+        common = super()._abilities()
+        return common._replace(for_goal=ExactAgent) if self._goal == "score" else common
 
     def _solution(self, like: Rules | Board) -> Solution:
         key = like.rows, like.cols, like.base, None, self._big_spawn, self._start

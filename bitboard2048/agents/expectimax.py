@@ -46,9 +46,6 @@ class ExpectimaxAgent(SearchingAgent):
     Over 16 cells the default depth is 2, and over 100 it is 1. Threads may share an agent.
     """
 
-    _evaluate: Callable[..., float] | None = None  # pickles from earlier versions lack these
-    _params: Array | None = None
-
     def __init__(
         self,
         depth: int | None = None,
@@ -74,6 +71,7 @@ class ExpectimaxAgent(SearchingAgent):
             raise InvalidValueError(Message("give {evaluate} or {weights}, not both"))
         if evaluate is None and (dead or not gains):
             raise InvalidValueError("gains and dead describe an evaluate function, so give one")
+        self._params: Array | None = None
         if params is not None:
             self._params = np.array(params, order="C", copy=None, ndmin=1)
             if evaluate is None or self._params.dtype.kind not in "biufcV":
@@ -92,8 +90,11 @@ class ExpectimaxAgent(SearchingAgent):
     def _abilities(self) -> Abilities:
         if self._evaluate is None:
             return super()._abilities()
-        compiled = self._play_compiled if is_jitted(self._evaluate) else None
-        return Abilities(analyze=self.analyze, play_compiled=compiled)
+        if not is_jitted(self._evaluate):
+            return Abilities(analyze=self.analyze)
+        return Abilities(
+            analyze=self.analyze, batch_values=self.batch_values, play_compiled=self._play_compiled
+        )
 
     def _check_size(self, size: Size) -> None:
         if self._network:

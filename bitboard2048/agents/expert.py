@@ -12,7 +12,7 @@ from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.core.board import Board, next_goal
 from bitboard2048.core.moves import Move
-from bitboard2048.core.rules import PACKED_SHAPE
+from bitboard2048.core.rules import PACKED_SHAPE, Rules
 from bitboard2048.core.tiles import exponent_of, makes
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.grids import FULL, Size, check_grid
@@ -50,8 +50,6 @@ class ExpertAgent(SearchingAgent):
     Threads may share an agent, and run in parallel.
     """
 
-    _goal: int | None = None  # pickles from version 1.1 have none
-
     def __init__(
         self,
         depth: int | None = None,
@@ -69,10 +67,9 @@ class ExpertAgent(SearchingAgent):
             raise InvalidTypeError(
                 f"weights must be a SurvivalNetwork or a path, not {shown(weights)}"
             )
-        if goal is not None:
-            self._goal = as_int(goal, "goal", 4)
-            if not exponent_of(self._goal, 2):
-                raise InvalidValueError(Message("{goal} must be a tile, not {_n}", _n=shown(goal)))
+        self._goal = None if goal is None else as_int(goal, "goal", 4)
+        if self._goal and not exponent_of(self._goal, 2):
+            raise InvalidValueError(Message("{goal} must be a tile, not {_n}", _n=shown(goal)))
         self._network = (
             weights
             if isinstance(weights, SurvivalNetwork | None)
@@ -98,9 +95,17 @@ class ExpertAgent(SearchingAgent):
         return dict(self._analysis(board).values)
 
     def _abilities(self) -> Abilities:
+        common = super()._abilities()._replace(is_rough=self._is_rough)
         if self._depth or self._time or self._effort != 1:  # whoever set those wants them used
-            return super()._abilities()
-        return super()._abilities()._replace(at_depth=partial(ExpertAgent, weights=self._network))
+            return common
+        return common._replace(at_depth=partial(ExpertAgent, weights=self._network))
+
+    @classmethod
+    def _takes_goal(cls, rules: Rules) -> bool:
+        return rules.base == 2
+
+    def _is_rough(self, rules: Rules) -> bool:
+        return not self._sees_risks((rules.rows, rules.cols))
 
     def _check_size(self, size: Size) -> None:
         if self._network:

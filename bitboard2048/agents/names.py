@@ -22,18 +22,17 @@ from bitboard2048 import agents  # which loads each built-in one when it is firs
 from bitboard2048._util.checks import as_instance, describe_exception, shown
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.base import name_of
+from bitboard2048.agents.base import BuiltInAgent, name_of
 from bitboard2048.agents.calling import Agent, is_batched
 from bitboard2048.agents.compiled import CompiledAgent
+from bitboard2048.agents.registry import BUILT_IN as BUILT_IN
+from bitboard2048.agents.registry import DEFAULT_ADVISER, NTUPLE_ADVISER, PERFECT_PLAYER
 from bitboard2048.agents.rows import rows_agent
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
 from bitboard2048.networks.ntuple.tdl import is_tdl_file
 from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
-BUILT_IN = {
-    name.lower(): f"{name}Agent"
-    for name in ("Random", "Greedy", "MonteCarlo", "Expectimax", "NTuple", "Expert", "Exact")
-}
 _MAX_SOURCE_BYTES = 32_000_000
 _ROWS = re.compile(r"^rows:(?=.+:)")  # a module may be called rows too
 _PROGRAM = re.compile(r"(\s*exec:.*?)(?:,\s*timeout=([^\s,]+)\s*)?", re.DOTALL)
@@ -127,10 +126,34 @@ class AgentSpec:
         signature = _signature(self._find())
         return signature is not None and option in signature.parameters
 
+    @property
+    def built_in_class(self) -> type[BuiltInAgent] | None:
+        """The agent's class if it is a built-in one, and otherwise None."""
+        if self.target not in BUILT_IN:
+            return None
+        _, class_name = BUILT_IN[self.target]
+        agent_class: type[BuiltInAgent] = getattr(agents, class_name)
+        return agent_class
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is a built-in agent whose values are those of perfect play."""
+        return self.built_in_class is not None and self.built_in_class._is_exact
+
+    @property
+    def plays_locked_tiles(self) -> bool:
+        """Whether it is a built-in agent that can keep the tiles of a `formation` in place."""
+        return self.built_in_class is not None and self.takes("formation")
+
+    def with_goal(self, goal: int | None, rules: Rules) -> AgentSpec:
+        """Return the spec with `goal`, if the agent can take it under `rules` and has none yet."""
+        if goal and self.built_in_class and self.built_in_class._takes_goal(rules):
+            return replace(self, options={"goal": goal} | self.options)
+        return self
+
     def _find(self) -> Callable[..., Any]:
-        if self.target in BUILT_IN:
-            built_in: Callable[..., Any] = getattr(agents, BUILT_IN[self.target])
-            return built_in
+        if self.built_in_class:
+            return self.built_in_class
         place, _, attribute = _ROWS.sub("", self.target).rpartition(":")
         _import_from(self.folder)
         try:
@@ -199,15 +222,20 @@ def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
 
 
 def advising_agent(
-    name: str | None, depth: int | None, weights: StrPath | None, **more: Any
+    name: str | None = None, depth: int | None = None, weights: StrPath | None = None, **more: Any
 ) -> AgentSpec:
     """The agent that gives a person advice: the one named, the one `weights` is for, or expert."""
     if name is None and weights is not None and not _is_survival(weights):
         from bitboard2048.agents.expectimax import DEFAULT_DEPTH
 
-        name, depth = "ntuple", DEFAULT_DEPTH if depth is None else depth
-    name = "expert" if name is None else name
+        name, depth = NTUPLE_ADVISER, DEFAULT_DEPTH if depth is None else depth
+    name = DEFAULT_ADVISER if name is None else name
     return parse_agents([name], depth=depth, weights=weights, **more)[0]
+
+
+def perfect_player(goal: int | str | None = None, formation: str | None = None) -> AgentSpec:
+    """Return the agent that plays a solved grid or a formation's endgame perfectly."""
+    return parse_agents([PERFECT_PLAYER], formation=formation, goal=goal)[0]
 
 
 def _is_survival(weights: StrPath) -> bool:

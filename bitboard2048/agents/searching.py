@@ -37,10 +37,13 @@ class AnalyzingAgent(BuiltInAgent):
 
     def _abilities(self) -> Abilities:
         common = super()._abilities()
-        return common._replace(analyze=self.analyze, play_compiled=self._play_compiled)
+        return common._replace(
+            analyze=self.analyze, batch_values=self.batch_values, play_compiled=self._play_compiled
+        )
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
-        raise NotImplementedError
+        """See `Abilities.play_compiled`. By default, every move is left to `__call__`."""
+        return b""
 
     def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
         """`(n, 4)`: the `values` of each packed board, in `Move` order, with NaN where blocked."""

@@ -1,0 +1,21 @@
+"""The list of built-in agents.
+
+To add one, write its class in a module of this package and add a line to `BUILT_IN`. It can then be
+named wherever an agent is, and imported from `bitboard2048.agents`. Its class tells the rest: its
+options are the parameters of `__init__`, and `base.BuiltInAgent` has what else it can declare.
+"""
+
+# Each agent's name, with its module and class. A module is imported when its agent is first used.
+BUILT_IN = {
+    "random": ("baselines", "RandomAgent"),
+    "greedy": ("baselines", "GreedyAgent"),
+    "montecarlo": ("baselines", "MonteCarloAgent"),
+    "expectimax": ("expectimax", "ExpectimaxAgent"),
+    "ntuple": ("expectimax", "NTupleAgent"),
+    "expert": ("expert", "ExpertAgent"),
+    "exact": ("exact", "ExactAgent"),
+}
+
+DEFAULT_ADVISER = "expert"  # gives advice when no agent is named
+NTUPLE_ADVISER = "ntuple"  # gives it instead when an n-tuple network's weights are given
+PERFECT_PLAYER = "exact"  # plays solved grids, and positions with locked tiles
