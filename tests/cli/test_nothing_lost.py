@@ -262,6 +262,18 @@ def test_no_output_replaces_a_file_of_another_kind(arguments, tmp_path):
     assert (tmp_path / "keep.png").read_bytes() == kept
 
 
+@pytest.mark.parametrize(
+    "sample", ["v1.record", "v1.save", "made-up-3x3.vrs", "android-shared-game.json"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("file_type", ["DATASET", "CHART", "PAGE", "RESULT", "NETWORK", "ANY_FILE"])
+def test_not_even_overwrite_replaces_a_game(sample, encoding, file_type, tmp_path):
+    text = (DATA / sample).read_bytes().decode("utf-8", errors="replace")
+    (path := tmp_path / "game.png").write_text(text, encoding)
+    with pytest.raises(ValueError, match="holds a game"):
+        guard.check_outputs([(path, getattr(guard, file_type))], overwrite=True)
+
+
 def test_an_output_replaces_its_own_kind_or_what_it_is_told_to(tmp_path):
     (tmp_path / "best").write_text("mine")
     files = ["--record-best", "best", "--dataset", "moves.npz", "--plot", "scores.png"]
@@ -274,6 +286,7 @@ def test_an_output_replaces_its_own_kind_or_what_it_is_told_to(tmp_path):
 def test_a_chart_is_known_in_each_of_its_forms(suffix, tmp_path):
     charts.draw_learning([Lap(1, 2.0, {4: 1.0})], path := tmp_path / f"chart.{suffix}")
     guard.check_outputs([(path, guard.CHART)], overwrite=False)
+    guard.check_outputs([(path, guard.RECORD)], overwrite=True)
     with pytest.raises(ValueError, match="is not a record"):
         guard.check_outputs([(path, guard.RECORD)], overwrite=False)
 
