@@ -210,13 +210,18 @@ def _fresh(
     return NTupleCourse(Network(kind, optimism, size), as_seed(seed))
 
 
+def load_learner(path: StrPath, seed: int) -> Course:
+    """Read either sort of network's file, to train it further. `seed` serves if it has none."""
+    file = open_tensors(path)
+    if file.metadata["format"] == SURVIVAL:
+        return SurvivalCourse.load(file, seed)
+    return NTupleCourse.load(file, seed)
+
+
 def _resumed(
     out: Path, network: _Name | None, rules: Rules | None, optimism: float, seed: int | None
 ) -> Course:
-    file = open_tensors(out)
-    course = (SurvivalCourse if file.notes["format"] == SURVIVAL else NTupleCourse).load(
-        file, as_seed(seed)
-    )
+    course = load_learner(out, as_seed(seed))
     size = course.rules.rows, course.rules.cols
     if rules:
         check_grid(f"the network in {out}", size, (rules.rows, rules.cols))

@@ -1,63 +1,128 @@
-"""The chance that `expert` makes a tile on 4x4. `tools/fit_chance.py` finds the figures.
+"""Turns a network's risk into the chance that `expert` goes on to make a goal tile.
 
-Hazards add up, and the chance is `exp(-hazard)`. That of the next moves follows from the risk and
-from how the board looks. Each later step of the sum of the tiles has one that depends only on how
-many large tiles then take up room, which is the number of ones in that sum. A step counts by as
-much as it has faded from the risk.
+The risk covers only the next few hundred moves, so the rest of the way is estimated apart:
+
+    chance       = exp(-near hazard - later hazard)
+    near hazard  = exp(near_weights . features of the risk and of the board)
+    later hazard = later_hazards . steps
+
+The way to the goal is cut into steps of 128 in the sum of the tiles. How dangerous a step is
+depends on how many large tiles take up room then, which is the number of binary ones in that sum.
+So `steps[n]` counts the steps with n such tiles, each by as much as the risk has discounted it.
+
+The coefficients belong to one network, and are stored in its file. `tools/fit_chance.py` fits them
+to games by `expert`'s default search, on 4x4 with the usual 10% of fours.
 """
+
+from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bitboard2048.jit.compiler import Array
+from bitboard2048.networks.survival.head import DISCOUNT, SUM_PER_MOVE
+from bitboard2048.tensor_file import TensorFile
 
 _STEP = 128
-_NEAR = 512  # about the part of the way that the risk speaks for, as a sum of new tiles
-_FADING = 440  # the sum over which `head.DISCOUNT` fades a loss to 1/e
-_LARGEST = 17
-_BENDS = (-2, -1, 0, 0.4, 0.8)  # log hazards: a search escapes small risks more often than large
+_NEAR = 512  # about how much of the way the risk covers, as a sum of new tiles
+_HORIZON = round(SUM_PER_MOVE / (1 - DISCOUNT))  # the sum over which a loss is discounted to 1/e
+_MAX_EXPONENT = 17  # the largest tile that fits on 4x4
+# A search escapes small risks more often than large ones, so the fit may bend at these log hazards.
+_KNOTS = (-2, -1, 0, 0.4, 0.8)
+_NEAR_FEATURES, _STEP_CLASSES = 17, 11
 
-NEAR_WEIGHTS = (
-    -0.653, 1.688, -0.311, 0.15, 0.373, 1.081, -1.7, 0.057, -0.024,
-    0.357, -0.164, 0.039, 0.009, 0.015, -0.162, 0.04, 0.001,
-)  # fmt: skip
-LATER_HAZARDS = (1.55e-05, *[7.53e-05] * 6, 0.0101, 0.192, 2.69, 3.69)
+
+class ChanceFit(NamedTuple):
+    """The coefficients of the formula above, for one network."""
+
+    near_weights: tuple[float, ...]
+    later_hazards: tuple[float, ...]
+
+    def chance(self, goal: int, afterstate: Sequence[int], risk: float) -> float:
+        """Return the chance that a later merge makes a tile whose exponent is `goal`.
+
+        `afterstate` has the 16 exponents after the best move, and `risk` is that move's.
+        """
+        if goal > _MAX_EXPONENT or risk >= 1 - 1e-6:
+            return 0.0
+        near, steps = features(goal, afterstate, risk)
+        near_hazard = math.exp(min(_dot(self.near_weights, near), 100))  # more would overflow
+        return math.exp(-near_hazard - _dot(self.later_hazards, steps))
+
+    def tensors(self) -> dict[str, Array]:
+        """Return the tensors that hold the fit in a network's file."""
+        return {
+            "chance.near_weights": np.array(self.near_weights, np.float64),
+            "chance.later_hazards": np.array(self.later_hazards, np.float64),
+        }
+
+
+def read_chance_fit(file: TensorFile) -> ChanceFit | None:
+    """Return the fit in a network's file, or None if it has none."""
+    if not file.entries.keys() & {"chance.near_weights", "chance.later_hazards"}:
+        return None
+    near = file.read("chance.near_weights", np.float64, (_NEAR_FEATURES,))
+    later = file.read("chance.later_hazards", np.float64, (_STEP_CLASSES,))
+    if np.abs(near).max() > 1e6 or later.min() < 0:
+        raise file.damaged("the coefficients of its chance are out of range")
+    return ChanceFit(tuple(near.tolist()), tuple(later.tolist()))
+
+
+def features(goal: int, afterstate: Sequence[int], risk: float) -> tuple[list[float], list[float]]:
+    """Return the two vectors that `near_weights` and `later_hazards` multiply."""
+    tiles = [1 << min(exponent, _MAX_EXPONENT + 1) for exponent in afterstate if exponent]
+    tile_sum = sum(tiles)
+    missing = max(2**goal - sum(tile for tile in tiles if tile < 2**goal), 0)
+    goal_sum = tile_sum + missing
+
+    steps = [0.0] * _STEP_CLASSES
+    if missing:
+        for step in range(tile_sum // _STEP, math.ceil(goal_sum / _STEP)):
+            start, end = step * _STEP, (step + 1) * _STEP
+            covered = min(goal_sum, end) - max(tile_sum, start)
+            discounted = -math.expm1(-(end - tile_sum) / _HORIZON)
+            steps[min(step.bit_count(), _STEP_CLASSES - 1)] += discounted * covered / _STEP
+
+    log_hazard = math.log(-math.log1p(-min(max(risk, 1e-5), 0.9999)))
+    sums_ahead = range(tile_sum, min(tile_sum + _NEAR, goal_sum) + 1, 64)
+    of_board = [
+        math.log(min(missing + 8, _NEAR) / _NEAR),  # a close goal is made before most of the risk
+        min(afterstate.count(0), 4),  # empty cells
+        (tile_sum // 512).bit_count(),  # tiles from 512 up
+        max((ahead // _STEP).bit_count() for ahead in sums_ahead),  # the most crowded step ahead
+        _misplaced_tiles(afterstate),
+    ]
+    bends = [max(log_hazard - knot, 0) for knot in _KNOTS]
+    products = [log_hazard * feature for feature in of_board]
+    return [1, log_hazard, *bends, *of_board, *products], steps
+
+
+def _dot(weights: Sequence[float], values: Sequence[float]) -> float:
+    return sum(weight * value for weight, value in zip(weights, values, strict=True))
+
+
+def _misplaced_tiles(exponents: Sequence[int]) -> int:
+    """Count the four largest tiles that are out of place.
+
+    The largest belongs in a corner, and each of the others beside a larger one.
+    """
+    cells = sorted(range(16), key=lambda cell: -exponents[cell])[:4]
+    misplaced = 0 if cells[0] in (0, 3, 12, 15) else 1
+    for rank, cell in enumerate(cells[1:], 1):
+        distances = [
+            abs(cell // 4 - other // 4) + abs(cell % 4 - other % 4) for other in cells[:rank]
+        ]
+        if min(distances) > 1:
+            misplaced += 1
+    return misplaced
 
 
 def chance_of(goal: int, after: Sequence[int], risk: float) -> float:
-    """That a later merge makes the exponent `goal`, from an afterstate's exponents and its risk."""
-    if goal > _LARGEST or risk >= 1 - 1e-6:
-        return 0.0
-    near, later = features(goal, after, risk)
-    hazard = math.exp(sum(w * x for w, x in zip(NEAR_WEIGHTS, near, strict=True)))
-    return math.exp(-hazard - sum(h * n for h, n in zip(LATER_HAZARDS, later, strict=True)))
+    from bitboard2048.networks.survival.network import SurvivalNetwork
 
-
-def features(goal: int, after: Sequence[int], risk: float) -> tuple[list[float], list[float]]:
-    """What `NEAR_WEIGHTS` and `LATER_HAZARDS` multiply."""
-    tiles = [1 << min(exponent, _LARGEST + 1) for exponent in after if exponent]
-    total, wanted = sum(tiles), max(2**goal - sum(t for t in tiles if t < 2**goal), 0)
-    later, last = [0.0] * len(LATER_HAZARDS), total + wanted
-    for step in range(total // _STEP, -(-last // _STEP) if wanted else 0):
-        covered = min(last, (step + 1) * _STEP) - max(total, step * _STEP)
-        faded = -math.expm1(-((step + 1) * _STEP - total) / _FADING)
-        later[min(step.bit_count(), len(later) - 1)] += faded * covered / _STEP
-
-    hazard = math.log(-math.log1p(-min(max(risk, 1e-5), 0.9999)))
-    bends = [max(hazard - bend, 0) for bend in _BENDS]
-    short = math.log(min(wanted + 8, _NEAR) / _NEAR)
-    room, large = min(after.count(0), 4), (total // 512).bit_count()
-    tightest = max(
-        (ahead // _STEP).bit_count() for ahead in range(total, min(total + _NEAR, last) + 1, 64)
-    )
-    others = [short, room, large, tightest, _untidiness(after)]
-    near = [1, hazard, *bends, *others, *(hazard * each for each in others)]
-    return near, later
-
-
-def _untidiness(cells: Sequence[int]) -> int:
-    """How many of the four largest tiles are out of their place: a corner, then beside a larger."""
-    order = sorted(range(16), key=lambda cell: -cells[cell])[:4]
-    apart = sum(
-        all(abs(cell // 4 - other // 4) + abs(cell % 4 - other % 4) > 1 for other in order[:rank])
-        for rank, cell in enumerate(order[1:], 1)
-    )
-    return apart + (order[0] not in (0, 3, 12, 15))
+    fit = SurvivalNetwork.load().chance_fit
+    assert fit
+    return fit.chance(goal, after, risk)

@@ -16,9 +16,11 @@ from numba import float32, int64
 
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
+from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.evaluator import Terms
 
 DISCOUNT = 0.995  # a loss that is one move further off counts this much less
+SUM_PER_MOVE = 2 + 2 * BIG_SPAWN  # the mean new tile, with the usual odds
 HIDDEN = 16
 LEAK = 0.1
 GATE_AT_REST, GATE_TOP = 0.5, 2.0

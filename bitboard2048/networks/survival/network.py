@@ -17,6 +17,7 @@ from bitboard2048.jit.arrays import aligned, aligned_zeros
 from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.vectors import lane_marker
 from bitboard2048.networks.compiled import compiled_value
+from bitboard2048.networks.survival.chance import ChanceFit, read_chance_fit
 from bitboard2048.networks.survival.design import FIRST, Design, read_design
 from bitboard2048.networks.survival.head import RISK_TERMS, head_size
 from bitboard2048.networks.survival.inference import (
@@ -123,15 +124,21 @@ def read_weights(file: TensorFile) -> Weights:
 class SurvivalNetwork:
     """The network that `ExpertAgent` plays by. Get one from `load`, or from training."""
 
-    def __init__(self, _weights: Weights) -> None:
-        self._weights = _weights
+    def __init__(self, _weights: Weights, _chance_fit: ChanceFit | None = None) -> None:
+        self._weights, self._chance_fit = _weights, _chance_fit
+
+    @property
+    def chance_fit(self) -> ChanceFit | None:
+        """What turns its risks into chances of a tile, or None if its file has no such fit."""
+        return self._chance_fit
 
     @staticmethod
     def load(path: StrPath | None = None) -> SurvivalNetwork:
         """Read a network's file, or with no `path`, the one that comes with the package."""
         if path is None:
             return _shipped()
-        return SurvivalNetwork(read_weights(open_tensors(path, SURVIVAL)))
+        file = open_tensors(path, SURVIVAL)
+        return SurvivalNetwork(read_weights(file), read_chance_fit(file))
 
     def save(self, path: StrPath, max_bytes: int | None = None) -> None:
         """Write all that play needs, atomically. Rows that matter least go, to fit `max_bytes`.
@@ -150,7 +157,10 @@ class SurvivalNetwork:
             loss = weights.squared_gradients() * np.square(weights.exact_rows()).sum(axis=1)
             kept = np.sort(np.argsort(-loss, kind="stable")[:room])
             weights = Weights._make([tensor[kept] for tensor in weights[:4]] + list(weights[4:]))
-        write_tensors(path, SURVIVAL, weights.tensors(), {}, weights.design.version)
+        tensors = weights.tensors()
+        if self._chance_fit and max_bytes is None:
+            tensors |= self._chance_fit.tensors()
+        write_tensors(path, SURVIVAL, tensors, {}, weights.design.version)
 
     def values(self, afterstates: ArrayLike) -> NDArray[np.float64]:
         """1 less the risk of each packed board: what `expert` gives the move to it, at depth 1."""
@@ -191,7 +201,7 @@ class SurvivalNetwork:
         return Tables._make([*arrays, weights.step[0], *counts])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SurvivalNetwork, (self._weights,)
+        return SurvivalNetwork, (self._weights, self._chance_fit)
 
     def __repr__(self) -> str:
         return f"<SurvivalNetwork of {len(self._weights.numbers):,} rows>"
