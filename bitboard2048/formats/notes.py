@@ -1,4 +1,4 @@
-"""What the coach keeps, as JSON: the notes of a review, and how its mistakes were practised."""
+"""The coach's two JSON files: the notes of a game's review, and the results of practice."""
 
 import json
 import math
@@ -7,43 +7,59 @@ from typing import Any, NamedTuple
 from bitboard2048.errors import FormatError
 from bitboard2048.formats.profile import versioned_json
 
-VERSION = 1
+NOTES_VERSION = 2
+STREAKS_VERSION = 1
 MAX_BYTES = 32_000_000
 
 
 class Mistake(NamedTuple):
+    """A move that a review marked, kept so that it can be practised."""
+
     number: int
     board: str  # before the move, on one line
     cost: float
     formation: str = ""  # if its table was the judge
-    goal: int = 0  # if the judge's values were the chance of it
+    goal: int = 0  # if the judge's values were the chance of making this tile
 
 
 class Notes(NamedTuple):
+    """What is kept of a game's reviews. `str` gives the text of the file."""
+
     moves: int  # a game that has gone on since has more
-    accuracy: float
+    accuracies: dict[str, float]  # by the judge's name, which is "" if it was not recorded
     mistakes: tuple[Mistake, ...]
 
     def __str__(self) -> str:
         mistakes = [mistake._asdict() for mistake in self.mistakes]
-        return json.dumps({"version": VERSION} | self._asdict() | {"mistakes": mistakes}, indent=1)
+        stored = {"version": NOTES_VERSION, **self._asdict(), "mistakes": mistakes}
+        return json.dumps(stored, indent=1)
 
 
 class Streak(NamedTuple):
-    run: int  # how often in a row it was passed, or under 0, missed
+    """How the practice of one position has gone."""
+
+    run: int  # how many times in a row it was passed; negative if it was missed
     when: float
 
 
 def parse_notes(content: bytes) -> Notes:
-    match versioned_json(content, VERSION):
-        case {"moves": int(moves), "accuracy": float(accuracy), "mistakes": list(mistakes)} if (
-            0 <= accuracy <= 100
-        ):
-            return Notes(moves, accuracy, tuple(map(_mistake, mistakes)))
-    raise FormatError("it does not hold moves, an accuracy and mistakes")
+    """Return the notes in a file of any version so far."""
+    match versioned_json(content, NOTES_VERSION):
+        case {"moves": int(moves), "accuracies": dict(accuracies), "mistakes": list(stored)}:
+            mistakes = tuple(map(_parse_mistake, stored))
+        case {"version": 1, "moves": int(moves), "accuracy": accuracy, "mistakes": list(stored)}:
+            mistakes = tuple(map(_parse_mistake, stored))
+            # The accuracy of a table or a goal is no measure of the whole game.
+            is_special = any(mistake.formation or mistake.goal for mistake in mistakes)
+            accuracies = {} if is_special else {"": accuracy}
+        case _:
+            raise FormatError("it does not hold moves, accuracies and mistakes")
+    if not all(isinstance(value, float) and 0 <= value <= 100 for value in accuracies.values()):
+        raise FormatError("an accuracy in it is not from 0 to 100")
+    return Notes(moves, accuracies, mistakes)
 
 
-def _mistake(stored: Any) -> Mistake:
+def _parse_mistake(stored: Any) -> Mistake:
     match stored:
         case {
             "number": int(number),
@@ -57,17 +73,19 @@ def _mistake(stored: Any) -> Mistake:
 
 
 def streaks_text(streaks: dict[str, Streak]) -> str:
-    return json.dumps({"version": VERSION, "streaks": streaks})
+    """Return the text of `practice.json`."""
+    return json.dumps({"version": STREAKS_VERSION, "streaks": streaks})
 
 
 def parse_streaks(content: bytes) -> dict[str, Streak]:
-    match versioned_json(content, VERSION):
+    """Return the streaks in `practice.json`, by the key of each position."""
+    match versioned_json(content, STREAKS_VERSION):
         case {"streaks": dict(streaks)}:
-            return {key: _streak(value) for key, value in streaks.items()}
+            return {key: _parse_streak(value) for key, value in streaks.items()}
     raise FormatError("it does not hold streaks")
 
 
-def _streak(stored: Any) -> Streak:
+def _parse_streak(stored: Any) -> Streak:
     match stored:
         case [int(run), float(when)]:
             return Streak(run, when)

@@ -13,6 +13,8 @@ MAX_BYTES = 1_000_000
 
 @dataclass
 class Profile:
+    """What is kept of a player apart from their games. `str` gives the text of the file."""
+
     best: dict[str, int] = field(default_factory=dict)  # by `best_score_key`
     theme: str = ""
 
@@ -21,7 +23,7 @@ class Profile:
 
 
 def best_score_key(rules: Rules) -> str:
-    """The text under which a best score is stored. Profiles hold it, so it can never change."""
+    """Return the key of the best score under `rules`. Profiles hold it, so it can never change."""
     key = f"--size {rules.rows}x{rules.cols} --start {rules.start}"
     if rules.base != 2:
         key += f" --base {rules.base}"
@@ -32,20 +34,21 @@ def best_score_key(rules: Rules) -> str:
     return key
 
 
-def versioned_json(content: bytes, version: int) -> Any:
-    """The object in a file of the state folder. None if it has no version, or an unknown one."""
+def versioned_json(content: bytes, newest: int) -> Any:
+    """Return the object in a JSON file whose `version` is 1 to `newest`, or None if it has none."""
     try:
         stored = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise FormatError(f"it is not JSON: {error}") from None
     match stored:
-        case {"version": int(found)} if found > version:
+        case {"version": int(version)} if version > newest:
             raise NewerVersionError("this file needs a newer bitboard2048")
-        case {"version": int(found)} if found == version:
+        case {"version": int(version)} if version >= 1:
             return stored
 
 
 def parse_profile(content: bytes) -> Profile:
+    """Return the profile in the bytes of `profile.json`."""
     match versioned_json(content, VERSION):
         case {"theme": str(theme), "best": dict(best)} if all(
             type(score) is int for score in best.values()
