@@ -13,8 +13,7 @@ from bitboard2048.agents import ExpectimaxAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats.record import Record
 from bitboard2048.review.grading import GradedGame
-from bitboard2048.session.play import PlaySession
-from bitboard2048.session.series import Series
+from bitboard2048.session.play import PlaySession, PlaySettings
 from bitboard2048.session.store import Store
 from bitboard2048.tui.game_app import GameApp
 from bitboard2048.tui.review_app import ReviewApp
@@ -23,17 +22,19 @@ SIZE = (80, 24)
 
 
 def svg_of(app) -> str:
+    """Return what a running app shows, as an SVG picture."""
     svg = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)
     # Rich links its font on the web. A README should fetch nothing, so any monospace font serves.
     return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.S)
 
 
 async def game_picture(theme: str, home: Path) -> str:
+    """Return a picture of a game in progress, with a hint."""
     store, agent = Store(home), ExpectimaxAgent(2)
-    session = PlaySession(Series(Game(seed=2048)), store=store)
+    session = PlaySession(Game(seed=2048), PlaySettings(store=store, keep_playing=True))
     while session.timeline.moves < 905 and not session.timeline.over:
         session.play(agent(session.timeline.board))
-    app = GameApp(session, store, theme, keep_playing=True)
+    app = GameApp(session, store, theme)
     with closing(session):
         async with app.run_test(size=SIZE) as pilot:
             await pilot.press("?")
@@ -43,6 +44,7 @@ async def game_picture(theme: str, home: Path) -> str:
 
 
 async def review_picture(theme: str) -> str:
+    """Return a picture of a weak player's review, at its worst move."""
     record = Record.from_game(evaluate("montecarlo,playouts=20", games=1, seed=1).game("best"))
     app = ReviewApp(GradedGame(record), theme)
     async with app.run_test(size=SIZE) as pilot:

@@ -1,9 +1,8 @@
-"""`follow`."""
+"""The `follow` command, and its protocol for a pipe."""
 
 import re
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,15 +14,20 @@ from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved, until_closed
 from bitboard2048.cli.plain import WORDS, read_line
+from bitboard2048.cli.play import recording
+from bitboard2048.cli.screens import Screens
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Spawn
 from bitboard2048.core.moves import MOVE_NAMES
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hinter
-from bitboard2048.session.recorder import Recorder
-from bitboard2048.session.store import Store, state_folder
+from bitboard2048.session.play import PlaySettings
+from bitboard2048.session.store import Store
+from bitboard2048.session.unsaved import UnsavedStore
 
+# A move if there is one, and then a new tile's row, column and value: a line of a record.
 _STEP = re.compile(
     r"(?:(left|right|up|down|top|bottom) )?(\d{1,9}) (\d{1,9}) (\d{1,19})(?: given)?"
 )
@@ -50,64 +54,73 @@ def follow(
 ) -> None:
     """Advise on a game that you are playing somewhere else."""
     guard.check_outputs([(record, guard.RECORD)], overwrite, [weights, *(position or [])], [agent])
-    recorder, hinter = Recorder(record), Hinter(agent, depth, weights)
     first = None
     if position and position != ["-"]:  # standard input gives its first line anyway
-        first, note = rule_options.board(inputs.position_text(" ".join(position)), notation)
+        first, rule_options, note = inputs.read_position(" ".join(position), rule_options, notation)
         if note:
-            notice(f"The position was {note}.")
-    rules, status = rule_options.rules(first, "random"), 0
+            notice(note)
+    rules = rule_options.rules(first, "random")
+    from bitboard2048.cli.judging import Reviewer
+
+    store, hinter, status = Store(), Hinter(agent, depth, weights), 0
     with stdout_reserved():
         hinter.load()
-    store = Store(state_folder())
-    rules_for = partial(rule_options.rules, start="random")
-    follower = Follower(rules_for, hinter, recorder, None if no_history else store)
-    with closing(follower):
-        if first:
-            follower.set_position(first)
-        if plain or not has_terminal():
-            with until_closed():
-                _follow_lines(follower, rule_options, notation)
-        else:
-            from bitboard2048.cli.screens import Screens
+        reviewer = Reviewer(hinter.chosen_agent())
 
-            empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
-            with suppress(OutsideEndgameError):  # an endgame's player takes only its own boards
-                follower.hint(first or empty.spawns()[0][0])
-            status = Screens(store, hinter, theme, not no_history).follow(follower, empty)
-    if follower.failure:
-        notice(follower.failure)
-    recorder.raise_failure()
+    def rules_for(board: Board) -> Rules:
+        board_rules = rule_options.rules(board, "random")
+        if not hinter.is_default:  # the agent may be about to solve this grid
+            reviewer.offer_solution(board_rules)
+        return board_rules
+
+    with recording(record) as recorder:
+        settings = PlaySettings(hinter, UnsavedStore() if no_history else store, recorder)
+        with closing(Follower(rules_for, settings)) as follower:
+            if first:
+                follower.set_position(first)
+            if plain or not has_terminal():
+                with until_closed():
+                    _follow_by_lines(follower, rule_options, notation)
+            else:
+                empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
+                # Compile now, and not behind the screen. An endgame's player may refuse the board.
+                with suppress(OutsideEndgameError):
+                    follower.hint(first or empty.spawns()[0][0])
+                status = Screens(store, settings, theme).follow(follower, empty)
+        if follower.failure:
+            notice(follower.failure)
     raise typer.Exit(status)
 
 
-def _follow_lines(
+def _follow_by_lines(
     follower: Follower, options: shared.RuleOptions, notation: shared.Notation
 ) -> None:
-    accepted = follower.timeline is not None
+    if follower.timeline:
+        print(_advice(follower), flush=True)
     while True:
-        if accepted:
-            print(_advice(follower), flush=True)
-        line, accepted = read_line(), False
+        if not (line := read_line()):
+            continue
         try:
-            accepted = bool(line) and _take(follower, line, options, notation)
+            _apply_line(follower, line, options, notation)
         except InvalidValueError as error:
             notice(f"{shown(line)} changes nothing: {error}. {_USAGE}")
+        else:
+            print(_advice(follower), flush=True)
 
 
 def _advice(follower: Follower) -> str:
-    with stdout_reserved():
-        try:
+    try:
+        with stdout_reserved():
             hint = follower.hint()
-        except OutsideEndgameError as error:
-            notice(f"No advice: {error}")
-            return "none"
+    except OutsideEndgameError as error:
+        notice(f"No advice: {error}")
+        return "none"
     return MOVE_NAMES[hint.move] if hint else "over"
 
 
-def _take(
+def _apply_line(
     follower: Follower, line: str, options: shared.RuleOptions, notation: shared.Notation
-) -> bool:
+) -> None:
     words = " ".join(line.split())
     if step := _STEP.fullmatch(words):
         follower.play(WORDS.get(step[1]), Spawn(*map(int, step.group(2, 3, 4))))
@@ -116,8 +129,7 @@ def _take(
     else:
         if game := follower.timeline:
             options = replace(options, size=f"{game.rules.rows}x{game.rules.cols}")
-        board, _ = options.board(line, notation)
+        board = inputs.parse_position(line, options, notation).board
         if board.rows == 1 and options.size is None:
             raise InvalidValueError("it is one row: put all on one line, with / between them")
         follower.set_position(board)
-    return True

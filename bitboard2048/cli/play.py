@@ -1,8 +1,9 @@
-"""`play`."""
+"""The `play` command."""
 
 import sys
 import warnings
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +13,14 @@ from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
 from bitboard2048.cli.plain import PlainGame, ask_rules
-from bitboard2048.core.game import Game
+from bitboard2048.core.board import Board
+from bitboard2048.core.game import Game, Spawn
+from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.hints import Hinter
-from bitboard2048.session.play import PlaySession
+from bitboard2048.session.play import PlaySession, PlaySettings
 from bitboard2048.session.recorder import Recorder
-from bitboard2048.session.series import Series
+from bitboard2048.session.unsaved import UnsavedStore
 
 
 @shared.with_groups
@@ -43,7 +46,7 @@ def play(
     plain: Annotated[bool, Option("--plain", help="Play by lines, even in a terminal.")] = False,
     new: Annotated[bool, Option("--new", help="Start afresh; the saved game is kept.")] = False,
     record: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the game here; later ones get -2, -3...")
+        Path | None, Option(metavar="FILE", help="Write the game here, or to FILE-2... if taken.")
     ] = None,
     theme: shared.Theme = None,
     overwrite: shared.Overwrite = False,
@@ -51,9 +54,8 @@ def play(
     """Play 2048: full screen in a terminal, or line by line in a pipe."""
     position = None if board is None else inputs.position_text(board)
     guard.check_outputs([(record, guard.RECORD)], overwrite, [board, weights], [agent, spawner])
-    recorder = Recorder(record)
     hinter = Hinter(agent, depth, weights)
-    if agent is not None or depth is not None or weights is not None:
+    if not hinter.is_default:
         with stdout_reserved():
             hinter.load()  # so that a mistake is refused now, and not at the first hint
     if ask:
@@ -61,36 +63,69 @@ def play(
             rule_options = ask_rules(rule_options, position)
         except EOFError:
             return
-    first, note = (None, "") if position is None else rule_options.board(position, notation)
-    with warnings.catch_warnings(record=True, action="always") as doubts:
-        series = Series(Game(rule_options.rules(first), seed, first, engine), engine)
-    remarks = [f"The position was {note}."] * bool(note)
-    remarks += [f"Warning: {doubt.message}." for doubt in doubts]
+    start, note = None, ""
+    if position is not None:
+        start, rule_options, note = inputs.parse_position(position, rule_options, notation)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        first = Game(rule_options.rules(start), seed, start, engine)
+    notes = [note, *(f"Warning: {warning.message}." for warning in caught)]
+    choose_tile = None if spawner is None else _load_spawner(spawner, first.board)
 
-    status, chooser = 0, None
-    if spawner is not None:
-        from bitboard2048.agents.spawners import NamedSpawner
+    store, resumed, status = None, None, 0
+    if has_terminal() and not plain:
+        from bitboard2048.session.store import Store
 
-        with stdout_reserved():
-            chooser = NamedSpawner(spawner)
-        if spawner == "worst":
-            with suppress(Bitboard2048Error):  # compile now; a first board may be full
-                chooser(series.first.board)
-    if plain or not has_terminal():
-        for remark in remarks:
-            notice(remark)
-        with closing(PlaySession(series, hinter, recorder, spawner=chooser)) as session:
-            PlainGame(session, keep_playing, again).run()
-    else:
-        from bitboard2048.cli.screens import Screens
-        from bitboard2048.session.store import Store, state_folder
+        store = Store(engine=engine)
+        # Rule options alone resume a saved game that has those rules.
+        if not (new or ask) and (seed, board, spawner) == (None, None, None):
+            resumed = store.resume(first.rules if rule_options.given else None)
+    notes.append(_solution_note(hinter, resumed.game.timeline.rules if resumed else first.rules))
+    with recording(record) as recorder:
+        settings = PlaySettings(
+            hinter, store or UnsavedStore(), recorder, choose_tile, engine, keep_playing, again
+        )
+        session = PlaySession(first, settings, resumed)
+        if store:
+            from bitboard2048.cli.screens import Screens
 
-        store, resumed = Store(state_folder(), engine), None
-        # Rules alone may resume a saved game that has them; a seed or a board asks for a new one.
-        if not (new or ask or chooser or seed is not None or board is not None):
-            resumed = store.resume(series.first.rules if rule_options.given else None)
-        session = PlaySession(series, hinter, recorder, store, resumed, chooser)
-        screens = Screens(store, hinter, theme)
-        status = screens.play(session, " ".join(remarks), keep_playing=keep_playing, again=again)
-    recorder.raise_failure()
+            status = Screens(store, settings, theme).play(session, " ".join(filter(None, notes)))
+        else:
+            for note in filter(None, notes):
+                notice(note)
+            with closing(session):
+                PlainGame(session, keep_playing, again).run()
     sys.exit(status)
+
+
+@contextmanager
+def recording(path: Path | None) -> Iterator[Recorder]:
+    """Yield the recorder for `--record`. Afterwards, tell of other names it took, or a failure."""
+    recorder = Recorder(path)
+    try:
+        yield recorder
+    finally:
+        for message in recorder.messages:
+            notice(message)
+    if recorder.failure:
+        raise recorder.failure
+
+
+def _load_spawner(name: str, board: Board) -> Callable[[Board], Spawn]:
+    from bitboard2048.agents.spawners import NamedSpawner
+
+    with stdout_reserved():
+        spawner = NamedSpawner(name)
+    if name == "worst":  # compile it now, and not at the first move
+        with suppress(Bitboard2048Error):  # the first board may be full
+            spawner(board)
+    return spawner
+
+
+def _solution_note(hinter: Hinter, rules: Rules) -> str:
+    """Return what the first hint will take, if its agent must make a large solution; or ""."""
+    if hinter.is_default:
+        return ""
+    from bitboard2048.review.judges import describe_solution, large_solution
+
+    cost = large_solution(hinter.chosen_agent(), None, rules)
+    return describe_solution(cost, rules) if cost else ""

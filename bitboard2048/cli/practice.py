@@ -1,6 +1,5 @@
-"""`practice`."""
+"""The `practice` command, and its protocol for a pipe."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,16 +11,17 @@ from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved, until_closed
 from bitboard2048.cli.plain import WORDS, read_line
-from bitboard2048.cli.screens import Screens, graded
-from bitboard2048.core.board import Board, locked_cells, one_line
+from bitboard2048.cli.screens import Screens
+from bitboard2048.core.board import one_line
 from bitboard2048.core.moves import MOVE_NAMES, Move
-from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.rng import as_seed
 from bitboard2048.session.hints import Hinter
+from bitboard2048.session.play import PlaySettings
 
 if TYPE_CHECKING:
-    from bitboard2048.session.drills import Drill
+    from bitboard2048.cli.judging import Reviewer
+    from bitboard2048.session.mistakes import PastMistake
     from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store
 
@@ -39,7 +39,10 @@ def practice(
     formation: shared.FormationName = None,
     goal: shared.Goal = None,
     mistakes: Annotated[
-        bool, Option("--mistakes", help="Practise the mistakes of your reviewed games.")
+        bool, Option("--mistakes", help="Practise the mistakes of reviewed games.")
+    ] = False,
+    mine: Annotated[
+        bool, Option("--mine", help="You played this GAME: count it in your statistics.")
     ] = False,
     agent: shared.JudgeName = None,
     depth: shared.Depth = None,
@@ -49,96 +52,62 @@ def practice(
     theme: shared.Theme = None,
 ) -> None:
     """Play a position, a formation or your past mistakes, with each move graded."""
-    if not (position or formation or mistakes):
+    argument, board, seed = " ".join(position or ()), None, as_seed(seed)
+    if not (argument or formation or mistakes):
         raise InvalidValueError("say what to practise: a POSITION, --formation or --mistakes")
-    text, board, chosen_seed = " ".join(position or ()), None, as_seed(seed)
-    if text and not mistakes:
-        board, note = rule_options.board(inputs.position_text(text), notation, locks=True)
+    if mistakes and (formation or goal) and not argument:
+        raise InvalidValueError("with --mistakes, --formation and --goal are for one GAME")
+    if mine and not (mistakes and argument):
+        raise InvalidValueError("--mine is for --mistakes GAME")
+    if argument and not mistakes:
+        board, rule_options, note = inputs.read_position(argument, rule_options, notation, True)
         if note:
-            notice(f"The position was {note}.")
+            notice(note)
+    from bitboard2048.cli.judging import Reviewer
+    from bitboard2048.session.drills import from_mistakes, from_position
     from bitboard2048.session.practice import Practice
-    from bitboard2048.session.store import Store, state_folder
+    from bitboard2048.session.store import Store
 
     only_quick.set(True)
-    store, hinter, tile = (
-        Store(state_folder()),
-        Hinter(agent, depth, weights),
-        inputs.goal_tile(goal),
-    )
+    store, goal_tile = Store(), inputs.goal_tile(goal)
     with stdout_reserved():
+        judge = Hinter(agent, depth, weights).chosen_agent()
+        reviewer = Reviewer(judge, formation, goal_tile)
         if mistakes:
-            drills = _mistakes(store, text, hinter, formation, tile)
+            drills = from_mistakes(store, _mistakes(store, reviewer, argument, mine), judge)
         else:
             rules = rule_options.rules(board)
-            drills = _positions(board, rules, hinter, formation, tile, chosen_seed)
-        session = Practice(drills, chosen_seed)
+            reviewer.offer_solution(rules)
+            drills = from_position(board, rules, judge, formation, goal_tile, seed)
+        session = Practice(drills, seed)
     status = 0
     if plain or not has_terminal():
         with until_closed():
             _practise_by_lines(session)
     else:
-        status = Screens(store, hinter, theme).practice(session)
+        status = Screens(store, PlaySettings(), theme).practice(session)
     for message in [*store.messages, _tally(session)]:
         notice(message)
     raise typer.Exit(status)
 
 
-def _positions(
-    board: Board | None,
-    rules: Rules,
-    hinter: Hinter,
-    formation: str | None,
-    goal: int | None,
-    seed: int,
-) -> Iterator["Drill"]:
-    from bitboard2048.agents.advice import in_endgame
-    from bitboard2048.agents.names import AgentSpec
-    from bitboard2048.core.tiles import exponent_of
-    from bitboard2048.review.judges import Judge, TableJudge, choose_judge
-    from bitboard2048.session import drills
-    from bitboard2048.solver import Formation
+def _mistakes(store: "Store", reviewer: "Reviewer", name: str, mine: bool) -> list["PastMistake"]:
+    """Return the mistakes of the GAME `name`, which is first reviewed; or for "", all."""
+    from bitboard2048.session.mistakes import ReviewKeeper, mistakes_to_practise
 
-    agent = hinter.asked_for()
-    judge: Judge
-    if board and not formation and not locked_cells(board):
-        if goal and not (exponent_of(goal, rules.base) or 0) > 1:
-            raise InvalidValueError(f"--goal must be a tile that a merge makes, not {shown(goal)}")
-        judge = choose_judge(agent, goal, rules, seed, board)
-    elif agent and str(agent) != "exact":
-        raise InvalidValueError(f"an endgame is graded by its table, and not by {agent}")
-    elif board:
-        given = {"formation": formation, "goal": goal}
-        options = in_endgame(
-            AgentSpec("exact", {k: v for k, v in given.items() if v}), board
-        ).options
-        judge = TableJudge(Formation.parse(options["formation"]), options["goal"], rules, board)
-    else:
-        return drills.openings(
-            TableJudge(Formation.parse(formation or ""), goal, rules), rules, seed
-        )
-    if not board.legal_moves():
-        raise InvalidValueError(f"no move is legal on {one_line(board)}")
-    return iter([drills.from_position(f"Judged by {judge.name}", rules, board, judge, goal)])
-
-
-def _mistakes(
-    store: "Store", game: str, hinter: Hinter, formation: str | None, goal: int | None
-) -> Iterator["Drill"]:
-    from bitboard2048.session import drills, lessons
-
-    if (formation or goal) and not game:
-        raise InvalidValueError("with --mistakes, --formation and --goal are for one GAME")
-    reviewed = None
-    if game:
-        record, _, helped = inputs.named_game(game)
-        reviewed = graded(record, hinter, formation=formation, goal=goal)
-        if reviewed.review.partial:
+    game = None
+    if name:
+        game = reviewer.review(reviewer.read(name))
+        if game.review.partial:
             raise typer.Exit(130)
-        lessons.keep_review(store, reviewed, helped)
-    if not (due := lessons.lessons_due(store, reviewed)):
-        none = "that game has no mistake" if game else "no mistake is kept: `review` a game first"
-        raise InvalidValueError(" ".join([*store.messages, none]))
-    return drills.from_mistakes(store, due, hinter.asked_for())
+        ReviewKeeper(store).keep(game, mine)
+    mistakes = mistakes_to_practise(store, game)
+    if not mistakes:
+        cause = "that game has no mistake" if game else "no mistake is kept: `review` a game first"
+        raise InvalidValueError(" ".join([*store.messages, cause]))
+    for mistake in mistakes:
+        reviewer.offer_solution(mistake.rules)  # now, since the full screen cannot ask
+    return mistakes
 
 
 def _tally(session: "Practice") -> str:
@@ -146,38 +115,35 @@ def _tally(session: "Practice") -> str:
 
 
 def _practise_by_lines(session: "Practice") -> None:
-    line = "retry"
-    while line != "quit":
-        if line in ("retry", "next"):
-            notice(f"{session.drill.title}. {_tally(session)}\n{one_line(session.timeline.board)}")
-        line = read_line()
-        with stdout_reserved():
-            answer = _answer(session, line)
-        if answer:
-            print(answer, flush=True)
+    _introduce(session)
+    while (line := read_line()) != "quit":
+        if line in WORDS:
+            print(_play(session, WORDS[line]), flush=True)
+        elif line == "board":
+            print(one_line(session.timeline.board), flush=True)
+        elif line in ("retry", "next"):
+            with stdout_reserved():
+                if line == "retry":
+                    session.retry()
+                elif not session.next():
+                    notice("There is no other position, so this one starts again.")
+                    session.retry()
+            _introduce(session)
+        elif line:
+            notice(f"{shown(line)} changes nothing. {_USAGE}")
 
 
-def _answer(session: "Practice", line: str) -> str:
-    if line in WORDS:
-        return _graded_line(session, WORDS[line])
-    if line == "board":
-        return one_line(session.timeline.board)
-    if line == "retry":
-        session.retry()
-    elif line == "next":
-        if not session.next():
-            notice("There is no other position, so this one starts again.")
-            session.retry()
-    elif line and line != "quit":
-        notice(f"{shown(line)} changes nothing. {_USAGE}")
-    return ""
+def _introduce(session: "Practice") -> None:
+    notice(f"{session.drill.title}. {_tally(session)}\n{one_line(session.timeline.board)}")
 
 
-def _graded_line(session: "Practice", move: Move) -> str:
+def _play(session: "Practice", move: Move) -> str:
+    """Play a move, and return the line that answers it."""
     try:
-        turn = session.play(move)
+        with stdout_reserved():
+            turn = session.play(move)
     except InvalidValueError as error:
         notice(str(error))
-        return "over" if session.result else f"blocked {MOVE_NAMES[session.best]}"
+        return "over" if session.result else f"blocked {MOVE_NAMES[session.best_move]}"
     state, board = session.result or "playing", one_line(session.timeline.board)
     return f"{turn.grade} {MOVE_NAMES[turn.best]} {turn.loss:.6g} {state} {board}"

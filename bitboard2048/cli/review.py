@@ -1,6 +1,7 @@
-"""`review`."""
+"""The `review` command."""
 
-from contextlib import suppress
+import json
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,21 +11,24 @@ from typer import Argument, Option
 
 from bitboard2048._util.checks import printable
 from bitboard2048._util.files import write_atomically
+from bitboard2048._util.signals import postponed
 from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, print_json, stdout_reserved, write_each
 from bitboard2048.errors import InvalidValueError
+from bitboard2048.formats.record import Record
 from bitboard2048.session.hints import Hinter
+from bitboard2048.session.play import PlaySettings
 
 if TYPE_CHECKING:
     from bitboard2048.review.grading import GradedGame
 
 
 def review(
-    game: Annotated[
+    games: Annotated[
         list[str],
-        Argument(metavar="GAME...", help="Records, saves, replays, or ids from history."),
+        Argument(metavar="GAME...", help="Records, saves, replays, logs, or ids from history."),
     ],
     agent: shared.JudgeName = None,
     depth: shared.Depth = None,
@@ -37,65 +41,122 @@ def review(
         Path | None, Option(metavar="FILE", help="Write the review as one web page.")
     ] = None,
     theme: shared.Theme = None,
+    mine: Annotated[
+        bool, Option("--mine", help="You played these games: count them in your statistics.")
+    ] = False,
     no_history: shared.NoHistory = False,
     overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
     """Grade every move of a game, and find where it went wrong."""
-    games = game
     if len(games) > 1 and (plot or html):
         raise InvalidValueError("--plot and --html are for one game")
+    if mine and no_history:
+        raise InvalidValueError(
+            "--mine counts a game in your history, so it is not for --no-history"
+        )
     outputs = [(plot, guard.CHART), (html, guard.PAGE)]
     guard.check_outputs(outputs, overwrite, [*games, weights], [agent])
-    read, hinter = list(map(inputs.named_game, games)), Hinter(agent, depth, weights)
-    from bitboard2048.cli import charts, screens
-    from bitboard2048.review import page, report
-    from bitboard2048.session.lessons import keep_review
-    from bitboard2048.session.store import Store, state_folder
+    from bitboard2048.cli.judging import Reviewer
+    from bitboard2048.cli.screens import Screens
+    from bitboard2048.review.page import check_size
+    from bitboard2048.session.mistakes import ReviewKeeper
+    from bitboard2048.session.store import Store
 
     only_quick.set(True)
+    store, hinter = Store(), Hinter(agent, depth, weights)
+    with stdout_reserved():
+        reviewer = Reviewer(hinter.chosen_agent(), formation, inputs.goal_tile(goal))
+    keeper = None if no_history else ReviewKeeper(store)
+
+    def review_and_keep(record: Record) -> "GradedGame":
+        game = reviewer.review(record)
+        if keeper and not game.review.partial:
+            keeper.keep(game, mine)
+        while store.messages:
+            notice(store.messages.pop(0))
+        return game
+
+    if len(games) > 1:
+        raise typer.Exit(_review_many(games, reviewer.read, review_and_keep, as_json))
+    record = reviewer.read(games[0])
     if html:
-        page.check_size(read[0].record)
-    store, done, tile = Store(state_folder()), list["GradedGame"](), inputs.goal_tile(goal)
-    with stdout_reserved(), suppress(KeyboardInterrupt):
-        for record, _, helped in read:
-            done.append(screens.graded(record, hinter, formation=formation, goal=tile))
-            if done[-1].review.partial:
-                break
-            if not no_history:
-                keep_review(store, done[-1], helped)
-    for message in store.messages:
-        notice(message)
-    if not done:
-        raise typer.Exit(130)
-    first, cut_short = done[0], done[-1].review.partial or len(done) < len(games)
-    on_screen = has_terminal() and not (as_json or plain or html or cut_short or len(games) > 1)
-    with stdout_reserved():  # its searches must hear Ctrl-C, so they come before the writing
-        content = page.page(first, _title(games[0])).encode(errors="replace") if html else b""
+        check_size(record)
+    game = review_and_keep(record)
+    on_screen = has_terminal() and not (as_json or plain or html or game.review.partial)
     try:
-        write_each(
-            partial(charts.draw_review, first.review, plot) if plot else None,
-            partial(write_atomically, html, content) if html else None,
-        )
+        _write_files(game, _title(games[0]), plot, html)
+    finally:  # a file that cannot be written must not lose the review
+        if as_json:
+            print_json(game.review.to_dict())
+        elif not on_screen:
+            print(_report(game))
+    if on_screen:
+        settings = PlaySettings(hinter) if no_history else PlaySettings(hinter, store)
+        raise typer.Exit(Screens(store, settings, theme).review(game))
+    if game.review.partial:
+        raise typer.Exit(130)
+
+
+def _review_many(
+    names: list[str],
+    read: Callable[[str], Record],
+    review_game: Callable[[Record], "GradedGame"],
+    as_json: bool,
+) -> int:
+    """Print each review as soon as it is made, holding one at a time. Returns the exit status.
+
+    A file that cannot be read is skipped. However the run ends, the JSON is closed.
+    """
+    unread, separator, is_complete = [], "", False
+    if as_json:
+        print('{"games": [', end="")
+    try:
+        for name in names:
+            try:
+                record = read(name)
+            except InvalidValueError as error:
+                notice(f"Error: {error}")
+                unread.append(_title(name))
+                continue
+            game = review_game(record)
+            if as_json:
+                text = json.dumps(game.review.to_dict() | {"game": _title(name)}, allow_nan=False)
+            else:
+                text = f"== {_title(name)}\n{_report(game)}\n"
+            with postponed():  # Ctrl-C must not leave half a game
+                print(separator + text, end="", flush=True)
+                separator = ", " if as_json else "\n"
+            if game.review.partial:
+                return 130
+            del game, record, text  # or they would be held during the next review
+        is_complete = True
     finally:
         if as_json:
-            found = [each.review.to_dict() for each in done]
-            named = [
-                each | {"game": _title(name)} for each, name in zip(found, games, strict=False)
-            ]
-            print_json(found[0] if len(games) == 1 else {"games": named, "partial": cut_short})
-        elif not on_screen:
-            for at, (name, each) in enumerate(zip(games, done, strict=False)):
-                heading = "\n" * bool(at) + f"== {_title(name)}\n" * (len(games) > 1)
-                with stdout_reserved():
-                    text = report.report(each)
-                print(heading + text)
-    if cut_short:
-        raise typer.Exit(130)
-    if on_screen:
-        raise typer.Exit(screens.Screens(store, hinter, theme, not no_history).review(first))
+            print(f'], "unread": {json.dumps(unread)}, "partial": {json.dumps(not is_complete)}}}')
+    return 2 if unread else 0
+
+
+def _report(game: "GradedGame") -> str:
+    from bitboard2048.review.report import report
+
+    with stdout_reserved():  # its reasons ask the judge, which may be a user's agent that prints
+        return report(game)
+
+
+def _write_files(game: "GradedGame", title: str, plot: Path | None, html: Path | None) -> None:
+    from bitboard2048.cli.charts import draw_review
+    from bitboard2048.review.page import page
+
+    with stdout_reserved():  # the page's searches come first, since no Ctrl-C stops the writing
+        content = page(game, title).encode(errors="replace") if html else b""
+    write_each(
+        partial(draw_review, game.review, plot) if plot else None,
+        partial(write_atomically, html, content) if html else None,
+    )
 
 
 def _title(name: str) -> str:
-    """A file's name without its folders, as a page may be shared."""
-    return printable(Path(name).name) if name != "-" and len(name) < 1000 else "A game"
+    """Return a GAME's file name without its folders, since a page may be shared."""
+    is_file_name = name != "-" and len(name) < 1000  # a pasted replay is longer
+    return printable(Path(name).name) if is_file_name else "A game"

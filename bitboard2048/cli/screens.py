@@ -1,124 +1,117 @@
-"""Going between the full screens. Leaving one returns to the one that led to it."""
+"""Going from one full screen to another. Leaving a screen returns to the one that led to it.
+
+game, follow --v--> review --r--> practice
+                           --c--> game, in a copy
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bitboard2048.cli.output import notice, progress
+from bitboard2048.cli.output import notice
 from bitboard2048.core.board import Board
-from bitboard2048.core.game import Game
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.formats.record import Record
 from bitboard2048.rng import as_seed
-from bitboard2048.session.hints import Hinter
-from bitboard2048.session.play import PlaySession
-from bitboard2048.session.series import Series
+from bitboard2048.session.play import PlaySession, PlaySettings
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the methods import these as they need them, so that a game starts quickly
     from bitboard2048.review.grading import GradedGame
     from bitboard2048.session.follow import Follower
     from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store
     from bitboard2048.tui.base import BoardApp
 
-_BACK = "back"
-
-
-def graded(record: Record, hinter: Hinter, **endgame: Any) -> GradedGame:
-    """Review a game, with a progress bar."""
-    from bitboard2048.review.grading import GradedGame
-
-    with progress(len(record.steps), "moves") as advance:
-        advance(0, "reviewing")
-        return GradedGame(
-            record,
-            hinter.asked_for(),
-            progress=lambda done, _: advance(done, "reviewing"),
-            **endgame,
-        )
-
 
 class Screens:
-    """Each method runs until the player leaves it, and returns the exit status."""
+    """Each public method shows a screen until the player leaves it, and returns the exit status.
 
-    def __init__(self, store: Store, hinter: Hinter, theme: str | None, keeps: bool = True) -> None:
-        self._store, self._hinter, self._keeps = store, hinter, keeps
+    `store` has the theme and the history. Games are added to it only if `settings` has it too.
+    """
+
+    def __init__(self, store: Store, settings: PlaySettings, theme: str | None) -> None:
+        self._store = store
+        self._settings = settings
         self._theme = theme or store.profile.theme
-        self._first: tuple[PlaySession, dict[str, Any]] | None = None  # and its options
 
-    def play(self, session: PlaySession, remark: str, **options: Any) -> int:
+    def play(self, session: PlaySession, message: str, quit_label: str = "quit") -> int:
+        """Show a game with a first `message`, and close its session."""
         from bitboard2048.tui.game_app import GameApp
 
-        def game(remark: str) -> GameApp:
-            if next(returns):  # a copy that was played meanwhile is not the one to resume
-                session.slot.bring_forward()
-            return GameApp(session, self._store, self._theme, remark=remark, **options)
+        def new_app(message: str) -> GameApp:
+            return GameApp(session, self._store, self._theme, message, quit_label)
 
-        returns = count()
-        self._first = self._first or (session, options)
         try:
-            return self._with_reviews(game, remark)
+            # A copy that was played from the review is not the game for the next start to resume.
+            return self._show_with_reviews(new_app, message, lambda: session.slot.make_current())
         finally:
             session.close()
-            for message in filter(None, [*self._store.messages, session.slot.failure]):
-                notice(message)
+            for problem in filter(None, [*self._store.messages, session.slot.failure]):
+                notice(problem)
 
     def follow(self, follower: Follower, empty: Board) -> int:
+        """Show a followed game. The editor starts from the `empty` board."""
         from bitboard2048.tui.follow_app import FollowApp
 
-        return self._with_reviews(
-            lambda remark: FollowApp(follower, empty, self._theme, remark), ""
-        )
+        return self._show_with_reviews(lambda text: FollowApp(follower, empty, self._theme, text))
 
-    def _with_reviews(self, new_app: Callable[[str], BoardApp], remark: str) -> int:
-        while True:
-            status = self._show(app := new_app(remark))
-            if app.to_review is None:
-                return status
-            from bitboard2048.session.lessons import keep_review
-
-            try:
-                game, remark = graded(app.to_review, self._hinter), ""
-            except Bitboard2048Error as error:
-                remark = f"No review: {error}"
-                continue
-            if self._keeps:
-                keep_review(self._store, game, helped=True)
-            if status := 130 if game.review.partial else self.review(game, _BACK):
-                return status
-
-    def review(self, game: GradedGame, leaving: str = "quit") -> int:
+    def review(self, game: GradedGame, quit_label: str = "quit") -> int:
+        """Show a review."""
+        from bitboard2048.session.drills import from_review
+        from bitboard2048.session.practice import Practice
         from bitboard2048.tui.review_app import ReviewApp
 
         moves = None
         while True:
-            status = self._show(app := ReviewApp(game, self._theme, moves, leaving))
-            if app.wish is None:
-                return status
+            app = ReviewApp(game, self._theme, moves, quit_label)
+            status = self._show(app)
             moves = app.timeline.moves
-            if status := (self._practise if app.wish == "practise" else self._play_on)(game, moves):
+            if app.next_screen == "practice":
+                status = self.practice(Practice(from_review(game, moves), as_seed(None)), "back")
+            elif app.next_screen == "game":
+                session = PlaySession.side_game(game.record, moves, self._settings)
+                message = f"Playing on from move {moves + 1:,}, in a copy."
+                status = self.play(session, f"{message} The original is as it was.", "back")
+            if status or app.next_screen is None:
                 return status
 
-    def practice(self, practice: Practice, leaving: str = "quit") -> int:
+    def practice(self, practice: Practice, quit_label: str = "quit") -> int:
+        """Show a run of drills."""
         from bitboard2048.tui.practice_app import PracticeApp
 
-        return self._show(PracticeApp(practice, self._theme, leaving))
+        return self._show(PracticeApp(practice, self._theme, quit_label))
 
-    def _practise(self, game: GradedGame, moves: int) -> int:
-        from bitboard2048.session.drills import from_review
-        from bitboard2048.session.practice import Practice
+    def _show_with_reviews(
+        self,
+        new_app: Callable[[str], BoardApp],
+        message: str = "",
+        after_review: Callable[[], None] = lambda: None,
+    ) -> int:
+        """Show the app that `new_app` makes for a message, and again after each review."""
+        reviewer = None
+        while True:
+            app = new_app(message)
+            status = self._show(app)
+            if app.to_review is None:
+                return status
+            from bitboard2048.cli.judging import Reviewer
+            from bitboard2048.session.mistakes import ReviewKeeper
 
-        return self.practice(Practice(from_review(game, moves), as_seed(None)), _BACK)
-
-    def _play_on(self, game: GradedGame, moves: int) -> int:
-        store = self._store if self._keeps else None
-        series = Series(Game(game.record.rules))
-        like, options = self._first or (PlaySession(series, self._hinter, store=store), {})
-        remark = f"Playing on from move {moves + 1:,}, in a copy. The original is as it was."
-        return self.play(like.aside(game.record, moves), remark, **options | {"leaving": _BACK})
+            reviewer = reviewer or Reviewer(self._settings.hinter.chosen_agent())
+            try:
+                game, message = reviewer.review(app.to_review), ""
+            except Bitboard2048Error as error:
+                message = f"No review: {error}"
+                continue
+            if game.review.partial:
+                return 130
+            if self._settings.store is self._store:
+                ReviewKeeper(self._store).keep(game)
+            if status := self.review(game, "back"):
+                return status
+            after_review()
 
     def _show(self, app: BoardApp) -> int:
-        status, self._theme = app.show(), app.colours.name
+        status = app.show()
+        self._theme = app.colours.name  # the next screen keeps any change
         return status

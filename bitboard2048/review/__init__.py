@@ -1,4 +1,4 @@
-"""Where a game went wrong: every move, graded by an agent.
+"""Reviewing a game: a judge grades every move, and shows where the game went wrong.
 
 >>> from bitboard2048 import Board, Game, Move
 >>> game = Game(seed=1, board=Board.parse("2 4 8 - / 64 128 32 16 / 4 8 2 4 / 1024 512 256 128"))
@@ -9,7 +9,8 @@ True
 (1, 'UP', True)
 """
 
+from bitboard2048.review.grades import GradedTurn
 from bitboard2048.review.grading import review
-from bitboard2048.review.results import GradedEndgame, GradedTurn, Review
+from bitboard2048.review.results import GradedEndgame, Review
 
 __all__ = ["GradedEndgame", "GradedTurn", "Review", "review"]

@@ -1,110 +1,147 @@
-"""Who says what each move is worth: an agent, or the table of a formation."""
+"""Judges, which give each move of a position a value, and the choice of one for a game.
+
+A judge is an agent that has `values`, or the table of a formation's endgame.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
+from typing import Any
 
 import numpy as np
 
+from bitboard2048._util.machine import size_text
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.advice import ask_analysis
 from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import Agent, ask_values, begin_game
-from bitboard2048.agents.exact import ExactAgent
-from bitboard2048.agents.names import AgentSpec
-from bitboard2048.agents.searching import AnalyzingAgent
+from bitboard2048.agents.names import AgentSpec, advising_agent, perfect_player
 from bitboard2048.core import nibbles
 from bitboard2048.core.board import Board, from_cells, one_line, packs
 from bitboard2048.core.game import Game
-from bitboard2048.core.moves import MOVES
+from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.core.tiles import floor_exponent, makes
-from bitboard2048.errors import AgentError, InvalidValueError
+from bitboard2048.errors import AgentError, InvalidValueError, OutsideEndgameError
+from bitboard2048.formats.games import ChooseMove
 from bitboard2048.jit.compiler import Array
 from bitboard2048.search.units import Unit
 from bitboard2048.solver import Formation, solve
+from bitboard2048.solver.cache import cache_folder
 from bitboard2048.solver.endgames.fitting import check_fit, new_fits
 from bitboard2048.solver.endgames.formation import short_name
-from bitboard2048.solver.small_grids.store import covering, known_optimum
+from bitboard2048.solver.goals import as_goal
+from bitboard2048.solver.small_grids.problem import Problem
+from bitboard2048.solver.small_grids.store import SolutionCost, covering, solution_cost
 from bitboard2048.tables import CAP
 
-_QUICK_CELLS = 9  # a grid of no more is solved in seconds
+_SMALL_GRID_CELLS = 9  # a grid of up to this many cells is solved in seconds
+_MAX_UNASKED_BYTES = 100_000_000  # a larger solution is written only if the user agrees
 
 
 class Judge:
+    """Values moves. Higher is better, in the judge's `unit`."""
+
     name: str
     unit: Unit
-    goal: int | None = None  # the tile that its values are the chance of
+    goal: int | None = None  # the tile that its values are the chance of, if they are
     formation: Formation | None = None
-    deepens = False  # whether a `depth` changes them
+    uses_depth = False  # whether the `depth` argument changes its values
+    is_rough = False  # whether it is known to mark some good moves
 
-    def values(self, boards: Sequence[Board], depth: int) -> Array:
-        """`(n, 4)`, with NaN for a blocked move."""
+    def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
+        """Return the `(n, 4)` values of the moves on `boards`, with NaN for a blocked move."""
         raise NotImplementedError
 
-    def quick_depth(self, board: Board) -> int:
-        """The deepest that a player need not wait for."""
-        cells = board.rows * board.cols
-        return 4 if cells <= 16 else 2 if cells <= 100 else 1
+    def chance(self, board: Board, goal: int) -> float | None:
+        """Return the chance that the judge's own play makes the tile `goal`, or None if unknown."""
+        raise NotImplementedError
 
-    def best_values(self, boards: Sequence[Board], depth: int) -> Array:
+    def best_values(self, boards: Sequence[Board], depth: int = 0) -> Array:
+        """Return the value of the best move on each board, or 0 for a dead board."""
         best: Array = np.fmax.reduce(self.values(boards, depth), axis=1)
         return np.nan_to_num(best)
 
-    def chance(self, board: Board, goal: int) -> float | None:
-        """Of making a tile with the judge's own play, if it knows."""
-        raise NotImplementedError
-
     def peak(self, rules: Rules, board: Board) -> float:
-        """The most points that a game through `board` had to come. Other units need none."""
-        boards = [board, Game(rules, 0).board] if self.unit is Unit.POINTS else []
-        return float(self.best_values(boards, 0).max()) if boards else 1
+        """Estimate the highest value in a game through `board`. Only points are weighed by it."""
+        if self.unit is not Unit.POINTS:
+            return 1
+        return float(self.best_values([board, Game(rules, 0).board]).max())
 
-    def wins(self, goal: int, before: Board, after: Board) -> bool:
-        """Whether a slide made the goal."""
+    def makes_goal(self, goal: int, before: Board, after: Board) -> bool:
+        """Return whether the move from `before` to `after` made the tile `goal`."""
         return makes(floor_exponent(goal, before.base), before.exponents, after.exponents)
 
     def allows(self, board: Board, move: int) -> bool:
+        """Return whether a legal move is within the rules of the judge's endgame."""
         return True
 
 
+def quick_depth(board: Board) -> int:
+    """Return the deepest search on this grid that a player does not have to wait for."""
+    cells = board.rows * board.cols
+    if cells <= 16:
+        return 4
+    return 2 if cells <= 100 else 1
+
+
 class AgentJudge(Judge):
+    """An agent as the judge of the game with these `rules`, `seed` and `start`."""
+
     def __init__(self, agent: Agent, name: str, rules: Rules, seed: int, start: Board) -> None:
         if not hasattr(agent, "values"):
             raise InvalidValueError(
                 "grading needs an agent that has values(board), and this has none"
             )
-        self._agent, self.name, self._game = agent, name, (rules, seed)
+        self.name = name
+        self._agent, self._rules, self._seed = agent, rules, seed
+        self._abilities = abilities(agent)
+        self._agents_by_depth: dict[int, Any] = {}
         begin_game(agent, rules, seed)
-        found = ask_analysis(agent, start)
-        self.unit = Unit.of(found.unit if found else None)
-        self.goal = found.goal if found and self.unit is Unit.CHANCE else None
-        self.deepens = self.unit.is_risk and abilities(agent).at_depth is not None
-        self._at_depth = cache(self._new_at_depth)
+        analysis = ask_analysis(agent, start)
+        self.unit = Unit.of(analysis.unit if analysis else None)
+        self.goal = analysis.goal if analysis and self.unit is Unit.CHANCE else None
+        self.uses_depth = self.unit.is_risk and self._abilities.at_depth is not None
+        self.is_rough = bool(self._abilities.is_rough and self._abilities.is_rough(rules))
 
-    def _new_at_depth(self, depth: int) -> AnalyzingAgent:
-        at_depth = abilities(self._agent).at_depth
-        assert at_depth
-        begin_game(agent := at_depth(depth), *self._game)
-        return agent
-
-    def values(self, boards: Sequence[Board], depth: int) -> Array:
-        out, packed = np.empty((len(boards), 4)), {}
-        agent = self._at_depth(depth) if self.deepens else None
-        for at, board in enumerate(boards):
-            if agent and board.base != 2:  # a risk is the same in any base
+    def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
+        if not self.uses_depth:
+            return np.array([self._ask(self._agent, board) for board in boards]).reshape(-1, 4)
+        agent = self._agent_at(depth)
+        values = np.empty((len(boards), 4))
+        packed = {}  # by index: the boards that can be searched in one call
+        for index, board in enumerate(boards):
+            if board.base != 2:  # a risk is the same in any base
                 board = from_cells(board.exponents, (board.rows, board.cols, 2))
-            if agent and packs(board):
-                packed[at] = board.bits
+            if packs(board):
+                packed[index] = board.bits
             else:
-                out[at] = self._ask(agent or self._agent, board)
-        if agent and packed:
-            out[list(packed)] = agent.batch_values(list(packed.values()))
-        return out
+                values[index] = self._ask(agent, board)
+        if packed:
+            values[list(packed)] = agent.batch_values(list(packed.values()))
+        return values
+
+    def chance(self, board: Board, goal: int) -> float | None:
+        agent = self._agent
+        # A perfect player for the score knows no chance, but a tiny grid is soon solved for a tile.
+        if self._abilities.for_goal:
+            problem = Problem.of(self._rules, goal)
+            if problem.cells < _SMALL_GRID_CELLS and problem.exponent <= problem.largest:
+                agent = self._abilities.for_goal(goal)
+                begin_game(agent, self._rules, self._seed)
+        analysis = ask_analysis(agent, board)
+        return analysis.chance if analysis and analysis.goal == goal else None
+
+    def _agent_at(self, depth: int) -> Any:
+        if depth not in self._agents_by_depth:
+            assert self._abilities.at_depth
+            agent = self._abilities.at_depth(depth)
+            begin_game(agent, self._rules, self._seed)
+            self._agents_by_depth[depth] = agent
+        return self._agents_by_depth[depth]
 
     def _ask(self, agent: Agent, board: Board) -> list[float]:
+        """Return the four values of one board. An agent's error names the board."""
         legal = board.legal_moves()
         try:
             values = ask_values(agent, board) if legal else {}
@@ -116,19 +153,12 @@ class AgentJudge(Judge):
             raise AgentError(f"{error}\n  board: {one_line(board)}") from error
         return [values.get(move, np.nan) for move in MOVES]
 
-    def chance(self, board: Board, goal: int) -> float | None:
-        agent, (rules, seed) = self._agent, self._game
-        in_reach = floor_exponent(goal, rules.base) <= rules.rows * rules.cols + (
-            rules.big_spawn > 0
-        )
-        if self.name == "exact" and rules.rows * rules.cols < _QUICK_CELLS and in_reach:
-            begin_game(agent := ExactAgent(goal), rules, seed)  # it is for the score itself
-        found = ask_analysis(agent, board)
-        return found.chance if found and found.goal == goal else None
-
 
 class TableJudge(Judge):
-    """A move that is not allowed has no chance, nor has any on a board that does not fit."""
+    """A formation's table as the judge. Its values are exact chances of making `goal`.
+
+    A move that is not allowed has no chance, nor has any move on a board that does not fit.
+    """
 
     unit = Unit.CHANCE
     goal: int
@@ -137,58 +167,104 @@ class TableJudge(Judge):
     def __init__(
         self, formation: Formation, goal: int | None, rules: Rules, start: Board | None = None
     ) -> None:
-        """A `start` from which the endgame cannot be played is refused."""
+        """Open or make the table. A `start` from which the endgame cannot be played is refused."""
         if shape_of(rules) != PACKED_SHAPE:
             raise InvalidValueError(Message("{formation} is for 4x4 in base 2"))
         if start:
             check_fit(new_fits(formation), formation, start)
         self._table = solve(formation, goal or "score", big_spawn=rules.big_spawn)
         self.formation, self.goal = formation, self._table.goal
-        self.name = f"the table of {short_name(formation)} to {self.goal}"
+        self.endgame_name = f"{short_name(formation)} to {self.goal}"
+        self.name = f"the table of {self.endgame_name}"
         if start and self._table._is_made(start):
             raise InvalidValueError(f"{one_line(start)} has its {self.goal}: the endgame is won")
 
-    def _allowed_values(self, boards: Sequence[Board]) -> Array:
-        bits = [nibbles.pack([min(tile, CAP) for tile in board.exponents]) for board in boards]
-        return self._table.batch_values(np.array(bits, np.uint64))
-
-    def values(self, boards: Sequence[Board], depth: int) -> Array:
-        out = np.nan_to_num(self._allowed_values(boards))
-        for row, board in zip(out, boards, strict=True):
+    def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
+        values = np.nan_to_num(self._allowed_values(boards))
+        for row, board in zip(values, boards, strict=True):
             row[[move for move in MOVES if move not in board.legal_moves()]] = np.nan
-        return out
+        return values
 
     def chance(self, board: Board, goal: int) -> float:
-        return float(self.best_values([board], 0)[0])
+        return float(self.best_values([board])[0])
 
-    def wins(self, goal: int, before: Board, after: Board) -> bool:
+    def makes_goal(self, goal: int, before: Board, after: Board) -> bool:
         return self._table._is_made(after)
 
     def allows(self, board: Board, move: int) -> bool:
         return not np.isnan(self._allowed_values([board])[0, move])
 
     def may_begin(self, board: Board) -> bool:
-        """Whether its largest tiles are as good as locked, with the goal still to make."""
+        """Return whether the largest tiles are as good as locked, with the goal still to make."""
         tiles, goal = sorted(board.exponents), floor_exponent(self.goal, 2)
         free, locked = tiles[: self.formation.free_cells], tiles[self.formation.free_cells :]
         return free[-1] < goal <= min(locked, default=goal) and len(set(locked)) == len(locked)
+
+    def _allowed_values(self, boards: Sequence[Board]) -> Array:
+        """Return the table's own values, which have NaN for any move that is not allowed."""
+        bits = [nibbles.pack([min(tile, CAP) for tile in board.exponents]) for board in boards]
+        return self._table.batch_values(np.array(bits, np.uint64))
 
 
 def choose_judge(
     agent: Agent | AgentSpec | None, goal: int | None, rules: Rules, seed: int, start: Board
 ) -> AgentJudge:
-    """With no agent: the exact solution if that is quick to make or already there, or `expert`."""
+    """Return `agent` as the judge of a game, or for None the `default_judge`."""
     if agent is None:
-        if rules.rows * rules.cols <= _QUICK_CELLS or (goal is None and _is_solved(rules)):
-            with suppress(InvalidValueError):  # for want of memory, or for tiles that are too large
-                return choose_judge(AgentSpec("exact", {}), goal, rules, seed, start)
-        agent = AgentSpec("expert", {})
+        with suppress(InvalidValueError):  # a solution may not cover the tiles of this start
+            return choose_judge(default_judge(rules, goal), goal, rules, seed, start)
+        agent = advising_agent()
     if not isinstance(agent, AgentSpec):
         return AgentJudge(agent, name_of(agent), rules, seed, start)
-    if goal and (agent.target == "exact" or (agent.target, rules.base) == ("expert", 2)):
-        agent = replace(agent, options={"goal": goal} | agent.options)
-    return AgentJudge(agent.build(), str(agent), rules, seed, start)
+    spec = agent.with_goal(goal, rules)
+    return AgentJudge(spec.build(), str(spec), rules, seed, start)
 
 
-def _is_solved(rules: Rules) -> bool:
-    return known_optimum(covering(rules)) is not None
+def default_judge(rules: Rules, goal: int | None = None) -> AgentSpec:
+    """Return the perfect player if its solution is at hand or small, or else the usual adviser."""
+    is_small = rules.rows * rules.cols <= _SMALL_GRID_CELLS
+    if is_small or goal is None:
+        cost = solution_cost(covering(rules), goal or "score")
+        if cost.cached or (is_small and not cost.obstacle and cost.disk <= _MAX_UNASKED_BYTES):
+            return perfect_player()
+    return advising_agent()
+
+
+def large_solution(agent: object, goal: int | None, rules: Rules) -> SolutionCost | None:
+    """Return the cost of a large solution that the user should hear of before a game is judged.
+
+    That is one which `agent` is about to write; or with no agent, one for want of which the
+    `default_judge` is not the perfect player. Returns None if there is no such solution.
+    """
+    wanted: object = goal or "score"
+    if isinstance(agent, AgentSpec) and agent.is_exact and "formation" not in agent.options:
+        wanted = agent.options.get("goal", wanted)
+    elif agent is not None or rules.rows * rules.cols > _SMALL_GRID_CELLS:
+        return None
+    cost = solution_cost(covering(rules), as_goal(wanted))
+    return None if cost.cached or cost.disk <= _MAX_UNASKED_BYTES else cost
+
+
+def describe_solution(cost: SolutionCost, rules: Rules) -> str:
+    """Return a sentence on what a solution takes, or on why it cannot be made here."""
+    if cost.obstacle:
+        return f"There can be no exact solution here: {cost.obstacle}."
+    return (
+        f"The exact solution of {rules.rows}x{rules.cols} takes about {size_text(cost.disk, 2)} of "
+        f"disk in {cache_folder()}, and {size_text(cost.memory, 2)} of memory while it is made."
+    )
+
+
+def move_chooser(agent: Agent | AgentSpec | None, goal: int | None) -> ChooseMove:
+    """Return a function that picks the judge's best move, of those that fit two boards of a log."""
+    judges: dict[Rules, Judge] = {}
+
+    def choose(rules: Rules, board: Board, moves: Sequence[Move]) -> Move:
+        with suppress(OutsideEndgameError):  # such a move is not graded, so any will do
+            if rules not in judges:
+                judges[rules] = choose_judge(agent, goal, rules, 0, board)
+            [values] = judges[rules].values([board], quick_depth(board))
+            return max(moves, key=lambda move: values[move])
+        return moves[0]
+
+    return choose

@@ -1,7 +1,8 @@
-"""A review as one web page. Its script only shows what is worked out here."""
+"""A review as one web page. The script in page.html only shows the data that is worked out here."""
 
 import html
 import json
+import math
 from importlib import resources
 from string import Template
 from typing import Any
@@ -12,91 +13,90 @@ from bitboard2048.core.texts import figure
 from bitboard2048.core.themes import THEMES, label, tile_colours
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.record import Record
-from bitboard2048.review import texts
+from bitboard2048.review import results
+from bitboard2048.review.grades import GRADES, MARKED, GradedTurn, describe_move
 from bitboard2048.review.grading import GradedGame
-from bitboard2048.review.reasons import best_line
+from bitboard2048.review.reasons import Outcome, best_line
 from bitboard2048.review.report import headline
-from bitboard2048.review.results import GRADES, GradedTurn
 
-MAX_CELLS = 50_000_000  # on all of a game's boards
+MAX_CELLS = 50_000_000  # on all of a game's boards together
 
-_FIRST_LETTER = 48  # a board is a letter for each exponent
-_MOST_REASONS = 500
-_BARS = 400
+_MAX_REASONS = 500
+_MAX_GRAPH_POINTS = 400
 
 
 def check_size(record: Record) -> None:
+    """Refuse a game that is too long for a page."""
     cells = record.rules.rows * record.rules.cols
     if len(record.steps) * cells > MAX_CELLS:
         raise InvalidValueError(f"a page holds {MAX_CELLS // cells:,} moves on this grid at most")
 
 
-def page(game: GradedGame, name: str) -> str:
-    """`name` is the user's, and stays text."""
+def page(game: GradedGame, title: str) -> str:
+    """Return the page's HTML. `title` may be any text."""
     template = Template((resources.files(__package__) / "page.html").read_text("utf-8"))
-    data = json.dumps(_data(game), separators=(",", ":")).replace("<", "\\u003c")
-    return template.substitute(name=html.escape(name), data=data)
+    data = json.dumps(_page_data(game), separators=(",", ":"))
+    # Without a raw "<", no text in the data can close its script element.
+    return template.substitute(name=html.escape(title), data=data.replace("<", "\\u003c"))
 
 
-def _letters(board: Board) -> str:
-    return "".join([chr(_FIRST_LETTER + exponent) for exponent in board.exponents])
+def _tile_code(exponent: int) -> str:
+    return chr(ord("0") + exponent)
 
 
-def _data(game: GradedGame) -> dict[str, Any]:
-    found, rules = game.review, game.record.rules
-    marked = [turn for turn in found.turns if turn.grade in GRADES[2:] and not found.partial]
-    moments = sorted({*found.key_moments, *filter(None, [found.fatal])})
-    explained = sorted(marked, key=found._cost, reverse=True)[:_MOST_REASONS]
-    heights, labels = texts.curve(found)
-    span = -(-found.moves // _BARS) or 1
-    largest = max(game.boards[-1].exponents) + 12  # a best line may go further than the game
-    worst = found.fatal or max(moments, key=found._cost, default=None)
+def _board_code(board: Board) -> str:
+    """Return the board with one character a cell, which keeps a long game's page small."""
+    return "".join(map(_tile_code, board.exponents))
+
+
+def _page_data(game: GradedGame) -> dict[str, Any]:
+    review, rules = game.review, game.record.rules
+    marked = [] if review.partial else [turn for turn in review.turns if turn.grade in MARKED]
+    explained = sorted(marked, key=review._cost, reverse=True)[:_MAX_REASONS]
+    heights, labels = results.graph_heights(review)
+    span = max(math.ceil(review.moves / _MAX_GRAPH_POINTS), 1)  # moves to a point of the graph
+    exponents = range(1, max(game.boards[-1].exponents) + 12)  # a best line may go past the game
+    moments = [
+        (turn.number, results.describe_turn(review, turn), results.describe_repeats(review, turn))
+        for turn in results.highlights(review)
+    ]
     return {
         "summary": [
             headline(game),
-            f"Accuracy {found.accuracy:.1f}: {texts.grade_counts(found)}.",
-            f"{texts.describe_ending(found)} {texts.describe_judge(found)}",
+            f"{results.describe_accuracy(review)}.",
+            f"{results.describe_ending(review)} {results.describe_judge(review)}",
         ],
-        "footnote": found._unit.footnote,
+        "footnote": review._unit.footnote,
         "cols": rules.cols,
         "tiles": {
-            chr(_FIRST_LETTER + e): [label(e, rules.base, 6), *tile_colours(THEMES["light"], e)]
-            for e in range(1, largest)
+            _tile_code(e): [label(e, rules.base, 6), *tile_colours(THEMES["light"], e)]
+            for e in exponents
         },
-        "boards": list(map(_letters, game.boards[: found.moves + 1])),
-        "scores": list(map(figure, game.scores[: found.moves + 1])),
-        "turns": [texts.describe_move(turn, found._unit_of(turn)) for turn in found.turns],
-        "grades": [GRADES.index(turn.grade) for turn in found.turns],
-        "graph": [round(max(heights[at : at + span]), 3) for at in range(0, found.moves, span)],
+        "boards": [_board_code(board) for board in game.boards[: review.moves + 1]],
+        "scores": [figure(score) for score in game.scores[: review.moves + 1]],
+        "turns": [describe_move(turn, review._unit_of(turn)) for turn in review.turns],
+        "grades": [GRADES.index(turn.grade) for turn in review.turns],
+        "graph": [round(max(heights[i : i + span]), 3) for i in range(0, review.moves, span)],
         "span": span,
         "labels": labels,
-        "headings": texts.ENDGAME_HEADINGS,
-        "endgames": [[each.first, texts.endgame_cells(found, each)] for each in found.endgames],
-        "moments": [
-            [
-                turn.number,
-                f"{texts.describe_turn(found, turn)} {texts.describe_repeats(found, turn)}",
-            ]
-            for turn in moments
-        ],
-        "reasons": {turn.number: _reason(game, turn) for turn in explained},
-        "opening": worst.number if worst else 1,
+        "headings": results.ENDGAME_HEADINGS,
+        "endgames": [[e.first, results.endgame_row(review, e)] for e in review.endgames],
+        "moments": [[number, f"{verdict} {repeats}"] for number, verdict, repeats in moments],
+        "reasons": {turn.number: _reason_data(game, turn) for turn in explained},
+        "opening": results.worst_move_number(review),
     }
 
 
-def _reason(game: GradedGame, turn: GradedTurn) -> dict[str, Any]:
+def _reason_data(game: GradedGame, turn: GradedTurn) -> dict[str, Any]:
+    def side(outcome: Outcome, value: float) -> list[Any]:
+        caption = f"{MOVE_NAMES[outcome.move]}, {judge.unit.outcome(value)}"
+        return [caption, _board_code(outcome.board), outcome.cell_notes()]
+
     reason, judge = game.reason(turn), game.judge_of(turn)
     line = best_line(judge, game.record.rules, game.boards[turn.number - 1], turn)
     return {
         "sentence": reason.sentence,
         "legend": reason.legend,
-        "sides": [
-            [
-                f"{MOVE_NAMES[side.move]}, {judge.unit.outcome(value)}",
-                _letters(side.board),
-                side.notes(),
-            ]
-            for side, value in ((reason.played, turn.value - turn.loss), (reason.best, turn.value))
-        ],
-        "line": [[MOVE_NAMES[move], _letters(board)] for move, board in line],
+        "sides": [side(reason.played, turn.value - turn.loss), side(reason.best, turn.value)],
+        "line": [[MOVE_NAMES[move], _board_code(board)] for move, board in line],
     }

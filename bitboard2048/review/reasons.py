@@ -1,5 +1,6 @@
-"""Why one move is worse than another: what each new tile would do, and how play should go on."""
+"""Why a move is worse than the best: what each new tile would do, and how play should go on."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,67 +12,81 @@ from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.texts import tile_text
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.review.judges import Judge
-from bitboard2048.review.results import GradedTurn
+from bitboard2048.review.grades import GradedTurn
+from bitboard2048.review.judges import Judge, quick_depth
 from bitboard2048.rng import spawn_odds
 from bitboard2048.search.units import Unit
 
-_LINE = 10  # moves
-_MOST_CELLS = 24  # on a board with more room, no one tile is the reason
-_LARGE = 16  # a lesser merge is no reason either
+_LINE_MOVES = 10
+_MAX_EMPTY_CELLS = 24  # on a board with more room, no one tile is the reason
+_SMALL_MERGE = 16  # missing a merge of up to this tile is no reason either
+_DEAD_MARK = "\N{MULTIPLICATION SIGN}"
 
-Tile = tuple[int, int]  # a new one's cell and exponent
+NewTile = tuple[int, int]  # its cell and its exponent
 
 
 class Outcome(NamedTuple):
-    """A move, the board after its slide, and the danger of each new tile: None if it ends play."""
+    """A move, its afterstate, and the danger of each tile that may come next.
+
+    A danger is from 0 to 1 (`Unit.danger`), or None for a tile that leaves no move.
+    """
 
     move: Move
     board: Board
-    dangers: dict[Tile, float | None]
+    dangers: dict[NewTile, float | None]
 
-    def notes(self) -> dict[int, str]:
-        """For each empty cell, the dangers of its small and its large tile in per cent."""
-        texts: dict[int, list[str]] = {}
+    def cell_notes(self) -> dict[int, str]:
+        """Return for each empty cell the dangers of its small and its large tile, as in "3/41"."""
+        texts = defaultdict(list)
         for (cell, _), danger in self.dangers.items():
-            text = (
-                "\N{MULTIPLICATION SIGN}" if danger is None else str(min(round(100 * danger), 99))
-            )
-            texts.setdefault(cell, []).append(text)
-        return {cell: "/".join(each) for cell, each in texts.items()}
+            texts[cell].append(_DEAD_MARK if danger is None else str(min(round(100 * danger), 99)))
+        return {cell: "/".join(pair) for cell, pair in texts.items()}
+
+    def deadly_tiles(self) -> list[NewTile]:
+        """Return the new tiles that leave no move."""
+        return [tile for tile, danger in self.dangers.items() if danger is None]
+
+    def worst_danger(self) -> float:
+        """Return the danger of the worst new tile."""
+        return max(1 if danger is None else danger for danger in self.dangers.values())
 
 
 class Reason(NamedTuple):
+    """The played move beside the best one."""
+
     played: Outcome
     best: Outcome
     sentence: str  # empty unless something simple is true
-    legend: str  # what the notes mean
+    legend: str  # what the cells' notes mean
 
 
 def explain(judge: Judge, rules: Rules, board: Board, turn: GradedTurn) -> Reason:
-    played, best = (_outcome(judge, rules, board, move, turn) for move in (turn.played, turn.best))
-    sentences = _sentences(judge, board, played, best) if turn.loss else iter(())
+    """Return the reason for the grade of a turn that was played on `board`."""
+    played = _outcome(judge, rules, board, turn.played, turn.value)
+    best = _outcome(judge, rules, board, turn.best, turn.value)
+    sentence = next(_true_sentences(judge, board, played, best), "") if turn.loss else ""
     tiles = " / ".join(f"a {board.base**exponent}" for exponent, _ in spawn_odds(rules.big_spawn))
-    kinds = {Unit.SURVIVAL: "risk", Unit.CHANCE: "chance of failing"}
-    what = kinds.get(judge.unit, "of the best value lost")
-    legend = f"In each gap: % {what} after {tiles}. \N{MULTIPLICATION SIGN} leaves no move."
-    return Reason(played, best, next(sentences, ""), legend)
+    meanings = {Unit.SURVIVAL: "risk", Unit.CHANCE: "chance of failing"}
+    meaning = meanings.get(judge.unit, "of the best value lost")
+    legend = f"In each gap: % {meaning} after {tiles}. {_DEAD_MARK} leaves no move."
+    return Reason(played, best, sentence, legend)
 
 
 def best_line(
     judge: Judge, rules: Rules, board: Board, turn: GradedTurn
 ) -> list[tuple[Move, Board]]:
-    """The best move and the judge's next ones, each with the board after one tile that may come."""
-    game, move, line = Game(rules, turn.number, board), turn.best, list[tuple[Move, Board]]()
-    while len(line) < _LINE:
-        before = game.board
+    """Return the best move and the judge's next ones, each with the board after a random tile."""
+    game, move = Game(rules, turn.number, board), turn.best
+    line: list[tuple[Move, Board]] = []
+    while len(line) < _LINE_MOVES:
+        is_win = _wins(judge, game.board, move)
         game.play(move)
         line.append((move, game.board))
-        if game.over or _has_won(judge, before, before.slide(move)[0]):
+        if game.over or is_win:
             break
         try:
-            values = judge.values([game.board], judge.quick_depth(board) - 1 or 1)[0]
-        except Bitboard2048Error:
+            [values] = judge.values([game.board], _reply_depth(board))
+        except Bitboard2048Error:  # an agent may fail on boards that the game never had
             break
         if judge.goal and not np.nanmax(values):
             break
@@ -79,100 +94,105 @@ def best_line(
     return line
 
 
-def _has_won(judge: Judge, before: Board, after: Board) -> bool:
-    return judge.goal is not None and judge.wins(judge.goal, before, after)
+def _reply_depth(board: Board) -> int:
+    return max(quick_depth(board) - 1, 1)
 
 
-def _outcome(judge: Judge, rules: Rules, board: Board, move: Move, turn: GradedTurn) -> Outcome:
-    after, gain = board.slide(move)
-    empty = [cell for cell, exponent in enumerate(after.exponents) if not exponent]
-    if len(empty) > _MOST_CELLS or not judge.allows(board, move) or _has_won(judge, board, after):
-        return Outcome(move, after, {})
+def _wins(judge: Judge, board: Board, move: Move) -> bool:
+    return judge.goal is not None and judge.makes_goal(judge.goal, board, board.slide(move)[0])
+
+
+def _outcome(judge: Judge, rules: Rules, board: Board, move: Move, best_value: float) -> Outcome:
+    afterstate, gain = board.slide(move)
+    empty = [cell for cell, exponent in enumerate(afterstate.exponents) if not exponent]
+    if len(empty) > _MAX_EMPTY_CELLS or not judge.allows(board, move) or _wins(judge, board, move):
+        return Outcome(move, afterstate, {})
     tiles = [(cell, exponent) for cell in empty for exponent, _ in spawn_odds(rules.big_spawn)]
-    boards = [with_tile(after, *tile) for tile in tiles]
+    next_boards = [with_tile(afterstate, *tile) for tile in tiles]
     try:
-        values = judge.best_values(boards, judge.quick_depth(board) - 1 or 1)
+        values = judge.best_values(next_boards, _reply_depth(board))
     except Bitboard2048Error:  # an agent may fail on boards that the game never had
-        return Outcome(move, after, {})
-    values += gain if judge.unit is Unit.POINTS else 0
-    dangers = [
-        judge.unit.danger(value, turn.value) if each.legal_moves() else None
-        for each, value in zip(boards, values.tolist(), strict=True)
-    ]
-    return Outcome(move, after, dict(zip(tiles, dangers, strict=True)))
+        return Outcome(move, afterstate, {})
+    if judge.unit is Unit.POINTS:
+        values += gain
+    dangers = {
+        tile: judge.unit.danger(value, best_value) if next_board.legal_moves() else None
+        for tile, next_board, value in zip(tiles, next_boards, values.tolist(), strict=True)
+    }
+    return Outcome(move, afterstate, dangers)
 
 
-def _sentences(judge: Judge, board: Board, played: Outcome, best: Outcome) -> Iterator[str]:
-    """True things to say, the most telling first."""
+def _true_sentences(judge: Judge, board: Board, played: Outcome, best: Outcome) -> Iterator[str]:
+    """Yield true things to say against the played move, the most telling first."""
     bad, good = MOVE_NAMES[played.move], MOVE_NAMES[best.move]
     if not judge.allows(board, played.move):
         yield f"{bad.title()} shifts a locked tile, which gives up the endgame."
-    if _has_won(judge, board, best.board):
+    if _wins(judge, board, best.move):
         yield f"{good.title()} makes the {judge.goal}."
-    fatal, also_fatal = (
-        [t for t, d in each.dangers.items() if d is None] for each in (played, best)
-    )
-    if _weight(fatal, played) > _weight(also_fatal, best):
-        yield f"After {bad}, {_some(fatal, played)} leaves no move."
-    if (corner := _held_corner(board)) is not None and _holds(best.board, corner, board):
-        top = tile_text(board.max_tile)
-        if not _holds(played.board, corner, board):
-            yield f"{bad.title()} takes the {top} out of its corner."
-        forcing, also_forcing = (_forcing(each, corner) for each in (played, best))
-        if _weight(forcing, played) > _weight(also_forcing, best):
-            yield f"After {bad}, {_some(forcing, played)} forces the {top} out of its corner."
-    if (tile := _largest_merge(board, best.board)) > max(
-        _largest_merge(board, played.board), _LARGE
-    ):
-        yield f"{good.title()} makes a {tile_text(tile)}, and {bad} does not."
-    if played.dangers and best.dangers:
-        worst, least = (
-            max(1 if d is None else d for d in o.dangers.values()) for o in (played, best)
-        )
-        tiles = [tile for tile, danger in played.dangers.items() if danger in (worst, None)]
-        if worst > least + 0.01:
-            yield f"After {bad}, {_some(tiles[:1], played)} is worse than any tile after {good}."
+
+    deadly = played.deadly_tiles()
+    if _likelihood(deadly, played) > _likelihood(best.deadly_tiles(), best):
+        yield f"After {bad}, {_describe_tiles(deadly, played)} leaves no move."
+
+    corner = _corner_of_largest(board)
+    if corner is not None and _keeps_corner(board, best.board, corner):
+        uprooting = f"the {tile_text(board.max_tile)} out of its corner"
+        if not _keeps_corner(board, played.board, corner):
+            yield f"{bad.title()} takes {uprooting}."
+        forcing = _tiles_that_force_out(corner, played)
+        if _likelihood(forcing, played) > _likelihood(_tiles_that_force_out(corner, best), best):
+            yield f"After {bad}, {_describe_tiles(forcing, played)} forces {uprooting}."
+
+    merged = _largest_merge(board, best.board)
+    if merged > max(_largest_merge(board, played.board), _SMALL_MERGE):
+        yield f"{good.title()} makes a {tile_text(merged)}, and {bad} does not."
+
+    if played.dangers and best.dangers and played.worst_danger() > best.worst_danger() + 0.01:
+        worst = played.worst_danger()
+        tile = next(tile for tile, danger in played.dangers.items() if danger in (worst, None))
+        yield f"After {bad}, {_describe_tiles([tile], played)} is worse than any tile after {good}."
 
 
-def _weight(tiles: list[Tile], outcome: Outcome) -> tuple[float, float]:
-    """To compare how likely some tiles are: the share of the small ones, then of the large."""
+def _likelihood(tiles: list[NewTile], outcome: Outcome) -> tuple[float, float]:
+    """Return the share of the small new tiles that are among `tiles`, and that of the large."""
     cells = max(outcome.board.exponents.count(0), 1)
     small = sum(exponent == 1 for _, exponent in tiles)
     return small / cells, (len(tiles) - small) / cells
 
 
-def _held_corner(board: Board) -> int | None:
+def _corner_of_largest(board: Board) -> int | None:
+    """Return the corner cell that holds the one largest tile, if there is such a cell."""
     cells, cols = board.exponents, board.cols
-    corners = (0, cols - 1, len(cells) - cols, len(cells) - 1)
     if locked_cells(board) or cells.count(max(cells)) > 1:
         return None
-    return next((cell for cell in corners if cells[cell] == max(cells)), None)
+    cell = cells.index(max(cells))
+    return cell if cell in (0, cols - 1, len(cells) - cols, len(cells) - 1) else None
 
 
-def _holds(board: Board, corner: int, before: Board) -> bool:
-    return board.exponents[corner] >= before.exponents[corner]
+def _keeps_corner(before: Board, after: Board, corner: int) -> bool:
+    return after.exponents[corner] >= before.exponents[corner]
 
 
-def _forcing(outcome: Outcome, corner: int) -> list[Tile]:
-    """The tiles after which there are moves, but none that keeps the corner."""
-    boards = {tile: with_tile(outcome.board, *tile) for tile in outcome.dangers}
-    return [
-        tile
-        for tile, board in boards.items()
-        if (legal := board.legal_moves())
-        and not any(_holds(board.slide(move)[0], corner, board) for move in legal)
-    ]
+def _tiles_that_force_out(corner: int, outcome: Outcome) -> list[NewTile]:
+    """Return the new tiles after which there are moves, but none that keeps the corner."""
+    tiles = []
+    for tile in outcome.dangers:
+        board = with_tile(outcome.board, *tile)
+        afterstates = [board.slide(move)[0] for move in board.legal_moves()]
+        if afterstates and not any(_keeps_corner(board, after, corner) for after in afterstates):
+            tiles.append(tile)
+    return tiles
 
 
 def _largest_merge(before: Board, after: Board) -> int:
-    made = [
-        e for e in after.exponents if after.exponents.count(e) > before.exponents.count(e) and e
-    ]
+    """Return the largest tile of which there are more after a move than before it, or else 1."""
+    old, new = before.exponents, after.exponents
+    made = [exponent for exponent in new if new.count(exponent) > old.count(exponent)]
     return int(before.base ** max(made, default=0))
 
 
-def _some(tiles: list[Tile], outcome: Outcome) -> str:
-    """Words for some tiles, or for the likeliest of them."""
+def _describe_tiles(tiles: list[NewTile], outcome: Outcome) -> str:
+    """Return "any new tile", or else words for the likeliest, as in "a 2 at the top left"."""
     if len(tiles) == len(outcome.dangers):
         return "any new tile"
     cell, exponent = min(tiles, key=lambda tile: tile[1])

@@ -1,1 +1,1 @@
-"""A person at the game: hints, undo, saving, records and best scores, for any interface."""
+"""A person's games, for any interface: play, hints, saves, the history, following and practice."""

@@ -1,4 +1,4 @@
-"""Keeping up with a game that is played somewhere else."""
+"""Advising on a game that is played somewhere else, from the moves and boards that we are told."""
 
 from collections.abc import Callable
 
@@ -9,108 +9,109 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.save import SavedGame
-from bitboard2048.session.hints import Hint, Hinter
-from bitboard2048.session.recorder import Recorder
-from bitboard2048.session.unsaved import Slot, UnsavedStore
+from bitboard2048.session.hints import Hint
+from bitboard2048.session.play import PlaySettings
+from bitboard2048.session.unsaved import Slot
 
 
 class Follower:
-    """The game so far, and advice on it. A change that is refused changes nothing.
+    """The followed game, and advice on it. A change that is refused changes nothing.
 
-    A position that no one move leads to starts another game, which gets a record of its own.
-    Each is saved in the `store` as it goes.
+    A position that no single move leads to starts another game, whose rules `rules_for` gives. Each
+    game is saved as it goes, as an assisted one, and gets a record of its own.
     """
 
-    def __init__(
-        self,
-        rules_for: Callable[[Board], Rules],
-        hinter: Hinter,
-        recorder: Recorder,
-        store: UnsavedStore | None = None,
-    ) -> None:
-        self._rules_for, self._hinter, self._recorder = rules_for, hinter, recorder
-        self._store = store or UnsavedStore()
-        self._past: list[tuple[Slot, int]] = []  # after each change: the game, and its moves
+    def __init__(self, rules_for: Callable[[Board], Rules], settings: PlaySettings) -> None:
+        self._rules_for = rules_for
+        self._settings = settings
+        self._undo_stack: list[tuple[Slot, int]] = []  # after each change: the game, and its moves
         self._hints: dict[Board, Hint] = {}
 
     @property
+    def slot(self) -> Slot | None:
+        """Where the current game is saved. None until there is a position."""
+        return self._undo_stack[-1][0] if self._undo_stack else None
+
+    @property
     def timeline(self) -> Timeline | None:
-        """None until there is a position."""
-        return self._past[-1][0].game.timeline if self._past else None
+        """The current game. None until there is a position."""
+        return self.slot.game.timeline if self.slot else None
 
     @property
     def failure(self) -> str:
-        """Why the latest moves are not saved."""
-        return self._past[-1][0].failure if self._past else ""
+        """Why the latest moves are not saved, or ""."""
+        return self.slot.failure if self.slot else ""
 
     def hint(self, board: Board | None = None) -> Hint | None:
-        """For the current position, or another `board`. None if no move is legal."""
-        board = board or self._game().board
+        """Return the advice for `board`, by default the current one. None if no move is legal."""
+        board = board or self._current().game.timeline.board
         if board.legal_moves() and board not in self._hints:
             # Remembered, so that a tile given alone follows the very move that was advised.
-            self._hints[board] = self._hinter.hint(self._rules_for(board), 0, board)
+            self._hints[board] = self._settings.hinter.hint(self._rules_for(board), 0, board)
         return self._hints.get(board)
 
     def play(self, move: Move | None, spawn: Spawn) -> None:
-        """Note a move, or for None the advised one, and the tile that came after it."""
-        game = self._game()
+        """Add a move, or for None the advised one, and the tile that came after it."""
+        slot = self._current()
         if move is None:
             if (hint := self.hint()) is None:
                 raise InvalidValueError("the game is over")
             move = hint.move
-        slot, _ = self._past[-1]
         if not slot.game.play(move, spawn):
             raise InvalidValueError(f"nothing moves {MOVE_NAMES[move]}")
         slot.flush()
-        self._past.append((slot, game.moves))
+        self._undo_stack.append((slot, slot.game.timeline.moves))
 
     def set_position(self, board: Board) -> None:
+        """Go on from `board`: by the move that leads to it, or else in a new game."""
         game = self.timeline
         if game and board == game.board:
-            self._past.append(self._past[-1])
-        elif game and (step := self._step_to(board)):
+            self._undo_stack.append(self._undo_stack[-1])
+        elif game and (step := self._step_between(game.board, board)):
             self.play(*step)
         else:
             saved = SavedGame.begin(Timeline(self._rules_for(board), 0, board))
             saved.flag("assisted")
             self._leave_game()
-            self._past.append((self._store.new_slot(saved, resumes=False), 0))
+            self._undo_stack.append((self._settings.store.new_slot(saved, resumable=False), 0))
 
     def undo(self) -> None:
-        if len(self._past) < 2:
+        """Take back the latest `play` or `set_position`."""
+        if len(self._undo_stack) < 2:
             raise InvalidValueError("there is nothing to undo")
-        if self._past[-1][0] is not self._past[-2][0]:
+        slot, moves = self._undo_stack[-2]
+        if slot is not self.slot:
             self._leave_game()
-        self._past.pop()
-        slot, moves = self._past[-1]
+        self._undo_stack.pop()
         if slot.game.timeline.moves > moves:
             slot.game.undo()
             slot.flush()
 
     def close(self) -> None:
+        """Save the current game, and write the record of each."""
         self._leave_game()
-        for slot in dict.fromkeys(slot for slot, _ in self._past):
-            self._recorder.write(slot.game.timeline)
+        for slot in dict.fromkeys(slot for slot, _ in self._undo_stack):
+            self._settings.recorder.write(slot.game.record())
 
     def _leave_game(self) -> None:
-        """If an undo comes back to it, its slot opens again."""
-        for slot, _ in self._past[-1:]:
-            slot.flush()
-            slot.close()
+        if self.slot:
+            self.slot.flush()
+            self.slot.close()  # if an undo comes back to this game, its next flush opens it again
 
-    def _game(self) -> Timeline:
-        if self.timeline is None:
+    def _current(self) -> Slot:
+        if self.slot is None:
             raise InvalidValueError("there is no position yet: give a whole one first")
-        return self.timeline
+        return self.slot
 
-    def _step_to(self, board: Board) -> tuple[Move, Spawn] | None:
-        """A move and a tile that lead to `board`. Of several, the move that was advised."""
-        before = self._game().board
-        advised = self._hints.get(before)
-        for move in sorted(before.legal_moves(), key=lambda m: not advised or m != advised.move):
-            pairs = zip(before.slide(move)[0].exponents, board.exponents, strict=True)
-            changes = [(cell, old, new) for cell, (old, new) in enumerate(pairs) if old != new]
-            if len(changes) == 1 and changes[0][1:] in ((0, 1), (0, 2)):
-                cell, _, exponent = changes[0]
-                return move, Spawn(*divmod(cell, board.cols), board.base**exponent)
+    def _step_between(self, before: Board, after: Board) -> tuple[Move, Spawn] | None:
+        """Return a move and a tile that lead from one board to the other, the advised one first."""
+        advised = self._hints[before].move if before in self._hints else None
+        for move in sorted(before.legal_moves(), key=lambda move: move != advised):
+            slid = before.slide(move)[0].exponents
+            changed = [cell for cell, tile in enumerate(after.exponents) if tile != slid[cell]]
+            if len(changed) == 1:
+                [cell] = changed
+                if slid[cell] == 0 and after.exponents[cell] <= 2:
+                    tile = after.base ** after.exponents[cell]
+                    return move, Spawn(*divmod(cell, after.cols), tile)
         return None

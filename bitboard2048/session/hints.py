@@ -1,52 +1,77 @@
-"""An agent that gives hints during a person's game, loaded only when first asked."""
+"""Hints during a person's game: an agent's, and a quick one for while the agent is compiling."""
 
 from __future__ import annotations
 
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bitboard2048.core.board import Board
-from bitboard2048.core.moves import Move
+from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
+from bitboard2048.search.analysis import Analysis, behind, outlook, ranked
+from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
-    from bitboard2048.agents import Agent, Analysis
+    from bitboard2048.agents import Agent
     from bitboard2048.agents.names import AgentSpec
+
+QUICK_HINT_NOTE = "That is only a quick look: the search is on its way."
+
+_MAX_LOOKAHEAD_CELLS = 25  # on a larger grid, a quick hint has no time to try each new tile
 
 
 class Hint(NamedTuple):
-    """A legal move, and the search behind it if the agent is a built-in one that searches."""
+    """A legal move, with the agent's analysis if it gives one."""
 
     move: Move
     analysis: Analysis | None = None
 
+    def details(self) -> list[str]:
+        """Return lines to show under the move: the outlook, each move's value, and their unit."""
+        analysis = self.analysis
+        if analysis is None or analysis.unit is None:
+            return []
+        unit, losses = Unit.of(analysis.unit), behind(analysis)
+        moves = ", ".join(
+            f"{MOVE_NAMES[move]} {unit.brief(analysis.values[move], losses[move])}"
+            for move in ranked(analysis)
+        )
+        return [line for line in (outlook(analysis), moves, unit.meaning(analysis.depth)) if line]
+
 
 class Hinter:
-    """Holds an agent's name until it is needed, since loading one means loading Numba."""
+    """Gives an agent's hints. The agent is loaded at the first one, since that loads Numba."""
 
     def __init__(
         self, name: str | None = None, depth: int | None = None, weights: Path | None = None
     ) -> None:
-        self.name, self._depth, self._weights = name, depth, weights
+        self.name = name
+        self._options = (name, depth, weights)
         self._agent: Agent | None = None
         self._game: tuple[Rules, int] | None = None
 
-    def asked_for(self) -> AgentSpec | None:
-        """The agent, if the player chose one or any of its options."""
+    @property
+    def is_default(self) -> bool:
+        """Whether the player chose neither an agent nor any of its options."""
+        return self._options == (None, None, None)
+
+    def chosen_agent(self) -> AgentSpec | None:
+        """Return the agent that the player chose, or None if they left that to us."""
         from bitboard2048.agents.names import advising_agent
 
-        given = self.name, self._depth, self._weights
-        return None if given == (None, None, None) else advising_agent(*given)
+        return None if self.is_default else advising_agent(*self._options)
 
     def load(self) -> Agent:
-        if self._agent is None:
-            from bitboard2048.agents.names import AgentSpec
+        """Return the agent, which is built the first time."""
+        from bitboard2048.agents.names import advising_agent
 
-            self._agent = (self.asked_for() or AgentSpec("expert", {})).build()
+        if self._agent is None:
+            self._agent = advising_agent(*self._options).build()
         return self._agent
 
     def hint(self, rules: Rules, seed: int, board: Board) -> Hint:
-        """A hint for `board`, which is not dead, in the game of `rules` and `seed`."""
+        """Return a hint for `board`, which has a legal move, in the game of `rules` and `seed`."""
         from bitboard2048.agents.advice import ask_analysis
         from bitboard2048.agents.calling import ask_move, begin_game
         from bitboard2048.search.threads import using_cores
@@ -56,10 +81,39 @@ class Hinter:
             begin_game(agent, rules, seed)
             self._game = (rules, seed)
         with using_cores():
-            found = ask_analysis(agent, board)
-        if found and found.best is not None:
-            return Hint(found.best, found)
+            analysis = ask_analysis(agent, board)
+        if analysis and analysis.best is not None:
+            return Hint(analysis.best, analysis)
         return Hint(ask_move(agent, board, board.legal_moves()))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Hinter, (self.name, self._depth, self._weights)  # another process loads its own
+        return Hinter, self._options  # another process loads an agent of its own
+
+
+def quick_hint(board: Board, big_spawn: float) -> Move:
+    """Return a fair move, found in plain Python by looking two moves ahead.
+
+    It has the least chance of ending the game at once, and of those the smoothest boards.
+    """
+
+    def cost(move: Move) -> tuple[float, float]:
+        afterstate, _ = board.slide(move)
+        if board.rows * board.cols > _MAX_LOOKAHEAD_CELLS:
+            return 0, _roughness(afterstate)
+        death_chance = roughness = 0.0
+        for spawned, chance in afterstate.spawns(big_spawn):
+            if replies := spawned.legal_moves():
+                roughness += chance * min(_roughness(spawned.slide(reply)[0]) for reply in replies)
+            else:
+                death_chance += chance
+        return death_chance, roughness
+
+    return min(board.legal_moves(), key=cost)
+
+
+def _roughness(board: Board) -> float:
+    """Sum the differences between neighbours. A corner has the fewest, so large tiles go there."""
+    tiles = [2.0 ** min(exponent, 900) for exponent in board.exponents]  # floats end at 2**1024
+    rows = [tiles[start : start + board.cols] for start in range(0, len(tiles), board.cols)]
+    columns = zip(*rows, strict=True)
+    return sum(abs(a - b) for line in chain(rows, columns) for a, b in pairwise(line))

@@ -1,4 +1,4 @@
-"""Practice, whatever the interface: each move is graded, and a position can be tried again."""
+"""Practice, for any interface: each move is graded, and a position can be tried again."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,86 +9,106 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.texts import odds, tile_text
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import InvalidValueError, OutsideEndgameError
-from bitboard2048.review.results import GRADES, GradedTurn, graded_turn
+from bitboard2048.review.grades import MARKED, GradedTurn, grade_turn
+from bitboard2048.review.judges import quick_depth
 from bitboard2048.rng import game_seed
 from bitboard2048.session.drills import Drill
 
 
 class Answer(NamedTuple):
-    board: Board  # before the move
+    """A move that the player made, and the board before it."""
+
+    board: Board
     turn: GradedTurn
+
+    @property
+    def is_good(self) -> bool:
+        """Whether it would solve a drill of one move."""
+        return self.turn.grade not in MARKED
 
 
 class Practice:
-    """A try counts from its first move. It succeeds with the goal, or with the one move sought."""
+    """A run of drills, with a tally. A try counts from its first move."""
 
     def __init__(self, drills: Iterator[Drill], seed: int) -> None:
-        self._drills, self._seed, self._begun = drills, seed, 0
+        self._drills = drills
+        self._seed = seed
+        self._games_begun = 0
         self.tries = self.successes = 0
-        self._take(next(drills))
+        self._is_answered = False  # whether the current drill has had a move, in any try
+        self._peak = 1.0
+        self._begin(next(drills))
 
-    def _take(self, drill: Drill) -> None:
-        self.drill, self._to_tell = drill, drill.answered
-        self.chance = drill.judge.chance(drill.board, drill.goal)
-        self._peak = drill.judge.peak(drill.rules, drill.board)
-        self.retry()
+    @property
+    def best_move(self) -> Move:
+        """The judge's move on the current board, while the try has no `result`."""
+        return max(self.timeline.board.legal_moves(), key=lambda move: self._values[move])
 
     def retry(self) -> None:
-        """Start the position again, with other tiles."""
-        seed, self._begun = game_seed(self._seed, self._begun), self._begun + 1
+        """Start the current drill again, with other new tiles."""
+        seed = game_seed(self._seed, self._games_begun)
+        self._games_begun += 1
         self.timeline = Timeline(self.drill.rules, seed, self.drill.board)
         self.latest: Answer | None = None
         self.result = ""  # "won" or "lost", once no more can be played
-        self._look()
+        self._value_moves()
 
     def next(self) -> bool:
-        """Take the next position. False if there is none."""
+        """Go on to the next drill. Returns False if there is none."""
         if drill := next(self._drills, None):
-            self._take(drill)
+            self._begin(drill)
         return drill is not None
 
-    @property
-    def best(self) -> Move:
-        """While there is no `result`."""
-        return max(self.timeline.board.legal_moves(), key=self._values.__getitem__)
-
     def play(self, move: Move) -> GradedTurn:
-        """A move that cannot be made is refused, and changes nothing."""
-        board, (_, _, _, judge, goal, answered) = self.timeline.board, self.drill
+        """Play a move and return its grade. One that cannot be made raises, and changes nothing."""
+        board, drill, judge = self.timeline.board, self.drill, self.drill.judge
         if self.result:
             raise InvalidValueError(f"This try is {self.result}.")
         if move not in board.legal_moves():
             raise InvalidValueError(f"Nothing moves {move.name.lower()}.")
         if not judge.allows(board, move):
             raise InvalidValueError(f"{move.name.title()} would shift a locked tile.")
-        turn = graded_turn(self.timeline.moves + 1, move, self._values, judge.unit, self._peak)
+        turn = grade_turn(self.timeline.moves + 1, move, self._values, judge.unit, self._peak)
         self.timeline.play(move)
-        self.latest, won = Answer(board, turn), judge.wins(goal, board, board.slide(move)[0])
-        passed = turn.number == 1 and turn.grade in GRADES[:2]
-        self.tries += turn.number == 1
-        self.successes += passed if answered else won
-        if self._to_tell:
-            self._to_tell(passed)
-            self._to_tell = None
-        if won:
+        self.latest = Answer(board, turn)
+        is_first = turn.number == 1
+        has_won = judge.makes_goal(drill.goal, board, board.slide(move)[0])
+        if is_first:
+            self.tries += 1
+        if (is_first and self.latest.is_good) if drill.is_one_move else has_won:
+            self.successes += 1
+        if drill.on_answer and not self._is_answered:
+            drill.on_answer(self.latest.is_good)
+        self._is_answered = True
+        if has_won:
             self.result = "won"
         else:
-            self._look()
+            self._value_moves()
         return turn
 
-    def _look(self) -> None:
-        board, judge = self.timeline.board, self.drill.judge
-        self.result, legal = "lost", board.legal_moves()  # which stands if the judge fails
-        with suppress(OutsideEndgameError):
-            self._values: list[float] = judge.values([board], judge.quick_depth(board))[0].tolist()
-            if legal and not (judge.goal and not any(self._values[move] for move in legal)):
-                self.result = ""
-
     def tally(self) -> list[tuple[str, str]]:
-        goal, finding = tile_text(self.drill.goal), self.drill.answered
-        figures = [("Tries", f"{self.tries:,}")]
-        figures.append(("Found" if finding else f"Made {goal}", f"{self.successes:,}"))
-        if self.chance is not None:
-            chance = f"{self.chance:.1%}" if self.drill.judge.goal else odds(self.chance)
+        """Return the figures to show, each as a name and its text."""
+        goal = tile_text(self.drill.goal)
+        success = "Found" if self.drill.is_one_move else f"Made {goal}"
+        figures = [("Tries", f"{self.tries:,}"), (success, f"{self.successes:,}")]
+        if self._chance is not None:
+            is_exact = self.drill.judge.goal is not None
+            chance = f"{self._chance:.1%}" if is_exact else odds(self._chance)
             figures.append((f"Chance of {goal} with best play", chance))
         return figures
+
+    def _begin(self, drill: Drill) -> None:
+        self.drill = drill
+        self._is_answered = False
+        self._chance = drill.judge.chance(drill.board, drill.goal)
+        self._peak = drill.judge.peak(drill.rules, drill.board)
+        self.retry()
+
+    def _value_moves(self) -> None:
+        """Value the moves on the current board, or end the try if none has any hope."""
+        board, judge = self.timeline.board, self.drill.judge
+        self.result = "lost"  # which stands if the judge fails
+        with suppress(OutsideEndgameError):
+            self._values: list[float] = judge.values([board], quick_depth(board))[0].tolist()
+            if any(judge.goal is None or self._values[move] for move in board.legal_moves()):
+                self.result = ""

@@ -1,7 +1,8 @@
-"""How a player's results change over time."""
+"""How a player's results change over time, for `history --progress`."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
 from itertools import pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -9,12 +10,14 @@ from typing import Any, NamedTuple
 from bitboard2048.core.board import first_goal
 from bitboard2048.core.texts import describe_grid, tile_text
 from bitboard2048.core.tiles import as_points
-from bitboard2048.session.history import Entry
-from bitboard2048.session.lessons import notes_of
+from bitboard2048.session.history import Entry, describe_odds
+from bitboard2048.session.mistakes import read_notes
 from bitboard2048.session.store import Store
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
-_COLUMNS, _BARS = 4, 20
+_TABLE_PERIODS = 4
+_FINE_PERIODS = 20
+_UNNAMED_JUDGE = ""  # version 1 of the notes does not say who judged
 
 
 class Period(NamedTuple):
@@ -27,93 +30,113 @@ class Period(NamedTuple):
     endgames: dict[int, tuple[int, int]]
 
     def figures(self) -> dict[str, float | None]:
+        """Return the mean score, the accuracy and each goal's rate of success, by name."""
         rates = {
             f"made {tile_text(goal)}": made / tries if tries else None
             for goal, (made, tries) in self.endgames.items()
         }
         return {"mean score": self.score, "accuracy": self.accuracy} | rates
 
+    def cells(self) -> dict[str, str]:
+        """Return the period's column of the table, by the name of each row."""
+        cells = {
+            "from": time.strftime("%Y-%m-%d", time.localtime(self.began)),
+            "games": f"{self.games:,}",
+            "mean score": f"{self.score:,.0f}",
+            "accuracy": "-" if self.accuracy is None else f"{self.accuracy:.1f}",
+        }
+        for goal, (made, tries) in self.endgames.items():
+            cells[f"made {tile_text(goal)}"] = f"{made / tries:.0%} of {tries:,}" if tries else "-"
+        return cells
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the period in plain types."""
+        began = datetime.fromtimestamp(self.began, UTC).isoformat(timespec="seconds")
+        endgames = [
+            {"goal": goal, "made": made, "tries": tries}
+            for goal, (made, tries) in self.endgames.items()
+        ]
+        return self._asdict() | {"began": began, "endgames": endgames}
+
 
 class Progress(NamedTuple):
-    """The games on one grid that were finished without help, oldest first."""
+    """The games that the player finished without help on one grid at one odds, oldest first."""
 
-    grid: str
     games: list[Entry]
-    accuracies: list[float | None]  # of those that were reviewed
+    judge: str | None  # the one judge whose accuracies these are
+    accuracies: list[float | None]  # for each game; None if that judge has not reviewed it
+
+    @property
+    def grid(self) -> str:
+        """The grid, with the odds of new tiles if they are unusual."""
+        return describe_grid(self.games[0].rules) + describe_odds(self.games[0].rules)
 
     def periods(self, most: int) -> list[Period]:
+        """Return the games in up to `most` periods of equal length."""
         count = min(most, len(self.games))
         edges = [len(self.games) * part // count for part in range(count + 1)]
-        return [self._period(slice(*pair)) for pair in pairwise(edges)]
+        return [self._period(start, end) for start, end in pairwise(edges)]
 
-    def _period(self, some: slice) -> Period:
-        games, known = (
-            self.games[some],
-            [each for each in self.accuracies[some] if each is not None],
-        )
-        rules, best = games[0].rules, max(game.max_tile for game in self.games)
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `history --progress --json` has for this grid."""
+        rules = self.games[0].rules
+        return {
+            "grid": describe_grid(rules),
+            "big_spawn": rules.big_spawn,
+            "judge": self.judge,
+            "games": len(self.games),
+            "periods": [period.to_dict() for period in self.periods(_FINE_PERIODS)],
+        }
+
+    def lines(self) -> list[str]:
+        """Return a table with a column for each period, and a finer bar chart beside each row."""
+        columns = [period.cells() for period in self.periods(_TABLE_PERIODS)]
+        fine = [period.figures() for period in self.periods(_FINE_PERIODS)]
+        judged = f"; accuracy by {self.judge}" if self.judge else ""
+        lines = [f"{self.grid}: {len(self.games):,} finished without help{judged}"]
+        for name in columns[0]:
+            cells = "".join(f" {column[name]:>10}" for column in columns)
+            bars = _bars(name, [figures.get(name) for figures in fine])
+            lines.append(f"{name:<11}{cells}  {bars}".rstrip())
+        return lines
+
+    def _period(self, start: int, end: int) -> Period:
+        games, rules = self.games[start:end], self.games[0].rules
+        largest_ever = max(game.max_tile for game in self.games)
         goal, tries = first_goal(rules.rows, rules.cols, rules.base), len(games)
         endgames: dict[int, tuple[int, int]] = {}
-        while not endgames or goal <= best * rules.base:
+        while not endgames or goal <= largest_ever * rules.base:
             made = sum(game.max_tile >= goal for game in games)
-            endgames[goal], goal, tries = (made, tries), goal * rules.base, made
+            endgames[goal] = (made, tries)
+            goal, tries = goal * rules.base, made  # a game that made one tile tries for the next
+        known = [accuracy for accuracy in self.accuracies[start:end] if accuracy is not None]
         score = fmean(as_points(game.score) for game in games)
         return Period(games[0].played, len(games), score, fmean(known) if known else None, endgames)
 
-    def to_dict(self) -> dict[str, Any]:
-        periods = [
-            period._asdict()
-            | {
-                "began": time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(period.began)),
-                "endgames": [
-                    {"goal": goal, "made": made, "tries": tries}
-                    for goal, (made, tries) in period.endgames.items()
-                ],
-            }
-            for period in self.periods(_BARS)
-        ]
-        return {"grid": self.grid, "games": len(self.games), "periods": periods}
-
-    def lines(self) -> list[str]:
-        """A table by period, with each row drawn more finely beside it."""
-        periods, finer = self.periods(_COLUMNS), [each.figures() for each in self.periods(_BARS)]
-        rows = {
-            "from": [time.strftime("%Y-%m-%d", time.localtime(each.began)) for each in periods],
-            "games": [f"{each.games:,}" for each in periods],
-            "mean score": [f"{each.score:,.0f}" for each in periods],
-            "accuracy": [
-                "-" if each.accuracy is None else f"{each.accuracy:.1f}" for each in periods
-            ],
-        }
-        for goal in periods[0].endgames:
-            counts = (each.endgames[goal] for each in periods)
-            rows[f"made {tile_text(goal)}"] = [
-                f"{made / tries:.0%} of {tries:,}" if tries else "-" for made, tries in counts
-            ]
-        lines = [f"{self.grid}: {len(self.games):,} finished without help"]
-        for name, cells in rows.items():
-            bars = _bars(name, [each.get(name) for each in finer])
-            lines.append(f"{name:<11}{''.join(f' {cell:>10}' for cell in cells)}  {bars}".rstrip())
-        return lines
-
 
 def _bars(name: str, figures: list[float | None]) -> str:
-    top = {"mean score": max(filter(None, figures), default=1), "accuracy": 100}.get(name, 1)
-    return "".join(" " if each is None else _BLOCKS[round(7 * each / top)] for each in figures)
+    """Return a bar for each figure of one row. A rate is full at 1."""
+    tops = {"mean score": max(filter(None, figures), default=1), "accuracy": 100}
+    scale = (len(_BLOCKS) - 1) / tops.get(name, 1)
+    return "".join(" " if figure is None else _BLOCKS[round(figure * scale)] for figure in figures)
 
 
 def progress(store: Store, entries: list[Entry]) -> list[Progress]:
-    """For each grid, most played first. `entries` are newest first."""
-    grids: dict[str, list[Entry]] = defaultdict(list)
+    """Return the progress on each grid and odds, most played first. `entries` are newest first."""
+    groups = defaultdict(list)
     for entry in reversed(entries):
-        if entry.over and not entry.assisted:
-            grids[describe_grid(entry.rules)].append(entry)
-    return [
-        Progress(grid, games, [_accuracy(store, game) for game in games])
-        for grid, games in sorted(grids.items(), key=lambda each: -len(each[1]))
-    ]
+        if entry.over and entry.is_own_work:
+            groups[describe_grid(entry.rules), entry.rules.big_spawn].append(entry)
+    return [_progress_of(store, games) for games in sorted(groups.values(), key=len, reverse=True)]
 
 
-def _accuracy(store: Store, game: Entry) -> float | None:
-    notes = notes_of(store, game)
-    return notes.accuracy if notes and notes.moves == game.moves else None
+def _progress_of(store: Store, games: list[Entry]) -> Progress:
+    """Two judges' accuracies cannot be compared, so take those of the one with the most games."""
+    by_judge = []
+    for game in games:
+        notes = read_notes(store, game.path)
+        by_judge.append(notes.accuracies if notes and notes.moves == game.moves else {})
+    counts = Counter(judge for known in reversed(by_judge) for judge in known if judge)
+    judge = max(counts, key=lambda name: counts[name], default=_UNNAMED_JUDGE)
+    accuracies = [known.get(judge, known.get(_UNNAMED_JUDGE)) for known in by_judge]
+    return Progress(games, judge or None, accuracies)

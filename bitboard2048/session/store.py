@@ -1,6 +1,6 @@
-"""The player's state folder: one file for each saved game, and one for best scores and theme.
+"""The player's state folder: a file for each saved game, and a profile of best scores and theme.
 
-A bad disk or a bad file adds to `messages`, and play goes on. Only `open` and `delete` raise.
+A bad disk or a bad file adds to `Store.messages`, and play goes on. Only `open` and `delete` raise.
 """
 
 import os
@@ -20,23 +20,38 @@ from bitboard2048.errors import FormatError, InvalidValueError, NewerVersionErro
 from bitboard2048.formats import profile as profile_format
 from bitboard2048.formats import save
 from bitboard2048.formats.profile import Profile, best_score_key, parse_profile
+from bitboard2048.formats.record import Record
 from bitboard2048.formats.save import SavedGame
-from bitboard2048.session import history
+from bitboard2048.session.history import CLOSED, IMPORTED, OPEN, Entry, index_game, list_games
 from bitboard2048.session.unsaved import Slot, UnsavedStore
 
 _T = TypeVar("_T")
 
 
 def state_folder() -> Path:
+    """Return `BITBOARD2048_HOME`, or else the system's usual place for a program's state."""
     chosen = os.environ.get("BITBOARD2048_HOME")
     return Path(chosen).expanduser() if chosen else platformdirs.user_state_path("bitboard2048")
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[None]:
+    """Keep other processes from a file, between reading it and writing it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = _lock_for(path)
+    take(lock, 1)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _lock_for(path: Path) -> BaseFileLock:
     return FileLock(path.with_suffix(".lock"), timeout=0)
 
 
-def _locked(path: Path) -> BaseFileLock:
+def _lock_game(path: Path) -> BaseFileLock:
+    """Take a save's lock and return it, or raise if another process has it."""
     lock = _lock_for(path)
     try:
         lock.acquire()
@@ -47,32 +62,39 @@ def _locked(path: Path) -> BaseFileLock:
     return lock
 
 
-@contextmanager
-def changing(path: Path) -> Iterator[None]:
-    """Keep other processes from a file, between reading it and writing it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    take(lock := _lock_for(path), 1)
-    try:
-        yield
-    finally:
-        lock.release()
+def _remove_lock(lock: BaseFileLock) -> None:
+    lock.release()
+    with suppress(OSError):
+        Path(lock.lock_file).unlink()
+
+
+def _move(path: Path, subfolder: str) -> Path:
+    """Move a save to another of the history's folders, and return its new path."""
+    target = path.parents[1] / subfolder / path.name
+    target.parent.mkdir(exist_ok=True)
+    if target.exists():  # someone copied it
+        target = target.with_stem(f"{path.stem}-{os.urandom(4).hex()}")
+    return path.rename(target)
 
 
 class FileSlot(Slot):
-    """One game's file. Its lock keeps every other process out until `close`."""
+    """A game that is saved in a file. Its lock keeps every other process out until `close`."""
+
+    path: Path
 
     def __init__(self, path: Path, game: SavedGame, written: bytes = b"") -> None:
         super().__init__(game)
-        self.path, self._changed = path, False
+        self.path = path
         self.lock = _lock_for(path)
         self._written = bytearray(written)
+        self._needs_indexing = False
 
-    def flush(self, unplayed: bool = False) -> None:
-        """Add what is unwritten to the file. After a failure, the next call tries it all again.
+    def flush(self, even_unplayed: bool = False) -> None:
+        """Append the latest changes to the file. After a failure, the next call tries them again.
 
-        A game with no moves gets a file only if `unplayed` asks for one.
+        A game with no moves gets no file, unless `even_unplayed` is set.
         """
-        if not self.game.unwritten or not (self.game.timeline.steps or unplayed):
+        if not self.game.unwritten or not (self.game.timeline.steps or even_unplayed):
             return
         content, size = self.game.unwritten.encode(), len(self._written)
         try:
@@ -90,59 +112,59 @@ class FileSlot(Slot):
             self.failure = f"Not saved: {reason(error)}"
         else:
             self._written += content
-            self._changed = True
+            self._needs_indexing = True
             self.game.unwritten = self.failure = ""
 
-    def bring_forward(self) -> None:
-        self.flush(unplayed=True)
-        self._changed = True
+    def make_current(self) -> None:
+        self.flush(even_unplayed=True)
+        self._needs_indexing = True
         with suppress(OSError):
-            os.utime(self.path)
+            os.utime(self.path)  # the newest file is the one that is resumed
 
     def discard(self) -> None:
-        self.lock.release()
+        _remove_lock(self.lock)
         with suppress(OSError):
             self.path.unlink()
-            Path(self.lock.lock_file).unlink()
 
     def close(self, for_good: bool = False) -> None:
-        folder, shelved = self.path.parents[1], self.path.parent.name == history.CLOSED
-        leaving = (for_good or shelved) and self.lock.is_locked
-        if leaving:
+        is_open = self.path.parent.name == OPEN
+        is_finished = self.lock.is_locked and (for_good or not is_open)
+        if is_finished:
             with suppress(OSError):
                 if not self.game.timeline.steps:
                     self.path.unlink()
-                elif not shelved:
-                    self.path = _moved(self.path, folder / history.CLOSED)
-        if self._changed and not self.game.unwritten:
-            history.note_game(folder, self.path, self.game)
-        self.lock.release()
-        if leaving:
-            with suppress(OSError):
-                Path(self.lock.lock_file).unlink()
-
-
-def _moved(path: Path, shelf: Path) -> Path:
-    shelf.mkdir(exist_ok=True)
-    if (target := shelf / path.name).exists():  # someone copied it
-        target = target.with_stem(f"{path.stem}-{os.urandom(4).hex()}")
-    return path.rename(target)
+                elif is_open:
+                    self.path = _move(self.path, CLOSED)
+        if self._needs_indexing and not self.game.unwritten:
+            index_game(self.path.parents[1], self.path, self.game)
+        if is_finished:
+            _remove_lock(self.lock)
+        else:
+            self.lock.release()
 
 
 class Store(UnsavedStore):
-    def __init__(self, folder: Path, engine: str = "auto") -> None:
-        self.messages: list[str] = []
-        self.folder, self._engine = folder, engine
-        self._games, self._profile_path = folder / history.OPEN, folder / "profile.json"
+    """The state in `folder`, by default the `state_folder()`. Saves open on the given `engine`."""
+
+    def __init__(self, folder: Path | None = None, engine: str = "auto") -> None:
+        self.folder = folder or state_folder()
+        self.messages: list[str] = []  # for the player, about files that could not be used
+        self._engine = engine
+        self._profile_path = self.folder / "profile.json"
         self.profile = self._read_profile() or Profile()
 
-    def new_slot(self, game: SavedGame, resumes: bool = True) -> FileSlot:
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.save"
-        return FileSlot(self.folder / (history.OPEN if resumes else history.CLOSED) / name, game)
+    def entries(self) -> list[Entry]:
+        """Return every game of the history, newest first."""
+        return list_games(
+            self.folder, lambda path: self.read(path, save.MAX_BYTES, save.parse_save)
+        )
+
+    def new_slot(self, game: SavedGame, resumable: bool = True) -> FileSlot:
+        return FileSlot(self._new_path(OPEN if resumable else CLOSED), game)
 
     def resume(self, rules: Rules | None) -> FileSlot | None:
-        """The latest open game that no one is playing; with `rules`, the latest that has them."""
-        for path in self._saves():
+        """Open the latest open game that no one is playing; with `rules`, the latest with them."""
+        for path in self._open_games():
             with suppress(InvalidValueError):
                 slot = self.open(path)
                 if rules in (None, slot.game.timeline.rules):
@@ -151,16 +173,14 @@ class Store(UnsavedStore):
         return None
 
     def open(self, path: Path) -> FileSlot:
-        """A kept game, to play on. One from the history is an open game again."""
-        try:
-            if path.parent.name == history.CLOSED:
-                _locked(path).release()  # it may be one that is being followed
-                with suppress(OSError):
-                    path.with_suffix(".lock").unlink()
-                path = _moved(path, self._games)
-        except OSError as error:
-            raise InvalidValueError(f"cannot move {path}: {reason(error)}") from None
-        lock = _locked(path)
+        """Open one of the player's games, to play on. A closed one becomes an open one again."""
+        if path.parent.name == CLOSED:
+            _remove_lock(_lock_game(path))  # which refuses a game that is being followed
+            try:
+                path = _move(path, OPEN)
+            except OSError as error:
+                raise InvalidValueError(f"cannot move {path}: {reason(error)}") from None
+        lock = _lock_game(path)
         loaded = self.read(path, save.MAX_BYTES, self._parse_save)
         if loaded is None:
             lock.release()
@@ -169,25 +189,43 @@ class Store(UnsavedStore):
         slot.lock = lock
         return slot
 
-    def entries(self) -> list[history.Entry]:
-        """Every kept game, newest first. No file stays open."""
-        return history.list_games(
-            self.folder, lambda path: self.read(path, save.MAX_BYTES, save.parse_save)
-        )
+    def import_game(self, record: Record) -> Path | None:
+        """Add a game that is not the player's. Returns its save, or None if that failed."""
+        slot = FileSlot(self._new_path(IMPORTED), SavedGame.of(record))
+        slot.flush()
+        slot.close()
+        if slot.failure:
+            self.report(f"The game did not join the history. {slot.failure}.")
+            return None
+        return slot.path
 
-    def delete(self, path: Path) -> None:
-        lock = _locked(path)
+    def claim(self, path: Path, record: Record) -> Path:
+        """Make an imported game the player's own, best score and all. Returns its new path."""
         try:
-            path.unlink(missing_ok=True)
-            self.notes_path(path).unlink(missing_ok=True)
+            if path.parent.name == IMPORTED:
+                path = _move(path, CLOSED)
+        except OSError as error:
+            self.report(f"The game was not marked as yours: {reason(error)}.")
+            return path
+        if not record.assisted:
+            self.offer_best(record.rules, record.score)
+        return path
+
+    def delete(self, entry: Entry) -> None:
+        """Delete a game and its review. If it set the best score, the next best takes its place."""
+        lock = _lock_game(entry.path)
+        try:
+            entry.path.unlink(missing_ok=True)
+            self.notes_path(entry.path).unlink(missing_ok=True)
         except OSError as error:
             raise InvalidValueError(reason(error)) from None
         finally:
-            lock.release()
-        with suppress(OSError):
-            Path(lock.lock_file).unlink()
+            _remove_lock(lock)
+        if entry.is_own_work and entry.score == self.best(entry.rules):
+            self._withdraw_best(entry)
 
     def notes_path(self, game: Path) -> Path:
+        """Return the file for the notes from a save's review."""
         return self.folder / "reviews" / f"{game.stem}.json"
 
     def best(self, rules: Rules) -> int:
@@ -202,61 +240,80 @@ class Store(UnsavedStore):
             self._change_profile(raise_best)
 
     def set_theme(self, name: str) -> None:
+        """Remember the theme for later runs."""
         self._change_profile(lambda profile: setattr(profile, "theme", name))
 
-    def _saves(self) -> list[Path]:
-        """The open games, latest first."""
-        dated = []
+    def read(self, path: Path, limit: int, parse: Callable[[bytes], _T]) -> _T | None:
+        """Return a file as `parse` reads it, or None if it is missing or cannot be used.
+
+        A damaged file is renamed. One over `limit` bytes, or from a newer version, is left alone.
+        """
+        try:
+            if path.stat().st_size <= limit:
+                return parse(path.read_bytes())
+            self.report(f"{path} is over the limit of {limit // 10**6} MB, and was left alone.")
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            self.report(f"Cannot read {path}: {reason(error)}.")
+        except NewerVersionError:
+            self.report(f"A newer version of bitboard2048 wrote {path}; it was left alone.")
+        except FormatError as error:
+            self._set_aside(path, error)
+        return None
+
+    def report(self, message: str) -> None:
+        """Add to `messages`, unless it is there already."""
+        if message not in self.messages:
+            self.messages.append(message)
+
+    def _new_path(self, subfolder: str) -> Path:
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.save"
+        return self.folder / subfolder / name
+
+    def _open_games(self) -> list[Path]:
+        """Return the saves that may be resumed, latest first."""
+        times = {}
         with suppress(OSError):
-            for path in self._games.glob("*.save"):
+            for path in (self.folder / OPEN).glob("*.save"):
                 with suppress(OSError):  # another process may have just moved it
-                    dated.append((path.stat().st_mtime, path))
-        return [path for _, path in sorted(dated, reverse=True)]
+                    times[path] = path.stat().st_mtime
+        return sorted(times, key=lambda path: (times[path], path), reverse=True)
 
     def _parse_save(self, content: bytes) -> tuple[SavedGame, bytes]:
         return save.parse_save(content, self._engine), save.whole_lines(content)
+
+    def _withdraw_best(self, deleted: Entry) -> None:
+        def lower_best(profile: Profile) -> None:
+            if profile.best.get(key) == deleted.score:  # another window may have beaten it
+                profile.best[key] = max((game.score for game in rivals), default=0)
+
+        key = best_score_key(deleted.rules)
+        rivals = [e for e in self.entries() if e.rules == deleted.rules and e.is_own_work]
+        self._change_profile(lower_best)
 
     def _read_profile(self) -> Profile | None:
         return self.read(self._profile_path, profile_format.MAX_BYTES, parse_profile)
 
     def _change_profile(self, change: Callable[[Profile], None]) -> None:
-        """Change the file as it is now, since another game may have written to it."""
+        """Apply `change` to the file as it is now, since another game may have written to it."""
         change(self.profile)
         try:
             with changing(self._profile_path):
                 stored = self._read_profile()
                 if stored is None and self._profile_path.exists():
-                    return  # it is one to leave alone
+                    return  # `read` left it alone, and so must we
                 self.profile = stored or self.profile
                 change(self.profile)
                 write_atomically(self._profile_path, str(self.profile).encode())
         except OSError as error:
-            self.say(f"Best score and theme not saved: {reason(error)}.")
-
-    def read(self, path: Path, limit: int, parse: Callable[[bytes], _T]) -> _T | None:
-        try:
-            if path.stat().st_size <= limit:
-                return parse(path.read_bytes())
-            self.say(f"{path} is over the limit of {limit // 10**6} MB, and was left alone.")
-        except (FileNotFoundError, NotADirectoryError):
-            pass
-        except OSError as error:
-            self.say(f"Cannot read {path}: {reason(error)}.")
-        except NewerVersionError:
-            self.say(f"A newer version of bitboard2048 wrote {path}; it was left alone.")
-        except FormatError as error:
-            self._set_aside(path, error)
-        return None
+            self.report(f"Best score and theme not saved: {reason(error)}.")
 
     def _set_aside(self, path: Path, error: FormatError) -> None:
         aside = path.with_name(f"{path.name}.{os.urandom(2).hex()}.damaged")
         try:
             path.rename(aside)
         except OSError:
-            self.say(f"A damaged file was skipped: {path} ({error}).")
+            self.report(f"A damaged file was skipped: {path} ({error}).")
         else:
-            self.say(f"A damaged file was set aside as {aside} ({error}).")
-
-    def say(self, message: str) -> None:
-        if message not in self.messages:
-            self.messages.append(message)
+            self.report(f"A damaged file was set aside as {aside} ({error}).")

@@ -1,36 +1,46 @@
-"""Where games and best scores are kept when nothing is to be saved. `store` saves them."""
+"""The interface through which games are saved, in a version that saves nothing.
+
+The plain game and `--no-history` use it as it is. `store` has the subclasses that write files.
+"""
+
+from pathlib import Path
 
 from bitboard2048.core.rules import Rules
 from bitboard2048.formats.save import SavedGame
 
 
 class Slot:
-    """The place of one game."""
+    """One game, and the place where it is saved."""
+
+    path: Path | None = None
 
     def __init__(self, game: SavedGame) -> None:
         self.game = game
         self.failure = ""  # why the latest moves are not saved
 
     def flush(self) -> None:
-        """Keep the latest changes."""
+        """Save the latest changes."""
         self.game.unwritten = ""
 
-    def bring_forward(self) -> None:
+    def make_current(self) -> None:
         """Make this the game that the next start resumes."""
 
     def discard(self) -> None:
-        """Let the game go, and keep nothing of it."""
+        """Close the game, and keep nothing of it."""
 
     def close(self, for_good: bool = False) -> None:
-        """Let the game go. One that is left `for_good` joins the history, and is not resumed."""
+        """Close the game. One that is closed `for_good` is not resumed at the next start."""
 
 
 class UnsavedStore:
-    def new_slot(self, game: SavedGame, resumes: bool = True) -> Slot:
-        """Unless it `resumes` at the next start, it goes straight to the history."""
+    """Hands out slots, and knows the best scores."""
+
+    def new_slot(self, game: SavedGame, resumable: bool = True) -> Slot:
+        """Return a slot for a new game. Unless it is `resumable`, no later start resumes it."""
         return Slot(game)
 
     def best(self, rules: Rules) -> int:
+        """Return the best score under these rules."""
         return 0
 
     def offer_best(self, rules: Rules, score: int) -> None:

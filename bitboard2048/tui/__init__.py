@@ -1,4 +1,4 @@
-"""The full-screen game and the replay viewer."""
+"""The full-screen interface, on Textual: the game, replays, reviews, practice and following."""
 
 import os
 

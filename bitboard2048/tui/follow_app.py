@@ -1,22 +1,19 @@
-"""Following a game played elsewhere: set up its board, then place each new tile."""
+"""The screen for following a game played elsewhere: type in its board, then place each new tile."""
 
 from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.game import Spawn
-from bitboard2048.core.list_engine import place
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.texts import figure
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.formats.record import record_of
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hint
-from bitboard2048.session.texts import value_lines
-from bitboard2048.tui.base import ARROWS, BoardApp
-from bitboard2048.tui.view import Panel, Scene, marks_of
+from bitboard2048.tui.base import ARROW_KEYS, VI_KEYS, WASD_KEYS, BoardApp, with_arrow
+from bitboard2048.tui.board_art import Panel, marks_of
+from bitboard2048.tui.view import Scene
 
-_CURSOR_KEYS = {key: m for keys in (MOVE_NAMES, "hlkj") for key, m in zip(keys, MOVES, strict=True)}
-_MOVE_KEYS = dict(zip("adws", MOVES, strict=True))
-_STEPS = ((0, -1), (0, 1), (-1, 0), (1, 0))
-_LARGEST_EXPONENT = 40
+_CURSOR_KEYS = ARROW_KEYS | VI_KEYS
+_DIRECTIONS = {Move.LEFT: (0, -1), Move.RIGHT: (0, 1), Move.UP: (-1, 0), Move.DOWN: (1, 0)}
+_NEW_TILE_EXPONENTS = {"2": 1, "4": 2}  # by key
 _EDITING_KEYS = [
     ("←↑↓→", "cursor"),
     ("0-9", "type a tile"),
@@ -29,43 +26,34 @@ _EDITING_KEYS = [
 
 
 class FollowApp(BoardApp):
-    def __init__(self, follower: Follower, empty: Board, theme: str = "", remark: str = "") -> None:
+    """Shows a `follower`. If that has no position yet, an editor opens on the `empty` board."""
+
+    def __init__(
+        self, follower: Follower, empty: Board, theme: str = "", message: str = ""
+    ) -> None:
         super().__init__(theme)
-        self._follower, self._empty = follower, empty
-        self._edited = None if follower.timeline else empty
+        self._follower, self._empty, self._message = follower, empty, message
+        self._draft = None if follower.timeline else empty  # the board in the editor, while open
         self._other_move: Move | None = None  # played in place of the advice
-        self._cursor, self._typed, self._remark = 0, "", remark
-        self._take_stock()
+        self._cursor = 0
+        self._digits = ""  # typed so far in the cursor's cell
+        self._update_advice()
 
     @property
     def _board(self) -> Board:
         game = self._follower.timeline
-        return self._edited or (game.board if game else self._empty)
-
-    def _take_stock(self) -> None:
-        """Get the advice, and the board on which the new tile is to go."""
-        board, self._hint = self._board, None
-        try:
-            self._hint = self._follower.hint(board)
-        except Bitboard2048Error as error:
-            self._remark = f"No advice: {error}"
-        self._move = (
-            self._hint and self._hint.move if self._other_move is None else self._other_move
-        )
-        self._slid = board if self._edited or self._move is None else board.slide(self._move)[0]
-        if not self._edited and self._slid.exponents[self._cursor]:
-            self._move_cursor(0, 0)
+        return self._draft or (game.board if game else self._empty)
 
     def scene(self) -> Scene:
         board, game, base = self._board, self._follower.timeline, self._empty.base
-        advice = self._remark or _advice(self._hint, board)
-        if self._edited or game is None:
-            panels = [Panel("Type in the board, then press Enter", board, cursor=self._cursor)]
-            return Scene(board, {}, [], _EDITING_KEYS, advice, bool(self._remark), panels=panels)
+        message, urgent = self._message or _describe_advice(self._hint, board), bool(self._message)
+        if self._draft or game is None:
+            editor = Panel("Type in the board, then press Enter", board, cursor=self._cursor)
+            return Scene([editor], [], _EDITING_KEYS, message, urgent)
         panels = [Panel("Now", board, marks_of(game))]
         if self._move is not None:
-            title = f"After {MOVE_NAMES[self._move]} {ARROWS[self._move]}: place the tile"
-            panels.append(Panel(title, self._slid, cursor=self._cursor))
+            title = f"After {with_arrow(self._move)}: place the tile"
+            panels.append(Panel(title, self._cursor_board, cursor=self._cursor))
         keys = [
             ("←↑↓→", "cursor"),
             ("2 4", "place it" if base == 2 else f"place a {base} or a {base**2}"),
@@ -76,85 +64,103 @@ class FollowApp(BoardApp):
             ("q", "quit"),
         ]
         figures = [("Score", figure(game.score)), ("Moves", figure(game.moves))]
-        status = [*filter(None, [self._follower.failure])]
-        return Scene(board, {}, figures, keys, advice, bool(self._remark), status, panels=panels)
+        status = [self._follower.failure] if self._follower.failure else []
+        return Scene(panels, figures, keys, message, urgent, status)
 
     def press(self, key: str) -> None:
-        typed, self._typed, self._remark = self._typed, "", ""
+        digits, self._digits, self._message = self._digits, "", ""
         try:
             if key in _CURSOR_KEYS:
-                self._move_cursor(*_STEPS[_CURSOR_KEYS[key]])
-            elif self._edited:
-                self._edit(self._edited, key, typed)
+                self._move_cursor(*_DIRECTIONS[_CURSOR_KEYS[key]])
+            elif self._draft:
+                self._press_in_editor(self._draft, key, digits)
             else:
-                self._follow(key)
+                self._press_in_game(key)
         except Bitboard2048Error as error:
-            self._remark = f"{str(error).capitalize()}."
-        self._take_stock()
+            self._message = f"{str(error).capitalize()}."
+        self._update_advice()
 
-    def _edit(self, board: Board, key: str, typed: str) -> None:
-        cells, exponent = board.exponents, None
+    def _update_advice(self) -> None:
+        """Get the hint, the move that is taken to be played, and the board that has the cursor."""
+        board, self._hint = self._board, None
+        try:
+            self._hint = self._follower.hint(board)
+        except Bitboard2048Error as error:
+            self._message = f"No advice: {error}"
+        advised = self._hint.move if self._hint else None
+        self._move = advised if self._other_move is None else self._other_move
+        self._cursor_board = board
+        if not self._draft:
+            if self._move is not None:
+                self._cursor_board, _ = board.slide(self._move)
+            if self._cursor_board.exponents[self._cursor]:
+                self._move_cursor(0, 0)
+
+    def _press_in_editor(self, draft: Board, key: str, digits: str) -> None:
         if key.isdecimal():
-            # The smallest tile that begins with what was typed: 1 gives 16, and then 0 gives 1024.
-            tiles = [str(board.base**power) for power in range(1, _LARGEST_EXPONENT)]
-            near = tiles[: len(cells) + 1] if len(cells) > 16 else tiles[:17]
-            for start in (typed + key, key):
-                if matches := [at for at, tile in enumerate(near, 1) if tile.startswith(start)]:
-                    self._typed, exponent = start, matches[0]
-                    break
-            else:
-                exponent = 0 if key == "0" else None
-        elif key in ("delete", "backspace", "."):
-            exponent = 0
+            for typed in (digits + key, key):
+                if exponent := _first_tile_beginning(typed, draft):
+                    self._digits = typed
+                    self._set_cell(draft, exponent)
+                    return
+        if key in ("0", "delete", "backspace", "."):
+            self._set_cell(draft, 0)
         elif key in ("space", "tab"):
-            self._cursor = (self._cursor + 1) % len(cells)
+            self._cursor = (self._cursor + 1) % len(draft.exponents)
         elif key == "x":
-            self._edited = self._empty
+            self._draft = self._empty
         elif key == "escape" and self._follower.timeline:
-            self._edited = None
-        elif key == "enter" and any(cells):
-            self._follower.set_position(board)
-            self._edited = None
-        if exponent is not None:
-            shape = (board.rows, board.cols, board.base)
-            self._edited = from_cells(place(cells, self._cursor, exponent), shape)
+            self._draft = None
+        elif key == "enter" and any(draft.exponents):
+            self._follower.set_position(draft)
+            self._draft = None
 
-    def _follow(self, key: str) -> None:
+    def _set_cell(self, draft: Board, exponent: int) -> None:
+        cells = list(draft.exponents)
+        cells[self._cursor] = exponent
+        self._draft = from_cells(tuple(cells), (draft.rows, draft.cols, draft.base))
+
+    def _press_in_game(self, key: str) -> None:
         board = self._board
-        if key in ("2", "4") and self._move is not None:
-            tile = board.base ** (int(key) // 2)
+        if key in _NEW_TILE_EXPONENTS and self._move is not None:
+            tile = board.base ** _NEW_TILE_EXPONENTS[key]
             self._follower.play(self._move, Spawn(*divmod(self._cursor, board.cols), tile))
             self._other_move = None
-        elif key in _MOVE_KEYS:
-            if _MOVE_KEYS[key] in board.legal_moves():
-                self._other_move = _MOVE_KEYS[key]
-            else:
-                self._remark = f"Nothing moves {MOVE_NAMES[_MOVE_KEYS[key]]}."
+        elif key in WASD_KEYS and WASD_KEYS[key] in board.legal_moves():
+            self._other_move = WASD_KEYS[key]
+        elif key in WASD_KEYS:
+            self._message = f"Nothing moves {MOVE_NAMES[WASD_KEYS[key]]}."
         elif key in ("u", "ctrl+z"):
             self._other_move = None
             self._follower.undo()
         elif key == "e":
-            self._edited, self._other_move = board, None
-        elif key == "v" and (game := self._follower.timeline) and game.moves:
-            self.to_review = record_of(game)
-            self.exit()
-        elif key == "v":
-            self._remark = "There is no move to review yet."
+            self._draft, self._other_move = board, None
+        elif key == "v" and (slot := self._follower.slot):
+            self._message = self.leave_for_review(slot.game.record())
 
     def _move_cursor(self, down: int, across: int) -> None:
-        """To the nearest cell that lies that way. A new tile can go only in an empty one."""
-        cols, here = self._empty.cols, divmod(self._cursor, self._empty.cols)
-        choices = []
-        for cell, tile in enumerate(self._slid.exponents):
-            rise, run = cell // cols - here[0], cell % cols - here[1]
-            along, aside = rise * down + run * across, abs(rise * across) + abs(run * down)
-            if (self._edited or not tile) and (along > 0 or not (down or across)):
-                choices.append((aside, abs(rise) + abs(run), cell))
-        self._cursor = min(choices, default=(0, 0, self._cursor))[2]
+        """Go to the nearest cell in a direction; for (0, 0), in any. A new tile needs it empty."""
+        cols = self._empty.cols
+        row, col = divmod(self._cursor, cols)
+        candidates = []
+        for cell, tile in enumerate(self._cursor_board.exponents):
+            rows_away, cols_away = cell // cols - row, cell % cols - col
+            is_ahead = rows_away * down + cols_away * across > 0 or (down, across) == (0, 0)
+            if is_ahead and (self._draft or not tile):
+                sideways = abs(rows_away * across) + abs(cols_away * down)
+                candidates.append((sideways, abs(rows_away) + abs(cols_away), cell))
+        if candidates:
+            _, _, self._cursor = min(candidates)
 
 
-def _advice(hint: Hint | None, board: Board) -> str:
+def _first_tile_beginning(digits: str, board: Board) -> int | None:
+    """Return the exponent of the smallest tile that begins so: "1" gives 16, and "10" 1024."""
+    largest = min(max(len(board.exponents), 16) + 1, 39)
+    exponents = range(1, largest + 1)
+    return next((e for e in exponents if str(board.base**e).startswith(digits)), None)
+
+
+def _describe_advice(hint: Hint | None, board: Board) -> str:
     if hint is None:
         return "Game over." if any(board.exponents) else "The advice shows once there is a tile."
-    move = f"Play {MOVE_NAMES[hint.move]} {ARROWS[hint.move]}"
-    return "\n".join([move, *value_lines(hint.analysis)])
+    return "\n".join([f"Play {with_arrow(hint.move)}", *hint.details()])

@@ -1,4 +1,4 @@
-"""The full-screen game."""
+"""The screen of the game. It turns keys into calls of a `PlaySession`, and shows the result."""
 
 import asyncio
 import time
@@ -8,22 +8,20 @@ from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.texts import describe_rules, figure
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.formats.games import load_game
-from bitboard2048.formats.record import Record, record_of
-from bitboard2048.session.flow import Choice, Flow
 from bitboard2048.session.hint_process import HintProcess
-from bitboard2048.session.play import PlaySession
+from bitboard2048.session.hints import QUICK_HINT_NOTE, Hint
+from bitboard2048.session.play import Choice, PlaySession
 from bitboard2048.session.store import Store
-from bitboard2048.session.texts import SHALLOW, value_lines
 from bitboard2048.session.unsaved import Slot
-from bitboard2048.tui.base import ARROWS, MOVE_KEYS, BoardApp
-from bitboard2048.tui.board_art import MERGED, NEW
-from bitboard2048.tui.view import Scene, marks_of
+from bitboard2048.tui.base import MOVE_KEYS, BoardApp, with_arrow
+from bitboard2048.tui.board_art import MERGED_MARK, NEW_MARK, Panel, marks_of
+from bitboard2048.tui.view import Scene
 
-_PATIENCE = 1.0  # seconds for a first hint, after which a shallow one stands in
-_KEYS = [
-    ("←↑↓→ wasd hjkl", "move"),
-    ("q", "quit"),
+_QUICK_HINT_SECONDS = 1.0  # of waiting for the first hint, after which a quick one stands in
+_NUDGE_SECONDS = 0.15
+_AGAIN_SECONDS = 1.5  # for which `--again` shows a finished game
+_RESUMED = "Your saved game is resumed."
+_OTHER_KEYS = [
     ("u", "undo"),
     ("y", "redo"),
     ("?", "hint"),
@@ -35,110 +33,115 @@ _KEYS = [
     ("v", "review"),
     ("t", "theme"),
 ]
-_NUDGE_SECONDS = 0.15
-_AGAIN_SECONDS = 1.5
 
 
 class GameApp(BoardApp):
+    """Shows a `session`, with a first `message`. `store` has the theme and the history."""
+
     def __init__(
         self,
         session: PlaySession,
         store: Store,
         theme: str = "",
-        keep_playing: bool = False,
-        again: bool = False,
-        remark: str = "",
-        leaving: str = "quit",
+        message: str = "",
+        quit_label: str = "quit",
     ) -> None:
         super().__init__(theme or store.profile.theme)
         self.session, self.store = session, store
         self.autoplay = False
-        self._keys = [(key, leaving if key == "q" else action) for key, action in _KEYS]
-        self._hints = HintProcess(session.hinter)
-        self._flow = Flow(session, keep_playing, again)
-        self._message = remark or "Your saved game is resumed." * bool(session.timeline.steps)
-        self._confirming = self._hint_wanted = self._thinking = False
+        self._keys = [("←↑↓→ wasd hjkl", "move"), ("q", quit_label), *_OTHER_KEYS]
+        self._hints = HintProcess(session.settings.hinter)
+        self._message = message or (_RESUMED if session.timeline.steps else "")
+        self._store_messages_seen = 0
         self._nudge: Move | None = None
-        self._messages_seen = 0
+        self._is_confirming_restart = False
+        self._hint_wanted = False
+        self._agent_is_working = False
 
     def scene(self) -> Scene:
-        session, timeline = self.session, self.session.timeline
+        session, game = self.session, self.session.timeline
         figures = [
-            ("Score", figure(timeline.score)),
+            ("Score", figure(game.score)),
             ("Best", figure(session.best)),
-            ("Moves", figure(timeline.moves)),
-            ("Seed", str(timeline.seed)),
+            ("Moves", figure(game.moves)),
+            ("Seed", str(game.seed)),
         ]
-        rules = describe_rules(timeline.rules, timeline.board.max_tile)
-        status = [rules, f"{NEW} new  {MERGED} merged"]
+        rules = describe_rules(game.rules, game.board.max_tile)
+        status = [rules, f"{NEW_MARK} new  {MERGED_MARK} merged"]
         if self.autoplay:
-            status.append("autoplay waits" if self._stopped else f"autoplay {self.speed}/s")
+            status.append("autoplay waits" if session.choices else f"autoplay {self.speed}/s")
         elif session.assisted:
             status.append("assisted: sets no best score")
-        trouble = [*self.store.messages[self._messages_seen :], session.slot.failure]
+        problems = [*self.store.messages[self._store_messages_seen :], session.slot.failure]
         question = self._question()
-        message = " ".join(filter(None, [question or self._message, *trouble]))
-        urgent = bool(question or any(trouble))
-        marks = marks_of(timeline)
-        return Scene(
-            timeline.board, marks, figures, self._keys, message, urgent, status, self._nudge
-        )
+        message = " ".join(filter(None, [question or self._message, *problems]))
+        urgent = bool(question) or any(problems)
+        panel = Panel("", game.board, marks_of(game))
+        return Scene([panel], figures, self._keys, message, urgent, status, self._nudge)
 
-    def _question(self) -> str:
-        if self._confirming:
-            return "Restart? This game stays in your history.  y: yes  n: no"
-        if self._flow.over:
-            won = "Congratulations! " * self._flow.won
-            return f"{won}Game over.  Enter: play again  v: review  u: undo"
-        if self._flow.won:
-            return "Congratulations!  Enter: play on  r: play again"
-        return ""
+    def press(self, key: str) -> None:
+        self._store_messages_seen = len(self.store.messages)
+        if self._is_confirming_restart:
+            self._is_confirming_restart = False
+            if key == "y":
+                self._restart()
+        elif key == "space":
+            self.autoplay = not (self.autoplay or self.session.choices)
+            self._message = "" if self.autoplay else "Autoplay is paused."
+            self._start_agent()
+        elif key == "?" and not self.session.choices:
+            self._hint_wanted = True
+            self._start_agent()
+        elif key == "enter" and self.session.choices:
+            self._choose(self.session.choices[0])
+        elif key == "v":
+            self._message = self.leave_for_review(self.session.slot.game.record())
+        elif key in MOVE_KEYS or key in ("u", "ctrl+z", "y", "ctrl+y", "r", "n", "o"):
+            self.autoplay = False  # the player takes over
+            self._take_over(key)
+
+    def theme_changed(self) -> None:
+        self.store.set_theme(self.colours.name)
+        self._message = f"Theme: {self.colours.name}"
+
+    def speed_changed(self) -> None:
+        self._message = f"Autoplay speed: {self.speed} a second"
 
     def on_mount(self) -> None:
-        timeline = self.session.timeline
-        if self._flow.won and timeline.marks[0].board.max_tile >= timeline.rules.target:
-            self._flow.take(Choice.PLAY_ON)  # a tile that was given is no win
+        self.session.skip_unearned_win()
         self._after_change(self._message)
         self.redraw()
 
     def on_unmount(self) -> None:
         self._hints.close()
 
-    def theme_chosen(self, name: str) -> None:
-        self.store.set_theme(name)
-        self._message = f"Theme: {name}"
+    def _question(self) -> str:
+        """Return the question that awaits an answer, or ""."""
+        if self._is_confirming_restart:
+            return "Restart? This game stays in your history.  y: yes  n: no"
+        if self.session.timeline.over:
+            praise = "Congratulations! " if self.session.won else ""
+            return f"{praise}Game over.  Enter: play again  v: review  u: undo"
+        return "Congratulations!  Enter: play on  r: play again" if self.session.won else ""
 
-    def press(self, key: str) -> None:
-        self._messages_seen = len(self.store.messages)
-        actions: dict[str, Callable[[], None]] = {
-            "u": lambda: self._undo_or_redo(self.session.undo, "undo"),
-            "y": lambda: self._undo_or_redo(self.session.redo, "redo"),
-            "?": self._ask_hint,
-            "space": self._toggle_autoplay,
-            "speed": lambda: setattr(self, "_message", f"Autoplay speed: {self.speed} a second"),
-            "enter": self._go_on,
-            "r": self._ask_restart,
-            "n": self._choose_rules,
-            "o": self._choose_game,
-            "v": lambda: self._review(record_of(self.session.timeline)),
-        }
-        actions |= {"ctrl+z": actions["u"], "ctrl+y": actions["y"]}
-        if self._confirming:
-            self._confirming = False
-            if key == "y":
-                self._restart()
-        elif key in MOVE_KEYS:
-            self.autoplay = False  # the player takes over
+    def _take_over(self, key: str) -> None:
+        if key in MOVE_KEYS:
             self._play(MOVE_KEYS[key])
-        elif key in actions:
-            actions[key]()
-
-    @property
-    def _stopped(self) -> bool:
-        return bool(self._flow.choices)
+        elif key in ("u", "ctrl+z"):
+            self._undo_or_redo(self.session.undo, "undo")
+        elif key in ("y", "ctrl+y"):
+            self._undo_or_redo(self.session.redo, "redo")
+        elif key == "r" and self.session.restart_needs_asking:
+            self._is_confirming_restart = True
+        elif key == "r":
+            self._restart()
+        elif key == "n":
+            self._open_new_game_dialog()
+        else:
+            self._open_history_dialog()
 
     def _play(self, move: Move) -> None:
-        if self._stopped:
+        if self.session.choices:
             return
         try:
             moved = self.session.play(move)
@@ -155,140 +158,98 @@ class GameApp(BoardApp):
         self._nudge = None
         self.redraw()
 
-    def _after_change(self, message: str = "") -> None:
-        self._message, self._hint_wanted, self._nudge = message, False, None
-        flow, slot = self._flow, self.session.slot
-        if flow.is_due(Choice.PLAY_ON):
-            flow.take(Choice.PLAY_ON)
-            self._message = f"Congratulations! {message}"
-        if flow.is_due(Choice.RESTART):
-            self.set_timer(_AGAIN_SECONDS, lambda: self._start_again(slot))
-        elif flow.over:
-            self.autoplay = False
-
-    def _start_again(self, ended: Slot) -> None:
-        if self.session.slot is ended and self._stopped and len(self.screen_stack) == 1:
-            self._take(Choice.RESTART)
-            self.redraw()
-
-    def _take(self, choice: Choice) -> None:
-        self._flow.take(choice)
-        self._after_change()
-        self._think()
-
-    def _restart(self) -> None:
-        self.session.restart(for_good=True)
-        self._after_change()
-        self._think()
-
     def _undo_or_redo(self, step: Callable[[], bool], name: str) -> None:
-        self.autoplay = False
         try:
             self._after_change("" if step() else f"There is nothing to {name}.")
         except Bitboard2048Error as error:
             self._message = f"Cannot {name}: in the saved game, {error}."
 
-    def _go_on(self) -> None:
-        if choices := self._flow.choices:
-            self._take(choices[0])
+    def _choose(self, choice: Choice) -> None:
+        self.session.choose(choice)
+        self._after_change()
+        self._start_agent()
 
-    def _ask_restart(self) -> None:
-        self.autoplay = False
-        timeline, branched = self.session.timeline, self.session.branched
-        if timeline.over or len(timeline.steps) == (branched[1] if branched else 0):
-            self._restart()
-        else:
-            self._confirming = True
+    def _restart(self) -> None:
+        self.session.restart(for_good=True)
+        self._after_change()
 
-    def _choose_rules(self) -> None:
-        from bitboard2048.tui.dialogs import NewGameDialog  # their widgets would slow the start
+    def _after_change(self, message: str = "") -> None:
+        """Forget what belonged to the old position, and take any choice made beforehand."""
+        session, slot = self.session, self.session.slot
+        self._message, self._hint_wanted, self._nudge = message, False, None
+        if session.is_due(Choice.PLAY_ON):
+            session.choose(Choice.PLAY_ON)
+            self._message = f"Congratulations! {message}"
+        if session.is_due(Choice.RESTART):
+            self.set_timer(_AGAIN_SECONDS, lambda: self._restart_if_still_at(slot))
+        elif session.timeline.over:
+            self.autoplay = False
 
-        def chosen(rules: Rules | None) -> None:
+    def _restart_if_still_at(self, ended: Slot) -> None:
+        if self.session.slot is ended and self.session.choices and len(self.screen_stack) == 1:
+            self._choose(Choice.RESTART)
+            self.redraw()
+
+    def _open_new_game_dialog(self) -> None:
+        from bitboard2048.tui.dialogs import NewGameDialog  # its widgets would slow the start
+
+        def on_close(rules: Rules | None) -> None:
             if rules is not None:
                 self.session.start(rules)
                 self._after_change()
             self.redraw()
 
-        self.autoplay = False
-        dialog = NewGameDialog(
-            self.session.timeline.rules, self.session.series.engine, self.colours
-        )
-        self.push_screen(dialog, chosen)
+        rules, engine = self.session.timeline.rules, self.session.settings.engine
+        self.push_screen(NewGameDialog(rules, engine, self.colours), on_close)
 
-    def _choose_game(self) -> None:
-        from bitboard2048.tui.history_dialog import HistoryDialog, Pick
+    def _open_history_dialog(self) -> None:
+        from bitboard2048.tui.dialogs import ChosenGame, HistoryDialog
 
-        entries, path = self.store.entries(), getattr(self.session.slot, "path", None)
-        current = next((entry for entry in entries if entry.path == path), None)
-
-        def chosen(choice: Pick | None) -> None:
+        def on_close(chosen: ChosenGame | None) -> None:
             try:
-                if choice and choice.to_review:
-                    self._review(load_game(choice.entry.path))
-                elif choice and choice.entry != current:
-                    self.session.switch(self.store.open(choice.entry.path))
-                    self._after_change("Your saved game is resumed.")
+                if chosen and chosen.to_review:
+                    self._message = self.leave_for_review(chosen.entry.record())
+                elif chosen and chosen.entry != playing:
+                    self.session.resume(self.store, chosen.entry)
+                    self._after_change(_RESUMED if chosen.entry.mine else "Playing on in a copy.")
             except Bitboard2048Error as error:
                 self._message = f"Cannot open that game: {error}."
             self.redraw()
 
-        self.autoplay = False
-        self.push_screen(HistoryDialog(self.store, entries, current, self.colours), chosen)
+        entries = self.store.entries()
+        playing = next((entry for entry in entries if entry.path == self.session.slot.path), None)
+        self.push_screen(HistoryDialog(self.store, entries, playing, self.colours), on_close)
 
-    def _review(self, record: Record) -> None:
-        if record.steps:
-            self.to_review = record
-            self.exit()
-        else:
-            self._message = "There is no move to review yet."
-
-    def _ask_hint(self) -> None:
-        if not self._stopped:
-            self._hint_wanted = True
-            self._think()
-
-    def _toggle_autoplay(self) -> None:
-        self.autoplay = not self.autoplay and not self._stopped
-        self._message = "" if self.autoplay else "Autoplay is paused."
-        self._think()
-
-    def _think(self) -> None:
-        """Set the agent to work, if it is wanted and not at work already."""
+    def _start_agent(self) -> None:
+        """Set the agent to work, if a hint or autoplay needs it and it is not at work already."""
         if not (self._hint_wanted or self.autoplay):
             return
         self._message = "Thinking..."
         if not self._hints.ready:
             self._message += " (the first time, the search has to load)"
-            self.set_timer(_PATIENCE, self._glance)
-        if not self._thinking:
-            self._thinking = True
-            self.run_worker(self._consult())
+            self.set_timer(_QUICK_HINT_SECONDS, self._show_quick_hint)
+        if not self._agent_is_working:
+            self._agent_is_working = True
+            self.run_worker(self._run_agent())
 
-    def _glance(self) -> None:
-        if (
-            self._hint_wanted
-            and not self._hints.ready
-            and (move := self.session.glance()) is not None
-        ):
-            self._message = f"Shallow hint: {MOVE_NAMES[move]} {ARROWS[move]}\n{SHALLOW}"
+    def _show_quick_hint(self) -> None:
+        if self._hints.ready or not self._hint_wanted:
+            return
+        if (move := self.session.quick_hint()) is not None:
+            self._message = f"Shallow hint: {with_arrow(move)}\n{QUICK_HINT_NOTE}"
             self.redraw()
 
-    async def _consult(self) -> None:
+    async def _run_agent(self) -> None:
+        """Get hints, and show or play them, for as long as they are wanted."""
         try:
-            while (self._hint_wanted or self.autoplay) and not self._stopped:
+            while (self._hint_wanted or self.autoplay) and not self.session.choices:
                 position, began = self.session.position, time.monotonic()
                 hint = await self._hints.hint(*position)
                 if self.session.position != position:
                     continue  # the player has moved on
-                if self.autoplay:
-                    self.session.accept_help()
-                    self._play(hint.move)
-                elif self._hint_wanted:
-                    self.session.accept_help()
-                    self._hint_wanted = False
-                    move = f"Hint: {MOVE_NAMES[hint.move]} {ARROWS[hint.move]}"
-                    self._message = "\n".join([move, *value_lines(hint.analysis)])
+                self._use_hint(hint)
                 self.redraw()
+                # Sleep in short steps, so that a change of speed or a pause is felt at once.
                 while self.autoplay and (wait := began + 1 / self.speed - time.monotonic()) > 0:
                     await asyncio.sleep(min(wait, 0.02))
         except Bitboard2048Error as error:
@@ -296,4 +257,13 @@ class GameApp(BoardApp):
             self._message = f"No hint: {error}"
             self.redraw()
         finally:
-            self._thinking = False
+            self._agent_is_working = False
+
+    def _use_hint(self, hint: Hint) -> None:
+        if self.autoplay:
+            self.session.accept_help()
+            self._play(hint.move)
+        elif self._hint_wanted:
+            self.session.accept_help()
+            self._hint_wanted = False
+            self._message = "\n".join([f"Hint: {with_arrow(hint.move)}", *hint.details()])

@@ -1,51 +1,50 @@
-"""A review as a graph in text: a bar for each stretch of moves, and a mark for its errors."""
+"""A review as a bar chart in text: a bar for each span of moves, over a mark for its worst move."""
 
-from functools import lru_cache
 from itertools import pairwise
 
 from rich.segment import Segment
 
 from bitboard2048.core.themes import Theme
-from bitboard2048.review import Review
-from bitboard2048.review.results import GRADES
-from bitboard2048.review.texts import curve
+from bitboard2048.review.grades import GRADES
+from bitboard2048.review.results import Review, graph_heights
 from bitboard2048.tui.board_art import Line, style
 
-HEIGHT = 4
-
-_BLOCKS = " ▁▂▃▄▅▆▇█"
+_ROWS = 4
+_MARGIN = 6  # for the labels
+_MAX_BARS = 160
+_BLOCKS = " ▁▂▃▄▅▆▇█"  # by eighths of a row
 _MARKS = "  ·?!"  # by grade
-_MARGIN = 6
 
 
 class Graph:
-    def __init__(self, found: Review) -> None:
-        self._heights, self._labels = curve(found)
-        self._grades = [GRADES.index(turn.grade) for turn in found.turns]
-        self._columns = lru_cache(1)(self._measure)
+    """The chart of one review, which can be drawn at any width."""
 
-    def _measure(self, count: int) -> list[tuple[float, int]]:
-        """The highest bar and the worst grade in each of so many stretches."""
-        moves = len(self._heights)
-        starts = [column * moves // count for column in range(count + 1)]
-        spans = [slice(a, max(b, a + 1)) for a, b in pairwise(starts)]
-        return [(max(self._heights[span]), max(self._grades[span])) for span in spans]
+    def __init__(self, review: Review) -> None:
+        self._heights, self._labels = graph_heights(review)
+        self._grades = [GRADES.index(turn.grade) for turn in review.turns]
+        self._bars: list[tuple[float, int]] = []  # each one's height and worst grade
 
-    def draw(self, at: int, width: int, theme: Theme) -> list[Line]:
-        """With move `at`, counted from 0, picked out."""
-        count, moves = min(width - _MARGIN - 2, 160), len(self._heights)
+    def draw(self, move: int, width: int, theme: Theme) -> list[Line]:
+        """Return the chart, with the bar that has `move`, counted from 0, picked out."""
+        count, moves = min(width - _MARGIN - 2, _MAX_BARS), len(self._heights)
         if count < 2 or not moves:
             return []
-        columns = self._columns(count)
-        here = min(((at + 1) * count - 1) // moves, count - 1)
-        faint, strong = style(theme.faint, theme.page), style(theme.accent, theme.page, True)
+        if len(self._bars) != count:
+            edges = [bar * moves // count for bar in range(count + 1)]
+            spans = [slice(start, max(end, start + 1)) for start, end in pairwise(edges)]
+            self._bars = [(max(self._heights[span]), max(self._grades[span])) for span in spans]
+        here = min(((move + 1) * count - 1) // moves, count - 1)
+        faint = style(theme.faint, theme.page)
         cursor = style(theme.accent, theme.empty, reverse=not theme.tiles)
         lines = []
         for row, label in enumerate(self._labels):
-            below = 8 * (HEIGHT - 1 - row)
-            eighths = (round(8 * HEIGHT * height) - below for height, _ in columns)
-            bars = "".join(_BLOCKS[min(max(each, not below), 8)] for each in eighths)
-            left = Segment(f"{label:>{_MARGIN - 1}} {bars[:here]}", faint)
-            lines.append([left, Segment(bars[here], cursor), Segment(bars[here + 1 :], faint)])
-        marks = "".join(_MARKS[grade] for _, grade in columns)
-        return [*lines, [Segment(" " * _MARGIN + marks, strong)]]
+            text = self._row_text(_ROWS - 1 - row)
+            left = Segment(f"{label:>{_MARGIN - 1}} {text[:here]}", faint)
+            lines.append([left, Segment(text[here], cursor), Segment(text[here + 1 :], faint)])
+        marks = "".join(_MARKS[grade] for _, grade in self._bars)
+        return [*lines, [Segment(" " * _MARGIN + marks, style(theme.accent, theme.page, True))]]
+
+    def _row_text(self, rows_below: int) -> str:
+        least = 0 if rows_below else 1  # the bottom row always shows something
+        eighths = (round(8 * _ROWS * height) - 8 * rows_below for height, _ in self._bars)
+        return "".join(_BLOCKS[min(max(filled, least), 8)] for filled in eighths)

@@ -1,69 +1,75 @@
-"""Practice on the full screen."""
+"""The screen for practice."""
 
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.review.results import GRADES
-from bitboard2048.review.texts import describe_move
+from bitboard2048.review.grades import SERIOUS, describe_move
 from bitboard2048.session.practice import Practice
 from bitboard2048.tui.base import MOVE_KEYS, BoardApp
-from bitboard2048.tui.view import Scene, marks_of
-from bitboard2048.tui.why import Why
-
-_WHY_KEYS = [("↓↑", "best line"), ("?", "back to the board"), ("r", "try again"), ("n", "next")]
+from bitboard2048.tui.board_art import Panel, marks_of
+from bitboard2048.tui.comparison import LINE_KEYS, MoveComparison
+from bitboard2048.tui.view import Scene
 
 
 class PracticeApp(BoardApp):
-    def __init__(self, practice: Practice, theme: str = "", leaving: str = "quit") -> None:
+    """Shows a `practice`: its board, or on request the latest move beside the best one."""
+
+    def __init__(self, practice: Practice, theme: str = "", quit_label: str = "quit") -> None:
         super().__init__(theme)
-        self.practice, self._leaving = practice, ("q", leaving)
-        self._why: Why | None = None
-        self._remark = ""
+        self.practice = practice
+        self._common_keys = [("r", "try again"), ("n", "next"), ("q", quit_label)]
+        self._comparison: MoveComparison | None = None
+        self._message = ""
 
     def scene(self) -> Scene:
-        practice, why = self.practice, self._why
-        timeline, drill = practice.timeline, practice.drill
-        keys = [("←↑↓→", "move"), ("?", "best move and cost"), ("r", "try again"), ("n", "next")]
-        scene = Scene(timeline.board, marks_of(timeline), practice.tally(), [*keys, self._leaving])
-        scene.status, scene.message_lines = [drill.title], 2
-        scene.message = self._remark or self._verdict()
-        scene.urgent = bool(practice.latest and practice.latest.turn.grade in GRADES[3:])
-        if why:
-            scene.panels, scene.keys = why.panels(), [*_WHY_KEYS, self._leaving]
-            scene.message = describe_move(why.turn, drill.judge.unit).capitalize()
-            if why.reason:
-                scene.message += f"\n{why.reason.sentence}"
-                scene.footer = why.reason.legend
+        practice, game = self.practice, self.practice.timeline
+        scene = Scene(
+            [Panel("", game.board, marks_of(game))],
+            practice.tally(),
+            [("←↑↓→", "move"), ("?", "best move and cost"), *self._common_keys],
+            message=self._message or self._verdict(),
+            urgent=practice.latest is not None and practice.latest.turn.grade in SERIOUS,
+            status=[practice.drill.title],
+            message_lines=2,
+        )
+        if comparison := self._comparison:
+            scene.panels = comparison.panels()
+            scene.keys = [("↓↑", "best line"), ("?", "back to the board"), *self._common_keys]
+            scene.message = describe_move(comparison.turn, practice.drill.judge.unit).capitalize()
+            if comparison.reason:
+                scene.message += f"\n{comparison.reason.sentence}"
+                scene.footer = comparison.reason.legend
         return scene
 
-    def _verdict(self) -> str:
-        practice, drill = self.practice, self.practice.drill
-        ending = {"won": f"You made {drill.goal}!", "lost": "This try is lost."}.get(
-            practice.result
-        )
-        if practice.latest is None:
-            return ending or ("Find a good move." if drill.answered else f"Make {drill.goal}.")
-        turn = practice.latest.turn
-        if drill.answered and turn.number == 1:
-            found = turn.grade in GRADES[:2]
-            ending = "Found. Play on, or press n." if found else "Missed. Press r to try again."
-        return f"{turn.played.name.title()}: {turn.grade}\n{ending or ''}"
-
     def press(self, key: str) -> None:
-        practice, why, self._remark = self.practice, self._why, ""
-        if why and why.press(key):
+        practice, self._message = self.practice, ""
+        if self._comparison and key in LINE_KEYS:
+            self._comparison.step(LINE_KEYS[key])
             return
-        self._why = None
+        was_comparing, self._comparison = self._comparison is not None, None
         try:
             if key == "r":
                 practice.retry()
             elif key == "n" and not practice.next():
-                self._remark = "There is no other position."
-            elif why:
-                pass  # any other key returns to the board
+                self._message = "There is no other position."
+            elif was_comparing:
+                pass  # any other key just returns to the board
             elif key in MOVE_KEYS:
                 practice.play(MOVE_KEYS[key])
             elif key == "?" and practice.latest:
-                self._why = Why(practice.drill.judge, practice.drill.rules, *practice.latest)
+                drill = practice.drill
+                self._comparison = MoveComparison(drill.judge, drill.rules, *practice.latest)
             elif key == "?":
-                self._remark = "Make a move first."
+                self._message = "Make a move first."
         except Bitboard2048Error as error:
-            self._remark = str(error)
+            self._message = str(error)
+
+    def _verdict(self) -> str:
+        """Return the task; or after a move, its grade and how the try stands."""
+        drill, latest = self.practice.drill, self.practice.latest
+        results = {"won": f"You made {drill.goal}!", "lost": "This try is lost."}
+        result = results.get(self.practice.result, "")
+        if latest is None:
+            return result or ("Find a good move." if drill.is_one_move else f"Make {drill.goal}.")
+        if drill.is_one_move and latest.turn.number == 1:
+            missed = "Missed. Press r to try again."
+            result = "Found. Play on, or press n." if latest.is_good else missed
+        return f"{latest.turn.played.name.title()}: {latest.turn.grade}\n{result}"

@@ -1,17 +1,18 @@
-"""The replay viewer, with each move beside the best one."""
+"""The screen for a review: a replay that shows each move beside the best one."""
 
 from functools import partial
 from typing import Literal
 
 from bitboard2048.core.texts import figure
 from bitboard2048.formats.record import verified
-from bitboard2048.review import texts
+from bitboard2048.review import results
+from bitboard2048.review.grades import MARKED, SERIOUS
 from bitboard2048.review.grading import GradedGame
-from bitboard2048.review.results import GRADES
+from bitboard2048.tui.board_art import Panel
+from bitboard2048.tui.comparison import LINE_KEYS, MoveComparison
 from bitboard2048.tui.graph import Graph
 from bitboard2048.tui.replay_app import ReplayApp
-from bitboard2048.tui.view import Panel, Scene
-from bitboard2048.tui.why import Why
+from bitboard2048.tui.view import Scene
 
 _KEYS = [
     ("←→", "step"),
@@ -28,86 +29,120 @@ _KEYS = [
 
 
 class ReviewApp(ReplayApp):
-    """Opens after so many `moves`, or at the move that mattered most.
+    """Shows a reviewed `game` after so many `moves`, or for None at the move that mattered most.
 
-    `wish` is set if the player leaves to practise the move shown, or to play on from it.
+    `next_screen` is set if the player leaves to practise the move shown, or to play on from it.
     """
 
     def __init__(
-        self, game: GradedGame, theme: str = "", moves: int | None = None, leaving: str = "quit"
+        self, game: GradedGame, theme: str = "", moves: int | None = None, quit_label: str = "quit"
     ) -> None:
         super().__init__(verified(game.record), theme)
-        self.game, found = game, game.review
-        self.wish: Literal["practise", "play on"] | None = None
-        self._graph, self._keys = Graph(found), [*_KEYS, ("q", leaving)]
-        self._why: Why | None = None
-        self._stops = [turn.number - 1 for turn in found.mistakes or found.key_moments]
-        self._counts, self._ending = texts.grade_counts(found), texts.describe_ending(found)
-        self._accuracy, self._typed = f"{found.accuracy:.1f}", ""
-        self._remark = f"{texts.describe_judge(found)} {self._ending}" * (moves is None)
-        worst = found.fatal or max(found.key_moments, key=found._cost, default=None)
-        self.timeline.seek((worst.number - 1 if worst else 0) if moves is None else moves)
-
-    def _explained(self) -> Why | None:
-        at, game = self.timeline.moves, self.game
-        if at >= game.review.moves:
-            return None
-        turn = game.review.turns[at]
-        in_full = turn.grade in GRADES[2:] and not self._direction
-        if not self._why or self._why.turn != turn or (in_full and not self._why.reason):
-            self._why = Why(game.judge_of(turn), game.record.rules, game.boards[at], turn, in_full)
-        return self._why
+        review = game.review
+        self.game = game
+        self.next_screen: Literal["practice", "game"] | None = None
+        self._keys = [*_KEYS, ("q", quit_label)]
+        self._comparison: MoveComparison | None = None
+        self._digits = ""  # of a move's number, while it is being typed
+        # These go through every move, so they are worked out once.
+        self._graph = Graph(review)
+        self._accuracy = f"{review.accuracy:.1f}"
+        self._grades = results.describe_grades(review)
+        self._ending = results.describe_ending(review)
+        self._mistakes = [turn.number - 1 for turn in review.mistakes or review.key_moments]
+        self._footer = ""
+        if moves is None:
+            moves = results.worst_move_number(review) - 1
+            self._footer = f"{results.describe_judge(review)} {self._ending}"
+        self.timeline.seek(moves)
 
     def scene(self) -> Scene:
-        at, found, board = self.timeline.moves, self.game.review, self.timeline.board
+        review, moves = self.game.review, self.timeline.moves
+        number = min(moves + 1, review.moves)
         figures = [
             ("Accuracy", self._accuracy),
-            ("Move", f"{min(at + 1, found.moves):,} of {found.moves:,}"),
+            ("Move", f"{number:,} of {review.moves:,}"),
             ("Score", figure(self.timeline.score)),
         ]
-        scene = Scene(board, {}, figures, self._keys, status=[self._counts], message_lines=2)
-        scene.panels, lines = [Panel("The end", board)], [self._ending]
-        if why := self._explained():
-            scene.panels, scene.urgent = why.panels(), why.turn.grade in GRADES[3:]
-            lines = [texts.describe_turn(found, why.turn)]
-            if why.reason:
-                lines.append(why.reason.sentence)
-                scene.footer = why.reason.legend
-        if self._typed:
-            lines, scene.urgent = [f"Go to move {self._typed}_   Enter: go  Esc: cancel"], True
-        scene.message, scene.footer = "\n".join(lines), self._remark or scene.footer or " "
-        scene.graph = partial(self._graph.draw, at)
-        here = (
-            each for each in found.endgames if each.first <= min(at + 1, found.moves) <= each.last
+        scene = Scene(
+            [Panel("The end", self.timeline.board)],
+            figures,
+            self._keys,
+            message=self._ending,
+            status=[self._grades],
+            graph=partial(self._graph.draw, moves),
+            graph_note=self._describe_endgame_at(number),
+            message_lines=2,
         )
-        scene.note = next((texts.describe_endgame(found, each) for each in here), " ")
+        if comparison := self._current_comparison():
+            scene.panels = comparison.panels()
+            scene.message = results.describe_turn(review, comparison.turn)
+            scene.urgent = comparison.turn.grade in SERIOUS
+            if comparison.reason:
+                scene.message += f"\n{comparison.reason.sentence}"
+                scene.footer = comparison.reason.legend
+        if self._digits:
+            scene.message = f"Go to move {self._digits}_   Enter: go  Esc: cancel"
+            scene.urgent = True
+        scene.footer = self._footer or scene.footer or " "  # a blank one keeps the board still
         return scene
 
     def press(self, key: str) -> None:
-        typed, here, self._typed, self._remark = self._typed, self.timeline.moves, "", ""
+        digits, self._digits, self._footer = self._digits, "", ""
+        here = self.timeline.moves
         if key.isdecimal():
-            self._typed = (typed + key)[:9]
+            self._digits = (digits + key)[:9]
         elif key == "backspace":
-            self._typed = typed[:-1]
-        elif key == "enter" and typed:
-            self._go_to(int(typed) - 1)
-        elif key in ("n", "p"):
-            ahead = [stop for stop in self._stops if (stop > here if key == "n" else stop < here)]
-            if ahead:
-                self._go_to(ahead[0 if key == "n" else -1])
-            else:
-                self._remark = f"There is no {'later' if key == 'n' else 'earlier'} mistake."
+            self._digits = digits[:-1]
+        elif key == "enter" and digits:
+            self._pause_at(int(digits) - 1)
+        elif key == "n":
+            self._go_to_mistake([moves for moves in self._mistakes if moves > here], "later")
+        elif key == "p":
+            earlier = [moves for moves in reversed(self._mistakes) if moves < here]
+            self._go_to_mistake(earlier, "earlier")
         elif key == "e":
-            starts = [each.first - 1 for each in self.game.review.endgames] or [0]
-            self._go_to(next((start for start in starts if start > here), starts[0]))
-        elif key in ("r", "c") and (self.timeline.over or (key == "r" and not self._explained())):
-            self._remark = "There is no move to make here."
-        elif key in ("r", "c"):
-            self.wish = "practise" if key == "r" else "play on"
-            self.exit()
-        elif not ((why := self._explained()) and why.press(key)) and key not in ("up", "down"):
+            starts = [endgame.first - 1 for endgame in self.game.review.endgames] or [0]
+            self._pause_at(next((start for start in starts if start > here), starts[0]))
+        elif key == "r":
+            self._leave_for("practice", is_possible=here < self.game.review.moves)
+        elif key == "c":
+            self._leave_for("game", is_possible=not self.timeline.over)
+        elif key not in LINE_KEYS:
             super().press(key)
+        elif comparison := self._current_comparison():
+            comparison.step(LINE_KEYS[key])
 
-    def _go_to(self, moves: int) -> None:
-        self._direction = 0
-        self._jump(moves - self.timeline.moves)
+    def _current_comparison(self) -> MoveComparison | None:
+        """Return the comparison for the move about to be played, or None past the graded ones."""
+        game, moves, old = self.game, self.timeline.moves, self._comparison
+        if moves >= game.review.moves:
+            return None
+        turn = game.review.turns[moves]
+        with_reason = turn.grade in MARKED and not self._direction  # too slow while playing
+        if old is None or old.turn != turn or (with_reason and not old.reason):
+            judge, board = game.judge_of(turn), game.boards[moves]
+            self._comparison = MoveComparison(judge, game.record.rules, board, turn, with_reason)
+        return self._comparison
+
+    def _describe_endgame_at(self, number: int) -> str:
+        for endgame in self.game.review.endgames:
+            if endgame.first <= number <= endgame.last:
+                goal, _, chance, cost, luck, result = results.endgame_row(self.game.review, endgame)
+                figures = {"chance": chance, "moves cost": cost, "luck": luck}
+                known = ", ".join(f"{name} {text}" for name, text in figures.items() if text)
+                return f"For {goal}: {known}; {result}"
+        return ""
+
+    def _go_to_mistake(self, nearest_first: list[int], direction: str) -> None:
+        if nearest_first:
+            self._pause_at(nearest_first[0])
+        else:
+            self._footer = f"There is no {direction} mistake."
+
+    def _leave_for(self, screen: Literal["practice", "game"], is_possible: bool) -> None:
+        if is_possible:
+            self.next_screen = screen
+            self.exit()
+        else:
+            self._footer = "There is no move to make here."

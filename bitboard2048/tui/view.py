@@ -1,9 +1,11 @@
-"""The one widget: figures, the board, a message and the keys, laid out for any size."""
+"""The one widget, which lays out a `Scene` for a terminal of any size.
+
+From the top: figures, a status line, a graph, the boards, a message, and the keys.
+"""
 
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from rich.segment import Segment
 from textual.geometry import Region
@@ -11,70 +13,31 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from bitboard2048._util.checks import printable
-from bitboard2048.core.board import Board
 from bitboard2048.core.moves import Move
 from bitboard2048.core.themes import Theme
-from bitboard2048.core.timeline import Timeline
-from bitboard2048.tui.board_art import MERGED, NEW, Line, Plan, draw_board, plan, style
-
-Pairs = list[tuple[str, str]]
+from bitboard2048.tui.board_art import Layout, Line, Panel, draw_board, fit_board, style
 
 _NUDGES = {Move.LEFT: (-2, 0), Move.RIGHT: (2, 0), Move.UP: (0, -1), Move.DOWN: (0, 1)}
-
-
-class Panel(NamedTuple):
-    """One of several boards side by side."""
-
-    title: str
-    board: Board
-    marks: dict[int, str] | None = None  # None leaves their room to the numbers
-    cursor: int | None = None
-    notes: dict[int, str] | None = None
+_PANEL_GAP = 2
+_MIN_BOARD_ROWS = 4  # that keep their room, however little is left for the rest
+_MAX_MESSAGE_LINES = 5
 
 
 @dataclass
 class Scene:
     """What to show."""
 
-    board: Board
-    marks: dict[int, str]
-    figures: Pairs
-    keys: Pairs
+    panels: list[Panel]  # the boards, side by side
+    figures: list[tuple[str, str]]  # each a name and its value
+    keys: list[tuple[str, str]]  # each a key and what it does
     message: str = ""
-    urgent: bool = False
+    urgent: bool = False  # whether the message is highlighted
     status: list[str] = field(default_factory=list)
-    nudge: Move | None = None
-    panels: list[Panel] = field(default_factory=list)  # drawn in place of `board`
-    graph: Callable[[int, Theme], list[Line]] | None = None  # given the width
-    note: str = ""  # a faint line under the graph
-    footer: str = ""  # and one under the message
-    message_lines: int = 1  # kept for it, so that the board stays still
-
-
-def marks_of(timeline: Timeline) -> dict[int, str]:
-    """The new tile and the merged ones."""
-    latest = timeline.latest()
-    if latest is None:
-        return {}
-    step, merged = latest
-    return dict.fromkeys(merged, MERGED) | {
-        step.spawn.row * timeline.rules.cols + step.spawn.col: NEW
-    }
-
-
-def _length(line: Line) -> int:
-    return sum(segment.cell_length for segment in line)
-
-
-def _flow(items: list[Line], width: int, gap: Segment) -> list[Line]:
-    """Set items side by side, on as many lines as they need."""
-    lines: list[Line] = []
-    for item in items:
-        if lines and _length(lines[-1]) + gap.cell_length + _length(item) <= width:
-            lines[-1] += gap, *item
-        else:
-            lines.append(list(item))
-    return lines
+    nudge: Move | None = None  # a blocked move, towards which the board is shifted
+    graph: Callable[[int, Theme], list[Line]] | None = None  # takes the width
+    graph_note: str = ""
+    footer: str = ""  # a faint line under the message
+    message_lines: int = 1  # that are kept for the message, so that the board stays still
 
 
 class SceneView(Widget):
@@ -86,23 +49,20 @@ class SceneView(Widget):
     def __init__(self, scene: Scene, colours: Theme) -> None:
         super().__init__()
         self._scene, self._colours = scene, colours
-        self._corner = (0, 0)
+        self._corner = (0, 0)  # the row and column of the first cell in view
         self._lines: list[Line] = []
 
     def show(self, scene: Scene, colours: Theme) -> None:
-        same_colours, before = colours == self._colours, self._lines
+        """Draw another scene."""
+        old_lines = self._lines if colours == self._colours else []
         self._scene, self._colours = scene, colours
         self._lines = self._lay_out()
-        changed = [
-            y
-            for y, line in enumerate(self._lines)
-            if not same_colours or before[y : y + 1] != [line]
-        ]
+        changed = [y for y, line in enumerate(self._lines) if old_lines[y : y + 1] != [line]]
         if changed:
             self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
 
     def pan(self, down: int, across: int) -> None:
-        """Move the view over a grid that does not fit."""
+        """Move the view by so many cells, over a grid that does not fit."""
         self._corner = (self._corner[0] + down, self._corner[1] + across)
 
     def on_resize(self) -> None:
@@ -110,101 +70,135 @@ class SceneView(Widget):
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        page = style(self._colours.text, self._colours.page)
         line = self._lines[y] if y < len(self._lines) else []
+        page = style(self._colours.text, self._colours.page)
         return Strip(line).adjust_cell_length(self.size.width, page)
 
     def _lay_out(self) -> list[Line]:
-        scene, theme, (width, height) = self._scene, self._colours, self.size
+        scene, (width, height) = self._scene, self.size
         if not width or not height:
             return []
-        page, faint = style(theme.text, theme.page), style(theme.faint, theme.page)
-        strong, accent = style(theme.text, theme.page, True), style(theme.accent, theme.page, True)
+        figures, keys, message = self._figure_lines(), self._key_lines(), self._message_lines()
 
-        figures = [
-            [Segment(f"{name} ", faint), Segment(value, strong)] for name, value in scene.figures
-        ]
-        keys = [[Segment(key, accent), Segment(f" {action}", faint)] for key, action in scene.keys]
-        top = _flow(figures, width, Segment("   ", page))
-        bottom = _flow(keys, width, Segment("  ", page))
-        banner = style(theme.accent, theme.page, True, True) if scene.urgent else strong
-        wrapped = [
-            line
-            for part in printable(scene.message).split("\n")
-            for line in textwrap.wrap(part, max(width - 2, 1), max_lines=4, placeholder="…")
-        ][:5]
-        message = [[Segment(f" {text} ", banner)] for text in wrapped] or [[]]
-        message += [[]] * (scene.message_lines - len(message))
-        message += [[Segment(printable(scene.footer)[:width], faint)]] * bool(scene.footer)
+        # Short of room, the board and the message come first, and then the first line of figures.
+        board = scene.panels[0].board
+        board_rows = min(board.rows, _MIN_BOARD_ROWS)
+        spare = height - board_rows - len(message)
+        del figures[max(1, spare - len(keys) - 1) :]
+        del keys[max(0, spare - len(figures)) :]
+        spare -= len(figures) + len(keys)
+        status_lines = 1 if spare > 0 else 0
+        title_lines = max(len(panel.title.splitlines()) for panel in scene.panels)
+        graph = self._graph_lines()
+        if spare - status_lines - title_lines < len(graph):
+            graph = []
+        room = board_rows + spare - status_lines - len(graph)
 
-        # Short of room, the board comes first, then the message and the score.
-        needed = min(scene.board.rows, 4) + len(message)
-        del top[max(1, height - needed - len(bottom) - 1) :]
-        del bottom[max(0, height - needed - len(top)) :]
-        has_status = height > needed + len(top) + len(bottom)
-        room = height - len(top) - has_status - len(message) - len(bottom)
-        extras = scene.graph(width, theme) if scene.graph else []
-        extras += [[Segment(scene.note, faint)]] * bool(scene.note)
-        titles = max((panel.title.count("\n") + 1 for panel in scene.panels), default=0)
-        if room - titles - len(extras) < min(scene.board.rows, 4):
-            extras = []
-        room -= len(extras)
-        share = (width + 2) // max(len(scene.panels), 1) - 2 if len(scene.panels) > 1 else width
-        layout = plan(scene.board, share, room - titles)
-        status = self._scroll_into_range(layout) + scene.status
-        top += [[Segment("   ".join(status), faint)]] * has_status
-        top += extras
-        if scene.panels:
-            board = self._side_by_side(layout, titles)
-        else:
-            alert = scene.nudge is not None
-            board = draw_board(scene.board, scene.marks, theme, layout, self._corner, alert)
+        panel_width = (width + _PANEL_GAP) // len(scene.panels) - _PANEL_GAP
+        layout = fit_board(board, panel_width, room - title_lines)
+        self._scroll_into_range(layout)
+        status = [[self._faint("   ".join(self._describe_view(layout) + scene.status))]]
+        top = self._centred(figures + status[:status_lines] + graph)
+        middle = self._with_nudge(self._board_lines(layout, title_lines), room)
+        lines = top + middle + self._centred(message + keys)
+        margin = max(height - len(lines), 0) // 2
+        return (_blank(margin) + lines + _blank(height))[:height]
 
-        right, down = (0, 0) if scene.nudge is None else _NUDGES[scene.nudge]
-        spare = max(room - len(board), 0)
-        padding = min(spare, 2)  # around the board, where it has room to be nudged
+    def _with_nudge(self, board: list[Line], room: int) -> list[Line]:
+        """Return the board centred in up to two blank lines, and shifted for a blocked move."""
+        nudge = self._scene.nudge
+        right, down = (0, 0) if nudge is None else _NUDGES[nudge]
+        padding = min(max(room - len(board), 0), 2)
         above = min(max((padding + 1) // 2 + down, 0), padding)
+        return _blank(above) + self._centred(board, right) + _blank(padding - above)
 
-        def centred(lines: list[Line], shift: int = 0) -> list[Line]:
-            return [
-                [Segment(" " * ((width - _length(line)) // 2 + shift), page), *line]
-                for line in lines
-            ]
+    def _figure_lines(self) -> list[Line]:
+        figures = self._scene.figures
+        return self._wrapped([[self._faint(f"{k} "), self._bold(v)] for k, v in figures], gap=3)
 
-        blank: list[Line] = [[]]
-        body = centred(top) + blank * above + centred(board, right) + blank * (padding - above)
-        lines = blank * ((spare - padding) // 2) + body + centred(message + bottom)
-        return (lines + blank * height)[:height]
+    def _key_lines(self) -> list[Line]:
+        accent = style(self._colours.accent, self._colours.page, bold=True)
+        keys = [[Segment(key, accent), self._faint(f" {use}")] for key, use in self._scene.keys]
+        return self._wrapped(keys, gap=2)
 
-    def _side_by_side(self, layout: Plan, titles: int) -> list[Line]:
-        theme, columns = self._colours, []
-        page, strong = style(theme.text, theme.page), style(theme.text, theme.page, True)
-        for title, board, marks, cursor, notes in self._scene.panels:
-            drawn = draw_board(board, marks, theme, layout, self._corner, False, cursor, notes)
-            width, texts = _length(drawn[0]), [*title.split("\n"), ""][:titles]
-            columns.append(
-                [[Segment(text[:width].center(width), strong)] for text in texts] + drawn
-            )
-        gap = Segment("  ", page)
-        return [
-            [part for line in row for part in (gap, *line)][1:]
-            for row in zip(*columns, strict=True)
-        ]
+    def _graph_lines(self) -> list[Line]:
+        scene = self._scene
+        if scene.graph is None:
+            return []
+        return [*scene.graph(self.size.width, self._colours), [self._faint(scene.graph_note)]]
 
-    def _scroll_into_range(self, layout: Plan) -> list[str]:
-        """Keep the view on the grid, and say which part it shows if that is not all."""
-        board = self._scene.board
+    def _message_lines(self) -> list[Line]:
+        scene, theme, width = self._scene, self._colours, self.size.width
+        texts = []
+        for paragraph in printable(scene.message).split("\n"):
+            texts += textwrap.wrap(paragraph, max(width - 2, 1), max_lines=4, placeholder="…")
+        colour = theme.accent if scene.urgent else theme.text
+        look = style(colour, theme.page, bold=True, reverse=scene.urgent)
+        lines = [[Segment(f" {text} ", look)] for text in texts[:_MAX_MESSAGE_LINES]]
+        lines += _blank(scene.message_lines - len(lines))
+        if scene.footer:
+            lines.append([self._faint(printable(scene.footer)[:width])])
+        return lines
+
+    def _board_lines(self, layout: Layout, title_lines: int) -> list[Line]:
+        """Return the panels side by side, each under its title."""
+        columns, alert = [], self._scene.nudge is not None
+        for panel in self._scene.panels:
+            board = draw_board(panel, self._colours, layout, self._corner, alert)
+            width = Segment.get_line_length(board[0])
+            titles = [*panel.title.split("\n"), ""][:title_lines]
+            columns.append([[self._bold(title[:width].center(width))] for title in titles] + board)
+        lines = columns[0]
+        for column in columns[1:]:
+            gap = self._space(_PANEL_GAP)
+            lines = [[*left, gap, *right] for left, right in zip(lines, column, strict=True)]
+        return lines
+
+    def _scroll_into_range(self, layout: Layout) -> None:
+        """Keep any cursor in view, and the view on the grid."""
+        board, (top, left) = self._scene.panels[0].board, self._corner
         for panel in self._scene.panels:
             if panel.cursor is not None:
                 row, col = divmod(panel.cursor, board.cols)
-                top = min(max(self._corner[0], row - layout.rows + 1), row)
-                self._corner = (top, min(max(self._corner[1], col - layout.cols + 1), col))
-        row = min(max(self._corner[0], 0), board.rows - layout.rows)
-        col = min(max(self._corner[1], 0), board.cols - layout.cols)
-        self._corner = (row, col)
+                top = min(max(top, row - layout.rows + 1), row)
+                left = min(max(left, col - layout.cols + 1), col)
+        top = min(max(top, 0), board.rows - layout.rows)
+        left = min(max(left, 0), board.cols - layout.cols)
+        self._corner = (top, left)
+
+    def _describe_view(self, layout: Layout) -> list[str]:
+        """Return status items that say which part of the grid is in view, unless all of it is."""
+        board, (top, left) = self._scene.panels[0].board, self._corner
         if (layout.rows, layout.cols) == (board.rows, board.cols):
             return []
+        rows, cols = f"{top + 1}-{top + layout.rows}", f"{left + 1}-{left + layout.cols}"
+        return [f"rows {rows}, columns {cols}", "Shift+arrows scroll"]
+
+    def _wrapped(self, items: list[Line], gap: int) -> list[Line]:
+        """Return the items side by side, on as many lines as they need."""
+        lines: list[Line] = []
+        for item in items:
+            if lines and Segment.get_line_length(lines[-1] + item) + gap <= self.size.width:
+                lines[-1] += self._space(gap), *item
+            else:
+                lines.append(list(item))
+        return lines
+
+    def _centred(self, lines: list[Line], shift: int = 0) -> list[Line]:
         return [
-            f"rows {row + 1}-{row + layout.rows}, columns {col + 1}-{col + layout.cols}",
-            "Shift+arrows scroll",
+            [self._space((self.size.width - Segment.get_line_length(line)) // 2 + shift), *line]
+            for line in lines
         ]
+
+    def _space(self, width: int) -> Segment:
+        return Segment(" " * width, style(self._colours.text, self._colours.page))
+
+    def _faint(self, text: str) -> Segment:
+        return Segment(text, style(self._colours.faint, self._colours.page))
+
+    def _bold(self, text: str) -> Segment:
+        return Segment(text, style(self._colours.text, self._colours.page, bold=True))
+
+
+def _blank(count: int) -> list[Line]:
+    return [[] for _ in range(count)]

@@ -46,7 +46,9 @@ def test_the_page_steps_by_keys_and_touch_and_says_why(phone, tmp_path):
     assert shows(game.boards[last.number - 1]) and last.grade in phone.inner_text("#verdict")
     reason = game.reason(last)
     assert phone.inner_text("#sentence") == reason.sentence
-    assert all(tiles(phone, "played")[at] == note for at, note in reason.played.notes().items())
+    assert all(
+        tiles(phone, "played")[at] == note for at, note in reason.played.cell_notes().items()
+    )
     phone.keyboard.press("ArrowDown")
     assert phone.inner_text("#best-title").startswith("Line 1 of")
     phone.keyboard.press("Home")

@@ -11,10 +11,10 @@ from bitboard2048.agents import ExactAgent, ExpertAgent, GreedyAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.review import GradedTurn, Review, review
+from bitboard2048.review.grades import grade_of
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.page import page
 from bitboard2048.review.report import report
-from bitboard2048.review.results import grade_of
 from tests.support import DATA, played, run
 
 ROWS = "x x x x / x x x x / - - - o / - - - -"

@@ -8,8 +8,7 @@ import pytest
 from bitboard2048 import Game, Rules
 from bitboard2048.formats import Record, save
 from bitboard2048.session.history import statistics
-from bitboard2048.session.play import PlaySession
-from bitboard2048.session.series import Series
+from bitboard2048.session.play import PlaySession, PlaySettings
 from bitboard2048.session.store import Store
 from tests.support import DATA, played, run
 
@@ -18,7 +17,7 @@ TINY = Rules(2, 2)
 
 def play_games(home, count):
     """Finish some games, and leave the next open after one move. Returns the finished ones."""
-    session, finished = PlaySession(Series(Game(TINY, 1)), store=Store(home)), []
+    session, finished = PlaySession(Game(TINY, 1), PlaySettings(store=Store(home))), []
     for number in range(count):
         while legal := session.timeline.board.legal_moves():
             session.play(legal[0])
@@ -45,7 +44,7 @@ def test_finished_games_are_listed_with_statistics_and_never_resumed(home):
     slot = store.resume(TINY)
     assert slot.path == latest.path and store.resume(TINY) is None
     with pytest.raises(ValueError, match="another window"):
-        store.delete(slot.path)
+        store.delete(latest)
 
 
 def test_a_listing_reads_only_what_changed_and_holds_nothing_open(home, monkeypatch):
@@ -68,11 +67,11 @@ def test_a_released_save_is_listed_exported_and_replayed_by_its_id(home, tmp_pat
         played(Rules(6, 6), moves=299),
         json.loads(run("history", "--json").stdout)["games"],
     )
-    expected = {"id": "0a1b2c3d", "score": game.score, "moves": 299, "over": False}
+    expected = {"id": "0a1b2c3d", "score": game.score, "moves": 299, "over": False, "mine": True}
     assert listed.items() >= (expected | {"max_tile": game.board.max_tile}).items()
     assert "0a1b2c3d" in run("history").stdout and Store(home).best(Rules()) == 1234
     assert run("history", "--export", "0a1b2c3d", "--out", tmp_path / "out").returncode == 0
-    assert Record.load(tmp_path / "out") == Record.from_game(game)
+    assert Record.load(tmp_path / "out") == Record.from_game(game, assisted=True)
     assert "Verified: 299 moves" in run("replay", "0a1b2c3d", "--verify").stdout
     assert run("history", "--export", "nothing").returncode == 2
     assert run("history", "--export", "0a1b2c3d", "--out", home / "profile.json").returncode == 2
@@ -81,7 +80,7 @@ def test_a_released_save_is_listed_exported_and_replayed_by_its_id(home, tmp_pat
 def test_playing_on_from_a_record_keeps_its_given_tiles_and_is_assisted(home):
     game = Game(seed=1)
     game.play(0, (0, 3, 4)), game.play(2, (3, 3, 4)), game.play(1)
-    session = PlaySession(Series(Game()), store=Store(home))
+    session = PlaySession(Game(), PlaySettings(store=Store(home)))
     session.play_on_from(Record.from_game(game), 2)
     game.undo()
     assert session.assisted and session.undo() and session.redo()

@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 from bitboard2048 import Board, Game, Rules
-from bitboard2048.session.play import PlaySession
-from bitboard2048.session.series import Series
+from bitboard2048.session.play import PlaySession, PlaySettings
 from bitboard2048.session.store import Store
 from tests.support import DATA, played
 
@@ -15,7 +14,7 @@ def sit(home, game=None, rules=None):
     """A new game, or without one, the saved game that has `rules`."""
     store = Store(home)
     resumed = None if game else store.resume(rules)
-    return PlaySession(Series(game or Game()), store=store, resumed=resumed)
+    return PlaySession(game or Game(), PlaySettings(store=store), resumed)
 
 
 def advance(session, moves):
@@ -34,7 +33,11 @@ def test_the_frozen_samples_open_whole(home):
     saved(home, (DATA / "v1.save").read_bytes())
     shutil.copy(DATA / "v1.profile", home / "profile.json")
     session, game = sit(home), played(Rules(6, 6), moves=300)
-    assert (session.timeline.moves, session.assisted, session.store.messages) == (299, True, [])
+    assert (session.timeline.moves, session.assisted, session.settings.store.messages) == (
+        299,
+        True,
+        [],
+    )
     assert session.redo() and (session.timeline.board, session.timeline.score) == (
         game.board,
         game.score,
@@ -42,7 +45,10 @@ def test_the_frozen_samples_open_whole(home):
     while session.undo():
         pass
     assert session.timeline.board == game.start
-    assert (session.store.best(Rules()), session.store.profile.theme) == (1234, "light")
+    assert (session.settings.store.best(Rules()), session.settings.store.profile.theme) == (
+        1234,
+        "light",
+    )
 
 
 def test_two_games_at_once_keep_their_own_files(home):
@@ -74,9 +80,9 @@ def test_the_game_left_open_is_the_one_resumed(home):
     os.utime(session.slot.path, (2e9, 2e9))  # file times are too coarse to order a test's steps
     session = sit(home)
     assert (session.timeline.rules, session.timeline.moves) == (Rules(5, 5), 0)
-    older = session.store.resume(Rules())
+    [older] = (store := session.settings.store).entries()
     os.utime(older.path, (1, 1))
-    session.switch(older)
+    session.resume(store, older)
     assert list(home.rglob("*.save")) == [older.path] and older.path.stat().st_mtime > 1
 
 
@@ -103,7 +109,7 @@ def test_a_damaged_save_is_set_aside(home, at):
     content[content.index(b"2", at)] = ord("4")
     saved(home, content)
     session = sit(home)
-    assert session.timeline.moves == 0 and "set aside" in session.store.messages[0]
+    assert session.timeline.moves == 0 and "set aside" in session.settings.store.messages[0]
     assert [path.read_bytes() for path in home.rglob("*.damaged")] == [content]
 
 
@@ -113,7 +119,10 @@ def test_files_from_a_newer_version_are_left_alone(home):
     session = sit(home)
     advance(session, 30)
     session.close()
-    assert ["newer version" in message for message in session.store.messages] == [True, True]
+    assert ["newer version" in message for message in session.settings.store.messages] == [
+        True,
+        True,
+    ]
     assert (path.read_bytes(), profile.read_text()) == (
         b"bitboard2048 save 2\nanything",
         '{"version": 2}',
@@ -140,7 +149,7 @@ def test_a_folder_that_cannot_be_made_stops_nothing(home):
     session = sit(home)
     advance(session, 20)
     session.close()
-    assert session.timeline.moves == 20 and session.slot.failure and session.store.messages
+    assert session.timeline.moves == 20 and session.slot.failure and session.settings.store.messages
 
 
 @pytest.mark.parametrize("help_used", ["none", "undo", "position"])

@@ -6,8 +6,8 @@ from bitboard2048.review.grading import GradedGame
 from bitboard2048.session.drills import from_review
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hinter
+from bitboard2048.session.play import PlaySettings
 from bitboard2048.session.practice import Practice
-from bitboard2048.session.recorder import Recorder
 from bitboard2048.tui.follow_app import FollowApp
 from bitboard2048.tui.practice_app import PracticeApp
 from bitboard2048.tui.review_app import ReviewApp
@@ -29,7 +29,12 @@ async def test_the_review_opens_at_the_worst_move_says_why_and_jumps():
         assert f"Move {worst.number}: " in screen(app) and "Judged by exact" in screen(app)
         await pilot.press("end", "p")
         reason = app.game.reason(last)
-        shown = (f"a {last.grade}", reason.sentence, "In each gap", *reason.played.notes().values())
+        shown = (
+            f"a {last.grade}",
+            reason.sentence,
+            "In each gap",
+            *reason.played.cell_notes().values(),
+        )
         assert all(text in screen(app) for text in shown)
         await pilot.press("down", "down", "down", "up")
         assert "Best line, 2 of" in screen(app)
@@ -42,7 +47,7 @@ async def test_the_review_opens_at_the_worst_move_says_why_and_jumps():
         await pilot.press(*"999", "enter", "c")
         assert "no move to make" in screen(app)
         await pilot.press("left", "r")
-    assert (app.wish, app.timeline.moves) == ("practise", found.moves - 1)
+    assert (app.next_screen, app.timeline.moves) == ("practice", found.moves - 1)
 
 
 @piloted
@@ -95,7 +100,7 @@ async def test_the_review_survives_any_size():
 
 @piloted
 async def test_following_from_the_editor():
-    follower = Follower(lambda board: Rules(3, 3), Hinter("greedy"), Recorder())
+    follower = Follower(lambda board: Rules(3, 3), PlaySettings(Hinter("greedy")))
     app = FollowApp(follower, Board.parse("- - - / - - - / - - -"))
     async with app.run_test() as pilot:
         await pilot.press(*"10", "space", *"25", "down", "4", "down", "8", "delete", "4")

@@ -7,8 +7,7 @@ from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.core.themes import THEMES, luminance, tile_colours
 from bitboard2048.formats.record import Record, verified
 from bitboard2048.session.hints import Hinter
-from bitboard2048.session.play import PlaySession
-from bitboard2048.session.series import Series
+from bitboard2048.session.play import PlaySession, PlaySettings
 from bitboard2048.session.store import Store
 from bitboard2048.tui.game_app import GameApp
 from bitboard2048.tui.replay_app import ReplayApp
@@ -22,7 +21,7 @@ def piloted(test):
 
 def game_app(home, game=None, agent="greedy", **options):
     store = Store(home)
-    session = PlaySession(Series(game or Game(seed=1)), Hinter(agent), store=store)
+    session = PlaySession(game or Game(seed=1), PlaySettings(Hinter(agent), store))
     return GameApp(session, store, **options)
 
 
@@ -63,7 +62,7 @@ async def test_new_and_merged_tiles_are_marked_and_a_blocked_move_nudges(home):
     async with app.run_test() as pilot:
         still = app.scene()
         app.press("up")
-        assert app.scene().nudge == Move.UP and app.scene().board == still.board
+        assert app.scene().nudge == Move.UP and app.scene().panels == still.panels
         assert app.scene().message == "Nothing moves up."
         await pilot.press("left")
         board = screen(app).split("merged")[1].split("move")[0]
@@ -131,7 +130,7 @@ async def test_hints_and_autoplay_that_is_paused_and_taken_over(home):
 
 @piloted
 async def test_a_shallow_hint_stands_in_until_the_real_one_comes(home, monkeypatch):
-    monkeypatch.setattr("bitboard2048.tui.game_app._PATIENCE", 0.001)
+    monkeypatch.setattr("bitboard2048.tui.game_app._QUICK_HINT_SECONDS", 0.001)
     app = game_app(home, agent=None)
     async with app.run_test() as pilot:
         await pilot.press("?")

@@ -80,7 +80,7 @@ def test_a_killed_game_resumes_with_its_history_and_its_stream(spawn, home, tmp_
     game = Game(seed=1)
     for move in (0, 2, 0, 2):
         game.play(move)
-    assert Record.load(tmp_path / "record") == Record.from_game(game)
+    assert Record.load(tmp_path / "record") == Record.from_game(game, assisted=True)
 
 
 def test_ctrl_c_exits_with_130_without_numba_ever_loading(spawn):

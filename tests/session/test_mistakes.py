@@ -10,7 +10,7 @@ from bitboard2048.agents import GreedyAgent
 from bitboard2048.formats import Record
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.session.drills import from_mistakes
-from bitboard2048.session.lessons import keep_review, lessons_due, notes_of
+from bitboard2048.session.mistakes import ReviewKeeper, mistakes_to_practise, read_notes
 from bitboard2048.session.practice import Practice
 from bitboard2048.session.progress import progress
 from bitboard2048.session.store import Store
@@ -21,7 +21,7 @@ ROWS = "x x x x / x x x x / - - - o / - - - -"
 
 def reviewed(store, seed):
     game = GradedGame(Record.from_game(played(Rules(2, 4), seed, 999)))
-    keep_review(store, game)
+    ReviewKeeper(store).keep(game, mine=True)
     return game
 
 
@@ -30,19 +30,21 @@ def test_a_reviewed_game_joins_the_history_once_and_leaves_with_its_notes(home):
     game, _ = reviewed(store, 1), reviewed(store, 1)
     [entry] = store.entries()
     assert (entry.score, entry.over, entry.assisted) == (game.record.score, True, False)
-    assert notes_of(store, entry).accuracy == game.review.accuracy and not store.resume(None)
-    keep_review(store, GradedGame(game.record, GreedyAgent()))
-    assert notes_of(store, entry).accuracy == game.review.accuracy
-    store.delete(entry.path)
-    assert not [*home.rglob("*.json"), *home.rglob("*.save"), *home.rglob("*.lock")]
+    assert read_notes(store, entry.path).accuracies == {
+        "exact": game.review.accuracy
+    } and not store.resume(None)
+    ReviewKeeper(store).keep(GradedGame(game.record, GreedyAgent()))
+    assert read_notes(store, entry.path).accuracies == {"exact": game.review.accuracy}
+    store.delete(entry)
+    assert not list(home.glob("*/*"))
 
 
 def test_a_mistake_that_is_missed_again_comes_back_sooner(home):
     store = Store(home)
     for seed in (3, 20):
         reviewed(store, seed)
-    due = lessons_due(store)
-    costs = [lesson.mistake.cost for lesson in due]
+    due = mistakes_to_practise(store)
+    costs = [past.mistake.cost for past in due]
     assert len(due) > 5 and costs == sorted(costs, reverse=True)
     practice, boards = Practice(from_mistakes(store, due, None), seed=1), []
     for number in range(5):
@@ -52,10 +54,10 @@ def test_a_mistake_that_is_missed_again_comes_back_sooner(home):
         if number < 4:
             practice.next()
         if number == 3:
-            assert lessons_due(store)[0] == due[1]
+            assert mistakes_to_practise(store)[0] == due[1]
     assert boards == [due[at].board for at in (0, 1, 2, 3, 1)]
     assert (practice.tries, practice.successes) == (5, 4)
-    assert lessons_due(Store(home)) == [*due[4:], due[0], due[2], due[3], due[1]]
+    assert mistakes_to_practise(Store(home)) == [*due[4:], due[0], due[2], due[3], due[1]]
 
 
 def test_progress_is_by_period_and_by_endgame(home):
@@ -77,12 +79,12 @@ def test_the_frozen_notes_open_and_damaged_ones_are_set_aside(home):
     shutil.copytree(DATA / "coached-v1", home)
     store = Store(home)
     [entry] = store.entries()
-    due = lessons_due(store)
-    assert len(due) == len(notes_of(store, entry).mistakes) > 1 and not store.messages
+    due = mistakes_to_practise(store)
+    assert len(due) == len(read_notes(store, entry.path).mistakes) > 1 and not store.messages
     assert due[0].mistake.cost < due[-1].mistake.cost  # the costliest has been passed
     for text in ('{"version": 1, "streaks": {"a": 1}}', '{"version": 2}'):
         (home / "practice.json").write_text(text)
-        assert lessons_due(store)[0] == due[-1]
+        assert mistakes_to_practise(store)[0] == due[-1]
     assert "set aside" in store.messages[0] and "newer version" in store.messages[1]
 
 
