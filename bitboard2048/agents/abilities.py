@@ -35,7 +35,7 @@ class Abilities(NamedTuple):
     # Returns the `(n, 4)` values of packed boards, and runs none of a user's Python to get them.
     batch_values: Callable[[ArrayLike], Array] | None = None
     # Returns a new agent with the same evaluation, which searches every move to the given depth.
-    at_depth: Callable[[int], Any] | None = None
+    at_depth: Callable[[int], Analyzer] | None = None
     # Returns a new agent that plays perfectly for the given tile. Only an agent that plays
     # perfectly for the score has this. The new one solves the grid again when it is first used.
     for_goal: Callable[[int], Analyzer] | None = None

@@ -1,75 +1,152 @@
-"""Any agent's verdict on one position: what `analyze` shows."""
+"""Advice on one position, as `analyze` gives it: which agent is asked, and what it answers."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from bitboard2048._util.files import StrPath
+from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, call_agent
-from bitboard2048.agents.names import AgentSpec
+from bitboard2048.agents.names import AgentSpec, advising_agent
+from bitboard2048.agents.registry import PERFECT_PLAYER
 from bitboard2048.core.board import Board, locked_cells, one_line, written_rows
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import AgentError, InvalidValueError
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.solver.endgames.formation import Formation, placement, usual_goal
+from bitboard2048.solver.goals import as_goal
 
-_SHOWN = ("unit", "depth", "nodes", "goal", "chance")
+_SOLVED_AT_ONCE = 6  # the most cells of a grid that is solved with no wait
+_SOLVABLE = 9  # the most cells of a grid whose solution may be in the cache
+_JSON_FIELDS = ("unit", "depth", "nodes", "goal", "chance", "at_least", "other_odds")
 
 
-class Verdict(NamedTuple):
+class Advice(NamedTuple):
+    """An agent's answer about one position."""
+
     board: Board
+    rules: Rules
     best: Move | None  # None if there is no move to make
-    values: dict[Move, float]  # as many as the agent gives
+    values: dict[Move, float]  # of the moves that the agent values, which may be none
     analysis: Analysis | None = None
 
-    def to_dict(self, agent: str) -> dict[str, Any]:
-        """What `analyze --json` prints, for the agent of that name."""
+    def to_dict(self, agent: AgentSpec) -> dict[str, Any]:
+        """Return what `analyze --json` prints, given the agent that was asked."""
         return {
             "board": written_rows(self.board),
+            "big_spawn": self.rules.big_spawn,
             "best": None if self.best is None else MOVE_NAMES[self.best],
             "values": {MOVE_NAMES[move]: self.values.get(move) for move in MOVES},
-            "agent": agent,
-            **{name: getattr(self.analysis, name, None) for name in _SHOWN},
+            "agent": str(agent),
+            **{name: getattr(self.analysis, name, None) for name in _JSON_FIELDS},
         }
 
 
+class Adviser:
+    """Advises on positions with the user's agent and options, any of which may be None.
+
+    With no agent named, the perfect player answers for locked tiles, for a formation, and for a
+    grid whose solution is at hand. The default adviser answers for all else.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        depth: int | None = None,
+        weights: StrPath | None = None,
+        goal: int | str | None = None,
+        formation: str | None = None,
+    ) -> None:
+        self._name = PERFECT_PLAYER if name is None and formation else name
+        self._goal = None if goal is None else as_goal(goal)
+        self._options = dict(depth=depth, weights=weights, goal=self._goal, formation=formation)  # noqa: C408
+        self._is_default = self._name is None and depth is None and weights is None
+        self._specs: dict[str | None, AgentSpec] = {}
+        self._agents: dict[str, Agent] = {}
+        self._solved: dict[Rules, bool] = {}
+
+    def advise(self, board: Board, rules: Rules, seed: int = 0) -> tuple[AgentSpec, Advice]:
+        """Return the agent that was asked about a position, and its advice."""
+        if self._name is None and locked_cells(board):
+            return self._ask(PERFECT_PLAYER, board, rules, seed)
+        if self._is_default and self._has_solution(rules):
+            with suppress(InvalidValueError):  # the board's tiles are too large for the solver
+                return self._ask(PERFECT_PLAYER, board, rules, seed)
+        return self._ask(self._name, board, rules, seed)
+
+    def _has_solution(self, rules: Rules) -> bool:
+        """Return whether a grid is solved in no time, or is in the cache already."""
+        cells = rules.rows * rules.cols
+        if not _SOLVED_AT_ONCE < cells <= _SOLVABLE:
+            return cells <= _SOLVED_AT_ONCE
+        if rules not in self._solved:
+            from bitboard2048.solver.small_grids.store import covering, solution_cost
+
+            self._solved[rules] = solution_cost(covering(rules), self._goal or "score").cached
+        return self._solved[rules]
+
+    def _ask(
+        self, name: str | None, board: Board, rules: Rules, seed: int
+    ) -> tuple[AgentSpec, Advice]:
+        if name not in self._specs:
+            self._specs[name] = advising_agent(name, **self._options)  # type: ignore[arg-type]
+        spec = in_endgame(self._specs[name], board)
+        if str(spec) not in self._agents:
+            self._agents[str(spec)] = spec.build()
+        advice = judge(self._agents[str(spec)], board, rules, seed)
+        lacks_chance = advice.values and advice.analysis and advice.analysis.chance is None
+        if isinstance(self._goal, int) and spec.built_in_class and lacks_chance:
+            template = (
+                "{_name} knows the chance of a tile only on 4x4 in base 2, with the usual odds and "
+                "its own weights: on a small grid, give {goal} with {agent:" + PERFECT_PLAYER + "}"
+            )
+            raise InvalidValueError(Message(template, _name=spec.target))
+        return spec, advice
+
+
 def ask_analysis(agent: Agent, board: Board) -> Analysis | None:
-    """An agent's analysis, if it has one to give."""
+    """Return an agent's analysis of a board, or None if it is not an agent that gives one."""
     analyze = abilities(agent).analyze
-    found: Analysis | None = call_agent(analyze, board) if analyze else None
-    return found
+    analysis: Analysis | None = call_agent(analyze, board) if analyze else None
+    return analysis
 
 
-def judge(agent: Agent, board: Board, rules: Rules, seed: int) -> Verdict:
-    """Ask about a position as if a game began there. An agent's error names the board."""
+def judge(agent: Agent, board: Board, rules: Rules, seed: int) -> Advice:
+    """Ask an agent about a position, as if a game began there. Its errors name the board."""
     try:
         if legal := board.legal_moves():
             begin_game(agent, rules, seed)
-        if found := ask_analysis(agent, board):
-            return Verdict(board, found.best, dict(found.values), found)
+        if analysis := ask_analysis(agent, board):
+            return Advice(board, rules, analysis.best, dict(analysis.values), analysis)
         if not legal:
-            return Verdict(board, None, {})
+            return Advice(board, rules, None, {})
         values = ask_values(agent, board)
-        return Verdict(board, ask_move(agent, board, legal), values)
+        return Advice(board, rules, ask_move(agent, board, legal), values)
     except AgentError as error:
         raise AgentError(f"{error}\n  board: {one_line(board)}") from error
 
 
 def in_endgame(spec: AgentSpec, board: Board) -> AgentSpec:
-    """The agent with what a position leaves unsaid: its formation, and its goal.
+    """Return the spec with the formation and the goal that a position implies, if it lacks them.
 
-    Locked tiles are their own formation. The goal is the smallest real tile that is locked, which
-    it would merge with; or else the formation's usual one.
+    A board's locked tiles are its formation. The goal is the smallest real tile on the locked
+    cells, since the new tile would merge with it, or else the formation's usual goal.
     """
     locked = locked_cells(board)
     if not spec.plays_locked_tiles:
         if locked:
-            raise InvalidValueError(f"only the agent exact takes locked tiles, and not {spec}")
+            raise InvalidValueError(
+                f"only the agent {PERFECT_PLAYER} takes locked tiles, and not {spec}"
+            )
         return spec
-    own = {"formation": str(placement(locked))} if locked else {}
-    options = own | spec.options
+    implied = {"formation": str(placement(locked))} if locked else {}
+    options = implied | spec.options
     if "formation" in options and options.get("goal", "score") == "score":
         formation = Formation.parse(options["formation"])
-        least = sorted([1, *board.exponents])[-max(16 - formation.free_cells, 1) :][0]
-        options["goal"] = 2**least if 2 <= least <= 14 else usual_goal(formation)
+        locked_count = max(16 - formation.free_cells, 1)
+        smallest_locked = min(sorted(board.exponents, reverse=True)[:locked_count])
+        is_a_goal = 2 <= smallest_locked <= 14
+        options["goal"] = 2**smallest_locked if is_a_goal else usual_goal(formation)
     return replace(spec, options=options)

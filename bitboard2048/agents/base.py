@@ -1,4 +1,4 @@
-"""What the built-in agents share."""
+"""The base class of the built-in agents, and the name by which any agent is shown."""
 
 import inspect
 from collections.abc import Mapping
@@ -12,35 +12,24 @@ from bitboard2048.agents.abilities import Abilities
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import (
-    InvalidValueError,
-    OutsideEndgameError,
-)
+from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 
 
 class BuiltInAgent:
-    """Plays the legal move with the highest value; of equals, the first in `Move` order."""
+    """Plays the legal move with the highest value, or of equals the first in `Move` order.
+
+    A subclass writes `_values`. It tells callers what else it can do in `_abilities`, and what they
+    may know before building it in `_is_exact` and `_takes_goal`.
+    """
 
     # Whether its values are those of perfect play, and not estimates.
     _is_exact: ClassVar[bool] = False
 
+    # These two hold until `start_game` is called.
     _seed = 0
     _big_spawn = rng.BIG_SPAWN
-    _made_with = ""
 
-    @classmethod
-    def _takes_goal(cls, rules: Rules) -> bool:
-        """Return whether it can be given a tile of these rules as its option `goal`."""
-        return "goal" in inspect.signature(cls).parameters
-
-    def _note_options(self, kind: type, given: Mapping[str, Any]) -> None:
-        """Keep, for its name, those of `__init__`'s `locals()` that are not the defaults."""
-        defaults = inspect.signature(kind).parameters.values()
-        changed = (each.name for each in defaults if repr(given[each.name]) != repr(each.default))
-        self._made_with = options_text({name: given[name] for name in changed})
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._made_with})"
+    _options_text = ""
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Take the odds of new tiles from `rules`, and any randomness from `seed`."""
@@ -48,41 +37,66 @@ class BuiltInAgent:
         self._seed = as_uint64(seed, "seed")
 
     def values(self, board: Board) -> dict[Move, float]:
-        """A value for each legal move; higher is better. Empty on a dead board."""
+        """Return a value for each legal move; higher is better. A dead board has none."""
         moves = as_instance(board, "board", Board).legal_moves()
         return self._values(board, moves) if moves else {}
 
+    def __call__(self, board: Board) -> Move:
+        values = self.values(board)
+        if not values:
+            raise no_move_error(board)
+        return max(values, key=values.__getitem__)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._options_text})"
+
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
+        """Return the values of a board's legal `moves`, of which there is at least one."""
         raise NotImplementedError
 
     def _abilities(self) -> Abilities:
         return Abilities(built_in=True, uses_global_random=False)
 
-    def __call__(self, board: Board) -> Move:
-        values = self.values(board)
-        if not values:
-            raise dead_board(board)
-        return max(values, key=values.__getitem__)
+    @classmethod
+    def _takes_goal(cls, rules: Rules) -> bool:
+        """Return whether it can be given a tile of these rules as its option `goal`."""
+        return "goal" in inspect.signature(cls).parameters
+
+    def _note_options(self, agent_class: type, arguments: Mapping[str, Any]) -> None:
+        """Keep for `repr` the arguments, from `__init__`'s `locals()`, that are not defaults."""
+        changed = {
+            name: arguments[name]
+            for name, parameter in inspect.signature(agent_class).parameters.items()
+            if repr(arguments[name]) != repr(parameter.default)
+        }
+        self._options_text = _describe_options(changed)
 
 
-def options_text(options: Mapping[str, Any]) -> str:
-    def brief(value: Any) -> str:
-        text = getattr(value, "__name__", None) or " ".join(repr(value).split())
-        return text if len(text) < 80 else f"{text[:40]}...{text[-30:]}"
-
-    return ", ".join(f"{k}={brief(value)}" for k, value in options.items() if value is not None)
+def no_move_error(board: Board) -> InvalidValueError:
+    """Return the error for an agent that is asked to move and has no move to make."""
+    if board.legal_moves():  # only the player of an endgame rules out legal moves
+        return OutsideEndgameError(f"every move on {one_line(board)} would shift a locked tile")
+    return InvalidValueError(f"no move is legal on {one_line(board)}: check legal_moves() first")
 
 
 def name_of(agent: Any) -> str:
-    """A function's name; or an instance's class, with its options if it tells them."""
+    """Return a function's name, or an instance's class with its options where they are known."""
     if isinstance(agent, partial):
-        return f"{name_of(agent.func)}({options_text(agent.keywords)})".removesuffix("()")
-    tells = hasattr(type(agent), "_abilities") or is_dataclass(agent)
-    name: str = repr(agent)[:300] if tells else getattr(agent, "__name__", type(agent).__name__)
+        name = f"{name_of(agent.func)}({_describe_options(agent.keywords)})"
+    elif hasattr(type(agent), "_abilities") or is_dataclass(agent):
+        name = repr(agent)[:300]
+    else:
+        name = getattr(agent, "__name__", type(agent).__name__)
     return name.removesuffix("()")
 
 
-def dead_board(board: Board) -> InvalidValueError:
-    if board.legal_moves():  # only an endgame's player leaves those out
-        return OutsideEndgameError(f"every move on {one_line(board)} would shift a locked tile")
-    return InvalidValueError(f"no move is legal on {one_line(board)}: check legal_moves() first")
+def _describe_options(options: Mapping[str, Any]) -> str:
+    """Return options as in a call, with long values shortened and None left out."""
+    parts = []
+    for name, value in options.items():
+        if value is not None:
+            text = getattr(value, "__name__", None) or " ".join(repr(value).split())
+            if len(text) >= 80:
+                text = f"{text[:40]}...{text[-30:]}"
+            parts.append(f"{name}={text}")
+    return ", ".join(parts)

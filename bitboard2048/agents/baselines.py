@@ -8,7 +8,7 @@ import numpy as np
 from bitboard2048 import batch, rng
 from bitboard2048._util.checks import as_instance, as_int
 from bitboard2048.agents.abilities import Abilities
-from bitboard2048.agents.base import BuiltInAgent, dead_board
+from bitboard2048.agents.base import BuiltInAgent, no_move_error
 from bitboard2048.batch import any_grid
 from bitboard2048.core.board import Board, from_cells, packs
 from bitboard2048.core.moves import Move
@@ -60,7 +60,7 @@ class RandomAgent(PlayoutAgent):
     def __call__(self, board: Board) -> Move:
         moves = as_instance(board, "board", Board).legal_moves()
         if not moves:
-            raise dead_board(board)
+            raise no_move_error(board)
         drawn = rng.draw_unchecked(self._seed, self._moves)
         self._moves += 1
         return moves[rng.pick(drawn, len(moves))]

@@ -1,7 +1,6 @@
-"""The player that makes no mistakes."""
+"""The agent `exact`, which plays from the solution of a small grid or the table of an endgame."""
 
 import threading
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.searching import AnalyzingAgent
 from bitboard2048.core.board import Board, from_cells, one_line
+from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.errors import OutsideEndgameError
 from bitboard2048.jit.clock import working_time
@@ -31,87 +31,127 @@ _solving = threading.Lock()
 class ExactAgent(AnalyzingAgent):
     """Plays perfectly: on a small grid, or in the 4x4 endgame of a `formation`. It solves first.
 
-    For the `goal` `"score"`, a move's value is the points that it and the rest of the game can be
-    expected to bring. For a tile, it is the chance of making that tile.
+    With the `goal` `"score"`, a move's value is the expected score of that move and the rest of the
+    game. With a tile as the goal, it is the chance of making that tile.
 
-    In a formation only the allowed moves have values, and a board that does not fit, or already has
-    its goal tile, is refused.
-    `evaluate` plays a game to its end, so once the endgame is decided `expectimax` takes over.
+    In a formation, only the moves that keep the locked tiles in place have values. A board that
+    does not fit it, or that has its goal tile already, is refused. `evaluate` plays each game to
+    its end, so once the endgame is decided `expectimax` takes over.
     """
 
     _is_exact = True
-    _start = "random"
 
     def __init__(self, goal: int | str = "score", formation: Formation | str | None = None) -> None:
         self._note_options(ExactAgent, locals())
-        self._goal = as_goal(goal)
-        self._solutions: dict[tuple[object, ...], Any] = {}
-        self._formation: Formation | None = None
-        if formation is not None:
-            self._formation = as_formation(formation)
-            self._goal, self._fits = endgame_goal(self._formation, goal), new_fits(self._formation)
-            self._finisher = ExpectimaxAgent(3)
+        self._player = _GridPlayer(goal) if formation is None else _EndgamePlayer(formation, goal)
 
     def start_game(self, rules: Rules, seed: int) -> None:
-        """Take the odds of new tiles from `rules`, and solve a small grid's if they are new."""
+        """Take the odds of new tiles from `rules`, and solve a small grid if it is new."""
         super().start_game(rules, seed)
-        self._start = rules.start
-        if self._formation is None:
-            self._solution(rules)
+        self._player.start_game(rules)
 
     def analyze(self, board: Board) -> Analysis:
-        """The exact value of each legal move. `depth` is 0, as nothing is searched."""
-        unit = Unit.POINTS if self._goal == "score" else Unit.CHANCE
+        """Return the exact value of each legal move. `depth` is 0, as nothing is searched."""
+        goal = self._player.goal
+        unit = Unit.POINTS if goal == "score" else Unit.CHANCE
         if not as_instance(board, "board", Board).legal_moves():
             return Analysis({}, unit.label, 0, 0, 0.0)
-        solved = self._table(board) if self._formation else self._solution(board)
-        began, values = working_time(), solved.values(board)
-        if isinstance(solved, EndgameTable) and solved._is_made(board):
-            raise OutsideEndgameError(f"{one_line(board)} has its {self._goal}: the endgame is won")
-        found = Analysis(values, unit.label, 0, len(values), working_time() - began)
-        if isinstance(self._goal, str):
-            return found
-        return replace(found, goal=self._goal, chance=max(values.values(), default=0.0))
+        self._player.solution_for(board)  # solving is not counted in the time
+        began = working_time()
+        values = self._player.values(board)
+        seconds = working_time() - began
+        if isinstance(goal, str):
+            return Analysis(values, unit.label, 0, len(values), seconds)
+        chance = max(values.values(), default=0.0)
+        return Analysis(values, unit.label, 0, len(values), seconds, goal, chance)
 
     def _abilities(self) -> Abilities:
-        common = super()._abilities()
-        return common._replace(for_goal=ExactAgent) if self._goal == "score" else common
+        for_goal = ExactAgent if self._player.goal == "score" else None
+        return super()._abilities()._replace(for_goal=for_goal)
 
-    def _solution(self, like: Rules | Board) -> Solution:
-        key = like.rows, like.cols, like.base, None, self._big_spawn, self._start
-        with _solving:
-            if key not in self._solutions:
-                self._solutions[key] = solve(covering(Rules(*key)), self._goal)
-        solution: Solution = self._solutions[key]
-        return solution
-
-    def _table(self, board: Board | None = None) -> EndgameTable:
-        """A `board` that does not fit is refused before anything is solved."""
-        assert self._formation
-        key = (self._big_spawn,)
-        with _solving:
-            if key not in self._solutions:
-                if board:
-                    check_fit(self._fits, self._formation, board)
-                self._solutions[key] = solve(self._formation, self._goal, big_spawn=self._big_spawn)
-        table: EndgameTable = self._solutions[key]
-        return table
-
-    def _value_boards(self, boards: Array) -> tuple[Array, Array]:
-        if self._formation is None:
-            return super()._value_boards(boards)
-        out = self._table().batch_values(boards)
-        return out, np.isnan(np.fmax.reduce(out, axis=1))  # `values` tells why one does not fit
+    def _compiled_values(self, boards: Array) -> tuple[Array, Array]:
+        table = self._player.batch_values(boards)
+        # A board with no value goes to `values`, which gives one or says why there is none.
+        return table, np.isnan(np.fmax.reduce(table, axis=1))
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
-        if self._formation is None:
-            return self._solution(rules)._play(cells, seed, limit)
-        start = from_cells(tuple(cells.tolist()), shape_of(rules))
-        check_fit(self._fits, self._formation, start)
-        path = self._table()._play(rules, cells, seed, limit)
-        self._finisher.start_game(rules, 0)
-        later = rng.skipped(seed, len(path))
-        return path + self._finisher._play_compiled(rules, cells, later, limit - len(path))
+        return self._player.play(rules, cells, seed, limit)
+
+
+class _GridPlayer:
+    """Perfect play on small grids. Each size, base and odds is solved when it is first met."""
+
+    def __init__(self, goal: int | str) -> None:
+        self.goal = as_goal(goal)
+        self._rules = Rules(start="random")  # only its odds and its start are used
+        self._solutions: dict[tuple[Any, ...], Solution] = {}
+
+    def start_game(self, rules: Rules) -> None:
+        self._rules = rules
+        self.solution_for(rules)
+
+    def solution_for(self, grid: Board | Rules) -> Solution:
+        rules = grid.rows, grid.cols, grid.base, None, self._rules.big_spawn, self._rules.start
+        with _solving:
+            if rules not in self._solutions:
+                self._solutions[rules] = solve(covering(Rules(*rules)), self.goal)
+        return self._solutions[rules]
+
+    def values(self, board: Board) -> dict[Move, float]:
+        return self.solution_for(board).values(board)
+
+    def batch_values(self, boards: Array) -> Array:
+        return np.full((len(boards), 4), np.nan)  # a solution values one board at a time
+
+    def play(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
+        return self.solution_for(rules)._play(cells, seed, limit)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solutions": {}}  # a copy finds them in the cache
+
+
+class _EndgamePlayer:
+    """Perfect play in one formation, with the same methods as `_GridPlayer`."""
+
+    def __init__(self, formation: Formation | str, goal: int | str) -> None:
+        self._formation = as_formation(formation)
+        self.goal = endgame_goal(self._formation, goal)
+        self._fits = new_fits(self._formation)
+        self._big_spawn = rng.BIG_SPAWN
+        self._tables: dict[float, EndgameTable] = {}  # by the odds of new tiles
+        self._finisher = ExpectimaxAgent(depth=3)
+
+    def start_game(self, rules: Rules) -> None:
+        self._big_spawn = rules.big_spawn
+
+    def solution_for(self, board: Board) -> EndgameTable:
+        if self._big_spawn not in self._tables:  # refuse a board before solving for it
+            check_fit(self._fits, self._formation, board)
+        return self._table()
+
+    def values(self, board: Board) -> dict[Move, float]:
+        table = self.solution_for(board)
+        values = table.values(board)
+        if table._is_made(board):
+            raise OutsideEndgameError(f"{one_line(board)} has its {self.goal}: the endgame is won")
+        return values
+
+    def batch_values(self, boards: Array) -> Array:
+        return self._table().batch_values(boards)
+
+    def play(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
+        check_fit(self._fits, self._formation, from_cells(tuple(cells.tolist()), shape_of(rules)))
+        moves = self._table()._play(rules, cells, seed, limit)
+        self._finisher.start_game(rules, 0)
+        later_seed = rng.skipped(seed, len(moves))
+        return moves + self._finisher._play_compiled(rules, cells, later_seed, limit - len(moves))
+
+    def _table(self) -> EndgameTable:
+        odds = self._big_spawn
+        with _solving:
+            if odds not in self._tables:
+                self._tables[odds] = solve(self._formation, self.goal, big_spawn=odds)
+        return self._tables[odds]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_tables": {}}  # a copy finds them in the cache

@@ -1,4 +1,4 @@
-"""Expectimax to a fixed depth, with the built-in evaluation, a network or a user's function."""
+"""The agents `expectimax` and `ntuple`, which search every move to a fixed depth."""
 
 import math
 import os
@@ -14,12 +14,12 @@ from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
-from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.grids import FULL, Size, check_grid
 from bitboard2048.networks.crosses import CrossEvaluator
 from bitboard2048.networks.features import FEATURES_TOP, FeatureEvaluator
 from bitboard2048.networks.ntuple.network import NETWORK_TOP, Network, NetworkEvaluator
 from bitboard2048.networks.small_grids import small_grid_evaluator
+from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.evaluator import Evaluator, Terms
 from bitboard2048.search.plans import FixedDepth, Plan, table_size
 from bitboard2048.search.user_function import UserFunction
@@ -28,22 +28,26 @@ DEFAULT_DEPTH = 4
 
 
 class ExpectimaxAgent(SearchingAgent):
-    """Looks `depth` of its own moves ahead (4 by default), averaging over the new tiles.
+    """Looks `depth` of its own moves ahead, averaging over the new tiles.
 
-    With `time`, it searches deeper and deeper for that many seconds a move, up to any `depth`.
-    Lines less likely than `cutoff` are not searched further.
+    The default depth is 4, but 2 on a grid of over 16 cells and 1 on one of over 100. With `time`,
+    it searches deeper and deeper for that many seconds a move, up to any `depth`. Lines less likely
+    than `cutoff` are not searched further. Threads may share an agent.
 
-    Where a line ends, its afterstate is valued by the built-in evaluation, by `weights` (an n-tuple
-    network or its file), or by `evaluate`: a function of the packed afterstate, which runs inside
-    the compiled search if it is `@numba.njit`. With `evaluate`, `gains=False` leaves out the moves'
-    points, and `dead` is the value of a position with no move. With `params`, an array, it is
-    called as `evaluate(bits, params)`, and other numbers in an array like it compile nothing.
+    The afterstate at the end of a line is valued by one of these:
 
-    Tiles over `shrink` step down to close the gaps beneath them before a search: by default those
-    over 2048, with a network those over 16384, and with `evaluate` none.
+    - the built-in evaluation: in points from 2x2 to 4x4, and a chance of survival elsewhere;
+    - `weights`: an n-tuple network, or its file;
+    - `evaluate`: a function of the packed afterstate, which runs at compiled speed if it is
+      `@numba.njit`. Then `gains=False` leaves out the moves' points, and `dead` is the value of a
+      position with no move. With an array as `params`, it is called as `evaluate(bits, params)`,
+      and another array of the same shape and type needs no new compiling.
 
-    The built-in evaluation is in points from 2x2 to 4x4, and elsewhere is a chance of survival.
-    Over 16 cells the default depth is 2, and over 100 it is 1. Threads may share an agent.
+    If the game's odds of new tiles are not those that the evaluation was fitted to, the depth is at
+    least 3, or 2 on a grid of over 16 cells.
+
+    Before a search, tiles over `shrink` step down to close the gaps beneath them. The default is
+    2048, or 16384 with a network. With `evaluate`, no tile does by default.
     """
 
     def __init__(
@@ -59,11 +63,10 @@ class ExpectimaxAgent(SearchingAgent):
         dead: float = 0.0,
         params: ArrayLike | None = None,
     ) -> None:
-        super().__init__(depth, time)
         self._note_options(ExpectimaxAgent, locals())
         self._cutoff = as_float(cutoff, "cutoff")
-        self._gains = as_instance(gains, "gains", bool)
-        self._dead = as_float(dead, "dead", -1e300, 1e300)
+        gains = as_instance(gains, "gains", bool)
+        dead = as_float(dead, "dead", -1e300, 1e300)
         check_callback(evaluate, "evaluate")
         if not isinstance(weights, Network | str | os.PathLike | None):
             raise InvalidTypeError(f"weights must be a Network or a path, not {shown(weights)}")
@@ -71,21 +74,22 @@ class ExpectimaxAgent(SearchingAgent):
             raise InvalidValueError(Message("give {evaluate} or {weights}, not both"))
         if evaluate is None and (dead or not gains):
             raise InvalidValueError("gains and dead describe an evaluate function, so give one")
-        self._params: Array | None = None
-        if params is not None:
-            self._params = np.array(params, order="C", copy=None, ndmin=1)
-            if evaluate is None or self._params.dtype.kind not in "biufcV":
-                raise InvalidValueError("params is an array of numbers for an evaluate function")
-        self._evaluate = evaluate
+        self._params = None if params is None else np.array(params, order="C", copy=None, ndmin=1)
+        if self._params is not None and (
+            evaluate is None or self._params.dtype.kind not in "biufcV"
+        ):
+            raise InvalidValueError("params is an array of numbers for an evaluate function")
+        self._evaluate, self._gains, self._dead = evaluate, gains, dead
         self._network = weights if isinstance(weights, Network | None) else Network.load(weights)
-        if shrink is not None:
-            self._top = as_int(shrink, "shrink", 16, 32768).bit_length() - 1
-            if shrink != 2**self._top:
-                raise InvalidValueError(f"shrink must be a tile, such as 4096, not {shrink}")
-        elif evaluate is None:
-            self._top = FEATURES_TOP if weights is None else NETWORK_TOP
+
+        if evaluate is not None:
+            fitted_big_spawn, default_top = None, Terms().shrink
+        elif self._network is not None:
+            fitted_big_spawn, default_top = getattr(self._network, "_big_spawn", None), NETWORK_TOP
         else:
-            self._top = Terms().shrink
+            fitted_big_spawn, default_top = BIG_SPAWN, FEATURES_TOP
+        super().__init__(depth, time, fitted_big_spawn)
+        self._top = default_top if shrink is None else _shrink_exponent(shrink)
 
     def _abilities(self) -> Abilities:
         if self._evaluate is None:
@@ -113,8 +117,7 @@ class ExpectimaxAgent(SearchingAgent):
         return small_grid_evaluator(size) or CrossEvaluator(size)
 
     def _plan(self, depth: int | None, size: Size) -> Plan:
-        cells = size[0] * size[1]
-        depth = depth or (DEFAULT_DEPTH if cells <= 16 else 2 if cells <= 100 else 1)
+        depth = max(depth or _default_depth(size), self._least_depth(size))
         return FixedDepth(depth, self._cutoff, self._big_spawn, table_size(depth))
 
 
@@ -136,3 +139,18 @@ class NTupleAgent(ExpectimaxAgent):
         depth = 1 if depth is None and time is None else depth
         super().__init__(depth, time, cutoff, weights, shrink)
         self._note_options(NTupleAgent, locals())
+
+
+def _default_depth(size: Size) -> int:
+    cells = size[0] * size[1]
+    if cells <= 16:
+        return DEFAULT_DEPTH
+    return 2 if cells <= 100 else 1
+
+
+def _shrink_exponent(shrink: int) -> int:
+    """Check the option `shrink`, and return its exponent."""
+    exponent = as_int(shrink, "shrink", 16, 32768).bit_length() - 1
+    if shrink != 2**exponent:
+        raise InvalidValueError(f"shrink must be a tile, such as 4096, not {shrink}")
+    return exponent

@@ -1,4 +1,4 @@
-"""What the agents that search have in common."""
+"""The base classes of the agents that analyse positions, and of those that search to do so."""
 
 import threading
 from typing import Any
@@ -15,22 +15,31 @@ from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array
-from bitboard2048.jit.grids import FULL, Size
+from bitboard2048.jit.grids import FULL, MAX_CELLS, Size
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.plans import Plan
 from bitboard2048.search.searcher import Progress, Searcher
 from bitboard2048.search.workspace import MAX_DEPTH
 
-_preparing = threading.Lock()
+_loading = threading.Lock()  # so that threads which share an agent load its evaluator once
 
 
 class AnalyzingAgent(BuiltInAgent):
-    """Tells how it came by its values."""
+    """An agent that explains its moves. A subclass writes `analyze`."""
 
     def analyze(self, board: Board) -> Analysis:
-        """The value of each legal move, with its unit and what the search took."""
+        """Return the value of each legal move, with its unit and what the search took."""
         raise NotImplementedError
+
+    def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
+        """Return the `values` of packed boards as `(n, 4)`, with NaN for a blocked move."""
+        boards = as_boards(bits)
+        table, skipped = self._compiled_values(boards)
+        for index in np.flatnonzero(skipped):
+            values = self.values(Board.from_bits(boards[index]))
+            table[index] = [values.get(move, np.nan) for move in MOVES]
+        return table
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return dict(self.analyze(board).values)
@@ -41,44 +50,29 @@ class AnalyzingAgent(BuiltInAgent):
             analyze=self.analyze, batch_values=self.batch_values, play_compiled=self._play_compiled
         )
 
+    def _compiled_values(self, boards: Array) -> tuple[Array, Array]:
+        """Return the values that compiled code can give, and a mask of the boards it skipped."""
+        return np.empty((len(boards), 4)), np.ones(len(boards), np.bool_)
+
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         """See `Abilities.play_compiled`. By default, every move is left to `__call__`."""
         return b""
 
-    def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
-        """`(n, 4)`: the `values` of each packed board, in `Move` order, with NaN where blocked."""
-        boards = as_boards(bits)
-        out, one_by_one = self._value_boards(boards)
-        for at in np.flatnonzero(one_by_one):
-            values = self.values(Board.from_bits(boards[at]))
-            out[at] = [values.get(move, np.nan) for move in MOVES]
-        return out
-
-    def _value_boards(self, boards: Array) -> tuple[Array, Array]:
-        """The values that compiled code can give at once, and which boards it left out."""
-        return np.empty((len(boards), 4)), np.ones(len(boards), np.bool_)
-
 
 class SearchingAgent(AnalyzingAgent):
-    """A subclass gives the evaluator and the plan. Threads may share one, and run in parallel."""
+    """An agent that runs expectimax. A subclass writes `_new_evaluator` and `_plan`.
 
-    def __init__(self, depth: int | None, time: float | None) -> None:
+    Threads may share one, and search in parallel. `fitted_big_spawn` is the chance of a large new
+    tile that its evaluation was fitted to, or None if that is unknown.
+    """
+
+    def __init__(
+        self, depth: int | None, time: float | None, fitted_big_spawn: float | None
+    ) -> None:
         self._depth = None if depth is None else as_int(depth, "depth", 1, MAX_DEPTH)
         self._time = None if time is None else as_float(time, "time", 1e-6, 86400)
-
-    def _new_evaluator(self, size: Size) -> Evaluator:
-        raise NotImplementedError
-
-    def _plan(self, depth: int | None, size: Size) -> Plan:
-        """How to search to `depth`, or for None, by default."""
-        raise NotImplementedError
-
-    def _depths_in_time(self, size: Size) -> list[int | None]:
-        """The searches to make, one after another, for as long as the time lasts."""
-        return list(range(1, (self._depth or MAX_DEPTH) + 1))
-
-    def _check_size(self, size: Size) -> None:
-        """Refuse a grid that the agent cannot play."""
+        self._fitted_big_spawn = fitted_big_spawn
+        self._searchers: dict[Size, Searcher] = {}
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Take the odds of new tiles from `rules`."""
@@ -86,48 +80,90 @@ class SearchingAgent(AnalyzingAgent):
         self._check_size((rules.rows, rules.cols))
 
     def analyze(self, board: Board) -> Analysis:
-        """The value of each legal move, with its unit and what the search took."""
-        return self._analysis(board)
-
-    def _analysis(self, board: Board) -> Analysis:
+        """Return the value of each legal move, with its unit and what the search took."""
         size = as_instance(board, "board", Board).rows, board.cols
         searcher, began = self._searcher(size), working_time()
-        found, nodes, deadline = Progress({}, 0, 0), 0, None
-        depths = [self._depth] if self._time is None else self._depths_in_time(size)
-        for depth in depths if board.legal_moves() else ():
-            for progress in searcher.run(board.exponents, self._plan(depth, size)):
-                found = progress if progress.values else found
-                if self._time and found.values:
-                    deadline = deadline or working_time() + self._time
-                if late := deadline is not None and working_time() > deadline:
-                    break
-            nodes += progress.nodes
-            if late:
-                break
-        seconds = working_time() - began
+        if not board.legal_moves():
+            result = Progress({}, 0, 0)
+        elif self._time is None:
+            *_, result = searcher.run(board.exponents, self._plan(self._depth, size))
+        else:
+            result = self._search_for(self._time, board)
         return Analysis(
-            found.values or {}, searcher.evaluator.unit.label, found.depth, nodes, seconds
+            result.values or {},
+            searcher.evaluator.unit.label,
+            result.depth,
+            result.nodes,
+            working_time() - began,
+            other_odds=self._has_other_odds(),
         )
-
-    def _value_boards(self, boards: Array) -> tuple[Array, Array]:
-        searcher = self._searcher(FULL)
-        if self._time is not None:
-            return super()._value_boards(boards)
-        return searcher.value_boards(boards, self._plan(self._depth, FULL))
-
-    def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
-        size = rules.rows, rules.cols
-        if self._time is not None:
-            return b""
-        return self._searcher(size).play(cells, seed, limit, self._plan(self._depth, size))
-
-    def _searcher(self, size: Size) -> Searcher:
-        searchers: dict[Size, Searcher] = vars(self).setdefault("_searchers", {})
-        if size not in searchers:
-            self._check_size(size)
-            with _preparing:
-                searchers[size] = searchers.get(size) or Searcher(self._new_evaluator(size))
-        return searchers[size]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_searchers": {}}  # scratch space, which a copy makes anew
+
+    def _new_evaluator(self, size: Size) -> Evaluator:
+        """Return what values the afterstates of a grid."""
+        raise NotImplementedError
+
+    def _plan(self, depth: int | None, size: Size) -> Plan:
+        """Return the plan for a search to `depth`, or for None the agent's default search."""
+        raise NotImplementedError
+
+    def _check_size(self, size: Size) -> None:
+        """Refuse a grid that the agent cannot play."""
+
+    def _has_other_odds(self) -> bool:
+        """Return whether its evaluation was fitted to other odds of new tiles than the game's."""
+        return self._fitted_big_spawn not in (None, self._big_spawn)
+
+    def _least_depth(self, size: Size) -> int:
+        """Return the depth that every search must reach.
+
+        The game's odds enter a search only through the new tiles between its moves, so depth 1
+        knows none but those of the evaluation. On 4x4 with other odds, depth 2 chooses little
+        better, and depth 3 about halves the loss. On a larger grid that would take too long.
+        """
+        if not self._has_other_odds():
+            return 1
+        return 3 if size[0] * size[1] <= MAX_CELLS else 2
+
+    def _timed_depths(self, size: Size) -> list[int | None]:
+        """Return the depths to search, one after another, for as long as the time lasts."""
+        first = self._least_depth(size)
+        return list(range(first, max(first, self._depth or MAX_DEPTH) + 1))
+
+    def _search_for(self, seconds: float, board: Board) -> Progress:
+        """Search by iterative deepening. Return the last whole result, with all nodes counted."""
+        size = board.rows, board.cols
+        result, nodes, deadline = Progress({}, 0, 0), 0, None
+        for depth in self._timed_depths(size):
+            for progress in self._searcher(size).run(board.exponents, self._plan(depth, size)):
+                if progress.values:
+                    result = progress
+                    # The clock starts at the first result, so that there always is one.
+                    deadline = deadline or working_time() + seconds
+                if deadline and working_time() > deadline:
+                    return result._replace(nodes=nodes + progress.nodes)
+            nodes += progress.nodes
+        return result._replace(nodes=nodes)
+
+    def _compiled_values(self, boards: Array) -> tuple[Array, Array]:
+        searcher = self._searcher(FULL)
+        if self._time is not None:
+            return super()._compiled_values(boards)
+        return searcher.value_boards(boards, self._plan(self._depth, FULL))
+
+    def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
+        if self._time is not None:
+            return b""
+        size = rules.rows, rules.cols
+        return self._searcher(size).play(cells, seed, limit, self._plan(self._depth, size))
+
+    def _searcher(self, size: Size) -> Searcher:
+        """Return the searcher of a grid, which is made at its first use."""
+        if size not in self._searchers:
+            self._check_size(size)
+            with _loading:
+                if size not in self._searchers:
+                    self._searchers[size] = Searcher(self._new_evaluator(size))
+        return self._searchers[size]

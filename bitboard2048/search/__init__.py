@@ -1,1 +1,10 @@
-"""Expectimax, and the interface through which it values positions."""
+"""Compiled expectimax, and what its values mean.
+
+The search itself is in `expectimax`. It is compiled with three interchangeable parts:
+
+- an evaluator (`evaluator`), which values the afterstates at the ends of lines;
+- an engine (`engines`), which lists the moves that can follow each new tile;
+- a plan (`plans`), which decides how far each line is followed.
+
+Agents use it through `searcher.Searcher`, and report an `analysis.Analysis`.
+"""

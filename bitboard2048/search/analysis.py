@@ -1,7 +1,7 @@
-"""What a search found."""
+"""The result of analysing one position, and the sentences that go with it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from types import MappingProxyType
 from typing import Any
 
@@ -17,9 +17,13 @@ _NO_RISK = 0.000005  # any less is printed as 0
 class Analysis:
     """The value of each legal move in a position; higher is better.
 
-    `unit` is `"points"`, `"survival"`, `"chance"`, or None for a bare heuristic. `depth` counts the
-    player's own moves along the longest line searched, and `nodes` the afterstates looked at.
-    `chance` is that of making the tile `goal` with the agent's play. Both are None where unknown.
+    `unit` is `"points"`, `"survival"`, `"chance"`, or None for a user's evaluation. `depth` counts
+    the player's own moves along the longest line searched, and `nodes` the afterstates looked at.
+    A depth of 0 means that the values are exact. Only then are points an expected score.
+
+    `chance` is that of making the tile `goal` with the agent's play, and `at_least` is a chance
+    that its play was measured to reach. Each is None where it is unknown. `other_odds` is True if
+    the agent's evaluation was fitted to other odds of new tiles than the game has.
     """
 
     values: Mapping[Move, float]
@@ -29,13 +33,15 @@ class Analysis:
     seconds: float
     goal: int | None = None
     chance: float | None = None
+    at_least: float | None = None
+    other_odds: bool = False
 
     def __post_init__(self) -> None:
         vars(self)["values"] = MappingProxyType(dict(self.values))
 
     @property
     def best(self) -> Move | None:
-        """The move with the highest value; of equals, the first. None if no move is legal."""
+        """The move with the highest value, or the first of equals. None if no move is legal."""
         return max(self.values, key=self.values.__getitem__, default=None)
 
     def __repr__(self) -> str:
@@ -45,34 +51,54 @@ class Analysis:
 
     def _repr_html_(self) -> str:
         unit, losses = Unit.of(self.unit), behind(self)
-        rows = [[MOVE_NAMES[m], *unit.columns(self.values[m], losses[m])] for m in ranked(self)]
-        table = notebook.table([["move", *(unit.headings or ["value"])], *rows])
-        return notebook.text(outlook(self)) + table + notebook.text(unit.meaning(self.depth))
+        rows = [["move", *(unit.headings or ["value"])]]
+        for move in ranked(self):
+            rows.append([MOVE_NAMES[move], *unit.columns(self.values[move], losses[move])])
+        return notebook.text(outlook(self)) + notebook.table(rows) + notebook.text(caption(self))
 
     def __hash__(self) -> int:
         return hash((frozenset(self.values.items()), self.unit, self.depth, self.nodes))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rest = self.unit, self.depth, self.nodes, self.seconds, self.goal, self.chance
-        return Analysis, (dict(self.values), *rest)
+        # A mapping proxy cannot be pickled.
+        others = [getattr(self, field.name) for field in fields(self)[1:]]
+        return Analysis, (dict(self.values), *others)
 
 
-def behind(found: Analysis) -> dict[Move, float | None]:
-    """How much less each move is worth than the best, for which it is None."""
-    best = found.best
-    top = found.values[best] if best is not None else 0
-    return {move: None if move == best else top - value for move, value in found.values.items()}
+def behind(analysis: Analysis) -> dict[Move, float | None]:
+    """Return how much less each move is worth than the best move, which itself gets None."""
+    best, best_value = analysis.best, max(analysis.values.values(), default=0)
+    return {
+        move: None if move == best else best_value - value
+        for move, value in analysis.values.items()
+    }
 
 
-def ranked(found: Analysis) -> list[Move]:
-    return sorted(found.values, key=lambda move: -found.values[move])
+def ranked(analysis: Analysis) -> list[Move]:
+    """Return the moves from the best to the worst."""
+    return sorted(analysis.values, key=lambda move: -analysis.values[move])
 
 
-def outlook(found: Analysis | None) -> str:
-    """What a player wants to know first, if the values themselves do not tell it."""
-    if found is None or not found.values or not Unit.of(found.unit).is_risk:
+def outlook(analysis: Analysis | None) -> str:
+    """Return the headline over a table of risks: the goal's chance, and whether all is safe."""
+    if analysis is None or not analysis.values or not Unit.of(analysis.unit).is_risk:
         return ""
-    safe = "Every move is safe." * (1 - min(found.values.values()) < _NO_RISK)
-    if found.goal is None or found.chance is None:
-        return safe
-    return f"Chance of making {tile_text(found.goal)}: {odds(found.chance)}. {safe}".strip()
+    sentences = []
+    if analysis.goal is not None and analysis.chance is not None:
+        sentences.append(f"Chance of making {tile_text(analysis.goal)}: {odds(analysis.chance)}.")
+    if 1 - min(analysis.values.values()) < _NO_RISK and not analysis.other_odds:
+        sentences.append("Every move is safe.")
+    return " ".join(sentences)
+
+
+def caption(analysis: Analysis) -> str:
+    """Return the line under the values: how deep the search went, and what the figures mean."""
+    if not analysis.values:
+        return ""
+    exact = analysis.depth == 0
+    meaning = Unit.of(analysis.unit).caption(exact, analysis.other_odds)
+    if exact or not meaning:
+        return meaning
+    if analysis.other_odds:
+        return f"Depth {analysis.depth}, with this game's odds. {meaning}"
+    return f"Depth {analysis.depth}. {meaning}"

@@ -1,10 +1,13 @@
-"""All that the search knows of the game: the replies to a new tile, on `packed` or on `cells`.
+"""Move generation for the search: the interface that `packed` and `cells` implement.
 
-A reply is a move made after a new tile. It leads to an afterstate, which has replies in turn. Those
-of every afterstate on the current line lie end to end in one set of arrays, `Replies`:
+A reply is a move made after a new tile. It leads to an afterstate, which has replies in turn. The
+replies of every afterstate on the current line lie end to end in one set of arrays, `Replies`:
 
     0       1 to 4             5 ...
     board   its legal moves    the replies of one of those    the replies of one of these ...
+
+Besides the methods declared here, an engine has `max_replies`, the most that one afterstate can
+have, and `load(replies, tiles)`, by which Python puts a board at index 0.
 """
 
 from typing import Any, NamedTuple
@@ -18,79 +21,89 @@ LEAST_RISK = 1e-30
 
 
 class Replies(NamedTuple):
-    key: Array  # the afterstate if it is packed, or else its hash, once `set_key` has made it
-    place: Array  # where the new tile was; for the first moves, their direction
-    gain: Array
+    """Parallel arrays, with one entry for each reply."""
+
+    key: Array  # the afterstate if it is packed, or else its hash once `set_key` has made it
+    place: Array  # the cells where the new tile may have been; for a first move, its direction
+    gain: Array  # the move's points
     value: Array  # of the afterstate, without the gain
     weight: Array  # how much the line matters; 0 ends it here
 
 
 def new_replies(count: int, dtype: Any) -> Replies:
-    kinds = (np.uint64, np.uint64, dtype, dtype, np.float64)
-    return Replies(*(np.zeros(count, kind) for kind in kinds))
+    """Return room for `count` replies, with gains and values of `dtype`."""
+    field_types = (np.uint64, np.uint64, dtype, dtype, np.float64)
+    return Replies(*(np.zeros(count, field_type) for field_type in field_types))
 
 
 @helper
-def worth(replies: Replies, at: Word, terms: Terms) -> Word:
-    """What a reply is worth to the player who makes it."""
-    return replies.value[at] + replies.gain[at] * replies.gain.dtype.type(terms.gains)
+def move_value(replies: Replies, reply: Word, terms: Terms) -> Word:
+    """Return what a reply is worth: its afterstate's value, and its points if they count."""
+    return replies.value[reply] + replies.gain[reply] * replies.gain.dtype.type(terms.gains)
 
 
 @helper
-def below_zero(replies: Replies, at: Word) -> Word:
-    """A value that is minus a risk, made fit to divide by: no risk counts as a very small one."""
-    return min(replies.value[at], replies.value.dtype.type(-LEAST_RISK))
+def nonzero_value(replies: Replies, reply: Word) -> Word:
+    """Return a value that is minus a risk, kept below 0 so that it can be divided by."""
+    return min(replies.value[reply], replies.value.dtype.type(-LEAST_RISK))
 
 
 @method
 def set_board(engine: Any, replies: Replies, tiles: Array, packs: bool) -> Any:
-    """Put a board at 0, if it is for this engine, and tell whether it is. From Python: `take`."""
+    """Put exponents at index 0. Return whether this engine is right for a board that `packs`."""
 
 
 @method
 def list_moves(engine: Any, replies: Replies) -> Word:
-    """List the legal moves of the board at 0. Returns where they end."""
+    """List the legal moves of the board at index 0. Return the index after the last."""
 
 
 @method
-def slide_parent(engine: Any, replies: Replies, at: Word) -> Any:
-    """Make each move on an afterstate as it is. A new tile then changes one line of each."""
+def slide_parent(engine: Any, replies: Replies, reply: Word) -> Any:
+    """Make each move on an afterstate with no new tile, and return what `list_replies` needs.
 
-
-@method
-def list_replies(engine: Any, replies: Replies, parent: Any, exponent: Word, end: Word) -> Word:
-    """List the replies to a tile of `exponent`, from `end` on. Returns the new end.
-
-    `parent` is from `slide_parent`.
+    A new tile changes only one line of each of these boards, so the rest is not slid again.
     """
 
 
 @method
-def set_key(engine: Any, replies: Replies, at: Word) -> None:
-    """Fill a reply's `key`. Most replies end their lines, and never need a hash."""
+def list_replies(engine: Any, replies: Replies, parent: Any, exponent: Word, end: Word) -> Word:
+    """List the replies to a new tile of `exponent`, from index `end` on. Return the new end.
+
+    `parent` is what `slide_parent` returned.
+    """
 
 
 @method
-def count_empty(engine: Any, replies: Replies, at: Word) -> Word:
-    """How many places a new tile has on an afterstate."""
+def set_key(engine: Any, replies: Replies, reply: Word) -> None:
+    """Fill in a reply's `key`. Most replies end their lines, and never need a hash."""
 
 
 @method
-def show_to(engine: Any, evaluator: Any, replies: Replies, start: Word, end: Word) -> None:
-    """Have an evaluator estimate some afterstates."""
+def count_empty(engine: Any, replies: Replies, reply: Word) -> Word:
+    """Return the number of empty cells in a reply's afterstate."""
+
+
+@method
+def estimate_replies(engine: Any, estimator: Any, replies: Replies, start: Word, end: Word) -> None:
+    """Fill in the `value` of a range of replies with the estimator's."""
 
 
 @method
 def sum_best(engine: Any, replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
-    """The sum of the best reply to each place of one tile, and how many places have any."""
+    """Return the sum of the best reply's value in each cell, and how many cells have a reply.
+
+    The range holds the replies to one size of new tile.
+    """
 
 
 @method
-def weigh(
+def weigh_near_best(
     engine: Any, replies: Replies, start: Word, end: Word, terms: Terms, margin: Word
 ) -> None:
-    """Give each reply a `weight` of 1 for each place where it is the best, or less if it is near.
+    """Give each reply a `weight`: 1 for each cell where it is the best, and less where it is near.
 
-    Values must be minus a risk, with no gains. A reply that is worse than the best by the share
-    `margin` of its own value gets nothing for that place.
+    Values must be minus a risk, with no gains. A cell adds
+
+        max(0, 1 - (1 - best risk / own risk) / margin)
     """

@@ -8,59 +8,65 @@ from bitboard2048.jit.compiler import Array, Word, method
 from bitboard2048.search.units import Unit
 
 MAX_BOARDS = 72  # the most packed boards in one call of `estimate`; a multiple of 8
-ROW_STEP = 32  # a row of exponents is made of vectors of so many bytes
+ROW_STEP = 32  # a row of exponents is made of vectors of this many bytes
 
 
 class Terms(NamedTuple):
-    """How an evaluator's estimates add up along a line of play."""
+    """The constants of the formula by which values are backed up along a line of play:
 
-    gains: bool = True  # whether the points of each move count
-    dead: float = 0.0  # the value of a position with no move
-    floor: float = 0.0  # no move is worth less
-    discount: float = 1.0  # what is left of a value one move earlier
-    shrink: int = 2**62  # larger exponents step down before a search; see `shrink`
+    value(move)       = max(floor, value(afterstate) + its points, if `gains`)
+    value(afterstate) = mean over new tiles of (discount * value(best move), or `dead` if none)
+    """
+
+    gains: bool = True
+    dead: float = 0.0
+    floor: float = 0.0
+    discount: float = 1.0
+    shrink: int = 2**62  # larger exponents step down before a search; see the module `shrink`
 
 
 class Evaluator:
     """Values afterstates: boards after the slide, before the new tile.
 
-    The search reads it through an estimator: a named tuple, whose class has a method like
-    `estimate` below. Each thread gets its own, so that may hold scratch space.
+    Compiled code cannot call this object, so it makes an estimator: a named tuple whose class has a
+    method like `estimate` below. Each thread gets its own, which may therefore hold scratch space.
     """
 
     size = (4, 4)  # the grid that it is for
-    takes_packed = True
-    is_cheap = False  # whether a call would cost so large a share that it gets a search of its own
-    is_costly = False  # whether threads gain by sharing out its estimates, which must be float32
     unit = Unit.HEURISTIC
     terms = Terms()
     dtype: type[np.floating[Any]] = np.float32
     offset = 0.0  # added to the values that a search reports
+    takes_packed = True  # whether it has `for_packed`
+    # So cheap that a call through a pointer would show, so a search is compiled for it alone.
+    is_cheap = False
+    # So costly that threads gain by sharing out the estimates, which must be float32.
+    is_costly = False
 
     def for_packed(self) -> Any:
-        """The estimator whose `boards` are uint64. It may read on to a multiple of 8 of them."""
+        """Return an estimator of uint64 boards. It may read on to a multiple of 8 boards."""
         raise NotImplementedError
 
     def for_cells(self) -> Any:
-        """The estimator whose `boards` are `padded` rows of exponents.
+        """Return an estimator of `padded` rows of exponents, for boards that 64 bits cannot hold.
 
-        It is for what 64 bits cannot hold. With None, each leaf is shrunk until they can.
+        If it returns None, each such board is shrunk and packed instead.
         """
 
     def explain(self, estimator: Any) -> BaseException:
-        """What to raise, after this estimator's `estimate` has raised `EstimateError`."""
+        """Return the error to raise, after this estimator has raised `EstimateError`."""
         raise NotImplementedError
 
 
-def padded(cells: int) -> int:
-    """The length of a row of exponents: whole vectors, with zeros after the last cell."""
-    return -(-cells // ROW_STEP) * ROW_STEP
-
-
 class EstimateError(Exception):
-    """Stops a search. Compiled code can attach no details; `Evaluator.explain` has them."""
+    """Stops a search. Compiled code can attach no details, so `Evaluator.explain` gives them."""
 
 
 @method
 def estimate(estimator: Any, boards: Array, count: Word, values: Array) -> None:
-    """Fill the first `count` of `values`, for as many `boards`."""
+    """Write the values of the first `count` of `boards` into `values`."""
+
+
+def padded(cells: int) -> int:
+    """Return the length of a row of exponents: whole vectors, with zeros after the last cell."""
+    return (cells + ROW_STEP - 1) // ROW_STEP * ROW_STEP

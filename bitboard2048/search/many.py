@@ -1,6 +1,6 @@
 """Many searches without a return to Python: a batch of packed boards, or the moves of a game.
 
-Each function works for one slice, and is called again to go on.
+Each kernel does one slice of work, and is called again to go on.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.rng import START_DRAWS
 from bitboard2048.search import engines
-from bitboard2048.search.expectimax import SLICE, advance
+from bitboard2048.search.expectimax import SLICE_NODES, advance
 from bitboard2048.search.plans import Plan
 from bitboard2048.search.shrink import shrink
 from bitboard2048.search.workspace import Search
@@ -20,78 +20,87 @@ from bitboard2048.search.workspace import Search
 PAUSED, ENDED, OTHER_ENGINE = range(3)  # why `play_moves` returns
 
 
-class Play(NamedTuple):
-    """A game, with its real tiles."""
+class GameInPlay(NamedTuple):
+    """A game that `play_moves` is playing."""
 
-    cells: Array
+    cells: Array  # the board's real exponents
     cols: int
     seed: Word
-    limit: int
-    may_pack: bool
+    limit: int  # on its moves
+    may_pack: bool  # whether the evaluator takes packed boards
     points: Array
-    tiles: Array  # scratch
-    path: Array  # the moves of the latest slice
+    tiles: Array  # scratch space for the shrunk board
+    new_moves: Array  # the moves of the latest slice
 
 
 @helper
 def _set_board(search: Search, plan: Plan, tiles: Array, may_pack: bool) -> Any:
-    """False if the board is for the other engine."""
+    """Shrink a board and make it the root. Return False if it needs the other engine."""
     packs = shrink(tiles, search.terms.shrink, plan.depth) and may_pack
     return engines.set_board(search.engine, search.replies, tiles, packs)
 
 
 @helper
 def best_move(search: Search) -> int:
-    """The first move with the highest value in the last search; -1 if none is legal."""
+    """Return the first move with the highest value in the last search, or -1 if none is legal."""
     best, best_value = -1, -np.inf
     for move in range(4):
         value = search.state[0]["values"][move]
-        best, best_value = (move, value) if value > best_value else (best, best_value)
+        if value > best_value:
+            best, best_value = move, value
     return best
 
 
 @kernel
 def value_boards(
-    search: Search, plan: Plan, boards: Array, at: int, out: Array, left_out: Array, tiles: Array
+    search: Search,
+    plan: Plan,
+    boards: Array,
+    index: int,
+    values: Array,
+    skipped: Array,
+    tiles: Array,
 ) -> int:
-    """Fill `out` with the values of 4x4 `boards` from `at`, or mark them in `left_out`.
+    """Fill in the `values` of packed 4x4 `boards` from `index` on. Return where to go on from.
 
-    Returns where to go on from.
+    A board that needs the other engine is marked in `skipped`. `tiles` is scratch space.
     """
-    state, nodes = search.state[0], int64(SLICE)
-    while at < len(boards) and nodes > 0:
+    state, nodes = search.state[0], int64(SLICE_NODES)
+    while index < len(boards) and nodes > 0:
         for cell in range(16):
-            tiles[cell] = boards[at] >> 4 * cell & uint64(15)
+            tiles[cell] = boards[index] >> 4 * cell & uint64(15)
         if state["level"] >= 0 or _set_board(search, plan, tiles, True):
             nodes = advance(search, plan, nodes)
             if state["level"] >= 0:
                 break
             for move in range(4):
-                out[at, move] = state["values"][move]
+                values[index, move] = state["values"][move]
         else:
-            left_out[at] = True
-        at, nodes = at + 1, nodes - 1
-    return at
+            skipped[index] = True
+        index, nodes = index + 1, nodes - 1
+    return index
 
 
 @kernel
-def play_moves(search: Search, plan: Plan, play: Play, moves: int) -> tuple[int, int]:
-    """Play the best moves in a game that has had some `moves`. Returns how many more, and why."""
-    threshold, nodes, made = stream.big_threshold(plan.big_spawn), int64(SLICE), 0
-    while nodes > 0 and made < len(play.path):
-        if moves + made == play.limit:
-            return made, ENDED
-        any_size.copy(play.tiles, play.cells)
-        if search.state[0]["level"] < 0 and not _set_board(search, plan, play.tiles, play.may_pack):
-            return made, OTHER_ENGINE
+def play_moves(search: Search, plan: Plan, game: GameInPlay, moves_before: int) -> tuple[int, int]:
+    """Play the best moves of a game. Return how many were played, and why play stopped."""
+    threshold, nodes, count = stream.big_threshold(plan.big_spawn), int64(SLICE_NODES), 0
+    while nodes > 0 and count < len(game.new_moves):
+        if moves_before + count == game.limit:
+            return count, ENDED
+        any_size.copy(game.tiles, game.cells)
+        if search.state[0]["level"] < 0 and not _set_board(search, plan, game.tiles, game.may_pack):
+            return count, OTHER_ENGINE
         nodes = advance(search, plan, nodes)
         if search.state[0]["level"] >= 0:
             break
         best = best_move(search)
         if best < 0:
-            return made, ENDED
-        any_size.slide(play.cells, play.cols, best, play.points)
-        any_size.add_tile(play.cells, stream.draw(play.seed, moves + made + START_DRAWS), threshold)
-        play.path[made] = best
-        made += 1
-    return made, PAUSED
+            return count, ENDED
+        any_size.slide(game.cells, game.cols, best, game.points)
+        any_size.add_tile(
+            game.cells, stream.draw(game.seed, moves_before + count + START_DRAWS), threshold
+        )
+        game.new_moves[count] = best
+        count += 1
+    return count, PAUSED

@@ -1,7 +1,7 @@
-"""Recent estimates, for an evaluator that costs far more than looking one up.
+"""An evaluation cache, for an evaluator whose estimates cost far more than looking one up.
 
-Lines of play meet, each pass goes over the last one's ground, and so does the next move's search.
-An estimate depends on its board alone, so remembering it changes no result.
+A search meets the same boards often: lines of play join, each pass repeats the last, and so does
+the next move's search. An estimate depends on its board alone, so keeping it changes no result.
 """
 
 from typing import Any, NamedTuple
@@ -18,28 +18,29 @@ _ENTRY = np.dtype([("board", np.uint64), ("value", np.float32)])
 
 
 class Memo(NamedTuple):
-    """An estimator of packed boards, in front of another. No afterstate is 0: that is no entry."""
+    """An estimator of packed boards that remembers another's recent answers."""
 
     estimator: Any
-    entries: Array
-    unknown: Array  # the boards of one call that have no entry
-    asked_at: Array  # where they were among its boards
-    found: Array  # their values
+    entries: Array  # an unused entry has the board 0, which is no afterstate
+    missed_boards: Array  # the boards of one call that have no entry
+    missed_indexes: Array  # where they were among its boards
+    missed_values: Array  # their values
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
-        missing = uint64(0)
-        for at in range(uint64(count)):
-            entry = self.entries[slot(_SIZE, boards[at])]
-            values[at] = entry["value"]
-            self.unknown[missing], self.asked_at[missing] = boards[at], at
-            missing += uint64(entry["board"] != boards[at])
-        estimate(self.estimator, self.unknown, missing, self.found)
-        for at in range(missing):
-            entry = self.entries[slot(_SIZE, self.unknown[at])]
-            entry["board"], entry["value"] = self.unknown[at], self.found[at]
-            values[self.asked_at[at]] = self.found[at]
+        misses = uint64(0)
+        for index in range(uint64(count)):
+            entry = self.entries[slot(_SIZE, boards[index])]
+            values[index] = entry["value"]
+            self.missed_boards[misses], self.missed_indexes[misses] = boards[index], index
+            misses += uint64(entry["board"] != boards[index])
+        estimate(self.estimator, self.missed_boards, misses, self.missed_values)
+        for index in range(misses):
+            entry = self.entries[slot(_SIZE, self.missed_boards[index])]
+            entry["board"], entry["value"] = self.missed_boards[index], self.missed_values[index]
+            values[self.missed_indexes[index]] = self.missed_values[index]
 
 
 def with_memo(estimator: Any) -> Memo:
-    scratch = (np.zeros(MAX_BOARDS, kind) for kind in (np.uint64, np.uint64, np.float32))
+    """Return an estimator that gives the same float32 values, and remembers recent ones."""
+    scratch = (np.zeros(MAX_BOARDS, dtype) for dtype in (np.uint64, np.uint64, np.float32))
     return Memo(estimator, np.zeros(_SIZE, _ENTRY), *scratch)

@@ -1,4 +1,4 @@
-"""The search's engine for boards of 64 bits. `engines` tells what each method does."""
+"""The search's move generation for boards packed in 64 bits. `engines` documents the methods."""
 
 from typing import Any, NamedTuple
 
@@ -9,23 +9,23 @@ from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import grids, vectors
 from bitboard2048.jit.compiler import Array, Word, helper, inline
 from bitboard2048.jit.intrinsics import either, popcount
-from bitboard2048.search.engines import LEAST_RISK, Replies, below_zero, worth
+from bitboard2048.search.engines import LEAST_RISK, Replies, move_value, nonzero_value
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms, estimate
 
 _LEFT, _UP = Move.LEFT.value, Move.UP.value
 
 
 class Packed(NamedTuple):
-    """A reply's `place` is a mask like `empty_mask`."""
+    """The engine for grids of up to 16 cells. A reply's `place` is a mask like `empty_mask`."""
 
     grid: Any
-    most_replies: int = MAX_BOARDS
+    max_replies: int = MAX_BOARDS
 
-    def take(self, replies: Replies, tiles: Array) -> None:
-        _put(self.grid, replies.key, tiles)
+    def load(self, replies: Replies, tiles: Array) -> None:
+        _pack_root(self.grid, replies.key, tiles)
 
     def set_board(self, replies: Replies, tiles: Array, packs: bool) -> bool:
-        _put(self.grid, replies.key, tiles)
+        _pack_root(self.grid, replies.key, tiles)
         return packs
 
     def list_moves(self, replies: Replies) -> Word:
@@ -38,38 +38,41 @@ class Packed(NamedTuple):
             end += uint64(afterstates[move] != board)
         return end
 
-    def slide_parent(self, replies: Replies, at: Word) -> Any:
-        board = replies.key[at]
+    def slide_parent(self, replies: Replies, reply: Word) -> Any:
+        board = replies.key[reply]
         return board, grids.slid(self.grid, board, _LEFT), grids.slid(self.grid, board, _UP)
 
     def list_replies(self, replies: Replies, parent: Any, exponent: Word, end: Word) -> Word:
-        (board, across, down), shift = parent, uint64(exponent - 1)
+        board, across, down = parent
+        shift = uint64(exponent - 1)
         end = _list_along(self.grid, replies, end, board, across, shift, _LEFT)
         return _list_along(self.grid, replies, end, board, down, shift, _UP)
 
-    def set_key(self, replies: Replies, at: Word) -> None:
+    def set_key(self, replies: Replies, reply: Word) -> None:
         """A packed board is its own key."""
 
-    def count_empty(self, replies: Replies, at: Word) -> Word:
-        return popcount(grids.empty_mask(self.grid, replies.key[at]))
+    def count_empty(self, replies: Replies, reply: Word) -> Word:
+        return popcount(grids.empty_mask(self.grid, replies.key[reply]))
 
-    def show_to(self, evaluator: Any, replies: Replies, start: Word, end: Word) -> None:
-        estimate(evaluator, replies.key[start:], end - start, replies.value[start:])
+    def estimate_replies(self, estimator: Any, replies: Replies, start: Word, end: Word) -> None:
+        estimate(estimator, replies.key[start:], end - start, replies.value[start:])
 
     def sum_best(self, replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
-        best, places = _best_by_cell(replies, start, end, terms)
-        return vectors.total(vectors.where_cells(places, best, 0)), popcount(places)
+        best, cells = _best_by_cell(replies, start, end, terms)
+        return vectors.total(vectors.where_cells(cells, best, 0)), popcount(cells)
 
-    def weigh(self, replies: Replies, start: Word, end: Word, terms: Terms, margin: Word) -> None:
+    def weigh_near_best(
+        self, replies: Replies, start: Word, end: Word, terms: Terms, margin: Word
+    ) -> None:
         best = vectors.minimum(_best_by_cell(replies, start, end, terms)[0], -LEAST_RISK)
-        for at in range(start, end):
-            near = vectors.maximum(best * (1 / below_zero(replies, at)) - (1 - margin), 0)
-            shares = vectors.total(vectors.where_cells(replies.place[at], near, 0))
-            replies.weight[at] = shares / margin
+        for reply in range(start, end):
+            near = vectors.maximum(best * (1 / nonzero_value(replies, reply)) - (1 - margin), 0)
+            shares = vectors.total(vectors.where_cells(replies.place[reply], near, 0))
+            replies.weight[reply] = shares / margin
 
 
 @inline
-def _put(grid: Any, keys: Array, tiles: Array) -> None:
+def _pack_root(grid: Any, keys: Array, tiles: Array) -> None:
     keys[0] = grids.pack(grid, tiles)
 
 
@@ -77,7 +80,10 @@ def _put(grid: Any, keys: Array, tiles: Array) -> None:
 def _list_along(
     grid: Any, replies: Replies, end: Word, board: Word, slid: Any, shift: Word, back: int
 ) -> Word:
-    """List the replies along rows (`back` is left) or columns to a 2 (`shift` 0) or a 4 (1).
+    """List the replies along one axis from index `end` on, and return the new end.
+
+    `back` is left for the rows, or up for the columns, and `slid` is `board` moved both ways along
+    that axis. `shift` is 0 if the new tile is a 2, and 1 if it is a 4.
 
     A tile slides to the same place from anywhere in a run of empty cells, so one reply serves the
     whole run. That saves two in five. Only at the run's ends can a move be blocked:
@@ -88,15 +94,16 @@ def _list_along(
     _, past_column_0, row_bits, column_0 = grids.layout(grid)
     step, line = (4, uint64(LOW_BITS)) if back == _LEFT else (row_bits, column_0)
     empty = grids.empty_mask(grid, board)
-    following = empty & empty << step
+    following = empty & empty << step  # the empty cells that come after another in their line
     following &= past_column_0 if back == _LEFT else following
-    firsts = empty ^ following
+    firsts = empty ^ following  # the first cell of each run
     while firsts:
-        first = firsts & ~(firsts - uint64(1))
+        first = firsts & ~(firsts - uint64(1))  # the lowest bit
         firsts ^= first
         run = _run_from(first, following, first * line)
         near, far, gain = grids.both_ways(grid, board, slid, first << shift, back)
         for after, edge in ((near, first), (far, run & ~(run >> step))):
+            # With the tile in `edge`, the move may change nothing. That cell is then left out.
             cells = either(after == board | edge << shift, run ^ edge, run)
             replies.key[end], replies.place[end], replies.gain[end] = after, cells, gain
             end += uint64(cells != 0)
@@ -105,9 +112,10 @@ def _list_along(
 
 @helper
 def _run_from(first: Word, following: Word, onwards: Word) -> Word:
-    """`first` and the cells that follow it with no break, among those `onwards` in its line.
+    """Return the mask of the run of empty cells that starts at `first`.
 
-    All other bits are set, so a carry runs on to the first cell that does not follow:
+    `onwards` marks that cell and the later ones of its line. With all other bits set, a carry runs
+    on to the first cell of the line that is not in `following`:
 
         onwards      1...1...1...1    lowest bit on the right
         passable     0111111111110
@@ -119,11 +127,11 @@ def _run_from(first: Word, following: Word, onwards: Word) -> Word:
 
 @helper
 def _best_by_cell(replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
-    """A vector with the best reply to a tile in each cell, and the cells that have one."""
+    """Return a vector of the best reply's value in each cell, and a mask of the cells with one."""
     floor = replies.value.dtype.type(terms.floor)
-    best, places = vectors.spread(floor, 16), uint64(0)
-    for at in range(start, end):
-        offered = vectors.spread(worth(replies, at, terms), 16)
-        best = vectors.maximum(best, vectors.where_cells(replies.place[at], offered, floor))
-        places |= replies.place[at]
-    return best, places
+    best, cells = vectors.spread(floor, 16), uint64(0)
+    for reply in range(start, end):
+        value = vectors.spread(move_value(replies, reply, terms), 16)
+        best = vectors.maximum(best, vectors.where_cells(replies.place[reply], value, floor))
+        cells |= replies.place[reply]
+    return best, cells

@@ -1,4 +1,8 @@
-"""How far to follow each line. A plan gives every reply a value, or a weight to search it with."""
+"""Plans: which lines a search follows, and how far.
+
+A search makes one or more passes over the tree. In each, the plan gives every reply either an
+estimated value and a weight of 0, which ends its line, or a weight with which to search it.
+"""
 
 from typing import Any, NamedTuple
 
@@ -15,26 +19,29 @@ _MAX_PASSES = 24
 
 @method
 def first_pass(plan: Any, search: Search) -> None:
-    """Prepare the first moves."""
+    """Give each first move a value or a weight."""
 
 
 @method
 def another_pass(plan: Any, search: Search) -> Any:
-    """Once they all have values, prepare any that deserve more. Returns whether some do."""
+    """After a pass, give weights to the first moves that deserve another. Return whether any do."""
 
 
 @method
 def choose_lines(plan: Any, search: Search, frame: Any, last: bool) -> None:
-    """Prepare a frame's replies. If they are the `last` that the depth allows, none goes on."""
+    """Give each of a frame's replies a value or a weight. `last` is True at the greatest depth."""
 
 
 @method
-def reach(plan: Any, weight: float, left: int) -> Any:
-    """From 0 to 255: how far a reply with this weight, and this much depth left, is searched."""
+def reach(plan: Any, weight: float, depth_left: int) -> Any:
+    """Return how far a reply is searched, from 0 to 255, for the transposition table."""
 
 
 class FixedDepth(NamedTuple):
-    """Every line goes to `depth`, unless its new tiles are less likely than `cutoff`."""
+    """One pass, in which every line goes to `depth` unless it is less likely than `cutoff`.
+
+    A reply's weight is the chance of all the new tiles that led to it.
+    """
 
     depth: int
     cutoff: float
@@ -43,8 +50,8 @@ class FixedDepth(NamedTuple):
 
     def first_pass(self, search: Search) -> None:
         root = search.stack[0]
-        for at in range(1, 5):
-            search.replies.weight[at] = 1
+        for reply in range(1, 5):
+            search.replies.weight[reply] = 1
         if self.depth == 1:
             _estimate(search, uint64(1), root["bounds"][2])
             root["next"] = root["bounds"][2]
@@ -53,33 +60,39 @@ class FixedDepth(NamedTuple):
         return False
 
     def choose_lines(self, search: Search, frame: Any, last: bool) -> None:
-        replies, weight = search.replies, search.replies.weight[frame["at"]]
+        replies, weight = search.replies, search.replies.weight[frame["reply"]]
         start, middle, end = frame["bounds"][0], frame["bounds"][1], frame["bounds"][2]
-        leaves = middle if weight * frame["chance"][0] < self.cutoff else start
-        leaves = end if last or weight * frame["chance"][1] < self.cutoff else leaves
-        for at in range(leaves, end):
-            replies.weight[at] = weight * frame["chance"][uint64(at >= middle)]
-            _ask_table(self, search, at)
-        _estimate(search, start, leaves)
-        frame["next"] = leaves
+        # The leaves are none of the replies, or those to the rarer tile, or all.
+        leaves_end = middle if weight * frame["chance"][0] < self.cutoff else start
+        leaves_end = end if last or weight * frame["chance"][1] < self.cutoff else leaves_end
+        for reply in range(leaves_end, end):
+            replies.weight[reply] = weight * frame["chance"][uint64(reply >= middle)]
+            _prefetch_entry(self, search, reply)
+        _estimate(search, start, leaves_end)
+        frame["next"] = leaves_end
 
-    def reach(self, weight: float, left: int) -> int:
-        return left
+    def reach(self, weight: float, depth_left: int) -> int:
+        return depth_left
 
 
 class ByEffort(NamedTuple):
-    """Work goes where it can change the choice. Values must be minus a risk, as `Searcher` checks.
+    """Iterative deepening that works only where it can change the choice of move.
 
-    A line goes on only through moves that are the best or near it. Each pass goes a move deeper, on
-    all but the least likely lines, and only for the first moves that are still rivals. It ends when
-    the work done outweighs what is at stake. `depth` is only a limit.
+    Values must be minus a risk, as `Searcher` checks. The first pass only estimates the moves. Each
+    later one goes a move deeper for the first moves that are still rivals, which are those with
+
+        effort * best risk > nodes so far * (1 + (1 - best risk / own risk) / close) ** 8
+
+    So the search ends when the work done outweighs what is at stake. Below the first move, a line
+    goes on only through replies that are the best or near it, and only if it is likely enough.
     """
 
-    depth: int
+    depth: int  # only a limit
     effort: float  # nodes for each unit of risk, when two moves are level
     big_spawn: float
     table_size: int
-    # `tools/tune_effort.py` finds these three, for the least regret at equal work.
+    least_depth: int = 1  # every first move is deepened to here, rival or not
+    # `tools/tune_effort.py` finds the next three, for the least regret at equal work.
     one_move: float = 32.0  # a line that is this much less likely is searched one move less deeply
     margin: float = 0.12  # a reply with this share more risk than the best is not followed
     close: float = 0.6  # sets how fast a first move stops being a rival as it falls behind
@@ -89,70 +102,73 @@ class ByEffort(NamedTuple):
         root = search.stack[0]
         _estimate(search, uint64(1), root["bounds"][2])
         root["next"] = root["bounds"][2]
-        for at in range(1, 5):
-            search.state[0]["passes"][at] = 0
+        for reply in range(1, 5):
+            search.state[0]["passes"][reply] = 0
 
     def another_pass(self, search: Search) -> bool:
         replies, state, root = search.replies, search.state[0], search.stack[0]
         end, passes = int64(root["bounds"][2]), state["passes"]
-        most, rivals, leader = 0, 0, 1
-        for at in range(1, end):
-            leader = at if replies.value[at] > replies.value[leader] else leader
-        for at in range(1, end):
-            least = -float64(engines.below_zero(replies, leader))
-            behind = 1 + least / engines.below_zero(replies, at)  # as a share of its own risk
+        best, most_passes, rivals = 1, 0, 0
+        for reply in range(1, end):
+            best = reply if replies.value[reply] > replies.value[best] else best
+            most_passes = max(most_passes, passes[reply])
+        too_shallow = most_passes + 1 < self.least_depth
+        best_risk = -float64(engines.nonzero_value(replies, best))
+        for reply in range(1, end):
+            behind = 1 + best_risk / engines.nonzero_value(replies, reply)
             # The error of a value grows with the risk, and so does the worth of another look.
-            rival = self.effort * least > state["nodes"] * (1 + behind / self.close) ** 8
-            replies.weight[at], rivals, most = rival, rivals + rival, max(most, passes[at])
-        if passes[leader] < most:  # it has come to the fore, and must catch up to be believed
-            for at in range(1, end):
-                replies.weight[at] = at == leader
-        elif rivals > 1 and most < min(_MAX_PASSES, self.depth - 1):
-            most += 1
+            is_rival = self.effort * best_risk > state["nodes"] * (1 + behind / self.close) ** 8
+            replies.weight[reply] = is_rival or too_shallow
+            rivals += is_rival
+        if passes[best] < most_passes:  # it has just become the best, and must catch up
+            for reply in range(1, end):
+                replies.weight[reply] = reply == best
+        elif (rivals > 1 or too_shallow) and most_passes < min(_MAX_PASSES, self.depth - 1):
+            most_passes += 1
         else:
             return False
-        for at in range(1, end):
-            passes[at] = most if replies.weight[at] else passes[at]
-            replies.weight[at] *= self.one_move**most
+        for reply in range(1, end):
+            passes[reply] = most_passes if replies.weight[reply] else passes[reply]
+            replies.weight[reply] *= self.one_move**most_passes
         root["next"] = 1
         return True
 
     def choose_lines(self, search: Search, frame: Any, last: bool) -> None:
         replies = search.replies
         _estimate(search, frame["bounds"][0], frame["bounds"][2])
-        last = (
-            last or replies.weight[frame["at"]] <= self.cutoff * self.one_move
-        )  # all would be cut
-        frame["next"] = frame["bounds"][2 if last else 0]
-        for size in range(0 if last else 2):
-            start, end = frame["bounds"][size], frame["bounds"][size + 1]
-            engines.weigh(search.engine, replies, start, end, search.terms, self.margin)
-            share = replies.weight[frame["at"]] * frame["chance"][size] / self.one_move
-            for at in range(start, end):
-                weight = replies.weight[at] * share
-                replies.weight[at] = weight if weight >= self.cutoff else 0
-                _ask_table(self, search, at)
+        if last or replies.weight[frame["reply"]] <= self.cutoff * self.one_move:
+            frame["next"] = frame["bounds"][2]  # every line ends here
+            return
+        frame["next"] = frame["bounds"][0]
+        for group in range(2):
+            start, end = frame["bounds"][group], frame["bounds"][group + 1]
+            engines.weigh_near_best(search.engine, replies, start, end, search.terms, self.margin)
+            cell_weight = replies.weight[frame["reply"]] * frame["chance"][group] / self.one_move
+            for reply in range(start, end):
+                weight = replies.weight[reply] * cell_weight
+                replies.weight[reply] = weight if weight >= self.cutoff else 0
+                _prefetch_entry(self, search, reply)
 
-    def reach(self, weight: float, left: int) -> Any:
-        exponent = (np.float64(weight).view(np.int64) >> 52) - 1023  # a quick, exact logarithm
-        return min(max(exponent + 128, 0), 255)
+    def reach(self, weight: float, depth_left: int) -> Any:
+        log2 = (np.float64(weight).view(np.int64) >> 52) - 1023  # the float's own exponent
+        return min(max(log2 + 128, 0), 255)
 
 
 Plan = FixedDepth | ByEffort
 
 
 def table_size(depth: int) -> int:
-    """A shallow search keeps to a corner of the table, which stays in the cache."""
+    """Return how many entries of the transposition table to use: few enough to stay in cache."""
     return 1 << min(2 * depth + 7, TABLE_BITS)
 
 
 @helper
 def _estimate(search: Search, start: Word, end: Word) -> None:
-    engines.show_to(search.engine, search.evaluator, search.replies, start, end)
+    engines.estimate_replies(search.engine, search.estimator, search.replies, start, end)
 
 
 @helper
-def _ask_table(plan: Any, search: Search, at: Word) -> None:
-    """Start loading the entry of a reply that may be searched."""
-    engines.set_key(search.engine, search.replies, at)
-    prefetch(search.table, slot(plan.table_size, search.replies.key[at]))
+def _prefetch_entry(plan: Any, search: Search, reply: Word) -> None:
+    """Give a reply that may be searched its key, and start loading its entry of the table."""
+    engines.set_key(search.engine, search.replies, reply)
+    prefetch(search.table, slot(plan.table_size, search.replies.key[reply]))

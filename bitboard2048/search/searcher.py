@@ -1,5 +1,6 @@
-"""Running the compiled search from Python, for any number of threads."""
+"""Running the compiled search from Python: on one board, on a batch, or through a whole game."""
 
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,23 +13,26 @@ from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import any_size, grids
 from bitboard2048.jit.ahead import compile_together
 from bitboard2048.jit.compiler import Array
-from bitboard2048.search import many
 from bitboard2048.search.cells import new_cells_engine
-from bitboard2048.search.detached import attach, new_detached
 from bitboard2048.search.evaluator import EstimateError, Evaluator
-from bitboard2048.search.expectimax import SLICE, advance
+from bitboard2048.search.expectimax import SLICE_NODES, advance
+from bitboard2048.search.indirect import bind, new_indirect
+from bitboard2048.search.many import ENDED, PAUSED, GameInPlay, play_moves, value_boards
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import ByEffort, Plan
+from bitboard2048.search.scouts import with_scouts
 from bitboard2048.search.shrink import shrink, shrinking_leaves
-from bitboard2048.search.threads import share_out, threads_for, with_scouts
+from bitboard2048.search.threads import share_out, threads_for
 from bitboard2048.search.workspace import MAX_DEPTH, Search, new_search
 
-ROOMY = 256  # cells. A search of more gets memory only for the depth that it is asked for.
-_SCOUTED_DEPTH, _SHARED_DEPTH = 5, 4  # from which threads pay: on one board, and on many
+# A search on a grid of more cells gets memory only for the depth that it is asked for.
+MAX_CELLS_FOR_ANY_DEPTH = 256
+_THREADED_DEPTH = 5  # from which threads pay on one board
+_THREADED_BATCH_DEPTH = 4  # and on a batch
 
 
 class Progress(NamedTuple):
-    """How a search stands."""
+    """The state of a search."""
 
     values: dict[Move, float] | None  # None until there are any to go by
     depth: int
@@ -36,76 +40,84 @@ class Progress(NamedTuple):
 
 
 class Searcher:
-    """An evaluator, and memory to search with it: as much as there have been searches at once."""
+    """Searches with one evaluator. Each running search borrows memory, so threads may share it."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
-        self._idle: dict[tuple[bool, int], list[tuple[Search, Any]]] = {}  # with its estimator
+        # By engine and greatest depth. A search's estimator is kept beside it, to keep it alive.
+        self._idle: dict[tuple[bool, int], list[tuple[Search, Any]]] = {}
         self._points = any_size.points_table(2)
 
     def run(self, exponents: Sequence[int], plan: Plan) -> Iterator[Progress]:
-        """A search that reports after each slice of work."""
+        """Search one board, yielding after each slice of work. The last yield is the result."""
         tiles, evaluator = list(exponents), self.evaluator
         packs = shrink(tiles, evaluator.terms.shrink, plan.depth) and evaluator.takes_packed
         if not packs and max(tiles) > any_size.MAX_EXPONENT:
             raise InvalidValueError(f"a search takes exponents up to {any_size.MAX_EXPONENT}")
-        threads = threads_for(plan, _SCOUTED_DEPTH) if evaluator.is_costly else 1
+        threads = threads_for(plan, _THREADED_DEPTH) if evaluator.is_costly else 1
         with ExitStack() as stack:
-            searches = [stack.enter_context(self._borrowed(packs, plan)) for _ in range(threads)]
+            searches = [stack.enter_context(self._borrow(packs, plan)) for _ in range(threads)]
             for search in searches:
-                search.engine.take(search.replies, np.array(tiles, np.int64))
+                search.engine.load(search.replies, np.array(tiles, np.int64))
             if threads > 1:
-                search = stack.enter_context(with_scouts(searches, plan, _boards(search)))
-            level, offset = 0, evaluator.offset
+                search = stack.enter_context(with_scouts(searches, plan, _leaf_boards(search)))
+            level = 0
             while level >= 0:
-                advance(search, plan, SLICE)
-                level, nodes, depth, values, *_ = search.state.item()
-                legal = {
-                    m: v + offset for m, v in zip(MOVES, values.tolist(), strict=True) if v == v
+                advance(search, plan, SLICE_NODES)
+                level, nodes, depth, by_direction, *_ = search.state.item()
+                values = {
+                    move: value + evaluator.offset
+                    for move, value in zip(MOVES, by_direction.tolist(), strict=True)
+                    if not math.isnan(value)
                 }
-                yield Progress(legal if level < 0 or type(plan) is ByEffort else None, depth, nodes)
+                has_values = level < 0 or isinstance(plan, ByEffort)  # which has them at once
+                yield Progress(values if has_values else None, depth, nodes)
 
     def value_boards(self, boards: Array, plan: Plan) -> tuple[Array, Array]:
-        """`(n, 4)` values of packed boards, and which were left out for needing over 64 bits."""
-        out, left_out = np.full((len(boards), 4), np.nan), np.zeros(len(boards), np.bool_)
+        """Return the `(n, 4)` values of packed boards, and a mask of the boards that were skipped.
 
-        def fill(at: int, end: int, over: threading.Event) -> None:
+        Those are the ones whose search might need more than four bits a cell.
+        """
+        values, skipped = np.full((len(boards), 4), np.nan), np.zeros(len(boards), np.bool_)
+
+        def fill(start: int, end: int, stop: threading.Event) -> None:
             tiles = np.empty(16, np.int64)
-            with self._borrowed(True, plan) as search:
-                while at < end and not over.is_set():
-                    at = many.value_boards(search, plan, boards[:end], at, out, left_out, tiles)
+            with self._borrow(True, plan) as search:
+                while start < end and not stop.is_set():
+                    start = value_boards(search, plan, boards[:end], start, values, skipped, tiles)
 
-        share_out(fill, len(boards), threads_for(plan, _SHARED_DEPTH))
-        out += self.evaluator.offset
-        return out, left_out
+        share_out(fill, len(boards), threads_for(plan, _THREADED_BATCH_DEPTH))
+        values += self.evaluator.offset
+        return values, skipped
 
     def play(self, cells: Array, seed: int, limit: int, plan: Plan) -> bytes:
-        """Play a game from its start, in place, to its end or for `limit` moves. Returns those."""
+        """Play a new game on `cells`, in place, for at most `limit` moves. Return the moves."""
         cols, packs = self.evaluator.size[1], self.evaluator.takes_packed
-        scratch = np.empty(len(cells), np.int64), np.empty(SLICE, np.uint8)
-        play = many.Play(cells, cols, np.uint64(seed), limit, packs, self._points, *scratch)
-        path = bytearray()
+        scratch = np.empty(len(cells), np.int64), np.empty(SLICE_NODES, np.uint8)
+        game = GameInPlay(cells, cols, np.uint64(seed), limit, packs, self._points, *scratch)
+        moves = bytearray()
         while True:
-            with self._borrowed(packs, plan) as search:
-                outcome = many.PAUSED
-                while outcome == many.PAUSED:
-                    made, outcome = many.play_moves(search, plan, play, len(path))
-                    path += play.path[:made].data
-            if outcome == many.ENDED:
-                return bytes(path)
-            packs = not packs
+            with self._borrow(packs, plan) as search:
+                status = PAUSED
+                while status == PAUSED:
+                    count, status = play_moves(search, plan, game, len(moves))
+                    moves += game.new_moves[:count].data
+            if status == ENDED:
+                return bytes(moves)
+            packs = not packs  # the board now needs the other engine
 
     @contextmanager
-    def _borrowed(self, packs: bool, plan: Plan) -> Iterator[Search]:
-        if type(plan) is ByEffort and not self.evaluator.unit.is_risk:
+    def _borrow(self, packs: bool, plan: Plan) -> Iterator[Search]:
+        """Lend an idle search, or a new one, with the packed engine if `packs`."""
+        if isinstance(plan, ByEffort) and not self.evaluator.unit.is_risk:
             raise InvalidValueError("only an evaluation of risks can be searched by effort")
         rows, cols = self.evaluator.size
-        kind = packs, MAX_DEPTH if rows * cols <= ROOMY else plan.depth
-        idle = self._idle.setdefault(kind, [])
+        depth = MAX_DEPTH if rows * cols <= MAX_CELLS_FOR_ANY_DEPTH else plan.depth
+        idle = self._idle.setdefault((packs, depth), [])
         try:
             search, estimator = idle.pop()
         except IndexError:
-            search, estimator = self._new_search(*kind, plan)
+            search, estimator = self._new_search(packs, depth, plan)
         try:
             yield search
         except EstimateError:
@@ -115,6 +127,7 @@ class Searcher:
             idle.append((search, estimator))
 
     def _new_search(self, packs: bool, depth: int, plan: Plan) -> tuple[Search, Any]:
+        """Return a new search, and the estimator that it calls."""
         evaluator = self.evaluator
         engine: Any
         if packs:
@@ -122,17 +135,18 @@ class Searcher:
         else:
             engine = new_cells_engine(evaluator.size, depth)
             estimator = evaluator.for_cells() or shrinking_leaves(evaluator)
-        merged = packs and evaluator.is_cheap
-        called = estimator if merged else new_detached()
-        search = new_search(engine, called, evaluator.terms, evaluator.dtype, depth)
-        if not merged:
-            parts = called, estimator, _boards(search), search.replies.value
-            compile_together((advance, search, plan, SLICE), (attach, *parts))
-            attach(*parts)
+        if packs and evaluator.is_cheap:
+            return new_search(engine, estimator, evaluator.terms, evaluator.dtype, depth), estimator
+        search = new_search(engine, new_indirect(), evaluator.terms, evaluator.dtype, depth)
+        arguments = search.estimator, estimator, _leaf_boards(search), search.replies.value
+        compile_together((advance, search, plan, SLICE_NODES), (bind, *arguments))
+        bind(*arguments)
         return search, estimator
 
 
-def _boards(search: Search) -> Array:
-    """What its estimator is shown."""
-    boards: Array = getattr(search.engine, "boards", search.replies.key)
+def _leaf_boards(search: Search) -> Array:
+    """Return the array from which a search's estimator is given its boards."""
+    boards: Array = (
+        search.replies.key if isinstance(search.engine, Packed) else search.engine.boards
+    )
     return boards

@@ -1,7 +1,7 @@
-"""Making a late position look like an earlier one.
+"""Tile downgrading: making a late position look like an earlier one.
 
 What matters about the large tiles is their order, not their size. So where a size is missing below
-them, they can all step down to close the gap (the tile downgrading of Guei, Chen and Wu, 2021):
+them, they can all step down to close the gap (Guei, Chen and Wu, 2021):
 
     16384 4096 256 64 ...   ->   2048 1024 256 64 ...
 
@@ -24,15 +24,15 @@ _SMALL = 3  # new tiles soon fill any gap up to this exponent, so it is no gap
 
 @helper
 def shrink(tiles: Array | list[int], top: int, depth: int) -> bool:
-    """Close gaps in some exponents, highest first, until none is over `top` or no gap is left.
+    """Lower exponents in place, highest gap first, until none is over `top` or no gap is left.
 
-    Returns whether four bits will then hold every tile for `depth` more moves.
+    Return whether four bits will then hold every tile for `depth` more moves.
     """
     above = 0
     for tile in tiles:
         above = max(above, tile)
     excess = above - top
-    while excess > 0 and above > _SMALL:
+    while excess > 0 and above > _SMALL:  # close the gap between `above` and the next size below
         below, count = _SMALL, 0
         for tile in tiles:
             below = tile if below < tile < above else below
@@ -44,16 +44,16 @@ def shrink(tiles: Array | list[int], top: int, depth: int) -> bool:
             tiles[cell] -= drop * (tiles[cell] >= above)
         above, excess = below, excess - drop
 
-    total = 4 * depth
+    total = 4 * depth  # the most that the sum of the tiles can come to
     for tile in tiles:
         total += 1 << min(tile, CAP + 1)
     return total < 2 << CAP
 
 
 class ShrinkingLeaves(NamedTuple):
-    """An evaluator of packed boards, in a search whose tiles may outgrow them."""
+    """An estimator of rows of exponents, which shrinks and packs them for another estimator."""
 
-    inner: Any
+    estimator: Any
     grid: Any
     top: int
     tiles: Array
@@ -61,15 +61,16 @@ class ShrinkingLeaves(NamedTuple):
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
         for start in range(0, int64(count), MAX_BOARDS):
-            some = min(MAX_BOARDS, int64(count) - start)
-            for at in range(some):
-                any_size.copy(self.tiles, boards[start + at][: len(self.tiles)])
-                shrink(self.tiles, self.top, some)
-                self.packed[at] = grids.pack(self.grid, self.tiles)
-            estimate(self.inner, self.packed, some, values[start:])
+            batch_size = min(MAX_BOARDS, int64(count) - start)
+            for index in range(batch_size):
+                any_size.copy(self.tiles, boards[start + index][: len(self.tiles)])
+                shrink(self.tiles, self.top, 0)
+                self.packed[index] = grids.pack(self.grid, self.tiles)
+            estimate(self.estimator, self.packed, batch_size, values[start:])
 
 
 def shrinking_leaves(evaluator: Evaluator) -> ShrinkingLeaves:
+    """Return an estimator of rows of exponents, for an evaluator that has only a packed one."""
     grid = grids.new_grid(evaluator.size)
     scratch = np.zeros(grid.size, np.int64), np.zeros(MAX_BOARDS, np.uint64)
     return ShrinkingLeaves(evaluator.for_packed(), grid, evaluator.terms.shrink, *scratch)

@@ -1,140 +1,141 @@
-"""What a move's value means: how it is written, and how a loss of some of it is weighed."""
+"""The units that a move's value can have: how each is written, and how a loss in it is weighed."""
 
-from collections.abc import Callable
 from enum import Enum
-from typing import Any, NamedTuple
 
 
 def percent(share: float) -> str:
-    """Two figures or more, down to a thousandth of a per cent."""
-    digits = 1 + (share < 0.00995) + (share < 0.000995)
-    return f"{share:.{digits}%}"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.2f}" if abs(value) < 1e13 else f"{value:.6e}"
+    """Return a share as a percentage with at least two digits, down to 0.001%."""
+    if share < 0.000995:
+        return f"{share:.3%}"
+    if share < 0.00995:
+        return f"{share:.2%}"
+    return f"{share:.1%}"
 
 
 def _share(loss: float, whole: float) -> float:
-    return (
-        loss / 2 / (abs(whole) / 2 + (whole < loss) * loss / 2 + 1e-300)
-    )  # halves cannot overflow
-
-
-class _Definition(NamedTuple):
-    label: str | None  # as in `Analysis.unit`
-    precise: Callable[[float], str]  # a figure in `analyze`
-    brief: Callable[[float], str]  # in a hint
-    amount: Callable[[float], str]  # in a review
-    cost: Callable[[float, float, float], float]  # see `Unit.cost`
-    searched: str = ""  # what a figure means, if a search found it
-    solved: str = ""  # and if it is exact
-    is_risk: bool = False
+    """Return `loss / whole`, kept to at most 1 even if `whole` is small or negative."""
+    # Both are halved, so that the sum of two very large values cannot overflow.
+    half_whole = abs(whole) / 2
+    if whole < loss:
+        half_whole += loss / 2
+    return loss / 2 / (half_whole + 1e-300)
 
 
 class Unit(Enum):
-    """Higher values are better in every unit. People read a risk as 1 less the value."""
+    """What a value measures. Higher values are better in every unit."""
 
-    HEURISTIC = _Definition(
-        None, _number, _number, "{:,.6g}".format, lambda loss, best, peak: _share(loss, best)
-    )
-    # Few points are left in a game that is nearly lost, and losing those is no blunder.
-    POINTS = _Definition(
-        "points",
-        _number,
-        "{:,.1f}".format,
-        "{:,.0f} points".format,
-        lambda loss, best, peak: _share(loss, peak),
-        searched="Each figure is an estimate of the points to come.",
-        solved="Each figure is the mean of the points to come, with perfect play.",
-    )
-    CHANCE = _Definition(
-        "chance",
-        "{:.4%}".format,
-        "{:.2%}".format,
-        percent,
-        lambda loss, best, peak: loss,
-        solved="Each figure is the chance of making the goal tile, with perfect play.",
-    )
-    SURVIVAL = _Definition(
-        "survival",
-        percent,
-        percent,
-        percent,
-        lambda loss, best, peak: loss,
-        searched="Risk is roughly the chance of losing within 200 moves of strong play.",
-        is_risk=True,
-    )
+    HEURISTIC = None  # a user's evaluation, whose scale is unknown
+    POINTS = "points"  # the expected points to come if exact, and otherwise a rating on that scale
+    CHANCE = "chance"  # the chance of making the goal tile
+    SURVIVAL = "survival"  # 1 less the risk of losing soon; people are shown the risk
 
     @staticmethod
     def of(label: str | None) -> "Unit":
+        """Return the unit that `Analysis.unit` names. An unknown one is a heuristic."""
         return next((unit for unit in Unit if unit.label == label), Unit.HEURISTIC)
-
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return Unit.of, (self.label,)  # its value has functions, which do not pickle
 
     @property
     def label(self) -> str | None:
-        return self.value.label
+        """Its name in `Analysis.unit` and in JSON."""
+        label: str | None = self.value
+        return label
 
     @property
     def is_risk(self) -> bool:
         """Whether values lie from 0 to 1, and matter by how far they fall short of 1."""
-        return self.value.is_risk
+        return self is Unit.SURVIVAL
 
     @property
     def headings(self) -> tuple[str, ...]:
-        """What goes over the `columns`, if they need anything."""
-        return ("risk", "behind") * self.is_risk
+        """The headings of `columns`, if they need any."""
+        return ("risk", "behind") if self.is_risk else ()
+
+    def caption(self, exact: bool = False, other_odds: bool = False) -> str:
+        """Return the sentence that tells a reader what figures in this unit mean, or "".
+
+        `exact` is for the values of perfect play. `other_odds` is for those of an evaluation that
+        was fitted to other odds of new tiles than the game has.
+        """
+        perfect_play = ", with perfect play" if exact else ""
+        if self is Unit.CHANCE:
+            return f"Each figure is the chance of making the goal tile{perfect_play}."
+        if self is Unit.POINTS and exact:
+            return f"Each figure is the expected score from here on{perfect_play}."
+        if self is Unit.POINTS:
+            return "These points only compare the moves, and do not predict the score."
+        if self is Unit.SURVIVAL and other_odds:
+            return "These risks only compare the moves, as they were fitted to other odds."
+        if self is Unit.SURVIVAL:
+            return "Risk is roughly the chance of losing within 200 moves of strong play."
+        return ""
 
     @property
     def footnote(self) -> str:
-        """What a reader of amounts must be told."""
-        return self.value.searched * self.is_risk
+        return self.caption() if self.is_risk else ""
 
     def meaning(self, depth: int) -> str:
-        """What the figures of an analysis are. An exact one has no depth."""
-        if self.value.searched and (depth or not self.value.solved):
-            return f"Depth {depth}. {self.value.searched}"
-        return self.value.solved
-
-    def columns(self, value: float, behind: float | None) -> tuple[str, ...]:
-        """A move's line in a table. `behind` is None for the best one."""
-        if self.is_risk:
-            return percent(1 - value), "" if behind is None else f"+{percent(behind)}"
-        return (self.value.precise(value),)
-
-    def brief(self, value: float, behind: float | None) -> str:
-        """The same, for a hint."""
-        if self.is_risk:
-            return "{} ({})".format(*self.columns(value, behind)).removesuffix(" ()")
-        return self.value.brief(value)
+        return f"Depth {depth}. {self.caption()}" if depth else self.caption(exact=True)
 
     def precise(self, value: float) -> str:
-        """A value that stands alone."""
-        return self.outcome(value) if self.is_risk else self.value.precise(value)
+        """Return a value as `analyze` writes it."""
+        if self.is_risk:
+            return f"risk {percent(1 - value)}"
+        if self is Unit.CHANCE:
+            return f"{value:.4%}"
+        return f"{value:,.2f}" if abs(value) < 1e13 else f"{value:.6e}"
+
+    def columns(self, value: float, behind: float | None) -> tuple[str, ...]:
+        """Return a move's cells in a table. `behind` is its loss, or None for the best move."""
+        if not self.is_risk:
+            return (self.precise(value),)
+        return percent(1 - value), "" if behind is None else f"+{percent(behind)}"
+
+    def brief(self, value: float, behind: float | None) -> str:
+        """Return the same as `columns`, in the shorter form of a hint."""
+        if self.is_risk:
+            risk, extra_risk = self.columns(value, behind)
+            return f"{risk} ({extra_risk})" if extra_risk else risk
+        if self is Unit.CHANCE:
+            return f"{value:.2%}"
+        return f"{value:,.1f}" if self is Unit.POINTS else self.precise(value)
+
+    def amount(self, difference: float) -> str:
+        """Return a difference between values, rounded as in a review."""
+        if self is Unit.HEURISTIC:
+            return f"{difference:,.6g}"
+        if self is Unit.POINTS:
+            return "1 point" if round(difference) == 1 else f"{difference:,.0f} points"
+        return percent(difference)
 
     def outcome(self, value: float) -> str:
-        """The same, rounded for a review."""
-        return f"risk {percent(1 - value)}" if self.is_risk else self.value.amount(value)
+        """Return a value, rounded as in a review."""
+        return self.precise(value) if self.is_risk else self.amount(value)
 
     def shortfall(self, loss: float) -> str:
-        """How a move compares with a better one, in words to go before `than`."""
-        return f"{self.value.amount(loss)} {'more risk' if self.is_risk else 'less'}"
+        """Return how a move compares with a better one, in words to go before "than"."""
+        return f"{self.amount(loss)} {'more risk' if self.is_risk else 'less'}"
 
     def signed(self, change: float) -> str:
-        """A gain or a loss."""
-        return "+-"[change < 0] + self.value.amount(abs(change))
+        """Return a gain or a loss, with its sign."""
+        return ("-" if change < 0 else "+") + self.amount(abs(change))
 
     def danger(self, value: float, best: float) -> float:
-        """From 0 to 1: the chance of failing, or else the share of the `best` value lost."""
-        is_chance = self.is_risk or self is Unit.CHANCE
-        return 1 - value if is_chance else _share(min(max(best - value, 0), 1e308), best)
+        """Return the chance of failing, or else the share of the `best` value that is lost."""
+        if self in (Unit.CHANCE, Unit.SURVIVAL):
+            return 1 - value
+        return _share(min(max(best - value, 0), 1e308), best)
 
     def cost(self, loss: float, best: float, peak: float) -> float:
-        """A loss as a share: of certainty, of the `best` value, or of the game's `peak` one."""
-        return self.value.cost(loss, best, peak)
+        """Return a move's loss as a share from 0 to 1, by which the move is graded.
+
+        A heuristic's loss is a share of the `best` move's value. A loss of points is a share of the
+        game's `peak` value: few points are left in a game that is nearly lost, and losing those is
+        no blunder.
+        """
+        if self is Unit.HEURISTIC:
+            return _share(loss, best)
+        return _share(loss, peak) if self is Unit.POINTS else loss
 
     def risk(self, value: float) -> float:
-        """The danger that a value tells of. Where the unit tells of none, it may be the worst."""
+        """Return the risk in a value. A unit that measures none gives the worst, which is 1."""
         return 1 - value if self.is_risk else 1

@@ -1,7 +1,8 @@
-"""A user's function as an evaluator.
+"""A user's function as an evaluator: the option `evaluate` of `ExpectimaxAgent`.
 
-The search calls it through a pointer, once for each batch of leaves. So one compiled search, which
-is cached, serves every function. Only a short loop around an `@njit` one is compiled for it.
+The search writes a batch of leaves into a `_BATCH` record, and calls a C function pointer to value
+them. So one compiled and cached search serves every user's function. For an `@njit` function the
+pointer is to a short compiled loop, and for any other it is a ctypes callback.
 """
 
 import ctypes
@@ -27,12 +28,12 @@ from bitboard2048.search.evaluator import EstimateError, Evaluator, Terms
 from bitboard2048.tables import CAP
 
 _MAX_LEAVES = 128  # four moves after either tile in any cell
-_LARGEST = 1e300  # leaves room to add values up
+_MAX_VALUE = 1e300  # leaves room to add values up
 _BATCH = np.dtype(
     [
         ("count", np.int64),
         ("done", np.int64),  # short of `count` if the function failed on that board
-        ("params", np.uintp),  # their address
+        ("params", np.uintp),  # the address of the user's array
         ("boards", np.uint64, _MAX_LEAVES),
         ("values", np.float64, _MAX_LEAVES),
         ("cells", np.uint8, 16),  # a board that could not be packed
@@ -43,57 +44,59 @@ _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 @helper
-def _call(estimator: Any, count: Word, values: Array) -> None:
+def _call_function(estimator: Any, count: Word, values: Array) -> None:
+    """Have the function value the boards that are in the batch, and copy the values out."""
     batch = estimator.batch[0]
     batch["count"], batch["done"] = count, 0
     call_address(estimator.address, estimator.batch.ctypes.data)
     if batch["done"] < int64(count):
         raise EstimateError
-    for at in range(count):
-        values[at] = batch["values"][at]
+    for index in range(count):
+        values[index] = batch["values"][index]
 
 
 class FunctionOnPacked(NamedTuple):
+    """The estimator of packed boards."""
+
     address: int
     batch: Array
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
-        for at in range(count):
-            self.batch[0]["boards"][at] = boards[at]
-        _call(self, count, values)
+        for index in range(count):
+            self.batch[0]["boards"][index] = boards[index]
+        _call_function(self, count, values)
 
 
 class FunctionOnCells(NamedTuple):
-    """For boards that might outgrow 64 bits within the search. Most never do."""
+    """The estimator for a search whose boards might outgrow 64 bits. It fails if one does."""
 
     address: int
     batch: Array
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
         batch = self.batch[0]
-        for at in range(count):
+        for index in range(count):
             bits, largest = uint64(0), 0
             for cell in range(16):
-                tile = batch["cells"][cell] = boards[at, cell]
+                tile = batch["cells"][cell] = boards[index, cell]
                 bits, largest = bits | uint64(tile) << 4 * cell, max(largest, tile)
             if largest > CAP:
                 raise EstimateError
-            batch["boards"][at] = bits
-        _call(self, count, values)
+            batch["boards"][index] = bits
+        _call_function(self, count, values)
 
 
 class UserFunction(Evaluator):
+    """Values afterstates by `function(bits)`, or with `params` by `function(bits, params)`."""
+
     dtype = np.float64  # hand-written heuristics often span more digits than float32 has
     is_cheap = True
 
     def __init__(self, function: Callable[..., float], terms: Terms, params: Array | None) -> None:
-        self._function, self.terms, self._params = (
-            function,
-            terms,
-            () if params is None else (params,),
-        )
-        kind = None if params is None else (params.dtype, params.shape)
-        self._compiled = _compiled_loop(function, kind) if is_jitted(function) else None
+        self._function, self.terms = function, terms
+        self._params = () if params is None else (params,)
+        params_type = None if params is None else (params.dtype, params.shape)
+        self._compiled = _compiled_loop(function, params_type) if is_jitted(function) else None
         self._callbacks: dict[int, Any] = {}  # by address, to keep them alive
         self._failures: dict[int, BaseException] = {}  # by the address of the batch
 
@@ -104,35 +107,38 @@ class UserFunction(Evaluator):
         return FunctionOnCells(*self._new_estimator())
 
     def _new_estimator(self) -> tuple[int, Array]:
+        """Return the address of a function that values a batch, and a new batch for it."""
         batch = np.zeros(1, _BATCH)
         batch["params"] = self._params[0].ctypes.data if self._params else 0
         if self._compiled:
             return self._compiled.address, batch
-        # A callback cannot raise, and Ctrl-C could strike a function before its `try` had begun.
-        # A generator is resumed inside its own.
-        server = self._serve(batch)
-        next(server)
-        callback = _CALLBACK(server.send)
+        # A callback must not raise, but Ctrl-C could strike a plain function before its `try` had
+        # begun. A generator is already inside its `try` when it is resumed.
+        generator = self._answer_batches(batch)
+        next(generator)
+        callback = _CALLBACK(generator.send)
         address = ctypes.cast(callback, ctypes.c_void_p).value or 0
         self._callbacks[address] = callback
         return address, batch
 
-    def _serve(self, batches: Array) -> Generator[None, object, None]:
+    def _answer_batches(self, batches: Array) -> Generator[None, object, None]:
+        """Value the batch's boards each time this is resumed. Keep any error for `explain`."""
         batch = batches[0]
         boards, values = batch["boards"], batch["values"]
         while True:
             try:
                 while True:
                     yield
-                    found = [self._value(Bits(bits)) for bits in boards[: batch["count"]].tolist()]
-                    values[: len(found)], batch["done"] = found, len(found)
+                    leaves = boards[: batch["count"]].tolist()
+                    results = [self._checked_value(Bits(bits)) for bits in leaves]
+                    values[: len(results)], batch["done"] = results, len(results)
             except GeneratorExit:
                 raise
             except BaseException as error:
                 self._failures[batches.ctypes.data], batch["done"] = error, -1
 
-    def _value(self, bits: Bits) -> float:
-        """The function's value, or an error that names the board."""
+    def _checked_value(self, bits: Bits) -> float:
+        """Return the function's value, or raise an `AgentError` that names the board."""
         try:
             value: Any = self._function(bits, *self._params)
         except KeyboardInterrupt:
@@ -144,13 +150,12 @@ class UserFunction(Evaluator):
         except (TypeError, ValueError):
             number = math.nan
         except OverflowError:
-            number = 2 * _LARGEST
-        if abs(number) <= _LARGEST:
+            number = 2 * _MAX_VALUE
+        if abs(number) <= _MAX_VALUE:
             return number
-        fault = (
-            f"past the limit of {_LARGEST:g}" if math.isfinite(number) else "not a finite number"
-        )
-        raise _failure(f"returned {shown(value)}, {fault},", bits)
+        if math.isfinite(number):
+            raise _failure(f"returned {shown(value)}, past the limit of {_MAX_VALUE:g},", bits)
+        raise _failure(f"returned {shown(value)}, not a finite number,", bits)
 
     def explain(self, estimator: Any) -> BaseException:
         batch = estimator.batch[0].copy()
@@ -165,7 +170,7 @@ class UserFunction(Evaluator):
             )
         bits = Bits(batch["boards"][batch["done"]])
         try:
-            self._value(bits)  # compiled code cannot tell what it caught, so ask again
+            self._checked_value(bits)  # compiled code cannot tell what it caught, so ask again
         except AgentError as error:
             return error
         return _failure("raised, or returned no finite number,", bits)
@@ -177,7 +182,10 @@ def _failure(what: str, bits: int) -> AgentError:
 
 @lru_cache(maxsize=32)
 def _compiled_loop(function: Any, params: tuple[Any, tuple[int, ...]] | None) -> Any:
-    """`params` is their dtype and shape. Their numbers are read as it runs."""
+    """Return a C function that values a batch by an `@njit` function.
+
+    `params` is the dtype and the shape of the user's array. Its numbers are read at each call.
+    """
     dtype, shape = params or (None, ())
 
     def with_params(bits: Word, address: Word) -> Any:
@@ -187,19 +195,20 @@ def _compiled_loop(function: Any, params: tuple[Any, tuple[int, ...]] | None) ->
 
     def loop(address: Any) -> None:
         batch = numba.carray(address, 1, _BATCH)[0]
-        for at in range(batch["count"]):
+        for index in range(batch["count"]):
             try:
-                value = float(call(batch["boards"][at], batch["params"]))
+                value = float(call(batch["boards"][index], batch["params"]))
             except Exception:
                 value = math.nan
-            if not abs(value) <= _LARGEST:
+            if not abs(value) <= _MAX_VALUE:
                 return
-            batch["values"][at], batch["done"] = value, at + 1
+            batch["values"][index], batch["done"] = value, index + 1
 
     try:
         return numba.cfunc(numba.void(numba.types.voidptr))(loop)
     except NumbaError as error:
-        given = "uint64 and params" if params else "uint64"
+        arguments = "uint64 and params" if params else "uint64"
         raise InvalidTypeError(
-            f"evaluate must compile as a function from {given} to a number. Numba says:\n{error}"
+            f"evaluate must compile as a function from {arguments} to a number. "
+            f"Numba says:\n{error}"
         ) from None

@@ -1,4 +1,4 @@
-"""What one thread's search works with."""
+"""The memory that one running search works in: its stack, its state and its transposition table."""
 
 from typing import Any, NamedTuple
 
@@ -13,52 +13,57 @@ from bitboard2048.search.evaluator import Terms
 MAX_DEPTH = 30
 TABLE_BITS = 20
 
-# An afterstate on the current line. Its replies come in two groups, by the size of the new tile.
+# A frame of the stack is an afterstate on the current line. Its replies come in two groups: those
+# to the rarer size of new tile, and then those to the commoner.
 _FRAME = np.dtype(
     [
-        ("at", np.uint64),  # its own place among the replies
+        ("reply", np.uint64),  # its own index among the replies
         ("next", np.uint64),  # the first of its replies that may have no value yet
-        ("bounds", np.uint64, 3),  # where each group starts, and where they end
-        ("chance", np.float64, 2),  # of one tile of the rarer size, and of the commoner
+        ("bounds", np.uint64, 3),  # where each group starts, and where the second ends
+        ("chance", np.float64, 2),  # for each group, the chance of its tile in one given cell
         ("empties", np.int64),
-        ("stamp", np.int64),  # for its entry in the table
+        ("stamp", np.int64),  # for its entry in the transposition table
     ]
 )
 _STATE = np.dtype(
     [
         ("level", np.int64),  # the frame to go on from; -1 when no search is under way
         ("nodes", np.int64),
-        ("depth", np.int64),  # this and the next are the results, as of the last whole pass
-        ("values", np.float64, 4),  # by direction; NaN where blocked
+        ("depth", np.int64),  # as of the last whole pass
+        ("values", np.float64, 4),  # as of the last whole pass: by direction, NaN where blocked
         ("serial", np.int64),  # the number of the search
         ("slice_end", np.int64),  # the count of nodes at which to pause
-        ("deepest", np.int64),
-        ("passes", np.int64, 5),  # for `ByEffort`: how far each first move has been searched
+        ("deepest", np.int64),  # the longest line so far
+        ("passes", np.int64, 5),  # for `ByEffort`: how often each first move has been deepened
     ]
 )
 
 
 class Search(NamedTuple):
+    """All that compiled code needs for a search, apart from the plan."""
+
     engine: Any
-    evaluator: Any
+    estimator: Any
     terms: Terms
     replies: Replies
-    stack: Array
-    table: Array
-    state: Array
+    stack: Array  # of `_FRAME`
+    table: Array  # the transposition table
+    state: Array  # one `_STATE`
 
 
-def new_search(engine: Any, evaluator: Any, terms: Terms, dtype: Any, depth: int) -> Search:
-    # A `stamp` is the number of the search, then how far the afterstate was searched. So no entry
-    # serves a later search, and no answer depends on an earlier one.
+def new_search(engine: Any, estimator: Any, terms: Terms, dtype: Any, depth: int) -> Search:
+    """Return the memory for searches of up to `depth`, whose values are of `dtype`."""
+    # A `stamp` is `serial << 8 | how far the afterstate was searched`. So no entry serves a later
+    # search, and no answer depends on an earlier one.
     entry = np.dtype([("key", np.uint64), ("value", dtype), ("stamp", np.uint32)], align=True)
-    replies = new_replies((depth + 1) * engine.most_replies, dtype)
+    replies = new_replies((depth + 1) * engine.max_replies, dtype)
     stack, table = np.zeros(MAX_DEPTH, _FRAME), np.zeros(1 << TABLE_BITS, entry)
     state = np.zeros(1, _STATE)
     state["level"] = -1
-    return Search(engine, evaluator, terms, replies, stack, table, state)
+    return Search(engine, estimator, terms, replies, stack, table, state)
 
 
 @helper
 def slot(table_size: int, key: Word) -> Word:
+    """Return a key's index in a hash table of `table_size` entries."""
     return (key * uint64(GAMMA) >> 32) * uint64(table_size) >> 32

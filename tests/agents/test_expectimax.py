@@ -43,7 +43,8 @@ def plain_features(board):
 def test_without_a_cutoff_values_are_those_of_plain_expectimax(board, depth, big_spawn):
     agent = ExpectimaxAgent(depth, cutoff=0)
     agent.start_game(Rules(big_spawn=big_spawn), 0)
-    expected = plain_expectimax(board, depth, plain_features, big_spawn)
+    searched = depth if big_spawn == 0.1 else max(depth, 3)
+    expected = plain_expectimax(board, searched, plain_features, big_spawn)
     assert agent.values(board) == pytest.approx(expected, rel=1e-5)
 
 

@@ -8,51 +8,18 @@ from importlib import resources
 import numpy as np
 import pytest
 
-from bitboard2048 import Board, Game, Move, Rules, rng
+from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.agents import Analysis, ExpertAgent
 from bitboard2048.evaluation import evaluate, grade
 from bitboard2048.networks.survival import head
 from bitboard2048.search.analysis import outlook
 from bitboard2048.training import SurvivalNetwork
-from tests.support import DATA, DEAD, ROOT, pack, plain_expectimax, played, random_bits, run
+from tests.support import DATA, DEAD, ROOT, plain_expectimax, played, random_bits, run
+from tests.training.plain_network import plain_risk
 
 FULL = "4096 8192 16384 32768 / 2048 1024 512 256 / 16 32 64 128 / 8 4 2 2"
 HARD = Board.parse("2 32 2 - / 4 256 512 2 / 8 64 8 - / 4 1024 8 4")
 CRAMPED = Board.parse("1024 512 256 128 / 8 16 32 64 / 16 4 2 2 / 4 32 8 -")
-
-
-def plain_risk(after, network=None):
-    """The network in NumPy, as docs/formats.md tells it, for tiles up to 32768."""
-    weights, tiles = (network or SurvivalNetwork.load())._weights, after.exponents
-    large = sorted({tile for tile in tiles if tile >= 7}, reverse=True)
-    ranked = np.reshape([15 - large.index(tile) if tile >= 7 else tile for tile in tiles], (4, 4))
-    orientations = [np.rot90(side, turns) for side in (ranked, ranked.T) for turns in range(4)]
-    grid = max(orientations, key=lambda turned: turned.ravel()[::-1].tolist())
-
-    bits, starts, numbers = pack(grid.ravel().tolist()), weights.design.table_starts, []
-    for (mask, multiplier, size), start in zip(weights.design.patterns, starts, strict=False):
-        numbers.append(start + ((bits & mask) // (mask & -mask) * multiplier % 2**64 >> 64 - size))
-    total = sum(2**tile for tile in tiles if tile)
-    numbers.append(starts[-3] + sum(1 << tile - 7 for tile in large))
-    numbers.append(starts[-2] + 64 * (total >> 10).bit_count() + (total >> 4 & 63))
-
-    at = np.searchsorted(weights.numbers, numbers).clip(max=len(weights.numbers) - 1)
-    at = at[weights.numbers[at] == numbers]
-    summed = weights.scales[at].astype(float) @ weights.rows[at]
-    summed = (summed + weights.cells[range(16), grid.ravel()].sum(axis=0)) * weights.step[0]
-    half = len(summed) // 2
-    layer, bias, output, skip, last = np.split(weights.head, np.cumsum([16 * half, 16, 16, half]))
-    first = summed[:half] * (summed[half:] + 0.5).clip(0, 2)
-    hidden = first @ layer.reshape(half, 16) + bias
-    logit = np.maximum(hidden, 0.1 * hidden) @ output + first @ skip + last[0]
-    sized = [min(large[15 - tile], 11) if tile >= 7 else tile for tile in grid.ravel().tolist()]
-    context = numbers[-2] - starts[-3] | numbers[-1] - starts[-2] << 16
-    for number, (mask, by_rank, seen) in enumerate(weights.design.book, 1):
-        salt = ((context & seen) + (number << 32)) * rng.GAMMA % 2**64
-        key = rng.draw((((bits if by_rank else pack(sized)) & mask ^ salt) - rng.GAMMA) % 2**64, 0)
-        entry = weights.book[key >> 64 - weights.design.book_bits]
-        logit += entry.astype(np.int16) / 4096 * (entry >> 16 == key >> 16 & 0xFFFF)
-    return 1 / (1 + np.exp(-logit.clip(-16, 16)))
 
 
 def risks(agent, board):
@@ -130,7 +97,7 @@ def test_analyze_leads_with_the_chance():
         ExpertAgent(goal=4096).analyze(CRAMPED).chance,
     )
     assert "Chance of making 2048: over 99%." in run("analyze", "0x11").stdout
-    assert "--agent exact" in run("analyze", "2 - / - -", "--goal", 8).stderr
+    assert "--agent exact" in run("analyze", "0x11", "--goal", 8, "--big-spawn", 0).stderr
     safe = Analysis({Move.UP: 1 - 1e-6, Move.LEFT: 1 - 2e-6}, "survival", 1, 2, 0.0)
     assert outlook(safe) == "Every move is safe."
 

@@ -16,7 +16,7 @@ from bitboard2048.search.searcher import Searcher
 
 @kernel
 def weigh(engine, replies, count, terms):
-    engines.weigh(engine, replies, np.uint64(0), np.uint64(count), terms, 0.12)
+    engines.weigh_near_best(engine, replies, np.uint64(0), np.uint64(count), terms, 0.12)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from bitboard2048 import Board
 from bitboard2048.agents import ExpertAgent
-from bitboard2048.search import relay, threads
+from bitboard2048.search import scouts, threads
 from bitboard2048.search.evaluator import estimate
 from tests.agents.test_expert import CRAMPED, FULL, HARD
 from tests.agents.test_memo import Counting
@@ -46,13 +46,13 @@ def test_the_leader_estimates_only_what_no_scout_left_on_this_lap():
             estimate(member, boards[at:], 64, values[at:])
 
     counts = [Counting(np.zeros(1, np.uint64)) for _ in range(2)]
-    leader, scout = relay.new_team(counts)
-    boards = np.arange(1, 3 * relay._RING // 2 + 1, dtype=np.uint64)
+    leader, scout = scouts.new_team(counts)
+    boards = np.arange(1, 3 * scouts._RING_SIZE // 2 + 1, dtype=np.uint64)
     values = np.zeros(len(boards), np.float32)
-    walk(scout, boards[: relay._RING], values.copy())
+    walk(scout, boards[: scouts._RING_SIZE], values.copy())
     walk(leader, boards, values)
     assert (values == boards).all()
-    assert counts[0].asked[0] == relay._LEAD + relay._RING // 2
+    assert counts[0].asked[0] == scouts._HEAD_START + scouts._RING_SIZE // 2
 
 
 def test_analyze_takes_a_number_of_threads():
