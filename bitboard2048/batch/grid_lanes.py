@@ -1,6 +1,8 @@
-"""Random games on any grid, side by side: as in `lanes`, but with the size as a parameter.
+"""Random games on any grid, 64 side by side. It is `lanes` with the size as a parameter.
 
-Every value here is a vector with a byte for each game. A mask has 255 in the games where it holds.
+`cells` has a row of 64 bytes for each cell, and every value here is such a row: a vector with a
+byte for each game. A mask has 255 in the games where it holds. Moves and new tiles are chosen by
+the functions of `lanes`, in its array `rows`.
 """
 
 from typing import Any, NamedTuple
@@ -8,28 +10,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from bitboard2048.batch.lanes import AT_ONCE, next_draws, pick_moves
+from bitboard2048.batch import lanes
+from bitboard2048.batch.lanes import AGENT_STATE, BLOCK, EMPTIES, LEGAL, MOVE, TILE_STATE
 from bitboard2048.jit import any_size, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import popcount
-from bitboard2048.rng import GAMMA, START_DRAWS
+from bitboard2048.rng import START_DRAWS
 
 MAX_CELLS = 255  # empty cells are counted in a byte
 
-_LANES = 64
-_FEWEST = 8  # with fewer games, one at a time is faster
-_SLICE = 1 << 19  # cells moved in each lane, between chances to hear Ctrl-C
-_LEGAL, _MOVE, _EMPTIES, _PLACE, _TILE, _LINE = range(6)  # rows of `notes`; a line takes the rest
-_AGENT, _TILES = range(2)  # rows of `words`: the states of each game's two generators
+_FEWEST_GAMES = 8  # with fewer, playing one at a time is faster
+_SLICE = 1 << 19  # cells moved in each lane between checks for Ctrl-C
+_IDLE = -1
 
 
-class _Lanes(NamedTuple):
+class _Workspace(NamedTuple):
     cells: Array
-    notes: Array
-    words: Array
-    games: Array  # which each lane has; -1 for none
-    began: Array  # by a clock that counts moves
+    line: Array  # scratch space for the cells of the line that is sliding
+    rows: Array
+    states: Array
+    games: Array  # [lane]: the number of its game, or _IDLE
+    began: Array  # [lane]: the step at which its game began
 
 
 class _Games(NamedTuple):
@@ -44,24 +46,33 @@ class _Games(NamedTuple):
 def play_most(
     boards: Array, cols: int, seeds: Array, moves: Array, threshold: Word, limit: int
 ) -> None:
-    """Play the boards on in place, counting their `moves`, until only a few are unfinished."""
-    size = boards.shape[1]
-    cells, notes = (aligned_zeros(rows * _LANES, np.uint8) for rows in (size, _LINE + size))
-    words, free = aligned_zeros(2 * _LANES, np.uint64), np.full(_LANES, -1)
-    lanes, begun, clock = _Lanes(cells, notes, words, free, np.zeros_like(free)), 0, 0
-    games = _Games(boards, cols, seeds, moves, threshold, limit)
-    while begun >= 0 and len(boards) >= _FEWEST:
-        begun, clock = _play_slice(lanes, games, begun, clock)
+    """Play random games from `boards`, in place, until only a few are unfinished.
+
+    A game stops after `limit` moves. `moves` must hold zeros, and gets how many each has played.
+    """
+    if len(boards) < _FEWEST_GAMES:
+        return
+    space = _Workspace(
+        cells=aligned_zeros(boards.shape[1] * BLOCK, np.uint8),
+        line=aligned_zeros(boards.shape[1] * BLOCK, np.uint8),
+        rows=lanes.new_lanes(),
+        states=aligned_zeros(2 * lanes.LANES, np.uint64),
+        games=np.full(BLOCK, _IDLE),
+        began=np.zeros(BLOCK, np.int64),
+    )
+    games, next_game, step = _Games(boards, cols, seeds, moves, threshold, limit), 0, 0
+    while next_game >= 0:
+        next_game, step = _play_slice(space, games, next_game, step)
 
 
 @helper
-def _get(rows: Array, row: int) -> Any:
-    return vectors.load(rows, row * _LANES, _LANES)
+def _get(cells: Array, cell: int) -> Any:
+    return vectors.load(cells, cell * BLOCK, BLOCK)
 
 
 @helper
-def _put(rows: Array, row: int, value: Any) -> None:
-    vectors.store(rows, row * _LANES, value)
+def _put(cells: Array, cell: int, value: Any) -> None:
+    vectors.store(cells, cell * BLOCK, value)
 
 
 @helper
@@ -70,140 +81,128 @@ def _is_zero(value: Any) -> Any:
 
 
 @helper
-def _where(mask: Any, chosen: Any, other: Any) -> Any:
-    return other ^ (chosen ^ other) & mask
+def _where(mask: Any, chosen: Any, otherwise: Any) -> Any:
+    return otherwise ^ (chosen ^ otherwise) & mask
 
 
 @helper
-def _close_up(notes: Array, at: int, last: int, mask: Any) -> None:
-    """Drop the line's cell `at`, and move those after it along."""
-    for row in range(at, last):
-        _put(notes, row, _where(mask, _get(notes, row + 1), _get(notes, row)))
-    _put(notes, last, _get(notes, last) & (mask ^ 255))
+def _drop_cell(line: Array, at: int, last: int, mask: Any) -> None:
+    """In the games of `mask`, drop the line's cell `at` and move the later ones up to fill it."""
+    for cell in range(at, last):
+        _put(line, cell, _where(mask, _get(line, cell + 1), _get(line, cell)))
+    _put(line, last, _get(line, last) & (mask ^ 255))
 
 
 @helper
-def _slide(cells: Array, notes: Array, size: int, cols: int, move: int) -> None:
-    """Play `move` and its opposite, in the games that chose either."""
+def _slide(space: _Workspace, size: int, cols: int, move: int) -> None:
+    """Play `move` (left or up) or its opposite, in the games that chose either."""
+    cells, line, moves = space.cells, space.line, vectors.load(space.rows, MOVE, BLOCK)
     lines, length, _, across, along = any_size.lines_of(size, cols, move)
-    chosen, reverse = _is_zero(_get(notes, _MOVE) & 2 ^ move), _is_zero(_get(notes, _MOVE) & 1 ^ 1)
-    last = _LINE + length - 1
-    for line in range(lines):
-        near, far = line * across, line * across + (length - 1) * along
-        for at in range(length):
+    chosen, reverse = vectors.equal(moves & 2, move), vectors.equal(moves & 1, 1)
+    last = length - 1
+    for number in range(lines):
+        near, far = number * across, number * across + last * along
+        for at in range(length):  # copy the line out, with its wall first
             tile = _where(reverse, _get(cells, far - at * along), _get(cells, near + at * along))
-            _put(notes, _LINE + at, tile)
-        for at in range(last - 1, _LINE - 1, -1):
-            _close_up(notes, at, last, _is_zero(_get(notes, at)))
-        for at in range(_LINE, last):
-            tile = _get(notes, at)
-            level = _is_zero(tile ^ _get(notes, at + 1))
-            _put(notes, at, tile + (vectors.minimum(tile, 1) & level))
-            _close_up(notes, at + 1, last, level)
-        for at in range(length):
-            tile = _where(reverse, _get(notes, last - at), _get(notes, _LINE + at))
+            _put(line, at, tile)
+        for at in range(last - 1, -1, -1):  # close the gaps
+            _drop_cell(line, at, last, _is_zero(_get(line, at)))
+        for at in range(last):  # merge the pairs
+            tile = _get(line, at)
+            is_pair = vectors.equal(tile, _get(line, at + 1))
+            _put(line, at, tile + (vectors.minimum(tile, 1) & is_pair))
+            _drop_cell(line, at + 1, last, is_pair)
+        for at in range(length):  # copy it back
+            tile = _where(reverse, _get(line, last - at), _get(line, at))
             _put(cells, near + at * along, _where(chosen, tile, _get(cells, near + at * along)))
 
 
 @helper
-def _count_empties(cells: Array, notes: Array, size: int) -> None:
+def _count_empties(cells: Array, size: int) -> Any:
     count = _is_zero(_get(cells, 0)) & 1
     for cell in range(1, size):
-        count = count - _is_zero(_get(cells, cell))
-    _put(notes, _EMPTIES, count)
+        count = count - _is_zero(_get(cells, cell))  # a mask is -1
+    return count
 
 
 @helper
-def _add_tiles(cells: Array, notes: Array, size: int) -> None:
-    skip, tile = _get(notes, _PLACE), _get(notes, _TILE)
-    for cell in range(size):
-        held = _get(cells, cell)
-        _put(cells, cell, held | tile & _is_zero(held | skip))
-        skip = skip + _is_zero(held)
-
-
-@helper
-def _open_ways(cells: Array, size: int, cols: int, move: int) -> Any:
-    """The bits of `legal_mask` for `move` and its opposite."""
+def _legal_bits(cells: Array, size: int, cols: int, move: int) -> Any:
+    """Return the bits of `legal_mask` for `move` (left or up) and its opposite."""
     lines, length, _, across, along = any_size.lines_of(size, cols, move)
-    back = forward = _get(cells, 0) & 0
+    forward = backward = _get(cells, 0) & 0  # not 0 once some tile can move that way
     for line in range(lines):
         for at in range(length - 1):
             cell = line * across + at * along
             near, far = _get(cells, cell), _get(cells, cell + along)
-            level = _is_zero(near ^ far)
-            back = back | far & (level | _is_zero(near))
-            forward = forward | near & (level | _is_zero(far))
-    return (_is_zero(back) & 1 << move | _is_zero(forward) & 2 << move) ^ 3 << move
+            is_pair = vectors.equal(near, far)
+            forward = forward | far & (is_pair | _is_zero(near))
+            backward = backward | near & (is_pair | _is_zero(far))
+    blocked = _is_zero(forward) & 1 << move | _is_zero(backward) & 2 << move
+    return blocked ^ 3 << move
 
 
 @helper
-def _choose_moves(notes: Array, words: Array) -> None:
-    for at in range(0, _LANES, AT_ONCE):
-        choices = stream.pick_each(next_draws(words, _AGENT * _LANES + at), 12)
-        vectors.store(notes, _MOVE * _LANES + at, choices)
-    _put(notes, _MOVE, pick_moves(_get(notes, _LEGAL), _get(notes, _MOVE)))
+def _play_move(space: _Workspace, size: int, cols: int, threshold: Word) -> None:
+    """Play one random move in every lane, and add its tile."""
+    cells, rows = space.cells, space.rows
+    lanes.choose_moves(rows, space.states, BLOCK)
+    for move in range(0, 4, 2):
+        _slide(space, size, cols, move)
+    vectors.store(rows, EMPTIES, _count_empties(cells, size))
+    lanes.choose_tiles(rows, space.states, BLOCK, threshold)
+    lanes.add_tiles(rows, BLOCK, cells, size, BLOCK)
+    legal = _legal_bits(cells, size, cols, 0) | _legal_bits(cells, size, cols, 2)
+    vectors.store(rows, LEGAL, legal)
 
 
 @helper
-def _choose_tiles(notes: Array, words: Array, threshold: Word) -> None:
-    for at in range(0, _LANES, AT_ONCE):
-        drawn = next_draws(words, _TILES * _LANES + at)
-        empties = vectors.load(notes, _EMPTIES * _LANES + at, AT_ONCE)
-        places = stream.pick_each(drawn, vectors.convert(empties, uint64))
-        vectors.store(notes, _PLACE * _LANES + at, places)
-        vectors.store(notes, _TILE * _LANES + at, stream.spawn_exponents(drawn, threshold))
-
-
-@helper
-def _give_back(lanes: _Lanes, lane: int, games: _Games, clock: int) -> None:
-    game, lanes.games[lane] = lanes.games[lane], -1
-    if game >= 0:
-        games.moves[game] = clock - lanes.began[lane]
+def _unload(space: _Workspace, lane: int, games: _Games, step: int) -> None:
+    """Write a lane's board and count of moves back to its game, and leave the lane idle."""
+    game = space.games[lane]
+    if game != _IDLE:
+        games.moves[game] = step - space.began[lane]
         for cell in range(games.boards.shape[1]):
-            games.boards[game, cell] = lanes.cells[cell * _LANES + lane]
+            games.boards[game, cell] = space.cells[cell * BLOCK + lane]
+    space.games[lane] = _IDLE
 
 
 @helper
-def _take(lanes: _Lanes, lane: int, games: _Games, game: int, clock: int) -> None:
-    """Give a lane to a game, unless that has ended already."""
-    board, seed, moves = games.boards[game], games.seeds[game], games.moves[game]
+def _load(space: _Workspace, lane: int, games: _Games, game: int, step: int) -> None:
+    """Put a game in an idle lane, unless it has no move to play."""
+    board, seed = games.boards[game], games.seeds[game]
     legal = any_size.legal_mask(board, games.cols)
-    if not legal or moves >= games.limit:
+    if not legal or games.limit <= 0:
         return
     for cell in range(len(board)):
-        lanes.cells[cell * _LANES + lane] = board[cell]
-    lanes.notes[_LEGAL * _LANES + lane] = legal
-    lanes.words[_AGENT * _LANES + lane] = stream.agent_seed(seed) + uint64(moves) * uint64(GAMMA)
-    lanes.words[_TILES * _LANES + lane] = seed + uint64(moves + START_DRAWS) * uint64(GAMMA)
-    lanes.games[lane], lanes.began[lane] = game, clock - moves
+        space.cells[cell * BLOCK + lane] = board[cell]
+    space.rows[LEGAL + lane] = legal
+    space.states[AGENT_STATE + lane] = stream.agent_seed(seed)
+    space.states[TILE_STATE + lane] = stream.state_after(seed, START_DRAWS)
+    space.games[lane], space.began[lane] = game, step
 
 
 @kernel
-def _play_slice(lanes: _Lanes, games: _Games, begun: int, clock: int) -> tuple[int, int]:
-    """Returns how many games have had a lane, or -1 once too few are left; and the clock."""
-    cells, notes, size, cols = lanes.cells, lanes.notes, games.boards.shape[1], games.cols
-    eldest, live = clock - games.limit, uint64(0)  # so that every lane is looked at first
-    for now in range(clock, clock + _SLICE // size):
-        if live & ~vectors.nonzero_lanes(_get(notes, _LEGAL)) or now - eldest >= games.limit:
-            eldest, live = now, uint64(0)
-            for lane in range(_LANES):
-                if not notes[_LEGAL * _LANES + lane] or now - lanes.began[lane] >= games.limit:
-                    _give_back(lanes, lane, games, now)
-                    while begun < len(games.boards) and lanes.games[lane] < 0:
-                        _take(lanes, lane, games, begun, now)
-                        begun += 1
-                if lanes.games[lane] >= 0:
-                    eldest, live = min(eldest, lanes.began[lane]), live | uint64(1) << uint64(lane)
-            if popcount(live) < _FEWEST:
-                for lane in range(_LANES):
-                    _give_back(lanes, lane, games, now)
-                return -1, now
-        _choose_moves(notes, lanes.words)
-        for move in range(0, 4, 2):
-            _slide(cells, notes, size, cols, move)
-        _count_empties(cells, notes, size)
-        _choose_tiles(notes, lanes.words, games.threshold)
-        _add_tiles(cells, notes, size)
-        _put(notes, _LEGAL, _open_ways(cells, size, cols, 0) | _open_ways(cells, size, cols, 2))
-    return begun, clock + _SLICE // size
+def _play_slice(space: _Workspace, games: _Games, next_game: int, first: int) -> tuple[int, int]:
+    """Play on from the step `first`. Returns the next game to load (-1 when done) and next step."""
+    size = games.boards.shape[1]
+    busy = uint64(0)  # a bit for each lane that has a game
+    oldest = first - games.limit  # when the longest game began; this value forces a first refill
+    for step in range(first, first + _SLICE // size):
+        can_move = vectors.nonzero_lanes(vectors.load(space.rows, LEGAL, BLOCK))
+        if busy & ~can_move or step - oldest >= games.limit:
+            oldest, busy = step, uint64(0)
+            for lane in range(BLOCK):
+                if not space.rows[LEGAL + lane] or step - space.began[lane] >= games.limit:
+                    _unload(space, lane, games, step)
+                    while next_game < len(games.boards) and space.games[lane] == _IDLE:
+                        _load(space, lane, games, next_game, step)
+                        next_game += 1
+                if space.games[lane] != _IDLE:
+                    oldest = min(oldest, space.began[lane])
+                    busy |= uint64(1) << uint64(lane)
+            if popcount(busy) < _FEWEST_GAMES:
+                for lane in range(BLOCK):
+                    _unload(space, lane, games, step)
+                return -1, step
+        _play_move(space, size, games.cols, games.threshold)
+    return next_game, first + _SLICE // size

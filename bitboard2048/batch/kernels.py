@@ -1,4 +1,4 @@
-"""The loops behind `batch`. Each fills `out` from its other arrays, which are equally long."""
+"""The loops behind `batch.functions`. Each fills `out` from other arrays of the same length."""
 
 from numba import uint64
 
@@ -11,8 +11,8 @@ _ROW_0, _ROWS_0_1, _ROWS_0_2 = 0xFFFF, 0xFFFF_FFFF, 0xFFFF_FFFF_FFFF
 
 
 @helper
-def _zeros(bits: Word) -> Word:
-    """All four bits of every empty cell."""
+def _empty_cells(bits: Word) -> Word:
+    """Return all four bits of every empty cell."""
     empty = engine.empty_mask(bits)
     return (empty << 4) - empty
 
@@ -27,7 +27,7 @@ def _pull_up(bits: Word, gaps: Word) -> Word:
 
 @helper
 def slide_up(bits: Word) -> Word:
-    """All four columns at once, by masks. With no table and no branch, a loop of these vectorises.
+    """Return the board moved up. It uses no table and no branch, so a loop of these vectorises.
 
     Gaps close from the bottom row upwards. Then a pair merges unless its upper tile was taken by
     the pair above, and the lower tile of each pair is dropped like a gap:
@@ -37,10 +37,12 @@ def slide_up(bits: Word) -> Word:
         2       4       4       -
         4       -       -       -
     """
-    gaps = _zeros(bits)
+    gaps = _empty_cells(bits)
     for row in range(2, -1, -1):
         bits = _pull_up(bits, gaps & uint64(_ROW_0) << 16 * row)
-    pairs = _zeros(bits ^ bits >> 16) & ~_zeros(bits) & ~_zeros(~bits)  # 32768s stay apart
+    pairs = (
+        _empty_cells(bits ^ bits >> 16) & ~_empty_cells(bits) & ~_empty_cells(~bits)
+    )  # 32768s stay apart
     pairs &= ~(pairs << 16 & uint64(_ROWS_0_1))
     pairs &= ~(pairs << 16)
     bits += pairs & uint64(LOW_BITS)
@@ -49,8 +51,8 @@ def slide_up(bits: Word) -> Word:
 
 
 @helper
-def slide_any(bits: Word, direction: Word) -> Word:
-    """`move` by `slide_up`, with the board turned so that its wall is on top."""
+def _slide(bits: Word, direction: Word) -> Word:
+    """Return the board after a move, by turning it so that `slide_up` can make it."""
     across, reverse = direction < 2, direction & 1
     bits = engine.transpose(bits) if across else bits
     bits = slide_up(engine.flip(bits) if reverse else bits)
@@ -60,22 +62,22 @@ def slide_any(bits: Word, direction: Word) -> Word:
 
 @kernel
 def move(out: Array, boards: Array, directions: Array) -> None:
-    """One slide is a long chain of steps, so two are kept in flight: one from each half."""
+    # A slide is a long chain of steps, so the CPU is given two at a time: one from each half.
     half = len(out) // 2
     for at in range(half):
         first, second = uint64(at), uint64(half + at)
         pair = (
-            slide_any(boards[first], directions[first]),
-            slide_any(boards[second], directions[second]),
+            _slide(boards[first], directions[first]),
+            _slide(boards[second], directions[second]),
         )
         out[first], out[second] = pair
     if len(out) % 2:
-        out[-1] = slide_any(boards[-1], directions[-1])
+        out[-1] = _slide(boards[-1], directions[-1])
 
 
 @kernel
-def narrow(out: Array, directions: Array) -> bool:
-    """Copy integers into bytes, and tell whether all of them are directions."""
+def copy_directions(out: Array, directions: Array) -> bool:
+    """Copy integers into bytes, and return whether all of them are from 0 to 3."""
     seen = uint64(0)
     for at in range(len(out)):
         out[at] = directions[at]

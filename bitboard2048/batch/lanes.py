@@ -1,6 +1,6 @@
-"""Many 4x4 games side by side, one byte a cell.
+"""Many 4x4 games side by side, one byte a cell. Each game is a lane of the CPU's vectors.
 
-`lanes` holds 16 rows of cells and a few rows of bookkeeping, each `LANES` bytes wide:
+`rows` holds 16 rows of cells and a few rows of bookkeeping, each `LANES` bytes wide:
 
                game 0 1 2 3 4 ...
     cell 0          1 0 3 0 2
@@ -10,6 +10,8 @@
 These loops have no branch and no table, so LLVM turns them into vector code in which one
 instruction serves 64 games (AVX-512), 32 (AVX2) or 16 (NEON). A byte also holds tiles far past
 32768. A move is several short loops, because a CPU overlaps the turns of a long one poorly.
+
+`width` is the number of lanes in use, rounded up to a multiple of `BLOCK`.
 """
 
 from typing import Any
@@ -26,25 +28,34 @@ from bitboard2048.rng import GAMMA
 
 LANES = 256
 BLOCK = 64  # the loops always cover whole vectors, idle lanes included
+AT_ONCE = 32  # lanes whose random draws are made together
 
-# Rows after the cells. A tile goes to the empty cell that has PLACE others before it.
-MOVE, EMPTIES, PLACE, TILE, LEGAL, CHOICE, MERGED = (row * LANES for row in range(16, 23))
-_SPARE = MERGED + 8 * LANES  # MERGED has the exponents that a move made: two rows for each line
+# Where the rows after the cells start.
+MOVE = 16 * LANES
+EMPTIES = 17 * LANES  # how many cells are empty after the slide
+PLACE = 18 * LANES  # how many of those come before the new tile's
+TILE = 19 * LANES  # the new tile's exponent
+LEGAL = 20 * LANES  # a `legal_mask`
+MERGED = 21 * LANES  # eight rows: the exponents that the move made, two for each line
+_SCRATCH = 29 * LANES
 _CELLS = 16 * LANES
 
-AT_ONCE = 32  # lanes whose hashes are in flight together
+# The rows of the uint64 array `states`: each game's two SplitMix64 states.
+TILE_STATE = 0
+AGENT_STATE = LANES
 
 Line = tuple[Word, Word, Word, Word]
 Grid = tuple[Line, Line, Line, Line]
 
 
 def new_lanes() -> Array:
-    return aligned_zeros(_SPARE + _CELLS, np.uint8)
+    """Return the `rows` for `LANES` games."""
+    return aligned_zeros(_SCRATCH + _CELLS, np.uint8)
 
 
 @helper
 def _slide(line: Line) -> tuple[Line, tuple[Word, Word]]:
-    """One line towards its first cell, and the tiles made: close gaps, then merge from the wall."""
+    """Return a line slid towards its first cell, and the two exponents that it made, or 0s."""
     a, b, c, d = line
     zero = uint8(0)
     c, d = (d, zero) if c == 0 else (c, d)
@@ -58,26 +69,26 @@ def _slide(line: Line) -> tuple[Line, tuple[Word, Word]]:
 
 @helper
 def _doubled(tile: Word) -> Word:
-    """Two empty cells merge to an empty one, which spares a test."""
+    """Return the exponent of a merged tile. Two empty cells give 0, which spares a test."""
     return uint8(tile + min(tile, uint8(1)))
 
 
 @helper
-def _load_row(lanes: Array, at: Word) -> Line:
-    return lanes[at], lanes[at + LANES], lanes[at + 2 * LANES], lanes[at + 3 * LANES]
+def _load_row(rows: Array, at: Word) -> Line:
+    return rows[at], rows[at + LANES], rows[at + 2 * LANES], rows[at + 3 * LANES]
 
 
 @helper
-def _load(lanes: Array, lane: Word) -> Grid:
-    top, upper = _load_row(lanes, lane), _load_row(lanes, lane + 4 * LANES)
-    return top, upper, _load_row(lanes, lane + 8 * LANES), _load_row(lanes, lane + 12 * LANES)
+def _load(rows: Array, lane: Word) -> Grid:
+    top, upper = _load_row(rows, lane), _load_row(rows, lane + 4 * LANES)
+    return top, upper, _load_row(rows, lane + 8 * LANES), _load_row(rows, lane + 12 * LANES)
 
 
 @helper
-def _store_row(lanes: Array, at: Word, line: Line) -> Word:
-    """Store a row and count its tiles."""
+def _store_row(rows: Array, at: Word, line: Line) -> Word:
+    """Store a row of the board, and return how many tiles it has."""
     a, b, c, d = line
-    lanes[at], lanes[at + LANES], lanes[at + 2 * LANES], lanes[at + 3 * LANES] = line
+    rows[at], rows[at + LANES], rows[at + 2 * LANES], rows[at + 3 * LANES] = line
     one = uint8(1)
     return uint8(min(a, one) + min(b, one) + min(c, one) + min(d, one))
 
@@ -89,80 +100,93 @@ def _transposed_if(wanted: bool, grid: Grid) -> Grid:
 
 
 @helper
-def _slide_either(lanes: Array, at: Word, reverse: bool, line: Line, noting: bool) -> Line:
+def _slide_line(rows: Array, at: Word, reverse: bool, line: Line, keep_merges: bool) -> Line:
+    """Return a line slid towards either end. Its merges go to MERGED, from `at` on."""
     a, b, c, d = line
     (a, b, c, d), merged = _slide((d, c, b, a) if reverse else line)
-    if noting:
-        lanes[MERGED + at], lanes[MERGED + LANES + at] = merged
+    if keep_merges:
+        rows[MERGED + at], rows[MERGED + LANES + at] = merged
     return (d, c, b, a) if reverse else (a, b, c, d)
 
 
 @helper
-def slide_all(lanes: Array, width: Word, noting: bool) -> None:
-    """Play each lane's MOVE and count its EMPTIES. `noting`, a constant, fills MERGED too."""
+def slide_all(rows: Array, width: Word, keep_merges: bool) -> None:
+    """Play each lane's MOVE and count its EMPTIES. The constant `keep_merges` fills MERGED."""
     use_widest_vectors()
     for lane in range(min(width, LANES)):
-        vertical, reverse = lanes[MOVE + lane] > 1, lanes[MOVE + lane] & 1 != 0
-        a, b, c, d = _transposed_if(vertical, _load(lanes, lane))
-        a = _slide_either(lanes, lane, reverse, a, noting)
-        b = _slide_either(lanes, lane + 2 * LANES, reverse, b, noting)
-        c = _slide_either(lanes, lane + 4 * LANES, reverse, c, noting)
-        d = _slide_either(lanes, lane + 6 * LANES, reverse, d, noting)
+        vertical, reverse = rows[MOVE + lane] > 1, rows[MOVE + lane] & 1 != 0
+        a, b, c, d = _transposed_if(vertical, _load(rows, lane))
+        a = _slide_line(rows, lane, reverse, a, keep_merges)
+        b = _slide_line(rows, lane + 2 * LANES, reverse, b, keep_merges)
+        c = _slide_line(rows, lane + 4 * LANES, reverse, c, keep_merges)
+        d = _slide_line(rows, lane + 6 * LANES, reverse, d, keep_merges)
         a, b, c, d = _transposed_if(vertical, (a, b, c, d))
-        lanes[EMPTIES + lane] = 16 - (
-            _store_row(lanes, lane, a)
-            + _store_row(lanes, lane + 4 * LANES, b)
-            + _store_row(lanes, lane + 8 * LANES, c)
-            + _store_row(lanes, lane + 12 * LANES, d)
+        rows[EMPTIES + lane] = 16 - (
+            _store_row(rows, lane, a)
+            + _store_row(rows, lane + 4 * LANES, b)
+            + _store_row(rows, lane + 8 * LANES, c)
+            + _store_row(rows, lane + 12 * LANES, d)
         )
 
 
 @helper
-def next_draws(states: Array, at: Word) -> Any:
-    """Step `AT_ONCE` generators."""
+def _next_draws(states: Array, at: Word) -> Any:
+    """Step `AT_ONCE` random streams, and return a vector of their draws."""
     stepped = vectors.load(states, at, AT_ONCE) + uint64(GAMMA)
     vectors.store(states, at, stepped)
     return stream.mix(stepped)
 
 
 @helper
-def pick_moves(legal: Any, choices: Any) -> Any:
-    """A move from each `legal_mask`. `choices` are uniform below 12, which every count divides."""
-    ways = equal(legal & 1, 1), equal(legal & 2, 2), equal(legal & 4, 4), equal(legal & 8, 8)
-    twelfths = moves = legal & 0
-    for way in ways:
-        twelfths = twelfths + (choices & way)
-    for way in ways[:3]:  # each legal move takes 12, and the one that leaves less than 0 is chosen
-        twelfths = twelfths - (way & 12)
-        moves = moves - equal(twelfths & 128, 0)
-    return moves
+def choose_moves(rows: Array, states: Array, width: Word) -> None:
+    """Set each lane's MOVE to one of its LEGAL moves, at random.
+
+    A draw picks a number below 12, which 1, 2, 3 and 4 all divide. Multiplied by the count of legal
+    moves, it falls in a stretch of 12 for one of them.
+    """
+    for at in range(0, width, AT_ONCE):
+        drawn = _next_draws(states, AGENT_STATE + at)
+        vectors.store(rows, MOVE + at, stream.pick_each(drawn, 12))
+    for at in range(0, width, BLOCK):
+        legal, picks = vectors.load(rows, LEGAL + at, BLOCK), vectors.load(rows, MOVE + at, BLOCK)
+        masks = equal(legal & 1, 1), equal(legal & 2, 2), equal(legal & 4, 4), equal(legal & 8, 8)
+        rest = moves = legal & 0
+        for is_legal in masks:
+            rest = rest + (picks & is_legal)
+        for is_legal in masks[
+            :3
+        ]:  # take 12 for each legal move, and stop at the one that goes below 0
+            rest = rest - (is_legal & 12)
+            moves = moves - equal(rest & 128, 0)
+        vectors.store(rows, MOVE + at, moves)
 
 
 @helper
-def choose_tiles(lanes: Array, at: Word, drawn: Any, threshold: Word) -> None:
-    """Set TILE and PLACE from lane `at` on, by a vector of `AT_ONCE` draws."""
-    empties = convert(vectors.load(lanes, EMPTIES + at, AT_ONCE), uint64)
-    vectors.store(lanes, PLACE + at, stream.pick_each(drawn, empties))
-    vectors.store(lanes, TILE + at, stream.spawn_exponents(drawn, threshold))
+def choose_tiles(rows: Array, states: Array, width: Word, threshold: Word) -> None:
+    """Set each lane's TILE and PLACE, from its EMPTIES and its next draw."""
+    for at in range(0, width, AT_ONCE):
+        drawn = _next_draws(states, TILE_STATE + at)
+        empties = convert(vectors.load(rows, EMPTIES + at, AT_ONCE), uint64)
+        vectors.store(rows, PLACE + at, stream.pick_each(drawn, empties))
+        vectors.store(rows, TILE + at, stream.spawn_exponents(drawn, threshold))
 
 
 @helper
-def add_tiles(lanes: Array, width: Word) -> None:
-    """Put each lane's TILE in its PLACE."""
-    use_widest_vectors()
-    for lane in range(min(width, LANES)):
-        tile, skip = lanes[TILE + lane], lanes[PLACE + lane]
-        for cell in range(16):
-            held = lanes[cell * LANES + lane]
-            lanes[cell * LANES + lane] = tile if uint8(held | skip) == 0 else held
-            skip = uint8(skip + min(held, uint8(1)) - 1)
+def add_tiles(rows: Array, width: Word, cells: Array, size: int, stride: int) -> None:
+    """Put each lane's TILE in its PLACE, among `size` rows of `cells` that are `stride` apart."""
+    for at in range(0, width, BLOCK):
+        tile, skip = vectors.load(rows, TILE + at, BLOCK), vectors.load(rows, PLACE + at, BLOCK)
+        for cell in range(size):
+            held = vectors.load(cells, cell * stride + at, BLOCK)
+            vectors.store(cells, cell * stride + at, held | tile & equal(held | skip, 0))
+            skip = skip + equal(held, 0)  # a mask is -1
 
 
 @helper
-def _scan_row(lanes: Array, at: Word, gaps: Any, odd: bool) -> Any:
-    """A row's cells, `gaps` with four more bits, and a mask of the games where it has a pair."""
-    a, b = vectors.load(lanes, at, BYTES), vectors.load(lanes, at + LANES, BYTES)
-    c, d = vectors.load(lanes, at + 2 * LANES, BYTES), vectors.load(lanes, at + 3 * LANES, BYTES)
+def _scan_row(rows: Array, at: Word, gaps: Any, odd: bool) -> Any:
+    """Return a row's cells, `gaps` with its four bits added, and a mask of games with a pair."""
+    a, b = vectors.load(rows, at, BYTES), vectors.load(rows, at + LANES, BYTES)
+    c, d = vectors.load(rows, at + 2 * LANES, BYTES), vectors.load(rows, at + 3 * LANES, BYTES)
     empty = equal(a, 0), equal(b, 0), equal(c, 0), equal(d, 0)
     for mask in empty:  # a mean with 0 or 255 shifts that bit in from the top, in one instruction
         gaps = convert(convert(gaps, uint16) + convert(mask, uint16) + 1 >> 1, uint8)
@@ -178,8 +202,8 @@ def _pairs_between(upper: Line, lower: Line) -> Any:
 
 
 @helper
-def find_legal(lanes: Array, width: Word) -> None:
-    """Set each lane's LEGAL, a `legal_mask`. A pair opens both ways, and a gap beside a tile one.
+def find_legal(rows: Array, width: Word) -> None:
+    """Set each lane's LEGAL. A pair allows both moves along it, and a gap beside a tile one.
 
     Two bytes have a bit for each gap, so that one step compares up to eight cells:
 
@@ -188,52 +212,53 @@ def find_legal(lanes: Array, width: Word) -> None:
     """
     for at in range(0, width, BYTES):
         none = vectors.spread(uint8(0), BYTES)
-        top, even, across = _scan_row(lanes, at, none, False)
-        upper, odd, more = _scan_row(lanes, at + 4 * LANES, none, True)
-        across, down = across | more, _pairs_between(top, upper)
-        lower, even, more = _scan_row(lanes, at + 8 * LANES, even, False)
-        across, down = across | more, down | _pairs_between(upper, lower)
-        bottom, odd, more = _scan_row(lanes, at + 12 * LANES, odd, True)
-        across, down = across | more, down | _pairs_between(lower, bottom)
+        top, even, across = _scan_row(rows, at, none, False)
+        upper, odd, pair_in_row = _scan_row(rows, at + 4 * LANES, none, True)
+        across, down = across | pair_in_row, _pairs_between(top, upper)
+        lower, even, pair_in_row = _scan_row(rows, at + 8 * LANES, even, False)
+        across, down = across | pair_in_row, down | _pairs_between(upper, lower)
+        bottom, odd, pair_in_row = _scan_row(rows, at + 12 * LANES, odd, True)
+        across, down = across | pair_in_row, down | _pairs_between(lower, bottom)
 
         # Where a cell differs from the next, the way to whichever is the gap is open.
         beside = (even ^ even >> 1) & 0x77, (odd ^ odd >> 1) & 0x77
         above = even ^ odd, (odd ^ even >> 4) & 0x0F
         blocked = _blocked(across, beside, even, odd) | _blocked(down, above, even, odd) * 4
-        vectors.store(lanes, LEGAL + at, blocked ^ 15)
+        vectors.store(rows, LEGAL + at, blocked ^ 15)
 
 
 @helper
 def _blocked(pairs: Any, differs: tuple[Any, Any], even: Any, odd: Any) -> Any:
-    """Bit 0 is set if no tile can move back, and bit 1 if none can move on."""
-    back = differs[0] & even | differs[1] & odd
-    on = differs[0] & (even ^ 255) | differs[1] & (odd ^ 255)
-    return equal(back | pairs, 0) & 1 | equal(on | pairs, 0) & 2
+    """Return bit 0 set if nothing can move left (or up), and bit 1 for the opposite move."""
+    forward = differs[0] & even | differs[1] & odd
+    backward = differs[0] & (even ^ 255) | differs[1] & (odd ^ 255)
+    return equal(forward | pairs, 0) & 1 | equal(backward | pairs, 0) & 2
 
 
 @helper
-def take_boards(lanes: Array, boards: Array) -> None:
+def load_boards(rows: Array, boards: Array) -> None:
     """Fill the cells from `LANES` boards of 16 bytes, end to end.
 
-    Riffling four piles together turns the 12 bits of a byte's place by two:
+    This is a transposition. Each riffle rotates the 12 bits of a byte's index by two:
 
         boards    gggggggg cccc     game and cell
-        lanes     cccc gggggggg     four riffles on; two more lead back
+        lanes     cccc gggggggg     after four riffles; two more lead back
     """
     for turn in range(2):
-        _riffle_four(lanes[_SPARE:], lanes if turn else boards)
-        _riffle_four(lanes, lanes[_SPARE:])
+        _riffle_four(rows[_SCRATCH:], rows if turn else boards)
+        _riffle_four(rows, rows[_SCRATCH:])
 
 
 @helper
-def give_boards(lanes: Array, boards: Array) -> None:
-    """The inverse of `take_boards`."""
-    _riffle_four(lanes[_SPARE:], lanes)
-    _riffle_four(boards, lanes[_SPARE:])
+def store_boards(rows: Array, boards: Array) -> None:
+    """Write the cells to `boards`, as `load_boards` reads them."""
+    _riffle_four(rows[_SCRATCH:], rows)
+    _riffle_four(boards, rows[_SCRATCH:])
 
 
 @helper
 def _riffle_four(target: Array, source: Array) -> None:
+    """Cut `source` into four piles, and interleave them in `target`."""
     use_widest_vectors()
     for at in range(_CELLS // 4):
         for pile in range(4):

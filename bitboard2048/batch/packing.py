@@ -1,4 +1,4 @@
-"""Between packed boards and `(n, 4, 4)` arrays."""
+"""Converts between packed boards and `(n, 4, 4)` arrays."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ _FACE_VALUES = np.array([0] + [2**exponent for exponent in range(1, 16)], np.int
 
 
 def pack(tiles: ArrayLike, *, exponents: bool = False) -> NDArray[np.uint64]:
-    """Packed boards from an `(n, 4, 4)` array of face values, or of `exponents`; 0 is empty."""
+    """Return packed boards from `(n, 4, 4)` face values, or `exponents`. 0 is an empty cell."""
     try:
         cells = np.asarray(tiles)
     except ValueError:
@@ -25,18 +25,18 @@ def pack(tiles: ArrayLike, *, exponents: bool = False) -> NDArray[np.uint64]:
     nibbles = np.searchsorted(allowed, cells).clip(max=15).astype(np.uint8)
     if (wrong := allowed[nibbles] != cells).any():
         at = np.argwhere(wrong)[0].tolist()
-        cure = (
+        expected = (
             "an exponent from 0 to 15"
             if exponents
             else "0 or a power of 2 from 2 to 32768 (for exponents, pass exponents=True)"
         )
-        raise InvalidValueError(f"tiles{at} is {cells[tuple(at)]}, which is not {cure}")
+        raise InvalidValueError(f"tiles{at} is {cells[tuple(at)]}, which is not {expected}")
     pairs = nibbles.reshape(-1, 2)
     return (pairs[:, 0] | pairs[:, 1] << 4).view("<u8").astype(np.uint64, copy=False)
 
 
 def unpack(bits: ArrayLike, *, exponents: bool = False) -> Array:
-    """Face values (int32), or `exponents` (uint8), with 0 for empty: `bits`' shape, then 4 by 4."""
+    """Return face values (int32) or `exponents` (uint8), shaped `(*bits.shape, 4, 4)`."""
     if isinstance(bits, np.ndarray | np.uint64):
         shape, boards = bits.shape, as_boards(bits.reshape(-1))
     else:
@@ -48,6 +48,9 @@ def unpack(bits: ArrayLike, *, exponents: bool = False) -> Array:
 
 
 def one_hot(bits: ArrayLike, planes: int = 16) -> NDArray[np.uint8]:
-    """`unpack` with one more axis: a plane for each exponent. The environments have 18 on 4x4."""
+    """Return `unpack` with a last axis that has a 1 at each cell's exponent, and else 0s.
+
+    The environments use 18 `planes` on 4x4.
+    """
     rows = np.eye(16, as_int(planes, "planes", 16, 256), dtype=np.uint8)
     return np.asarray(rows.take(unpack(bits, exponents=True), axis=0))

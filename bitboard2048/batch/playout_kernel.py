@@ -1,7 +1,8 @@
-"""Random games to their ends, in `lanes`.
+"""Plays random 4x4 games to their ends, in `lanes`.
 
-A game that ends trades places with one that waits on the bench. Once all of those have come in, the
-bench holds only finished games. They are scored together, and the next ones are dealt together.
+Starting and scoring one game at a time would waste the vectors. So beside the games in play there
+is a reserve of as many new ones, and a game that ends trades places with the next of those. Once
+the reserve holds only finished games, they are scored together and new ones are started together.
 """
 
 from typing import Any, NamedTuple
@@ -10,169 +11,176 @@ import numpy as np
 from numba import int32, int64, uint8, uint64
 
 from bitboard2048.batch import lanes
-from bitboard2048.batch.lanes import AT_ONCE, BLOCK, CHOICE, LANES, LEGAL, MOVE, next_draws
+from bitboard2048.batch.lanes import AGENT_STATE, AT_ONCE, BLOCK, LANES, LEGAL, TILE_STATE
 from bitboard2048.jit import engine, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import highest_bit, use_widest_vectors
-from bitboard2048.rng import GAMMA, START_DRAWS
+from bitboard2048.rng import START_DRAWS
 
-# Rows of `words`: the states of a game's two generators, its number, and when it began or how long
-# it lasted. The rest are for the bench.
-_TILES, _AGENT, _GAME, _CLOCK, _BITS, _TERMS, _TOP, _END = (row * LANES for row in range(8))
+# The rows of `words` after the two states. Only the reserve uses the last three.
+_GAME = 2 * LANES  # its number; one past the last game only fills a place
+_STEPS = 3 * LANES  # in play, the step at which it began; once finished, how many it lasted
+_BITS = 4 * LANES
+_POTENTIAL = 5 * LANES
+_MAX_EXPONENT = 6 * LANES
+
+_NEW_GAME_POTENTIAL = -8  # of any two tiles that are 2 or 4
 
 
-class _Side(NamedTuple):
-    """A game in each lane. One whose number is past the last only fills a place."""
+class _Games(NamedTuple):
+    """A game in each lane."""
 
-    rows: Array
+    rows: Array  # of bytes, as in `lanes`
     words: Array
 
 
-def new_workspace() -> tuple[_Side, ...]:
-    """The games in play, and the bench."""
-    return tuple(_Side(lanes.new_lanes(), aligned_zeros(_END, np.uint64)) for _ in range(2))
+def new_workspace() -> tuple[_Games, ...]:
+    """Return one thread's space for `play_out`: the games in play, and the reserve."""
+    return tuple(_Games(lanes.new_lanes(), aligned_zeros(7 * LANES, np.uint64)) for _ in range(2))
 
 
 @helper
-def _sum_up(bench: _Side) -> None:
-    """Fill each game's packed board, its largest exponent, and its terms.
+def _summarise(reserve: _Games) -> None:
+    """Fill in each game's packed board, largest exponent and potential.
 
-    Building a tile from 2s scores (e - 1) * 2**e. A new 4 skips 4 points of that, and the board's
-    sum tells how many there were. So a game scores the growth of the terms (e - 3) * 2**e, plus 4
-    for each move.
+    The score is never added up move by move. Building the tile 2**e from 2s scores (e - 1) * 2**e.
+    Each new 4 skips 4 points of that, and the board's sum tells how many there were. So:
+
+        potential = the sum over the tiles of (e - 3) * 2**e
+        score     = last potential - first potential + 4 * moves
     """
     for at in range(0, LANES, AT_ONCE):
-        bits, terms = vectors.spread(uint64(0), AT_ONCE), vectors.spread(int32(0), AT_ONCE)
-        top = vectors.spread(uint8(0), AT_ONCE)
+        bits = vectors.spread(uint64(0), AT_ONCE)
+        potential = vectors.spread(int32(0), AT_ONCE)
+        largest = vectors.spread(uint8(0), AT_ONCE)
         for cell in range(16):
-            tiles = vectors.load(bench.rows, cell * LANES + at, AT_ONCE)
+            tiles = vectors.load(reserve.rows, cell * LANES + at, AT_ONCE)
             bits = bits | vectors.convert(vectors.minimum(tiles, 15), uint64) << 4 * cell
-            wide, top = vectors.convert(tiles, int32), vectors.maximum(top, tiles)
-            terms = terms + vectors.where_positive(wide, wide - 3 << wide, 0)
-        vectors.store(bench.words, _BITS + at, bits)
-        vectors.store(bench.words, _TERMS + at, terms)
-        vectors.store(bench.words, _TOP + at, top)
+            largest = vectors.maximum(largest, tiles)
+            wide = vectors.convert(tiles, int32)
+            potential = potential + vectors.where_positive(wide, wide - 3 << wide, 0)
+        vectors.store(reserve.words, _BITS + at, bits)
+        vectors.store(reserve.words, _POTENTIAL + at, potential)
+        vectors.store(reserve.words, _MAX_EXPONENT + at, largest)
 
 
 @helper
-def _deal(bench: _Side, seed: Word, first: Word, threshold: Word) -> None:
-    """Give the bench the generators and first boards of games `first` onwards."""
+def _seed_games(reserve: _Games, run_seed: Word, first: Word, threshold: Word) -> None:
+    """Give the reserve the random streams and packed first boards of games `first` onwards."""
     use_widest_vectors()
-    words = bench.words
-    for seat in range(LANES):
-        own_seed = stream.game_seed(seed, first + uint64(seat))
-        words[_TILES + seat] = own_seed + uint64(START_DRAWS) * uint64(GAMMA)
-        words[_AGENT + seat] = stream.agent_seed(own_seed)
-        words[_BITS + seat] = engine.opening(own_seed, threshold)
+    words = reserve.words
+    for slot in range(LANES):
+        seed = stream.game_seed(run_seed, first + uint64(slot))
+        words[TILE_STATE + slot] = stream.state_after(seed, START_DRAWS)
+        words[AGENT_STATE + slot] = stream.agent_seed(seed)
+        words[_BITS + slot] = engine.opening(seed, threshold)
 
 
 @helper
-def _seat(bench: _Side, dealt: int, starts: Array, scores: Array) -> None:
-    """Lay out the boards of games `dealt` onwards, and take their terms from their scores."""
-    words = bench.words
-    for seat in range(min(len(starts) - dealt, LANES)):
-        words[_BITS + seat] = starts[dealt + seat]
+def _start_games(reserve: _Games, first: int, starts: Array, scores: Array) -> None:
+    """Unpack the boards of games `first` onwards, and set each score to minus the potential."""
+    words = reserve.words
+    for slot in range(min(len(starts) - first, LANES)):
+        words[_BITS + slot] = starts[first + slot]
     for at in range(0, LANES, AT_ONCE):
         bits = vectors.load(words, _BITS + at, AT_ONCE)
         for byte in range(8):
-            two = vectors.convert(bits >> 8 * byte, uint8)
-            vectors.store(bench.rows, 2 * byte * LANES + at, two & 15)
-            vectors.store(bench.rows, (2 * byte + 1) * LANES + at, two >> 4)
-    lanes.find_legal(bench.rows, LANES)
+            two_cells = vectors.convert(bits >> 8 * byte, uint8)
+            vectors.store(reserve.rows, 2 * byte * LANES + at, two_cells & 15)
+            vectors.store(reserve.rows, (2 * byte + 1) * LANES + at, two_cells >> 4)
+    lanes.find_legal(reserve.rows, LANES)
     if len(starts):
-        _sum_up(bench)
-    for seat in range(LANES):
-        words[_GAME + seat] = dealt + seat
-    for seat in range(min(len(scores) - dealt, LANES)):
-        scores[dealt + seat] = -int64(words[_TERMS + seat]) if len(starts) else 8  # two small tiles
+        _summarise(reserve)
+    for slot in range(LANES):
+        words[_GAME + slot] = first + slot
+    for slot in range(min(len(scores) - first, LANES)):
+        potential = int64(words[_POTENTIAL + slot]) if len(starts) else _NEW_GAME_POTENTIAL
+        scores[first + slot] = -potential
 
 
 @helper
-def _report(bench: _Side, results: Any) -> None:
-    (scores, moves, boards, largest), words = results, bench.words
-    _sum_up(bench)
-    for seat in range(LANES):
-        game, played = words[_GAME + seat], int64(words[_CLOCK + seat])
+def _write_results(reserve: _Games, results: Any) -> None:
+    scores, moves, boards, max_exponents = results
+    words = reserve.words
+    _summarise(reserve)
+    for slot in range(LANES):
+        game, played = words[_GAME + slot], int64(words[_STEPS + slot])
         if int64(game) < len(scores):
-            scores[game] += int64(words[_TERMS + seat]) + 4 * played
-            moves[game], boards[game] = played, words[_BITS + seat]
-            largest[game] = words[_TOP + seat]
+            scores[game] += int64(words[_POTENTIAL + slot]) + 4 * played
+            moves[game], boards[game] = played, words[_BITS + slot]
+            max_exponents[game] = words[_MAX_EXPONENT + slot]
 
 
 @helper
-def _trade(field: _Side, lane: Word, bench: _Side, seat: Word, clock: Word) -> None:
+def _trade(playing: _Games, lane: Word, reserve: _Games, slot: Word, step: Word) -> None:
+    """Swap a finished game for a new one."""
     for cell in range(16):
-        ours, theirs = uint64(cell * LANES) + lane, uint64(cell * LANES) + seat
-        field.rows[ours], bench.rows[theirs] = bench.rows[theirs], field.rows[ours]
-    field.rows[uint64(LEGAL) + lane] = bench.rows[uint64(LEGAL) + seat]
-    for row in (_TILES, _AGENT, _GAME):
-        ours, theirs = uint64(row) + lane, uint64(row) + seat
-        field.words[ours], bench.words[theirs] = bench.words[theirs], field.words[ours]
-    ours, theirs = uint64(_CLOCK) + lane, uint64(_CLOCK) + seat
-    field.words[ours], bench.words[theirs] = clock, clock - field.words[ours]
+        old, new = uint64(cell * LANES) + lane, uint64(cell * LANES) + slot
+        playing.rows[old], reserve.rows[new] = reserve.rows[new], playing.rows[old]
+    playing.rows[uint64(LEGAL) + lane] = reserve.rows[uint64(LEGAL) + slot]
+    for row in (TILE_STATE, AGENT_STATE, _GAME):
+        old, new = uint64(row) + lane, uint64(row) + slot
+        playing.words[old], reserve.words[new] = reserve.words[new], playing.words[old]
+    old, new = uint64(_STEPS) + lane, uint64(_STEPS) + slot
+    playing.words[old], reserve.words[new] = step, step - playing.words[old]
 
 
 @helper
-def _step(field: _Side, width: Word, threshold: Word) -> None:
-    rows, words = field
-    for at in range(0, width, AT_ONCE):
-        vectors.store(rows, CHOICE + at, stream.pick_each(next_draws(words, _AGENT + at), 12))
-    for at in range(0, width, BLOCK):
-        legal, choices = (
-            vectors.load(rows, LEGAL + at, BLOCK),
-            vectors.load(rows, CHOICE + at, BLOCK),
-        )
-        vectors.store(rows, MOVE + at, lanes.pick_moves(legal, choices))
+def _play_move(playing: _Games, width: Word, threshold: Word) -> None:
+    rows, words = playing
+    lanes.choose_moves(rows, words, width)
     lanes.slide_all(rows, width, False)
-    for at in range(0, width, AT_ONCE):
-        lanes.choose_tiles(rows, at, next_draws(words, _TILES + at), threshold)
-    lanes.add_tiles(rows, width)
+    lanes.choose_tiles(rows, words, width, threshold)
+    lanes.add_tiles(rows, width, rows, 16, LANES)
     lanes.find_legal(rows, width)
 
 
 @kernel
 def play_out(
-    workspace: tuple[_Side, ...],
+    workspace: tuple[_Games, ...],
     seed: Word,
     first: Word,
     starts: Array,
     thresholds: stream.Thresholds,
     results: Any,
 ) -> None:
-    """Play games `first` onwards of the run `seed`, one for each entry in the `results` arrays.
+    """Play games `first` onwards of the run `seed`, from `starts`, or new boards if it is empty.
 
-    They begin from `starts`, or if that is empty, from new boards.
+    `results` is four arrays with an entry for each game. They get its score, its count of moves,
+    its last board and its largest exponent.
     """
     use_widest_vectors()
-    (field, bench), total = workspace, len(results[0])
-    active, dealt, seat, clock = min(total, LANES), 0, LANES, uint64(0)
-    field.rows[LEGAL : LEGAL + LANES] = 0
-    field.words[_GAME : _GAME + LANES] = bench.words[_GAME : _GAME + LANES] = total
+    playing, reserve = workspace
+    total = len(results[0])
+    active = min(total, LANES)  # the lanes in use
+    started, slot, step = 0, LANES, uint64(0)
+    playing.rows[LEGAL : LEGAL + LANES] = 0  # so that every lane begins by taking a game
+    playing.words[_GAME : _GAME + LANES] = reserve.words[_GAME : _GAME + LANES] = total
     while active:
         for block in range((active - 1) // BLOCK * BLOCK, -1, -BLOCK):
-            over = ~vectors.nonzero_lanes(vectors.load(field.rows, LEGAL + block, BLOCK))
-            while over:
-                place = highest_bit(over)
-                over ^= uint64(1) << uint64(place)
-                lane = block + place
+            finished = ~vectors.nonzero_lanes(vectors.load(playing.rows, LEGAL + block, BLOCK))
+            while finished:
+                bit = highest_bit(finished)
+                finished ^= uint64(1) << uint64(bit)
+                lane = block + bit
                 if lane >= active:
                     continue
-                if seat == LANES:
-                    _report(bench, results)
-                    _deal(bench, seed, first + uint64(dealt), thresholds.opening)
-                    _seat(bench, dealt, starts, results[0])
-                    dealt, seat = dealt + LANES, 0
-                _trade(field, uint64(lane), bench, uint64(seat), clock)
-                seat += 1
-                if dealt - LANES + seat <= total:  # it may be lost from the start
-                    over |= uint64(field.rows[uint64(LEGAL + lane)] == 0) << uint64(place)
+                if slot == LANES:
+                    _write_results(reserve, results)
+                    _seed_games(reserve, seed, first + uint64(started), thresholds.opening)
+                    _start_games(reserve, started, starts, results[0])
+                    started, slot = started + LANES, 0
+                _trade(playing, uint64(lane), reserve, uint64(slot), step)
+                slot += 1
+                if started - LANES + slot <= total:  # a real game, which may be lost from the start
+                    finished |= uint64(playing.rows[uint64(LEGAL + lane)] == 0) << uint64(bit)
                     continue
-                active -= 1
-                for row in range(0, CHOICE, LANES):
-                    field.rows[row + lane] = field.rows[row + active]
+                active -= 1  # no game is left for this lane, so the last lane's moves into it
+                for row in range(0, LEGAL + 1, LANES):
+                    playing.rows[row + lane] = playing.rows[row + active]
                 for row in range(0, _BITS, LANES):
-                    field.words[row + lane] = field.words[row + active]
-        _step(field, (active + BLOCK - 1) // BLOCK * BLOCK, thresholds.later)
-        clock += uint64(1)
-    _report(bench, results)
+                    playing.words[row + lane] = playing.words[row + active]
+        _play_move(playing, (active + BLOCK - 1) // BLOCK * BLOCK, thresholds.later)
+        step += uint64(1)
+    _write_results(reserve, results)

@@ -10,23 +10,24 @@ from numba import int32, int64, uint8, uint64
 
 from bitboard2048.batch import lanes
 from bitboard2048.batch.lanes import AT_ONCE, BLOCK, LANES, LEGAL, MERGED, MOVE, TILE
+from bitboard2048.core.nibbles import LOW_BYTES, LOW_WORDS
 from bitboard2048.core.rules import Rules
-from bitboard2048.jit import any_size, engine, stream, vectors
+from bitboard2048.jit import any_size, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import use_widest_vectors
-from bitboard2048.rng import GAMMA, START_DRAWS
+from bitboard2048.rng import START_DRAWS
 
 _FLAGS = np.array([[mask >> move & 1 for move in range(4)] for mask in range(16)], np.bool_)
 
 
 class Games(NamedTuple):
-    """The state of every game, one entry each."""
+    """The state of many games, with an entry for each in every array."""
 
     cells: Array  # [game, cell]
-    legal: Array
+    legal: Array  # a `legal_mask`
     seeds: Array
-    draws: Array
+    draws: Array  # the index of the next draw in its random stream
     scores: Array
 
 
@@ -36,18 +37,20 @@ class Stepper(NamedTuple):
     cols: int
     threshold: Word
     points: Array
-    lanes: Array  # empty off 4x4
-    boards: Array
+    rows: Array  # for `lanes`; empty on other grids than 4x4
+    boards: Array  # copies of the games' cells, on their way in and out of `rows`
     states: Array
     gains: Array
 
 
 def new_games(count: int, rules: Rules) -> Games:
+    """Return room for `count` games. `deal` starts them."""
     cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
-    return Games(cells, *(np.zeros(count, kind) for kind in ("u1", "u8", "i8", "f8")))
+    return Games(cells, *(np.zeros(count, dtype) for dtype in ("u1", "u8", "i8", "f8")))
 
 
 def new_stepper(rules: Rules) -> Stepper:
+    """Return what `step` needs to play by some rules, for one thread."""
     return Stepper(
         rules.cols,
         stream.thresholds(rules).later,
@@ -60,21 +63,41 @@ def new_stepper(rules: Rules) -> Stepper:
 
 
 def first_games(games: Games, count: int) -> Games:
-    return Games(*(each[:count] for each in games))
+    """Return a view of the first `count` games."""
+    return Games(*(column[:count] for column in games))
 
 
 def as_shown(cells: Array, rows: int, cols: int) -> Array:
-    """Boards as batched agents and datasets have them. On 4x4, a tile past 32768 shows as that."""
+    """Return `(n, cells)` exponents as batched agents and datasets get them.
+
+    That is `(n,)` packed boards on 4x4, where a tile past 32768 shows as 32768, and otherwise a
+    copy shaped `(n, rows, cols)`.
+    """
     if (rows, cols) != (4, 4):
         return cells.reshape(-1, rows, cols).copy()
     boards = np.empty(len(cells), np.uint64)
-    cells = np.minimum(cells, 15) if cells.max(initial=0) > 15 else cells
-    pack(boards, cells.view("<u8").astype(np.uint64, copy=False))
+    if cells.max(initial=0) > 15:
+        cells = np.minimum(cells, 15)
+    _pack(boards, cells.view("<u8").astype(np.uint64, copy=False))
     return boards
 
 
+@kernel
+def _pack(out: Array, halves: Array) -> None:
+    for game in range(len(out)):
+        out[game] = _squeeze(halves[game, 0]) | _squeeze(halves[game, 1]) << 32
+
+
+@helper
+def _squeeze(eight: Word) -> Word:
+    """Turn eight bytes into eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> hgfedcba."""
+    eight = (eight | eight >> 4) & uint64(LOW_BYTES)
+    eight = (eight | eight >> 8) & uint64(LOW_WORDS)
+    return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
+
+
 def legal_flags(masks: Array, table: Array = _FLAGS) -> Array:
-    """`table[masks]`, for rows of four bytes. Each is fetched as one 32-bit word."""
+    """Return `table[masks]`: by default, an `(n, 4)` array of whether each move is legal."""
     flags = np.empty((len(masks), 4), table.dtype)
     _look_up(flags.view(np.uint32), table.view(np.uint32), masks)
     return flags
@@ -82,19 +105,19 @@ def legal_flags(masks: Array, table: Array = _FLAGS) -> Array:
 
 @kernel
 def _look_up(out: Array, table: Array, masks: Array) -> None:
+    """Do `legal_flags`, fetching each row of four bytes as one 32-bit word."""
     for game in range(len(masks)):
         out[game, 0] = table[masks[game], 0]
 
 
 @kernel
 def deal(games: Games, chosen: Array, starts: Array, cols: int, threshold: Word) -> None:
-    """Begin the `chosen` games from their seeds: at one of `starts`, or if there is none, anew."""
+    """Start the `chosen` games from their seeds: at one of `starts`, or else on a new board."""
     for game in chosen:
         cells = games.cells[game]
         if len(starts):
-            any_size.copy(
-                cells, starts[stream.pick(stream.draw(games.seeds[game], 0), len(starts))]
-            )
+            start = stream.pick(stream.draw(games.seeds[game], 0), len(starts))
+            any_size.copy(cells, starts[start])
         else:
             any_size.open_game(cells, games.seeds[game], threshold)
         games.legal[game] = any_size.legal_mask(cells, cols)
@@ -103,6 +126,7 @@ def deal(games: Games, chosen: Array, starts: Array, cols: int, threshold: Word)
 
 @kernel
 def next_seeds(seeds: Array, run_seeds: Array, resets: Array, chosen: Array) -> None:
+    """Count a reset for each of the `chosen` games, and give it the next seed of its run."""
     for game in chosen:
         resets[game] += 1
         seeds[game] = stream.game_seed(run_seeds[game], resets[game])
@@ -121,18 +145,22 @@ def slide_copies(games: Games, stepper: Stepper, moves: Array, resting: Array, o
 def step(
     games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
 ) -> None:
-    """Play each game's move, except where `resting`. Fills `rewards` and `blocked`."""
+    """Play each game's move and add its tile, except in the games that are `resting`.
+
+    `rewards` gets each move's score, and `blocked` whether it was illegal and so changed nothing.
+    """
     use_widest_vectors()
     count, legal, draws, scores = len(moves), games.legal, games.draws, games.scores
     for game in range(count):
         move = moves[game]
-        bit = uint8(4 * move - 4) if move > 1 else uint8(move + 1)  # vectors of bytes cannot shift
+        # This is 1 << move. A vector of bytes has no shift by a different amount in each lane.
+        bit = uint8(4 * move - 4) if move > 1 else uint8(move + 1)
         blocked[game] = (legal[game] & bit == 0) & (not resting[game])
-    if len(stepper.lanes):
+    if len(stepper.rows):
         for first in range(0, count, LANES):
-            some = slice(first, first + LANES)
-            _move_in_lanes(games, first, stepper, moves[some], blocked[some])
-            _keep(games, first, stepper, resting[some], rewards[some])
+            group = slice(first, first + LANES)
+            _move_in_lanes(games, first, stepper, moves[group], blocked[group])
+            _keep_results(games, first, stepper, resting[group], rewards[group])
     else:
         cols, threshold, points = stepper.cols, stepper.threshold, stepper.points
         for game in range(count):
@@ -151,51 +179,53 @@ def step(
 def _move_in_lanes(
     games: Games, first: int, stepper: Stepper, moves: Array, blocked: Array
 ) -> None:
-    """Move copies of all the games from `first` alike, even those at rest."""
+    """Play the moves in the stepper's copies of the games from `first` on, resting or not."""
     use_widest_vectors()
-    rows, boards, count = stepper.lanes, stepper.boards, len(moves)
+    rows, boards, count = stepper.rows, stepper.boards, len(moves)
     cells, seeds, draws = games.cells[first:], games.seeds[first:], games.draws[first:]
     width = (count + BLOCK - 1) // BLOCK * BLOCK
     for lane in range(count):
         vectors.store(boards, 16 * lane, vectors.load(cells, 16 * lane, 16))
     for lane in range(count):
-        stepper.states[lane] = seeds[lane] + uint64(draws[lane]) * uint64(GAMMA)
+        stepper.states[lane] = stream.state_after(seeds[lane], draws[lane])
     any_size.copy(rows[MOVE:], moves)
-    lanes.take_boards(rows, boards)
+    lanes.load_boards(rows, boards)
     lanes.slide_all(rows, width, True)
-    for at in range(0, width, AT_ONCE):
-        lanes.choose_tiles(rows, at, lanes.next_draws(stepper.states, at), stepper.threshold)
+    lanes.choose_tiles(rows, stepper.states, width, stepper.threshold)
     for lane in range(count):
         rows[TILE + lane] *= uint8(not blocked[lane])
-    lanes.add_tiles(rows, width)
+    lanes.add_tiles(rows, width, rows, 16, LANES)
     lanes.find_legal(rows, width)
-    lanes.give_boards(rows, boards)
+    lanes.store_boards(rows, boards)
     _sum_gains(rows, width, stepper.points, stepper.gains)
 
 
 @helper
-def _keep(games: Games, first: int, stepper: Stepper, resting: Array, rewards: Array) -> None:
-    """Take the results of the games that are not at rest."""
+def _keep_results(
+    games: Games, first: int, stepper: Stepper, resting: Array, rewards: Array
+) -> None:
+    """Copy the stepper's results back to the games that are not resting."""
     use_widest_vectors()
     cells, legal, boards = games.cells[first:], games.legal[first:], stepper.boards
     for lane in range(len(resting)):
         if resting[lane]:
-            stepper.lanes[LEGAL + lane], stepper.gains[lane] = legal[lane], 0
+            stepper.rows[LEGAL + lane], stepper.gains[lane] = legal[lane], 0
         else:
             vectors.store(cells, 16 * lane, vectors.load(boards, 16 * lane, 16))
-    any_size.copy(legal, stepper.lanes[LEGAL : LEGAL + len(resting)])
+    any_size.copy(legal, stepper.rows[LEGAL : LEGAL + len(resting)])
     any_size.copy(rewards, stepper.gains[: len(resting)])
 
 
 @helper
 def _sum_gains(rows: Array, width: int, points: Array, gains: Array) -> None:
-    """In base 2 a shift gives the points, and does so in vectors, until a tile is too large."""
+    """Fill `gains` from MERGED: by vector shifts for base 2 up to 32768, else by `points`."""
     for at in range(0, width, AT_ONCE):
-        total, seen = vectors.spread(int32(0), AT_ONCE), vectors.spread(uint8(0), AT_ONCE)
+        total, ones = vectors.spread(int32(0), AT_ONCE), vectors.spread(int32(1), AT_ONCE)
+        seen = vectors.spread(uint8(0), AT_ONCE)
         for slot in range(8):
             made = vectors.load(rows, MERGED + slot * LANES + at, AT_ONCE)
-            ones = vectors.spread(int32(1), AT_ONCE)
-            total, seen = total + (ones << vectors.convert(made & 15, int32) >> 1), seen | made
+            total = total + (ones << vectors.convert(made & 15, int32) >> 1)  # halved, so 0 gives 0
+            seen = seen | made
         vectors.store(gains, at, total << 1)
         if points[1] != 2 or vectors.nonzero_lanes(seen >> 4):
             for lane in range(at, at + AT_ONCE):
@@ -204,21 +234,15 @@ def _sum_gains(rows: Array, width: int, points: Array, gains: Array) -> None:
                     gains[lane] += points[rows[slot]] + points[rows[slot + LANES]]
 
 
-@kernel
-def pack(out: Array, words: Array) -> None:
-    for game in range(len(out)):
-        out[game] = engine.from_bytes(words[game, 0], words[game, 1])
-
-
 def choices_of(flags: Array) -> Array:
-    """For each row of four flags, its set places in turn, as 12 equal shares; 0 if it has none."""
-    places = [np.flatnonzero(row) if row.any() else np.zeros(1) for row in flags]
-    return np.array([each.repeat(12 // len(each)) for each in places], np.uint8)
+    """Return a table for `pick_legal`. Each row of four flags gives 12 equal shares of moves."""
+    allowed = [np.flatnonzero(row) if row.any() else np.zeros(1) for row in flags]
+    return np.array([moves.repeat(12 // len(moves)) for moves in allowed], np.uint8)
 
 
 @kernel
 def pick_legal(out: Array, masks: Array, choices: Array, seed: Word) -> None:
-    """For each of `masks`, one of its `choices` at random."""
+    """Fill `out` with a random move for each of `masks`, from the table `choices`."""
     for game in range(len(out)):
         out[game] = stream.pick(stream.draw(seed, game), 12)
     for game in range(len(out)):

@@ -1,12 +1,17 @@
-"""Compiling on two cores. Numba holds a lock, so the second works in a process of its own.
+"""Compiles two kernels at once. Numba's compiler holds a lock, so one goes to a second process.
 
-That leaves its code in the cache. If it fails, its kernel is compiled here when it is called.
+That process only leaves its code in the disk cache. If it fails or is interrupted, the kernel is
+compiled here when it is first called, so nothing that it prints is shown.
 """
 
 import gc
 import importlib
 import os
-from collections.abc import Iterable, Iterator
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -19,38 +24,62 @@ from bitboard2048.jit import clock
 
 @contextmanager
 def compiling_beside(kernel: Any, *arguments: Any) -> Iterator[None]:
-    """Prepare for a call of `kernel` on another core, while the block compiles other code here."""
-    with ExitStack() as other:
-        may_start = waiting.may_start_compilers and usable_cores() > 1
-        if may_start and _awaits_cache(kernel, kinds := _kinds(arguments)):
-            from bitboard2048._util.processes import beside
-
+    """Compile `kernel` for these arguments on another core, while the block compiles here."""
+    with ExitStack() as cleanup:
+        process = None
+        if _is_worth_sharing(kernel, arguments):
             with suppress(OSError):
-                other.enter_context(beside(_compile, kernel.__module__, kernel.__name__, kinds))
+                process = cleanup.enter_context(_start_process())
+                cleanup.callback(process.kill)
+                request = kernel.__module__, kernel.__name__, _signature(arguments)
+                process.stdin.write(pickle.dumps(request))
         yield
-        with clock.stopped():
-            other.close()
+        if process:
+            with clock.stopped():
+                process.wait()
 
 
-def compile_together(own: tuple[Any, ...], other: tuple[Any, ...]) -> None:
-    """Prepare for two calls: each a kernel, and its arguments. The first is compiled here."""
-    kernel, *arguments = own
-    if waiting.may_start_compilers and _awaits_cache(kernel, kinds := _kinds(arguments)):
-        with compiling_beside(*other):
-            kernel.compile(kinds)
+def compile_together(first_call: tuple[Any, ...], second_call: tuple[Any, ...]) -> None:
+    """Compile for two calls at once, if both need it. Each is a kernel and then its arguments."""
+    kernel, arguments = first_call[0], first_call[1:]
+    if _is_worth_sharing(kernel, arguments):
+        with compiling_beside(*second_call):
+            kernel.compile(_signature(arguments))
 
 
-def _kinds(arguments: Iterable[Any]) -> tuple[Any, ...]:
+def _signature(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(map(numba.typeof, arguments))
 
 
-def _awaits_cache(kernel: Any, kinds: tuple[Any, ...]) -> bool:
-    awaits = getattr(kernel._cache, "awaits", None)
-    return bool(awaits and kinds not in kernel.overloads and awaits(kinds, kernel.targetctx))
+def _is_worth_sharing(kernel: Any, arguments: tuple[Any, ...]) -> bool:
+    """Return whether a call still needs compiling, and a second process could help."""
+    cache = getattr(kernel, "stamped_cache", None)
+    if not (cache and waiting.may_start_compilers and usable_cores() > 1):
+        return False
+    signature = _signature(arguments)
+    return signature not in kernel.overloads and cache.would_gain(signature, kernel.targetctx)
 
 
-def _compile(module: str, name: str, kinds: tuple[Any, ...]) -> None:
+def _start_process() -> Any:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"import {__name__} as ahead; ahead._compile_request()"],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+    )
+
+
+def _compile_request() -> None:
+    """Run the second process. It ends early if its input closes, as when its parent is killed."""
+
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(0)
+
     gc.disable()
-    with suppress(Exception):
-        getattr(importlib.import_module(module), name).compile(kinds)
+    module, name, signature = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    getattr(importlib.import_module(module), name).compile(signature)
     os._exit(0)  # which is quicker than freeing all of Numba

@@ -1,4 +1,4 @@
-"""The engine for any size, compiled: a board is an array of exponents, one byte a cell."""
+"""The compiled engine for any size. A board is a flat array of exponents, one byte a cell."""
 
 from functools import lru_cache
 
@@ -10,27 +10,30 @@ from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array, Word, helper, inline, kernel
 from bitboard2048.rng import START_DRAWS
 
-MAX_EXPONENT = 200  # to start from: a byte holds all that a game can make of it
+MAX_EXPONENT = 200  # on a first board, so that every tile that a game goes on to make fits a byte
 
 
-@lru_cache(maxsize=8)
 @lru_cache(maxsize=8)
 def points_table(base: int) -> Array:
-    """The score for making a tile of each exponent."""
+    """Return an array of the score for making a tile of each exponent."""
     return np.array([0.0] + [as_points(base**exponent) for exponent in range(1, 256)])
 
 
 @helper
 def lines_of(size: int, cols: int, move: int) -> tuple[int, int, int, int, int]:
-    """How many lines a move has and how long; the first one's wall; and the steps across and along.
+    """Return how a move cuts the grid into lines: (lines, length, first, across, along).
 
-    For `right` on 2x3:    0 1 2    2 lines of 3, from cell 2,
-                           3 4 5    with steps of 3 across and -1 along
+    `first` is the first line's cell at the wall, `across` the step to the next line, and `along`
+    the step away from the wall. Moving right on 2x3 gives (2, 3, 2, 3, -1):
+
+        0 1 2
+        3 4 5
     """
     rows = size // cols
     lines, length, across, along = (rows, cols, cols, 1) if move < 2 else (cols, rows, 1, cols)
-    first, along = ((length - 1) * along, -along) if move & 1 else (0, along)
-    return lines, length, first, across, along
+    if move & 1:  # right and down start from the far end
+        return lines, length, (length - 1) * along, across, -along
+    return lines, length, 0, across, along
 
 
 @helper
@@ -41,8 +44,9 @@ def slide_line(
 
     Whether a tile merges cannot be predicted, so this is arithmetic, with no branch.
     """
-    free = cell = wall
-    open_tile, gain = -1, 0.0
+    free = cell = wall  # the next cell to write, and the next to read
+    open_tile = -1  # the last tile written, if it may still merge
+    gain = 0.0
     for _ in range(length):
         tile = int64(source[uint64(cell)])
         merges, filled = -int64(tile == open_tile), -int64(tile != 0)  # each is 0 or all ones
@@ -57,7 +61,7 @@ def slide_line(
 
 @inline
 def slide(cells: Array, cols: int, move: int, points: Array) -> float:
-    """Slide the cells in place. Returns the gain, by a `points_table`."""
+    """Slide the cells in place, and return the gain. `points` is a `points_table`."""
     lines, length, first, across, along = lines_of(len(cells), cols, move)
     gain = 0.0
     for line in range(lines):
@@ -66,23 +70,23 @@ def slide(cells: Array, cols: int, move: int, points: Array) -> float:
 
 
 @helper
-def _ways(near: Word, far: Word) -> Word:
-    """Of two neighbours: 1 if `far` can move to `near`, and 2 if `near` can move to `far`."""
-    level = near == far
-    return (
-        int64((far != 0) & ((near == 0) | level)) | int64((near != 0) & ((far == 0) | level)) << 1
-    )
+def _pair_moves(near: Word, far: Word) -> Word:
+    """Return a mask for two neighbours: 1 if `far` can move to `near`, 2 if the reverse."""
+    equal = near == far
+    far_can_move = (far != 0) & ((near == 0) | equal)
+    near_can_move = (near != 0) & ((far == 0) | equal)
+    return int64(far_can_move) | int64(near_can_move) << 1
 
 
 @kernel
 def legal_mask(cells: Array, cols: int) -> int:
-    """Bit `d` is set if direction `d` changes the cells."""
+    """Return a mask in which bit `d` is set if direction `d` changes the cells."""
     mask = 0
     for start in range(0, len(cells), cols):
         for cell in range(start + 1, start + cols):
-            mask |= _ways(cells[uint64(cell - 1)], cells[uint64(cell)])
+            mask |= _pair_moves(cells[uint64(cell - 1)], cells[uint64(cell)])
         for cell in range(start, min(start + cols, len(cells) - cols)):
-            mask |= _ways(cells[uint64(cell)], cells[uint64(cell + cols)]) << 2
+            mask |= _pair_moves(cells[uint64(cell)], cells[uint64(cell + cols)]) << 2
         if mask == 15:
             break
     return mask
@@ -90,13 +94,14 @@ def legal_mask(cells: Array, cols: int) -> int:
 
 @helper
 def nth_move(legal: int, skip: int) -> int:
-    """The move in a `legal_mask` that has `skip` others before it."""
-    a, b, c = legal & 1, legal >> 1 & 1, legal >> 2 & 1
-    return int(int64(skip >= a) + (skip >= a + b) + (skip >= a + b + c))
+    """Return the legal move that has `skip` others before it in a `legal_mask`."""
+    left, right, up = legal & 1, legal >> 1 & 1, legal >> 2 & 1
+    return int(int64(skip >= left) + (skip >= left + right) + (skip >= left + right + up))
 
 
 @inline
 def count_empty(cells: Array) -> int:
+    """Return how many cells are empty."""
     empty = 0
     for tile in cells:
         empty += tile == 0
@@ -105,7 +110,7 @@ def count_empty(cells: Array) -> int:
 
 @kernel
 def add_tile(cells: Array, drawn: Word, threshold: Word) -> None:
-    """Put in the tile that a draw selects."""
+    """Add the new tile that a draw selects, in place."""
     skip = int64(stream.pick(drawn, count_empty(cells)))
     for cell in range(len(cells)):
         skip -= cells[cell] == 0
@@ -118,7 +123,7 @@ def add_tile(cells: Array, drawn: Word, threshold: Word) -> None:
 def play(
     cells: Array, cols: int, move: int, points: Array, drawn: Word, threshold: Word
 ) -> tuple[float, int]:
-    """Play a legal move and add its tile. Returns the gain and the new `legal_mask`."""
+    """Play a legal move and add its tile, in place. Returns the gain and the new `legal_mask`."""
     gain = slide(cells, cols, move, points)
     add_tile(cells, drawn, threshold)
     return gain, legal_mask(cells, cols)
@@ -126,7 +131,7 @@ def play(
 
 @inline
 def open_game(cells: Array, seed: Word, threshold: Word) -> None:
-    """Deal the first board of a game. A threshold of 0 gives the small start."""
+    """Fill the cells with the first board of a game. A threshold of 0 gives two 2s."""
     for cell in range(len(cells)):
         cells[cell] = 0
     for index in range(START_DRAWS):
@@ -135,6 +140,6 @@ def open_game(cells: Array, seed: Word, threshold: Word) -> None:
 
 @inline
 def copy(target: Array, source: Array) -> None:
-    """`target[:] = source`, which would allocate."""
+    """Copy an array. Numba's `target[:] = source` may allocate, which a kernel cannot."""
     for cell in range(len(source)):
         target[cell] = source[cell]

@@ -1,4 +1,4 @@
-"""Waiting for the compiler: telling of it, and a clock that stops meanwhile."""
+"""A clock that stops while Numba compiles, and the notice to the user that it has begun to."""
 
 import threading
 import time
@@ -11,44 +11,49 @@ from numba.core import event
 from bitboard2048._util import waiting
 
 
-class _Waits(threading.local):
-    depth, began, seconds = 0, 0.0, 0.0
+class _WaitTimer(threading.local, event.Listener):  # type: ignore[misc]
+    """Adds up the time that each thread waits for compiled code. Waits may nest."""
 
+    depth = 0
+    began = 0.0
+    seconds = 0.0
 
-class _Stopper(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
-        _waits.began = _waits.began if _waits.depth else time.perf_counter()
-        _waits.depth += 1
+        if self.depth == 0:
+            self.began = time.perf_counter()
+        self.depth += 1
 
     def on_end(self, _: Any) -> None:
-        _waits.depth -= 1
-        _waits.seconds += 0 if _waits.depth else time.perf_counter() - _waits.began
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += time.perf_counter() - self.began
 
 
-class _Teller(event.Listener):  # type: ignore[misc]
+class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
         if str(compiling.data["dispatcher"].py_func.__module__).startswith("bitboard2048."):
-            for tell in waiting.on_compiling:
-                tell()
+            for callback in waiting.on_compiling:
+                callback()
 
     def on_end(self, _: Any) -> None:
-        """There is nothing more to tell."""
+        """Only the start is announced."""
 
 
-_waits, _stopper = _Waits(), _Stopper()
-event.register("numba:compiler_lock", _stopper)  # which loading compiled code takes too
-event.register("numba:compile", _Teller())
+_timer = _WaitTimer()
+event.register("numba:compiler_lock", _timer)  # loading cached code takes this lock too
+event.register("numba:compile", _Announcer())
 
 
 def working_time() -> float:
-    """Seconds, less those that this thread has waited for compiled code."""
-    return time.perf_counter() - _waits.seconds
+    """Return `time.perf_counter()`, less the time that this thread has waited for compiled code."""
+    return time.perf_counter() - _timer.seconds
 
 
 @contextmanager
 def stopped() -> Iterator[None]:
-    _stopper.on_start(None)
+    """Count the block as time spent waiting for compiled code."""
+    _timer.on_start(None)
     try:
         yield
     finally:
-        _stopper.on_end(None)
+        _timer.on_end(None)

@@ -1,4 +1,14 @@
-"""`numba.njit` as this package uses it."""
+"""The decorators that compile this package's code with Numba.
+
+    kernel      called from Python, and cached on disk
+    inline      a kernel that is also merged into the compiled code that calls it
+    helper      only ever merged into its callers, which is the quickest to compile
+    method      calls a named tuple's own method from compiled code
+
+`merging` and `cache` make compiling and loading quicker, by extending Numba's private classes. So
+they are used only with the versions of Numba in `TESTED_NUMBA`. Any other version gets plain
+`numba.njit(cache=True)`, which gives the same results.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,99 +17,106 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import overload, register_jitable, typeof_impl
+from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
-import bitboard2048.jit.clock  # noqa: F401 (it listens to the compiler)
-from bitboard2048.core.nibbles import Bits
 from bitboard2048.errors import Bitboard2048Error
+from bitboard2048.jit import argument_types, clock, stamp  # noqa: F401 (two register with Numba)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# A machine integer. Numba tracks its width and sign; mypy cannot follow those rules.
-Word = Any
+Word = Any  # a machine integer: Numba tracks its width and sign, by rules that mypy cannot follow
 Array = NDArray[Any]
+
+# To add a version, list it here and run tests/compiled with it.
+TESTED_NUMBA = ("0.61.2", "0.68.1")
+_IS_TESTED = numba.__version__ in TESTED_NUMBA
 
 if numba.config.DISABLE_JIT:
     raise Bitboard2048Error(
         "NUMBA_DISABLE_JIT is set, but bitboard2048's compiled code cannot run as Python: unset it"
     )
 
-# Or a `board.bits` under 2**63 would reach a user's compiled function as int64, which Numba
-# compares with uint64 by way of floats.
-typeof_impl.register(Bits)(lambda value, context: numba.uint64)
-
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 with suppress(ImportError):
     from numba.core.options import DefaultOptions
 
-    # Kernels allocate nothing, so they can do without reference counts on their arrays.
-    _OPTIONS |= {"_nrt": False} if hasattr(DefaultOptions, "_nrt") else {}
+    # Kernels allocate nothing, so they skip reference counting wherever Numba offers to.
+    if hasattr(DefaultOptions, "_nrt"):
+        _OPTIONS["_nrt"] = False
 
-_MERGED = _OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
-with suppress(ImportError):
+_INLINE_OPTIONS = _OPTIONS | {"forceinline": True}
+_KERNEL_OPTIONS, _HELPER_OPTIONS = _OPTIONS.copy(), _INLINE_OPTIONS.copy()
+if _IS_TESTED:
+    from bitboard2048.jit.cache import attach_cache
     from bitboard2048.jit.merging import HelperCompiler, KernelCompiler
 
-    _OPTIONS["pipeline_class"], _MERGED["pipeline_class"] = KernelCompiler, HelperCompiler
+    # A C wrapper is a second copy of the code. Only `inline` needs one, as a first-class function.
+    _INLINE_OPTIONS |= {"pipeline_class": KernelCompiler}
+    _KERNEL_OPTIONS |= {"pipeline_class": KernelCompiler, "no_cfunc_wrapper": True}
+    _HELPER_OPTIONS |= {"pipeline_class": HelperCompiler, "no_cfunc_wrapper": True}
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
-    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
-    # With no writable folder, or a Numba whose private classes differ, each process compiles anew.
-    with suppress(RuntimeError, ImportError, AttributeError, TypeError):
-        from bitboard2048.jit.cache import attach_cache
-
-        attach_cache(dispatcher)
+def _compile(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    dispatcher = numba.njit(nogil=True, **options)(function)
+    # Where no cache folder can be written, each process compiles for itself.
+    with suppress(RuntimeError, OSError):
+        if _IS_TESTED:
+            attach_cache(dispatcher)
+        else:
+            with stamp.stamped_cache_folder():
+                dispatcher = numba.njit(nogil=True, cache=True, **options)(function)
     return dispatcher
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function on first use. It runs without the GIL and checks no bounds."""
-    return cast(_Function, _compile(function, no_cfunc_wrapper=True))  # which would be a copy
+    """Compile a function on first use. It drops the GIL, checks no bounds and cannot allocate."""
+    return cast(_Function, _compile(function, _KERNEL_OPTIONS))
 
 
 def inline(function: _Function) -> _Function:
-    """A `kernel` that is always merged into its callers, so that their loops can vectorise."""
-    dispatcher = _compile(function, forceinline=True)
-    dispatcher.__class__ = _taking_any_int(dispatcher.__class__)
-    return cast(_Function, dispatcher)
+    """Compile a `kernel` that is always merged into its callers, so their loops can vectorise."""
+    return cast(_Function, _accept_any_int(_compile(function, _INLINE_OPTIONS)))
 
 
 def for_users(function: _Function) -> _Function:
-    """Compile a closure that may allocate. It is never cached."""
-    dispatcher = numba.njit(nogil=True)(function)
-    dispatcher.__class__ = _taking_any_int(dispatcher.__class__)
-    return cast(_Function, dispatcher)
-
-
-@cache
-def _taking_any_int(dispatcher: Any) -> type:
-    """Once Numba has seen a small Python int as an argument, it fails on those of 64 bits."""
-
-    def wide(value: Any) -> Any:
-        return np.uint64(value) if isinstance(value, int) and 2**63 <= value < 2**64 else value
-
-    class WideDispatcher(dispatcher):  # type: ignore[misc]
-        def __call__(self, *args: Any, **kwargs: Any) -> Any:
-            return super().__call__(*map(wide, args), **{k: wide(v) for k, v in kwargs.items()})
-
-    return WideDispatcher
+    """Compile a closure to hand to a user's code. It may allocate, and is never cached."""
+    return cast(_Function, _accept_any_int(numba.njit(nogil=True)(function)))
 
 
 def helper(function: _Function) -> _Function:
-    """An `inline` with no machine code of its own, which compiles faster. Python calls it plain."""
-    return cast(_Function, register_jitable(**_MERGED)(function))
+    """Let compiled code call a function, which is merged into it. Python calls it uncompiled."""
+    return cast(_Function, register_jitable(**_HELPER_OPTIONS)(function))
 
 
 def method(declaration: _Function) -> _Function:
-    """Let compiled code call the method of this name on its first argument, a named tuple.
+    """Make `declaration(receiver, ...)` call the named tuple `receiver`'s method of that name.
 
-    The method is compiled as a `helper`. It is chosen when the caller is compiled, at no cost.
+    It works in compiled code only. The method is compiled as a `helper`, and is chosen when the
+    caller is compiled, so the choice costs nothing at run time.
     """
 
     @wraps(declaration)
     def choose(receiver: Any, *_: Any) -> Any:
         return getattr(receiver.instance_class, declaration.__name__)
 
-    overload(declaration, strict=False, jit_options=_MERGED)(choose)
+    overload(declaration, strict=False, jit_options=_HELPER_OPTIONS)(choose)
     return declaration
+
+
+def _accept_any_int(dispatcher: Any) -> Any:
+    """Once Numba has seen a small Python int as an argument, it fails on those of 64 bits."""
+    dispatcher.__class__ = _widening_subclass(dispatcher.__class__)
+    return dispatcher
+
+
+@cache
+def _widening_subclass(dispatcher_class: Any) -> type:
+    def widen(value: Any) -> Any:
+        return np.uint64(value) if isinstance(value, int) and 2**63 <= value < 2**64 else value
+
+    class WideDispatcher(dispatcher_class):  # type: ignore[misc]
+        def __call__(self, *args: Any, **kwargs: Any) -> Any:
+            return super().__call__(*map(widen, args), **{k: widen(v) for k, v in kwargs.items()})
+
+    return WideDispatcher

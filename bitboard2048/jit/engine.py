@@ -17,7 +17,7 @@ from bitboard2048.core.nibbles import (
 from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Word, helper, inline
 from bitboard2048.jit.intrinsics import (
-    can_deposit,
+    HAS_FAST_BMI2,
     column_down,
     column_up,
     deposit,
@@ -45,31 +45,31 @@ def swap(bits: Word, mask: Word, distance: Word) -> Word:
 
 @helper
 def transpose_unchecked(bits: Word) -> Word:
-    """`transpose` of a uint64, or of a vector of them."""
+    """Return `transpose` of a uint64, or of a vector of them, with no conversion."""
     return swap(swap(bits, uint64(SWAP_IN_BLOCKS), uint64(12)), uint64(SWAP_BLOCKS), uint64(24))
 
 
 @inline
 def transpose(bits: Word) -> Word:
-    """The board with rows and columns swapped."""
+    """Return the board with rows and columns swapped."""
     return transpose_unchecked(word(bits))
 
 
 @helper
 def mirror(bits: Word) -> Word:
-    """The board with left and right swapped."""
+    """Return the board with left and right swapped."""
     return swap(swap(bits, uint64(LOW_NIBBLES), uint64(4)), uint64(LOW_BYTES), uint64(8))
 
 
 @helper
 def flip(bits: Word) -> Word:
-    """The board with top and bottom swapped."""
+    """Return the board with top and bottom swapped."""
     return swap(bits << 32 | bits >> 32, uint64(LOW_WORDS), uint64(16))
 
 
 @helper
 def squares(bits: Word, strip: int) -> Word:
-    """The three squares in two neighbouring columns. One shift lays each in its own 16 bits.
+    """Return the three 2x2 squares in columns `strip` and `strip + 1`, each in its own 16 bits.
 
     a b . .        a b c d
     c d . .   ->   c d e f
@@ -82,29 +82,29 @@ def squares(bits: Word, strip: int) -> Word:
 
 @inline
 def symmetries(bits: Word) -> tuple[Word, ...]:
-    """The board's eight orientations, in `Symmetry` order."""
+    """Return the board's eight orientations, in `Symmetry` order."""
     bits = word(bits)
-    mirrored, turned = mirror(bits), transpose(bits)
-    back = mirror(turned)
-    return bits, mirrored, flip(bits), flip(mirrored), turned, flip(turned), back, flip(back)
+    mirrored, swapped = mirror(bits), transpose(bits)
+    turned = mirror(swapped)
+    return bits, mirrored, flip(bits), flip(mirrored), swapped, flip(swapped), turned, flip(turned)
 
 
 @inline
 def canonical(bits: Word) -> Word:
-    """The smallest of the board's eight orientations."""
+    """Return the smallest of the board's eight orientations."""
     return min(symmetries(bits))
 
 
 @helper
 def _rows(bits: Word) -> tuple[Word, Word, Word, Word]:
-    """Each row, in the low 16 bits of a word."""
+    """Return each row in the low 16 bits of a word."""
     return bits, bits >> 16, bits >> 32, bits >> 48
 
 
 @helper
 def _column(bits: Word, column: Word) -> Word:
-    """A column as a row, in the low 16 bits of a word."""
-    if can_deposit():
+    """Return a column as a row, in the low 16 bits of a word."""
+    if HAS_FAST_BMI2:
         return extract(bits, uint64(_COLUMN) << uint64(4 * column))
     return transpose_unchecked(bits) >> uint64(16 * column)
 
@@ -115,28 +115,28 @@ def _columns(bits: Word) -> tuple[Word, Word, Word, Word]:
 
 
 @helper
-def _both_on_end(line: Word) -> tuple[Word, Word]:
-    """A line moved up and down, as column 0. The rows' tables are smaller, and already cached."""
-    if can_deposit():
+def _up_and_down(line: Word) -> tuple[Word, Word]:
+    """Return a line moved up and moved down, each as column 0."""
+    if HAS_FAST_BMI2:  # the row tables are smaller, and already in the CPU's cache
         return deposit(row_left(line), uint64(_COLUMN)), deposit(row_right(line), uint64(_COLUMN))
     return column_up(line), column_down(line)
 
 
 @inline
 def afterstates(bits: Word) -> tuple[Word, Word, Word, Word]:
-    """`move` in all four directions, in `Move` order, blocked moves included."""
+    """Return the board after each move, in `Move` order. A blocked move leaves it the same."""
     rows = word(bits)
     left = right = up = down = uint64(0)
     for line in range(4):
         left |= row_left(rows >> 16 * line) << 16 * line
         right |= row_right(rows >> 16 * line) << 16 * line
-        above, below = _both_on_end(_column(rows, line))
+        above, below = _up_and_down(_column(rows, line))
         up, down = up | above << 4 * line, down | below << 4 * line
     return left, right, up, down
 
 
 @helper
-def _direction(direction: Word) -> Word:
+def _checked_direction(direction: Word) -> Word:
     if word(direction) > uint64(3):
         raise ValueError("direction must be 0 (left), 1 (right), 2 (up) or 3 (down)")
     return int64(word(direction))
@@ -144,10 +144,10 @@ def _direction(direction: Word) -> Word:
 
 @inline
 def move(bits: Word, direction: Word) -> Word:
-    """The board after sliding, with no new tile; the same board if the move is blocked."""
+    """Return the board after sliding, with no new tile. A blocked move leaves it the same."""
     left, right, up, down = afterstates(bits)  # for a constant direction, three are dropped
-    way = _direction(direction)
-    return either(way > 1, either(way & 1, down, up), either(way & 1, right, left))
+    number = _checked_direction(direction)
+    return either(number > 1, either(number & 1, down, up), either(number & 1, right, left))
 
 
 @helper
@@ -158,37 +158,43 @@ def _gain_of(lines: tuple[Word, Word, Word, Word]) -> Word:
 
 @inline
 def gains(bits: Word) -> tuple[Word, Word, Word, Word]:
-    """`gain` in all four directions, in `Move` order."""
+    """Return the score of each move, in `Move` order."""
     across, down = _gain_of(_rows(word(bits))), _gain_of(_columns(word(bits)))
     return across, across, down, down
 
 
 @inline
 def gain(bits: Word, direction: Word) -> Word:
-    """The score of a move: the sum of the tiles that it makes."""
+    """Return the score of a move: the sum of the tiles that its merges make."""
     across, _, down, _ = gains(bits)
-    return int64(either(_direction(direction) > 1, down, across))
+    return int64(either(_checked_direction(direction) > 1, down, across))
 
 
 @helper
 def both_ways(
-    bits: Word, known: tuple[Word, Word, Word], tile: Word, back: int
+    bits: Word, without_tile: tuple[Word, Word, Word], tile: Word, direction: int
 ) -> tuple[Word, Word, Word]:
-    """`move` by `back` (left or up) and its opposite, and the `gain`, of `bits | tile`.
+    """Return `bits | tile` moved in `direction` (left or up), moved the other way, and the gain.
 
-    Those of `bits` are `known`, so only the tile's line is looked up.
+    `without_tile` has the same three for `bits`, so only the new tile's line is looked up.
     """
-    at = uint64(highest_bit(tile))
-    row, column = at & uint64(48), at & uint64(12)  # as shifts
-    if back == 0:
-        shift, lane, before, line = row, uint64(0xFFFF), bits >> row, (bits | tile) >> row
-        near, far = row_left(line), row_right(line)
+    tile_shift = uint64(highest_bit(tile))
+    row_shift, column_shift = tile_shift & uint64(48), tile_shift & uint64(12)
+    if direction == 0:
+        shift, line_mask = row_shift, uint64(0xFFFF)
+        old_line, line = bits >> row_shift, (bits | tile) >> row_shift
+        forward, backward = row_left(line), row_right(line)
     else:
-        shift, lane, before = column, uint64(_COLUMN), _column(bits, column >> 2)
-        line = before | tile >> row + column << (row >> 2)
-        near, far = _both_on_end(line)
-    kept, more = ~(lane << shift), int64(row_gain(line) - row_gain(before))
-    return known[0] & kept | near << shift, known[1] & kept | far << shift, known[2] + more
+        shift, line_mask = column_shift, uint64(_COLUMN)
+        old_line = _column(bits, column_shift >> 2)
+        line = old_line | tile >> row_shift + column_shift << (row_shift >> 2)
+        forward, backward = _up_and_down(line)
+    other_lines = ~(line_mask << shift)
+    return (
+        without_tile[0] & other_lines | forward << shift,
+        without_tile[1] & other_lines | backward << shift,
+        without_tile[2] + int64(row_gain(line) - row_gain(old_line)),
+    )
 
 
 @helper
@@ -199,26 +205,26 @@ def _legal_of(lines: tuple[Word, Word, Word, Word]) -> Word:
 
 @inline
 def legal_mask(bits: Word) -> Word:
-    """Bit `d` is set if direction `d` changes the board."""
+    """Return a mask in which bit `d` is set if direction `d` changes the board."""
     return int64(_legal_of(_rows(word(bits))) | _legal_of(_columns(word(bits))) << 2)
 
 
 @inline
 def empty_mask(bits: Word) -> Word:
-    """The lowest bit of each empty cell: `bits | bit` adds a 2, and `bits | bit << 1` a 4."""
+    """Return the lowest bit of each empty cell: `bits | bit` adds a 2, `bits | bit << 1` a 4."""
     filled = word(bits) | word(bits) >> 2
     return ~(filled | filled >> 1) & uint64(LOW_BITS)
 
 
 @inline
 def count_empty(bits: Word) -> Word:
-    """How many cells are empty."""
+    """Return how many cells are empty."""
     return popcount(empty_mask(bits))
 
 
 @inline
 def max_exponent(bits: Word) -> Word:
-    """The exponent of the largest tile; 0 on an empty board."""
+    """Return the exponent of the largest tile, or 0 for an empty board."""
     largest = uint64(0)
     for cell in range(16):
         largest = max(largest, word(bits) >> 4 * cell & uint64(15))
@@ -227,7 +233,7 @@ def max_exponent(bits: Word) -> Word:
 
 @helper
 def add_tile(bits: Word, drawn: Word, threshold: Word) -> Word:
-    """The board with the tile that a draw selects.
+    """Return the board with the new tile that a draw selects.
 
     One multiplication counts the empty cells before each cell. The chosen cell is the empty one
     whose count equals the pick:
@@ -244,13 +250,14 @@ def add_tile(bits: Word, drawn: Word, threshold: Word) -> Word:
 
 @inline
 def spawn(bits: Word, seed: Word, index: Word, big_spawn: float = BIG_SPAWN) -> Word:
-    """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
+    """Return the board with the tile that draw `index` of game `seed` adds, if it has room."""
     if not 0 <= big_spawn <= 1:
         raise ValueError("big_spawn must be from 0 to 1")
     drawn, threshold = stream.draw(seed, index), stream.big_threshold(big_spawn)
-    if not can_deposit():
+    if not HAS_FAST_BMI2:
         return add_tile(word(bits), drawn, threshold)
-    # Shorter than `add_tile`, though no vector can do it. Each empty cell offers its low two bits.
+    # Deposit the tile among the low two bits of the empty cells. This is shorter than `add_tile`,
+    # but does not vectorise.
     empty = empty_mask(bits)
     tile = stream.spawn_exponent(drawn, threshold) << (stream.pick(drawn, popcount(empty)) << 1)
     return word(bits) | deposit(tile, empty * uint64(3))
@@ -258,14 +265,14 @@ def spawn(bits: Word, seed: Word, index: Word, big_spawn: float = BIG_SPAWN) -> 
 
 @helper
 def opening(seed: Word, threshold: Word) -> Word:
-    """The first board of a game. A threshold of 0 gives the small start."""
+    """Return the first board of a game. A threshold of 0 gives two 2s."""
     first = add_tile(uint64(0), stream.draw(seed, 0), threshold)
     return add_tile(first, stream.draw(seed, 1), threshold)
 
 
 @inline
 def overflows(bits: Word) -> bool:
-    """Whether some move would merge two 32768s under the rules, which `move` leaves apart."""
+    """Return whether the rules would merge two 32768s in some move. `move` leaves them apart."""
     if count_empty(~word(bits)) < 2:  # the inverse of a 32768 is an empty cell
         return False
     for rows in (word(bits), transpose(bits)):
@@ -277,17 +284,3 @@ def overflows(bits: Word) -> bool:
             if tile or cell % 4 == 0:
                 previous = tile
     return False
-
-
-@helper
-def _squeeze(eight: Word) -> Word:
-    """Eight bytes to eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> ... -> hgfedcba."""
-    eight = (eight | eight >> 4) & uint64(LOW_BYTES)
-    eight = (eight | eight >> 8) & uint64(LOW_WORDS)
-    return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
-
-
-@helper
-def from_bytes(upper: Word, lower: Word) -> Word:
-    """The board whose two halves are given with a byte for each cell."""
-    return _squeeze(upper) | _squeeze(lower) << 32

@@ -29,44 +29,51 @@ MAX_CELLS = 16
 
 
 class Layout(NamedTuple):
+    """Where a grid's cells lie in the 64 bits."""
+
     walls: Word  # all the bits that belong to no cell
-    past_column_0: Word  # all the bits of the other columns
-    row_bits: int  # from a cell to the one under it
-    column_0: Word  # the lowest bit of each of its cells
+    past_column_0: Word  # all the bits of the cells outside column 0
+    row_bits: int  # the shift from a cell to the one under it
+    column_0: Word  # the lowest bit of each cell in column 0
 
 
 @method
 def layout(grid: Any) -> Any:
-    """Its `Layout`."""
+    """Return the grid's `Layout`."""
 
 
 @method
 def place(grid: Any, cell: int) -> Word:
-    """The lowest bit of a cell, counted in reading order."""
+    """Return the position of a cell's lowest bit. Cells are counted in reading order."""
 
 
 @method
 def move(grid: Any, bits: Word, direction: int) -> Word:
-    """The board after sliding."""
+    """Return the board after sliding."""
 
 
 @method
 def gain(grid: Any, bits: Word, direction: int) -> Word:
-    """The score of a move."""
+    """Return the score of a move."""
 
 
 @method
-def both_ways(grid: Any, bits: Word, known: Any, tile: Word, back: int) -> Any:
-    """`slid` with a tile added, where `known` is `slid` without."""
+def parent_slides(grid: Any, bits: Word, direction: int) -> Any:
+    """Return what `both_ways` takes as `without_tile`, for every tile that is added to `bits`."""
+
+
+@method
+def both_ways(grid: Any, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
+    """Return `slid` of `bits | tile`. `without_tile` is `parent_slides` of `bits`."""
 
 
 @method
 def overflows(grid: Any, bits: Word) -> Any:
-    """Whether play could go past 32768 from here."""
+    """Return whether play could go past 32768 from this board."""
 
 
 class FourByFour(NamedTuple):
-    """4x4. Its facts are constants, so code made for it loses nothing by being general."""
+    """The 4x4 grid. Its layout is constant, so code for any grid compiles to 4x4's own."""
 
     size: int = MAX_CELLS
 
@@ -82,84 +89,97 @@ class FourByFour(NamedTuple):
     def gain(self, bits: Word, direction: int) -> Word:
         return engine.gain(bits, direction)
 
-    def both_ways(self, bits: Word, known: Any, tile: Word, back: int) -> tuple[Word, Word, Word]:
-        return engine.both_ways(bits, known, tile, back)
+    def parent_slides(self, bits: Word, direction: int) -> Any:
+        return slid(self, bits, direction)
+
+    def both_ways(self, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
+        return engine.both_ways(bits, without_tile, tile, direction)
 
     def overflows(self, bits: Word) -> bool:
         return engine.overflows(bits)
 
 
 class PackedGrid(NamedTuple):
-    """Any other grid. It holds scratch space, so each thread needs its own."""
+    """Any other grid of up to 16 cells. It holds scratch space, so each thread needs its own."""
 
     size: int
     cols: int
-    by_tables: bool
-    lies: Layout
-    back: tuple[Word, Word, Word, Word]  # the shift after each move by the tables
+    uses_tables: bool
+    masks: Layout
+    shifts: tuple[Word, Word, Word, Word]  # [move]: what brings the grid back to its corner
     places: Array  # [symmetry, cell]: the lowest bit of the cell that comes to lie there
-    points: Array
-    cells: Array
+    points: Array  # a `points_table`
+    cells: Array  # scratch space for an unpacked board
 
     def layout(self) -> Layout:
-        return self.lies
+        return self.masks
 
     def place(self, cell: int) -> Word:
         return self.places[0, cell]
 
     def move(self, bits: Word, direction: int) -> Word:
-        if self.by_tables:
-            return engine.move(bits, direction) >> self.back[direction]
+        if self.uses_tables:
+            return engine.move(bits, direction) >> self.shifts[direction]
         return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[0]
 
     def gain(self, bits: Word, direction: int) -> Word:
-        if self.by_tables:
+        if self.uses_tables:
             return float64(engine.gain(bits, direction))
         return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[1]
 
-    def both_ways(self, bits: Word, known: Any, tile: Word, back: int) -> tuple[Word, Word, Word]:
-        if not self.by_tables:
-            return slid(self, bits | tile, back)
-        (near, far, points), shift = known, self.back[back + 1]
-        near, far, more = engine.both_ways(bits, (near, far << shift, 0), tile, back)
-        return near, far >> shift, points + more
+    def parent_slides(self, bits: Word, direction: int) -> Any:
+        if not self.uses_tables:  # then `both_ways` slides the whole board
+            return uint64(0), uint64(0), 0.0
+        return slid(self, bits, direction)
+
+    def both_ways(self, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
+        if not self.uses_tables:
+            return slid(self, bits | tile, direction)
+        forward, backward, points = without_tile
+        shift = self.shifts[direction + 1]
+        forward, backward, more = engine.both_ways(
+            bits, (forward, backward << shift, 0), tile, direction
+        )
+        return forward, backward >> shift, points + more
 
     def overflows(self, bits: Word) -> bool:
         return bool(engine.count_empty(~bits) > 1)  # the inverse of a 32768 is an empty cell
 
 
-def check_grid(what: str, own: Size, given: Size) -> None:
-    if own != given:
-        raise InvalidValueError("{} plays {}x{} only, not {}x{}".format(what, *own, *given))
-
-
-def fits_row_tables(size: Size) -> bool:
-    return max(size) <= 4
+def check_grid(player: str, supported: Size, size: Size) -> None:
+    """Refuse a grid of another size than the one that `player` supports."""
+    if size != supported:
+        raise InvalidValueError("{} plays {}x{} only, not {}x{}".format(player, *supported, *size))
 
 
 def new_grid(size: Size) -> FourByFour | PackedGrid:
+    """Return the quickest grid for a size of up to `MAX_CELLS` cells, in base 2."""
     return FourByFour() if size == FULL else new_packed_grid(size)
 
 
 def new_packed_grid(size: Size, base: int = 2) -> PackedGrid:
-    """The tables score in base 2, so no other base is moved by them."""
-    (rows, cols), by_tables = size, fits_row_tables(size) and base == 2
-    stride = 4 if by_tables else cols
-    own = tuple(4 * (row * stride + col) for row in range(rows) for col in range(cols))
-    turned = [list_engine.transform(own, cols, symmetry) for symmetry in Symmetry]
-    walls = 2**64 - 1 - sum(15 << at for at in own)
-    past_column_0 = sum(15 << at for at in own if at % (4 * stride))
-    column_0 = np.uint64(sum(1 << at for at in own[::cols]))
-    back = np.array([0, 4 * (4 - cols), 0, 16 * (4 - rows)]).clip(0).astype(np.uint64)
+    """Return the `PackedGrid` of a size of up to `MAX_CELLS` cells."""
+    rows, cols = size
+    uses_tables = max(size) <= 4 and base == 2  # the row tables score in base 2
+    stride = 4 if uses_tables else cols
+    places = tuple(4 * (row * stride + col) for row in range(rows) for col in range(cols))
+    turned = [list_engine.transform(places, cols, symmetry) for symmetry in Symmetry]
+    masks = Layout(
+        walls=np.uint64(2**64 - 1 - sum(15 << at for at in places)),
+        past_column_0=np.uint64(sum(15 << at for at in places if at % (4 * stride))),
+        row_bits=min(4 * stride, 60),
+        column_0=np.uint64(sum(1 << at for at in places[::cols])),
+    )
+    shifts = np.array([0, 4 * (4 - cols), 0, 16 * (4 - rows)]).clip(0).astype(np.uint64)
     return PackedGrid(
-        rows * cols,
-        cols,
-        by_tables,
-        Layout(np.uint64(walls), np.uint64(past_column_0), min(4 * stride, 60), column_0),
-        tuple(back),
-        np.array(turned[: 8 if rows == cols else 4], np.uint64),
-        any_size.points_table(base),
-        np.zeros(rows * cols, np.uint8),
+        size=rows * cols,
+        cols=cols,
+        uses_tables=uses_tables,
+        masks=masks,
+        shifts=tuple(shifts),
+        places=np.array(turned[: 8 if rows == cols else 4], np.uint64),
+        points=any_size.points_table(base),
+        cells=np.zeros(rows * cols, np.uint8),
     )
 
 
@@ -167,6 +187,7 @@ def new_packed_grid(size: Size, base: int = 2) -> PackedGrid:
 def _slide_unpacked(
     cells: Array, cols: int, points: Array, bits: Word, direction: int
 ) -> tuple[Word, float]:
+    """Return the board after a move and its gain, by way of the any-size engine."""
     for cell in range(len(cells)):
         cells[cell] = bits >> 4 * cell & uint64(15)
     score, bits = any_size.slide(cells, cols, direction, points), uint64(0)
@@ -177,35 +198,39 @@ def _slide_unpacked(
 
 @helper
 def afterstates(grid: Any, bits: Word) -> tuple[Word, Word, Word, Word]:
+    """Return the board after each move, in `Move` order."""
     return move(grid, bits, 0), move(grid, bits, 1), move(grid, bits, 2), move(grid, bits, 3)
 
 
 @helper
-def slid(grid: Any, bits: Word, back: int) -> tuple[Word, Word, Word]:
-    """The boards after `back` (left or up) and its opposite, and their gain."""
-    return move(grid, bits, back), move(grid, bits, back + 1), gain(grid, bits, back)
+def slid(grid: Any, bits: Word, direction: int) -> tuple[Word, Word, Word]:
+    """Return the board moved in `direction` (left or up), moved the other way, and the gain."""
+    return move(grid, bits, direction), move(grid, bits, direction + 1), gain(grid, bits, direction)
 
 
 @helper
 def empty_mask(grid: Any, bits: Word) -> Word:
+    """Return the lowest bit of each empty cell."""
     return engine.empty_mask(bits | layout(grid).walls)
 
 
 @helper
 def add_tile(grid: Any, bits: Word, drawn: Word, threshold: Word) -> Word:
+    """Return the board with the new tile that a draw selects."""
     walls = layout(grid).walls
     return engine.add_tile(bits | walls, drawn, threshold) ^ walls
 
 
 @helper
 def opening(grid: Any, seed: Word, threshold: Word) -> Word:
+    """Return the first board of a game. A threshold of 0 gives two 2s."""
     first = add_tile(grid, uint64(0), stream.draw(seed, 0), threshold)
     return add_tile(grid, first, stream.draw(seed, 1), threshold)
 
 
 @helper
 def pack(grid: Any, cells: Array) -> Word:
-    """Exponents over 15 become 15."""
+    """Return an array of exponents as a packed board. Exponents over 15 become 15."""
     bits = uint64(0)
     for cell in range(len(cells)):
         bits |= uint64(min(cells[cell], 15)) << place(grid, cell)
@@ -214,27 +239,27 @@ def pack(grid: Any, cells: Array) -> Word:
 
 @helper
 def canonical(grid: PackedGrid, bits: Word) -> Word:
-    """The smallest of a board's orientations."""
-    if grid.by_tables:
-        least = _least_reflection(grid, bits)
+    """Return the smallest of a board's orientations."""
+    if grid.uses_tables:
+        smallest = _smallest_reflection(grid, bits)
         if len(grid.places) == 8:
-            least = min(least, _least_reflection(grid, engine.transpose(bits)))
-        return least
-    return _least_unpacked(grid.places, bits)
+            smallest = min(smallest, _smallest_reflection(grid, engine.transpose(bits)))
+        return smallest
+    return _smallest_unpacked(grid.places, bits)
 
 
 @helper
-def _least_reflection(grid: PackedGrid, bits: Word) -> Word:
-    mirrored = engine.mirror(bits) >> grid.back[1]
-    return min(bits, mirrored, min(engine.flip(bits), engine.flip(mirrored)) >> grid.back[3])
+def _smallest_reflection(grid: PackedGrid, bits: Word) -> Word:
+    mirrored = engine.mirror(bits) >> grid.shifts[1]
+    return min(bits, mirrored, min(engine.flip(bits), engine.flip(mirrored)) >> grid.shifts[3])
 
 
 @kernel
-def _least_unpacked(places: Array, bits: Word) -> Word:
-    least = bits
+def _smallest_unpacked(places: Array, bits: Word) -> Word:
+    smallest = bits
     for symmetry in range(1, len(places)):
         turned = uint64(0)
         for cell in range(places.shape[1]):
             turned |= (bits >> places[symmetry, cell] & uint64(15)) << 4 * cell
-        least = min(least, turned)
-    return least
+        smallest = min(smallest, turned)
+    return smallest

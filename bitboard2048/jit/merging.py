@@ -1,24 +1,21 @@
-"""Compiling a helper no further than its callers need.
+"""Compiles a helper no further than its callers need. See `compiler.TESTED_NUMBA`.
 
 Numba optimises every function and makes machine code for it, even one that will only be merged into
 others. With helpers several deep, that work is repeated at each level and never run. There is no
-public way to skip it, so this module extends Numba's private classes, as `cache` does. If they are
-gone, `compiler` does without it.
+public way to skip it, so this module extends Numba's private classes.
 """
 
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import models, register_model
 
 from bitboard2048.jit.intrinsics import WIDEST_VECTORS
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A function is optimised once its helpers are merged in; before too, if it is to vectorise."""
+    """Optimises a function once its helpers are merged in, and before only if it must vectorise."""
 
     def __init__(self, codegen: Any) -> None:
         super().__init__(codegen, "bitboard2048")
@@ -26,7 +23,8 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         self._vectorises = False
 
     def add_ir_module(self, module: Any) -> None:
-        self._vectorises |= any(WIDEST_VECTORS in each.attributes for each in module.functions)
+        if any(WIDEST_VECTORS in function.attributes for function in module.functions):
+            self._vectorises = True
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
@@ -35,14 +33,15 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
             super()._optimize_functions(module)
 
 
-class _MergedLibrary(_KernelLibrary):
-    """Callers link its code. Only its variables go to the machine."""
+class _HelperLibrary(_KernelLibrary):
+    """Keeps a helper as LLVM code for callers to link. Only its variables become machine code."""
 
     _final_module: Any
 
     def __init__(self, codegen: Any) -> None:
         super().__init__(codegen)
-        self._own, self._variables = list[str](), codegen._create_empty_module("variables")
+        self._function_names: list[str] = []
+        self._variables = codegen._create_empty_module("variables")
 
     def add_ir_module(self, module: Any) -> None:
         for name, value in module.globals.items():
@@ -50,19 +49,21 @@ class _MergedLibrary(_KernelLibrary):
                 copy = ir.GlobalVariable(self._variables, value.value_type, name)
                 copy.linkage, copy.initializer = value.linkage, value.initializer
             elif isinstance(value, ir.Function) and value.blocks and not value.linkage:
-                self._own.append(name)
+                self._function_names.append(name)
         super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         if self._vectorises:
             super()._optimize_final_module()
-        for name in self._own:  # so that each goes once it has been merged
+        for name in self._function_names:  # so that LLVM drops each once it has been merged
             self._final_module.get_function(name).linkage = "linkonce_odr"
         self._shared_module = self._final_module
         self._final_module = binding.parse_assembly(str(self._variables))
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]
+    """The `pipeline_class` of a function that Python calls."""
+
     library: Any = _KernelLibrary
 
     def define_pipelines(self) -> Any:
@@ -71,22 +72,6 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
 
 
 class HelperCompiler(KernelCompiler):
-    library = _MergedLibrary
+    """The `pipeline_class` of a function that is only merged into others."""
 
-
-@register_model(types.NamedTuple)
-class _PassedWhole(models.TupleModel):  # type: ignore[misc]
-    """Numba passes a tuple as all its numbers, seven for each array. Ours would have hundreds."""
-
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind)
-        self._ours = kind.instance_class.__module__.startswith("bitboard2048.")
-
-    def get_argument_type(self) -> Any:
-        return self.get_value_type() if self._ours else super().get_argument_type()
-
-    def as_argument(self, builder: Any, value: Any) -> Any:
-        return value if self._ours else super().as_argument(builder, value)
-
-    def from_argument(self, builder: Any, value: Any) -> Any:
-        return value if self._ours else super().from_argument(builder, value)
+    library = _HelperLibrary

@@ -1,8 +1,10 @@
-"""Several numbers in one value, for loops that LLVM would not vectorise by itself.
+"""SIMD vectors for compiled code, for loops that LLVM would not vectorise by itself.
 
-A `Vector` takes `+ - *`, and `/` for floats or `& | ^ << >>` for integers, with another of its kind
-or with a number on the right. LLVM cuts it into as many registers as the CPU needs. Nothing here
-reorders or fuses arithmetic, so every CPU rounds alike.
+A `Vector` holds several numbers, its lanes. It takes `+ - *`, and `/` for floats or `& | ^ << >>`
+for integers, with a vector of the same type or a number on the right. LLVM cuts it into as many
+registers as the CPU needs. Nothing here reorders or fuses arithmetic, so every CPU rounds alike.
+
+Compiled code calls each function without its first parameter, `typing`, which Numba supplies.
 """
 
 import operator
@@ -14,57 +16,58 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from bitboard2048.jit.intrinsics import intrinsic
+from bitboard2048.jit.intrinsics import CPU_FEATURES, intrinsic
 
 _INDEX = ir.IntType(32)
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
-# In a register. Code with many values at once needs vectors of no more, or they spill to memory.
-BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
+# The size of a register. Code that keeps many wider vectors at once spills them to memory.
+BYTES = 64 if "+avx512bw" in CPU_FEATURES else 32 if "+avx2" in CPU_FEATURES else 16
 
 
 class Vector(types.Type):  # type: ignore[misc]
+    """The Numba type of `lanes` numbers of one `dtype`."""
+
     def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
         super().__init__(f"Vector({dtype} x {lanes})")
 
 
-register_model(Vector)(
-    lambda manager, kind: models.PrimitiveModel(
-        manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.lanes)
-    )
-)
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
 def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(lanes))
 
 
-def _as_vector(context: Any, builder: Any, kind: Any, value: Any, wanted: Vector) -> Any:
-    """A vector as it is, or a number in every lane."""
-    if isinstance(kind, Vector):
+def _as_vector(context: Any, builder: Any, value_type: Any, value: Any, wanted: Vector) -> Any:
+    """Return a vector as it is, or a number in every lane of a `wanted` vector."""
+    if isinstance(value_type, Vector):
         return value
-    scalar = context.cast(builder, value, kind, wanted.dtype)
+    scalar = context.cast(builder, value, value_type, wanted.dtype)
     first = builder.insert_element(context.get_value_type(wanted)(ir.Undefined), scalar, _INDEX(0))
     return _shuffled(builder, first, [0] * wanted.lanes)
 
 
-def _converted(context: Any, builder: Any, vector: Any, kind: Vector, dtype: Any) -> Any:
-    """Integers to any type, or floats to their own."""
-    target = context.get_value_type(Vector(dtype, kind.lanes))
+def _converted(context: Any, builder: Any, vector: Any, source: Vector, dtype: Any) -> Any:
+    """Return a vector with lanes of `dtype`. Integers convert to any type, and floats to none."""
+    target = context.get_value_type(Vector(dtype, source.lanes))
     if vector.type == target:
         return vector
     if isinstance(dtype, types.Float):
-        return (builder.sitofp if kind.dtype.signed else builder.uitofp)(vector, target)
-    if dtype.bitwidth < kind.dtype.bitwidth:
+        return (builder.sitofp if source.dtype.signed else builder.uitofp)(vector, target)
+    if dtype.bitwidth < source.dtype.bitwidth:
         return builder.trunc(vector, target)
-    return (builder.sext if kind.dtype.signed else builder.zext)(vector, target)
+    return (builder.sext if source.dtype.signed else builder.zext)(vector, target)
 
 
 def _address(context: Any, builder: Any, array: Any, args: Any, lanes: int) -> Any:
+    """Return a pointer to the vector at `args[0].flat[args[1]]`."""
     first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
     return builder.bitcast(first, context.get_value_type(Vector(array.dtype, lanes)).as_pointer())
 
@@ -76,7 +79,7 @@ def _greater(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
 
 
 def lane_marker(count: int) -> Any:
-    """A value whose type holds a count, for `lanes`. Code is compiled once for each count."""
+    """Return a value whose type holds a count, for `lanes`. Code is compiled for each count."""
     return np.zeros(0, _marker_type(count))
 
 
@@ -87,25 +90,27 @@ def _marker_type(count: int) -> Any:
 
 @intrinsic
 def lanes(typing: Any, value: Any) -> Any:
-    """A constant: how many lanes a vector has, or a `lane_marker` stands for."""
+    """Return, as a constant, how many lanes a vector has or a `lane_marker` stands for."""
     count = value.lanes if isinstance(value, Vector) else value.dtype.size
     return types.literal(count)(value), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @intrinsic
 def spread(typing: Any, value: Any, lanes: Any) -> Any:
-    """A number in each of a constant number of lanes."""
+    """Return a vector with a number in every lane. `lanes` must be a constant."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None
-    kind = Vector(types.unliteral(value), lanes.literal_value)
-    return kind(value, lanes), lambda context, builder, _, args: _as_vector(
-        context, builder, value, args[0], kind
-    )
+    result = Vector(types.unliteral(value), lanes.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_vector(context, builder, value, args[0], result)
+
+    return result(value, lanes), build
 
 
 @intrinsic
 def load(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
-    """`array.flat[at : at + lanes]` of a contiguous array. `lanes` is a constant."""
+    """Return `array.flat[at : at + lanes]` of a contiguous array. `lanes` must be a constant."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None
 
@@ -117,23 +122,23 @@ def load(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather(typing: Any, array: Any, indexes: Any) -> Any:
-    """`array[indexes]`, of a contiguous array."""
-    kind = Vector(array.dtype, indexes.lanes)
+    """Return `array[indexes]`, for a contiguous array and a vector of indexes."""
+    result = Vector(array.dtype, indexes.lanes)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
-        found = context.get_value_type(kind)(ir.Undefined)
+        gathered = context.get_value_type(result)(ir.Undefined)
         for lane in map(_INDEX, range(indexes.lanes)):
             entry = builder.load(builder.gep(data, [builder.extract_element(args[1], lane)]))
-            found = builder.insert_element(found, entry, lane)
-        return found
+            gathered = builder.insert_element(gathered, entry, lane)
+        return gathered
 
-    return kind(array, indexes), build
+    return result(array, indexes), build
 
 
 @intrinsic
 def add_to(typing: Any, array: Any, at: Any, vector: Any) -> Any:
-    """Add floats to `array.flat[at:]`."""
+    """Add a vector of floats to `array.flat[at:]`, in place."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, array, args, vector.lanes)
@@ -145,7 +150,7 @@ def add_to(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
-    """Write the lanes to `array.flat[at:]`. Integers may be narrowed."""
+    """Write a vector to `array.flat[at:]`. Integers are converted to the array's type."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = _converted(context, builder, args[2], vector, array.dtype)
@@ -157,7 +162,7 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 @intrinsic
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
-    """A vector of integers as one of `dtype`, such as `numba.float32`."""
+    """Return a vector of integers as a vector of `dtype`, such as `numba.float32`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _converted(context, builder, args[0], vector, dtype.dtype)
@@ -167,7 +172,7 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
 
 @intrinsic
 def halves(typing: Any, vector: Any) -> Any:
-    """The low lanes and the high ones."""
+    """Return two vectors: the low lanes and the high ones."""
     half, lanes = vector.lanes // 2, list(range(vector.lanes))
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -179,15 +184,15 @@ def halves(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def joined(typing: Any, low: Any, high: Any) -> Any:
-    """The inverse of `halves`."""
+    """Return the vector whose `halves` are `low` and `high`."""
     lanes = ir.VectorType(_INDEX, 2 * low.lanes)(list(range(2 * low.lanes)))
-    kind = Vector(low.dtype, 2 * low.lanes)
-    return kind(low, high), lambda context, builder, _, args: builder.shuffle_vector(*args, lanes)
+    result = Vector(low.dtype, 2 * low.lanes)
+    return result(low, high), lambda _, builder, __, args: builder.shuffle_vector(*args, lanes)
 
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
-    """The sum of the lanes, made by adding halves."""
+    """Return the sum of the lanes, made by adding halves."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
@@ -202,7 +207,7 @@ def total(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def nonzero_lanes(typing: Any, vector: Any) -> Any:
-    """A uint64 with a bit for each of up to 64 integer lanes, which is set unless the lane is 0."""
+    """Return a uint64 whose bit `i` is set if lane `i` of up to 64 integers is not 0."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flags = builder.icmp_unsigned("!=", args[0], args[0].type(None))
@@ -215,18 +220,19 @@ def nonzero_lanes(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def sqrt(typing: Any, vector: Any) -> Any:
+    """Return the square root of each lane."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind, name = args[0].type, f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
-        return builder.call(
-            builder.module.declare_intrinsic(name, fnty=ir.FunctionType(kind, [kind])), args
-        )
+        name = f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
+        function_type = ir.FunctionType(args[0].type, [args[0].type])
+        return builder.call(builder.module.declare_intrinsic(name, fnty=function_type), args)
 
     return vector(vector), build
 
 
 @intrinsic
 def where_positive(typing: Any, test: Any, vector: Any, otherwise: Any) -> Any:
-    """`vector` in the lanes where `test` is over 0, and `otherwise` in the rest."""
+    """Return `vector` in the lanes where `test` is over 0, and `otherwise` in the rest."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         other = _as_vector(context, builder, otherwise, args[2], vector)
@@ -238,7 +244,10 @@ def where_positive(typing: Any, test: Any, vector: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def where_cells(typing: Any, cells: Any, vector: Any, otherwise: Any) -> Any:
-    """With a lane for each cell: `vector` at `cells`, a mask like `empty_mask`, or `otherwise`."""
+    """Return `vector` in the lanes of some cells of a 4x4 board, and `otherwise` in the rest.
+
+    There are 16 lanes. `cells` has the lowest bit of each chosen cell, as `empty_mask` does.
+    """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         halves = ir.VectorType(_INDEX, 2)(ir.Undefined)
@@ -255,6 +264,8 @@ def where_cells(typing: Any, cells: Any, vector: Any, otherwise: Any) -> Any:
 
 
 def _lanewise(instruction: Callable[[Any, Any, Any, Any], Any]) -> Callable[..., Any]:
+    """Return a function of two vectors, or a vector and a number, that works lane by lane."""
+
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             other = _as_vector(context, builder, right, args[1], left)
@@ -265,27 +276,36 @@ def _lanewise(instruction: Callable[[Any, Any, Any, Any], Any]) -> Callable[...,
     return intrinsic(apply)
 
 
-maximum = _lanewise(lambda builder, kind, a, b: builder.select(_greater(builder, kind, a, b), a, b))
-minimum = _lanewise(lambda builder, kind, a, b: builder.select(_greater(builder, kind, b, a), a, b))
-# All ones in the lanes where two vectors of integers are the same, and 0 elsewhere.
-equal = _lanewise(lambda builder, _, a, b: builder.sext(builder.icmp_unsigned("==", a, b), a.type))
+@_lanewise
+def maximum(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+    """`maximum(left, right)` returns the larger in each lane."""
+    return builder.select(_greater(builder, dtype, left, right), left, right)
+
+
+@_lanewise
+def minimum(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+    """`minimum(left, right)` returns the smaller in each lane."""
+    return builder.select(_greater(builder, dtype, right, left), left, right)
+
+
+@_lanewise
+def equal(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+    """`equal(left, right)` returns all ones in the lanes where integers are equal, and else 0."""
+    return builder.sext(builder.icmp_unsigned("==", left, right), left.type)
 
 
 def _define(function: Any, for_integers: str, for_floats: str = "") -> None:
-    def instruction(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
-        name = for_floats if isinstance(dtype, types.Float) else for_integers
-        return getattr(builder, name)(left, right)
+    """Make an operator work on vectors, by the LLVM instructions of these names."""
 
-    def typer(left: Any, right: Any) -> Any:
+    def result_type(left: Any, right: Any) -> Any:
         return left if isinstance(left, Vector) else None
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         left, right = signature.args
-        return instruction(
-            builder, left.dtype, args[0], _as_vector(context, builder, right, args[1], left)
-        )
+        name = for_floats if isinstance(left.dtype, types.Float) else for_integers
+        return getattr(builder, name)(args[0], _as_vector(context, builder, right, args[1], left))
 
-    type_callable(function)(lambda context: typer)
+    type_callable(function)(lambda context: result_type)
     lower_builtin(function, Vector, types.Any)(build)
 
 
