@@ -184,6 +184,7 @@ class GradedGame:
             luck=self._known_luck(moves),
             _stops_early=bool(valuation.stop_reason),
             _judge_is_rough=judge.is_rough,
+            _caption=judge.caption,
             _agent_unit=judge.unit,
         )
 
@@ -226,6 +227,7 @@ class GradedGame:
             unit=table.unit.label,
             judge=table.name + elsewhere,
             endgames=self._grade_endgames(stretches, table, turns),
+            _caption=review._caption if elsewhere else table.caption,
             _table_moves=table_moves,
         )
 

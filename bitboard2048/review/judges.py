@@ -44,6 +44,7 @@ class Judge:
 
     name: str
     unit: Unit
+    caption: str  # a sentence on what its values mean, or ""
     goal: int | None = None  # the tile that its values are the chance of, if they are
     formation: Formation | None = None
     uses_depth = False  # whether the `depth` argument changes its values
@@ -101,6 +102,9 @@ class AgentJudge(Judge):
         analysis = ask_analysis(agent, start)
         self.unit = Unit.of(analysis.unit if analysis else None)
         self.goal = analysis.goal if analysis and self.unit is Unit.CHANCE else None
+        self.caption = (
+            self.unit.caption(analysis.depth == 0, analysis.other_odds) if analysis else ""
+        )
         self.uses_depth = self.unit.is_risk and self._abilities.at_depth is not None
         self.is_rough = bool(self._abilities.is_rough and self._abilities.is_rough(rules))
 
@@ -161,6 +165,7 @@ class TableJudge(Judge):
     """
 
     unit = Unit.CHANCE
+    caption = unit.caption(exact=True)
     goal: int
     formation: Formation
 

@@ -66,7 +66,7 @@ def _page_data(game: GradedGame) -> dict[str, Any]:
             f"{results.describe_accuracy(review)}.",
             f"{results.describe_ending(review)} {results.describe_judge(review)}",
         ],
-        "footnote": review._unit.footnote,
+        "footnote": review._caption,
         "cols": rules.cols,
         "tiles": {
             _tile_code(e): [label(e, rules.base, 6), *tile_colours(THEMES["light"], e)]

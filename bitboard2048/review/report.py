@@ -37,7 +37,7 @@ def report(game: GradedGame) -> str:
         details.append(results.describe_repeats(review, turn))
         lines += ["", results.describe_turn(review, turn)]
         lines += [f"    {line}" for line in details if line]
-    closing = (results.describe_ending(review), review._unit.footnote, legend)
+    closing = (results.describe_ending(review), review._caption, legend)
     return "\n".join([*lines, "", *filter(None, closing)])
 
 

@@ -59,6 +59,7 @@ class Review:
     # Names with an underscore are for the rest of the package, and are no promise to its users.
     _stops_early: bool = False  # the game went on after the endgame that was graded
     _judge_is_rough: bool = False
+    _caption: str = ""  # a sentence on what the values mean
     _table_moves: frozenset[int] = frozenset()  # the numbers of those that a table graded
     _agent_unit: Unit | None = None  # the unit of the other moves, if it is not `unit`
 
@@ -169,7 +170,7 @@ class Review:
         return (
             notebook.text(f"{describe_accuracy(self)}.")
             + notebook.table([ENDGAME_HEADINGS, *(endgame_row(self, e) for e in self.endgames)])
-            + notebook.text("\n".join([*moments, describe_ending(self)]))
+            + notebook.text("\n".join([*moments, describe_ending(self), self._caption]))
         )
 
 
@@ -255,7 +256,7 @@ def endgame_row(review: Review, endgame: GradedEndgame) -> tuple[str, ...]:
         tile_text(endgame.goal),
         f"{endgame.first:,} to {endgame.last:,}",
         "" if endgame.chance is None else odds(endgame.chance),
-        unit.signed(endgame.cost).removeprefix("+"),
+        unit.amount(endgame.cost),
         "" if endgame.luck is None else unit.signed(endgame.luck),
         "made" if endgame.made else unmade,
     )

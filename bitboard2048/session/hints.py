@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.search.analysis import Analysis, behind, outlook, ranked
+from bitboard2048.search.analysis import Analysis, behind, caption, outlook, ranked
 from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Hint(NamedTuple):
             f"{MOVE_NAMES[move]} {unit.brief(analysis.values[move], losses[move])}"
             for move in ranked(analysis)
         )
-        return [line for line in (outlook(analysis), moves, unit.meaning(analysis.depth)) if line]
+        return [line for line in (outlook(analysis), moves, caption(analysis)) if line]
 
 
 class Hinter:

@@ -28,6 +28,7 @@ class PracticeApp(BoardApp):
             message=self._message or self._verdict(),
             urgent=practice.latest is not None and practice.latest.turn.grade in SERIOUS,
             status=[practice.drill.title],
+            footer=practice.drill.judge.caption,
             message_lines=2,
         )
         if comparison := self._comparison:

@@ -72,6 +72,7 @@ class ReviewApp(ReplayApp):
             status=[self._grades],
             graph=partial(self._graph.draw, moves),
             graph_note=self._describe_endgame_at(number),
+            footer=review._caption,
             message_lines=2,
         )
         if comparison := self._current_comparison():

@@ -1,7 +1,7 @@
 from bitboard2048 import Board, Game, Move
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.formats import Record
-from tests.support import COMMAND, DEAD, run, start
+from tests.support import COMMAND, DATA, DEAD, run, start
 
 FIRST = "2 2 - - / - - - - / - 4 - - / - - - 8"
 
@@ -41,23 +41,20 @@ def test_any_other_line_gets_a_notice_and_changes_nothing():
 
 def test_a_position_that_no_move_leads_to_starts_another_record(tmp_path):
     lines = "left 1 1 2\n8 8 / - -\nleft 1 1 4\n"
-    run(
-        "follow",
-        2,
-        2,
-        "/",
-        "-",
-        "-",
-        "--agent",
-        "greedy",
-        "--record",
-        "g",
-        stdin=lines,
-        cwd=tmp_path,
-    )
+    position = [2, 2, "/", "-", "-"]  # as a shell passes it without quotes
+    run("follow", *position, "--agent", "greedy", "--record", "g", stdin=lines, cwd=tmp_path)
     assert [Record.load(tmp_path / name).score for name in ("g", "g-2")] == [4, 16]
 
 
 def test_the_rows_of_a_board_are_not_taken_for_boards():
     done = run("follow", "-", "--agent", "greedy", stdin="2 4 - -\n- 8 - -\n")
     assert not done.stdout and done.stderr.count("one row") == 2
+
+
+def test_a_gnome_save_is_followed_played_and_practised_with_twos_alone(tmp_path):
+    save = DATA / "positions" / "gnome-save.txt"
+    for name, command in (("followed", ["follow", save]), ("played", ["--board", save])):
+        done = run(*command, "--agent", "greedy", "--record", tmp_path / name)
+        assert "GNOME" in done.stderr and Record.load(tmp_path / name).rules.big_spawn == 0
+    implied, usual = (run("practice", save, *odds).stderr for odds in ([], ["--big-spawn", 0.1]))
+    assert "GNOME" in implied and "Chance of" not in implied and "Chance of" in usual

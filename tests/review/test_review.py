@@ -8,6 +8,7 @@ import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.agents import ExactAgent, ExpertAgent, GreedyAgent
+from bitboard2048.agents.names import AgentSpec
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.review import GradedTurn, Review, review
@@ -252,3 +253,18 @@ def test_values_near_the_largest_float_are_graded():
 
     found = review(played(moves=30), Extreme())
     assert "blunder" in json.dumps(found.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("rules", "agent", "caption"),
+    [
+        (Rules(2, 3), "exact", "the expected score from here on"),
+        (Rules(2, 3), "expert", "do not predict the score"),
+        (Rules(big_spawn=0), "expert", "fitted to other odds"),
+    ],
+)
+def test_every_view_of_a_review_says_what_its_figures_mean(rules, agent, caption):
+    game = GradedGame(Record.from_game(played(rules, moves=1)), AgentSpec.parse(agent))
+    for view in (report(game), page(game, ""), game.review._repr_html_()):
+        assert caption in view and "to come" not in view
+    assert " in 1 move\n" in report(game)
