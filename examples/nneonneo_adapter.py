@@ -27,5 +27,5 @@ for line in sys.stdin:
     board = sum(exponent << 4 * cell for cell, exponent in enumerate(exponents))
     move = library.find_best_move(board)
     if move < 0:  # it gives up when every line loses
-        move = next(each for each in range(4) if library.execute_move(each, board) != board)
+        move = next(legal for legal in range(4) if library.execute_move(legal, board) != board)
     print(MOVES[move], file=answers, flush=True)

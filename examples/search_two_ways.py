@@ -19,10 +19,8 @@ def in_python(bits, depth):
             for cell in range(16 if depth > 1 else 0):
                 bit = empty & 1 << 4 * cell
                 if bit:
-                    two, four = (
-                        in_python(after | bit, depth - 1),
-                        in_python(after | bit << 1, depth - 1),
-                    )
+                    two = in_python(after | bit, depth - 1)
+                    four = in_python(after | bit << 1, depth - 1)
                     value += (0.9 * two + 0.1 * four) / bitboard.count_empty(after)
             best = max(best, value)
     return best
@@ -38,10 +36,8 @@ def compiled(bits, depth):
             for cell in range(16 if depth > 1 else 0):
                 bit = empty & numba.uint64(1) << 4 * cell  # a plain 1 would make it signed
                 if bit:
-                    two, four = (
-                        compiled(after | bit, depth - 1),
-                        compiled(after | bit << 1, depth - 1),
-                    )
+                    two = compiled(after | bit, depth - 1)
+                    four = compiled(after | bit << 1, depth - 1)
                     value += (0.9 * two + 0.1 * four) / jit.count_empty(after)
             best = max(best, value)
     return best

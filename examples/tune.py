@@ -17,29 +17,31 @@ NAMES = (
 
 
 @numba.njit
-def value(bits, w):
-    """The worth of a packed afterstate: the same sum over each row and each column."""
+def value(bits, weights):
+    """Return the value of a packed afterstate: the same sum over each row and each column."""
+    empty_cell, equal_neighbours, turn, step, large_tile = weights
     total = 0.0
     for line in range(8):
         first, stride = (16 * line, 4) if line < 4 else (4 * line - 16, 16)
         last, rises, falls = -1, 0, 0
         for place in range(4):
             tile = np.int64(bits >> np.uint64(first + stride * place)) & 15
-            total += w[0] * (tile == 0) - w[4] * tile**2
+            total += empty_cell * (tile == 0) - large_tile * tile**2
             if last >= 0:
                 rises, falls = rises + max(tile**2 - last**2, 0), falls + max(last**2 - tile**2, 0)
-                total += w[1] * (tile == last > 0) - w[3] * abs(tile - last)
+                total += equal_neighbours * (tile == last > 0) - step * abs(tile - last)
             last = tile
-        total -= w[2] * min(rises, falls)
+        total -= turn * min(rises, falls)
     return total
 
 
 def agent(weights, depth=1):
+    """Return an agent that searches with `value` and these weights."""
     return ExpectimaxAgent(depth, evaluate=value, params=weights, gains=False, dead=-1e6)
 
 
 def tuned(rounds=25, games=150):
-    """Each candidate plays the same games. New numbers compile nothing."""
+    """Return the best weights found. Every candidate plays the same games."""
 
     def loss(weights):
         return -evaluate(agent(weights), games=games, seed=1).mean_score
@@ -52,5 +54,5 @@ if __name__ == "__main__":
     best = tuned()
     for name, weight in zip(NAMES, best, strict=True):
         print(f"{weight:6.2f}  {name}")
-    # On other seeds than it was tuned on.
+    # Test it on another seed than it was tuned on.
     print(compare(agent(np.ones(5)), agent(best), games=1000, seed=2))

@@ -1,8 +1,10 @@
-"""Measure where `expert` loses.
+"""Measure where `expert`, or another built-in agent, loses its games.
 
-stages: whole games, with the pass rate of each stretch in which a 512 is made.
-boards: how often it makes 32768 from the last such stretch, in two formations.
-regret: what its moves cost in solved endgames. It makes the tables, which take 3.5 GB.
+A stretch is the part of a game in which one more 512 is made. The checks are:
+
+stages: play whole games, and show how often a stretch is passed, by its number of large tiles.
+boards: show how often it makes 32768 from the last stretch before it, in two formations.
+regret: show what its moves cost in solved endgames. This makes the tables, which take 3.5 GB.
 """
 
 import argparse
@@ -31,12 +33,12 @@ ENDGAMES = (
 
 
 def play(agent, games, seed, board=None, limit=NO_LIMIT):
-    """The scores and the last boards of the games that `evaluate` plays."""
+    """Play the games that `evaluate` would. Return their scores, and their last exponents."""
     rules, seeds = Rules(start="random"), [game_seed(seed, index) for index in range(games)]
-    starts = np.array([Game(rules, each, board).board.exponents for each in seeds], np.uint8)
+    starts = np.array([Game(rules, start, board).board.exponents for start in seeds], np.uint8)
     ends, compiled = starts.copy(), abilities(agent).play_compiled
     with ThreadPoolExecutor(usable_cores()) as pool:
-        paths = pool.map(lambda cells, each: compiled(rules, cells, each, limit), ends, seeds)
+        paths = pool.map(lambda cells, seed: compiled(rules, cells, seed, limit), ends, seeds)
         moves = np.array(list(map(len, paths)))
     return scores_between(starts, ends, moves, 2), ends.astype(np.int64)
 
@@ -46,9 +48,11 @@ def stages(agent, games, seed):
 
 
 def describe_games(scores, ends):
+    """Print the mean score, the rates of large tiles, and how often each stretch was passed."""
     low, high = intervals.mean_interval(scores.astype(float))
     rates = (f"{2**e}: {np.mean(ends.max(axis=1) >= e):.2%}" for e in (11, 13, 14, 15, 16))
     print(f"mean {scores.mean():,.0f} ({low:,.0f} to {high:,.0f}); {', '.join(rates)}")
+    # A stretch's number is the sum of the large tiles over 512, so each of its bits is such a tile.
     tries, losses = Counter(), Counter()
     for last in ((2**ends & ~1).sum(axis=1) - SETTLING).clip(0) // 512:
         tries.update((stretch >= 64, stretch.bit_count()) for stretch in range(last + 1))
@@ -65,7 +69,10 @@ def boards(agent, games, seed):
 
 
 def regret(agent, games, seed):
-    """It chooses among the allowed moves. Its regret is exactly how much less often it wins."""
+    """Let the agent choose among the allowed moves, and add up the chance that it gives away.
+
+    On average that is exactly how much less often it wins than perfect play does.
+    """
     for name, goal, text in ENDGAMES:
         table, start = solve(name, goal), Board.parse(text)
         live, seeds = np.full(games, start.bits, np.uint64), batch.game_seed(seed, np.arange(games))
@@ -73,13 +80,11 @@ def regret(agent, games, seed):
         while len(live):
             exact = np.nan_to_num(table.batch_values(live), nan=-1)
             chosen = np.where(exact < 0, -1, np.nan_to_num(agent.batch_values(live))).argmax(axis=1)
-            own = exact[range(len(live)), chosen]
-            lost, moves, going = (
-                lost + (exact.max(axis=1) - own).sum(),
-                moves + 1,
-                (own > 0) & (own < 1),
-            )
-            live, seeds = batch.move(live, chosen)[going], seeds[going]
+            chances = exact[range(len(live)), chosen]
+            lost += (exact.max(axis=1) - chances).sum()
+            moves += 1
+            undecided = (chances > 0) & (chances < 1)
+            live, seeds = batch.move(live, chosen)[undecided], seeds[undecided]
             live = batch.spawn(live, seeds, moves)
         best = max(table.values(start).values())
         print(f"{name} to {goal}: perfect play {best:.1%}, regret {lost / games:.1%}", flush=True)
@@ -89,9 +94,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("check", choices=["stages", "boards", "regret"])
+    checks = {"stages": stages, "boards": boards, "regret": regret}
+    parser.add_argument("check", choices=checks)
     parser.add_argument("agent", nargs="?", default="expert")
     parser.add_argument("--games", type=int, default=300)
     parser.add_argument("--seed", type=int, default=2026)
-    given = parser.parse_args()
-    globals()[given.check](make_agent(given.agent), given.games, given.seed)
+    arguments = parser.parse_args()
+    checks[arguments.check](make_agent(arguments.agent), arguments.games, arguments.seed)

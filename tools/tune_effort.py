@@ -21,7 +21,7 @@ NUDGES = (1.6, 1.25)
 
 
 def sample(weights, count):
-    """Some boards with a choice to make, and how many of a game's boards each stands for."""
+    """Return boards with a choice to make, and a weight for each that undoes their sampling."""
     player, boards = ExpertAgent(1, weights=weights), []
     for index in range(max(1, count // 100)):
         game = evaluate(player, Rules(), 1, game_seed(SEED, index)).game("best")
@@ -29,31 +29,33 @@ def sample(weights, count):
             if len(game.board.legal_moves()) > 1 and game.board.max_tile < 65536:
                 boards.append(game.board)
     risks = 1 - np.nanmax(player.batch_values([board.bits for board in boards]), axis=1)
-    odds = np.sqrt(risks) / np.sqrt(risks).sum()
-    chosen = np.random.default_rng(SEED).choice(len(boards), count, p=odds)
-    return [boards[at] for at in chosen], 1 / (odds[chosen] * len(boards))
+    chances = np.sqrt(risks) / np.sqrt(risks).sum()
+    chosen = np.random.default_rng(SEED).choice(len(boards), count, p=chances)
+    return [boards[index] for index in chosen], 1 / (chances[chosen] * len(boards))
 
 
-class Trial:
+class TestSet:
+    """Sampled boards with their values from a deep search, on which plans are tried."""
+
     def __init__(self, weights, count, reference):
         agent = ExpertAgent(weights=weights)
         self.searcher, self.plan = agent._searcher(FULL), agent._plan(None, FULL)
-        self.boards, self.shares = sample(weights, count)
+        self.boards, self.board_weights = sample(weights, count)
         judge = ExpertAgent(weights=weights, effort=reference)
         self.truth = [judge.values(board) for board in self.boards]
         _, self.work = self.run(self.plan)
 
     def run(self, plan):
-        """Each board's weighted regret, and the mean nodes a move."""
+        """Return each board's weighted regret under a plan, and the mean nodes a move."""
         regrets, nodes = [], []
         for board, truth in zip(self.boards, self.truth, strict=True):
-            *_, found = self.searcher.run(board.exponents, plan)
-            regrets.append(max(truth.values()) - truth[max(found.values, key=found.values.get)])
-            nodes.append(found.nodes)
-        return self.shares * regrets, np.mean(self.shares * nodes)
+            *_, result = self.searcher.run(board.exponents, plan)
+            regrets.append(max(truth.values()) - truth[max(result.values, key=result.values.get)])
+            nodes.append(result.nodes)
+        return self.board_weights * regrets, np.mean(self.board_weights * nodes)
 
     def at_equal_work(self, plan):
-        """The plan with the effort that does the default's work, and its regrets."""
+        """Return the plan with its effort set to do the default's work, and its regrets."""
         for _ in range(6):
             regrets, work = self.run(plan)
             if abs(work / self.work - 1) < 0.02:
@@ -62,21 +64,22 @@ class Trial:
         return plan, regrets
 
 
-def tune(trial):
-    best, least = trial.at_equal_work(trial.plan)
-    report("now", best, least)
+def tune(test_set):
+    """Nudge each constant in turn, printing every try and then the best settings."""
+    best, least_regrets = test_set.at_equal_work(test_set.plan)
+    report("now", best, least_regrets)
     for nudge in NUDGES:
         for name in CONSTANTS:
             for factor in (nudge, 1 / nudge):
                 tried = best._replace(**{name: getattr(best, name) * factor})
-                plan, regrets = trial.at_equal_work(tried)
-                gain = least - regrets
+                plan, regrets = test_set.at_equal_work(tried)
+                gain = least_regrets - regrets
                 kept = gain.mean() > gain.std() / np.sqrt(len(gain))
                 report("kept" if kept else "tried", plan, regrets)
                 if kept:
-                    best, least = plan, regrets
+                    best, least_regrets = plan, regrets
                     break
-    report("best", best, least)
+    report("best", best, least_regrets)
 
 
 def report(title, plan, regrets):
@@ -89,5 +92,5 @@ if __name__ == "__main__":
     parser.add_argument("--weights", help="a survival network; by default, the shipped one")
     parser.add_argument("--boards", type=int, default=4000)
     parser.add_argument("--reference", type=float, default=100, help="the deep search's effort")
-    given = parser.parse_args()
-    tune(Trial(given.weights, given.boards, given.reference))
+    arguments = parser.parse_args()
+    tune(TestSet(arguments.weights, arguments.boards, arguments.reference))

@@ -1,4 +1,4 @@
-"""Simple agents to measure others against."""
+"""The agents `random`, `greedy` and `montecarlo`: simple players to measure others against."""
 
 import zlib
 from typing import ClassVar
@@ -19,21 +19,24 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.search.shrink import shrink
 
 _HORIZON = 20  # moves in a playout on a large grid, where a whole game may never end
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 20  # limits the memory of a batch of playouts
 
 
 def playout_player(playouts: str | None, rules: Rules) -> any_grid.Player | None:
-    """What plays the games of an agent with those `Abilities.playouts`, if anything can."""
+    """Return the compiled player for an agent's `Abilities.playouts`, or None if there is none."""
+    if playouts is None:
+        return None
     greedy = playouts == "greedy"
-    if playouts is None or (greedy and rules.base ** min(rules.rows * rules.cols + 2, 33) > 2**53):
-        return None  # gains would be rounded as they are added, and might tie differently
+    largest_gain = rules.base ** min(rules.rows * rules.cols + 2, 33)
+    if greedy and largest_gain > 2**53:  # floats would round it, and moves might tie differently
+        return None
     return any_grid.new_player(rules, greedy)
 
 
 class PlayoutAgent(BuiltInAgent):
-    """So simple that compiled code can play its games in bulk."""
+    """An agent so simple that compiled code can play its games in bulk."""
 
-    _playouts: ClassVar[str]
+    _playouts: ClassVar[str]  # see `Abilities.playouts`
 
     def _abilities(self) -> Abilities:
         common = super()._abilities()
@@ -47,12 +50,13 @@ class PlayoutAgent(BuiltInAgent):
 class RandomAgent(PlayoutAgent):
     """Plays a uniformly random legal move: the very moves that `random_playouts` plays."""
 
-    _playouts, _moves = "random", 0
+    _playouts = "random"
+    _moves_made = 0
 
     def start_game(self, rules: Rules, seed: int) -> None:
-        """Begin the stream of `seed`."""
+        """Take its random moves from the stream of `seed`."""
         super().start_game(rules, seed)
-        self._moves = 0
+        self._moves_made = 0
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return dict.fromkeys(moves, 1 / len(moves))
@@ -61,8 +65,8 @@ class RandomAgent(PlayoutAgent):
         moves = as_instance(board, "board", Board).legal_moves()
         if not moves:
             raise no_move_error(board)
-        drawn = rng.draw_unchecked(self._seed, self._moves)
-        self._moves += 1
+        drawn = rng.draw_unchecked(self._seed, self._moves_made)
+        self._moves_made += 1
         return moves[rng.pick(drawn, len(moves))]
 
 
@@ -88,18 +92,19 @@ class MonteCarloAgent(BuiltInAgent):
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         # The playouts' seed comes from the board, so no answer depends on an earlier one.
         seed = rng.game_seed(self._seed, zlib.crc32(repr(board.exponents).encode()))
-        binary = from_cells(board.exponents, (board.rows, board.cols, 2))
-        slid = [binary.slide(move) for move in moves]
-        if all(packs(after) for after, _ in slid):
-            means = self._fast_means([after for after, _ in slid], seed)
+        in_base_2 = from_cells(board.exponents, (board.rows, board.cols, 2))
+        slides = [in_base_2.slide(move) for move in moves]
+        if all(packs(after) for after, _ in slides):
+            means = self._packed_means([after for after, _ in slides], seed)
         else:
-            means = [self._mean_on_any_grid(after, seed) for after, _ in slid]
+            means = [self._mean_on_any_grid(after, seed) for after, _ in slides]
         return {
             move: as_points(gain) + mean
-            for move, (_, gain), mean in zip(moves, slid, means, strict=True)
+            for move, (_, gain), mean in zip(moves, slides, means, strict=True)
         }
 
-    def _fast_means(self, afterstates: list[Board], seed: int) -> list[float]:
+    def _packed_means(self, afterstates: list[Board], seed: int) -> list[float]:
+        """Return the mean score of the playouts from each 4x4 afterstate."""
         bits = np.array([after.bits for after in afterstates], np.uint64).repeat(self._playouts)
         boards = batch.spawn(bits, seed, np.arange(len(bits)), self._big_spawn)
         games = batch.random_playouts(
@@ -109,14 +114,15 @@ class MonteCarloAgent(BuiltInAgent):
         return means
 
     def _mean_on_any_grid(self, after: Board, seed: int) -> float:
+        """Return the mean score of the playouts from one afterstate."""
         tiles = np.array(after.exponents, np.int64)
         shrink(tiles, MAX_EXPONENT, 0)
-        cells, total = tiles.clip(max=MAX_EXPONENT).astype(np.uint8), 0
+        cells = tiles.clip(max=MAX_EXPONENT).astype(np.uint8)
         player = any_grid.new_player(Rules(after.rows, after.cols, big_spawn=self._big_spawn))
         limit = any_grid.NO_LIMIT if len(cells) <= 16 else _HORIZON
-        step = _CELLS_AT_ONCE // len(cells)
-        for first in range(0, self._playouts, step):
-            games = np.arange(first, min(first + step, self._playouts))
+        total, batch_size = 0, _CELLS_AT_ONCE // len(cells)
+        for first in range(0, self._playouts, batch_size):
+            games = np.arange(first, min(first + batch_size, self._playouts))
             starts = np.tile(cells, (len(games), 1))
             any_grid.add_tiles(starts, np.uint64(seed), first, player.threshold)
             ends = starts.copy()

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
-import importlib
 import inspect
 import re
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from importlib.machinery import PathFinder
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from numba.extending import is_jitted
 
-from bitboard2048 import agents  # which loads each built-in one when it is first used
+from bitboard2048 import agents  # which loads each built-in agent when it is first used
 from bitboard2048._util.checks import as_instance, describe_exception, shown
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
@@ -28,20 +23,20 @@ from bitboard2048.agents.compiled import CompiledAgent
 from bitboard2048.agents.registry import BUILT_IN as BUILT_IN
 from bitboard2048.agents.registry import DEFAULT_ADVISER, NTUPLE_ADVISER, PERFECT_PLAYER
 from bitboard2048.agents.rows import rows_agent
+from bitboard2048.agents.user_code import import_object
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
 from bitboard2048.networks.ntuple.tdl import is_tdl_file
 from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
 _MAX_SOURCE_BYTES = 32_000_000
-_ROWS = re.compile(r"^rows:(?=.+:)")  # a module may be called rows too
+_ROWS_PREFIX = re.compile(r"^rows:(?=.+:)")  # `rows:f` alone is a function of the module `rows`
 _PROGRAM = re.compile(r"(\s*exec:.*?)(?:,\s*timeout=([^\s,]+)\s*)?", re.DOTALL)
-
-_agent_folders: list[str] = []  # those that this module put on sys.path
+_TEXT_OPTIONS = ("weights", "formation")  # never numbers, even if they are all digits
 
 
 def make_agent(name: str, **options: Any) -> Agent:
-    """An agent from its name, as the command line gives it.
+    """Return the agent of a name, as the command line gives it.
 
     A class is instantiated with the options, and a function receives them after the board.
     Options in the name override those given here.
@@ -52,28 +47,30 @@ def make_agent(name: str, **options: Any) -> Agent:
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """All that another process needs to build the same agent, a file's source included."""
+    """An agent's name, parsed. It holds all that another process needs to build the same agent."""
 
-    target: str
+    target: str  # the name without its options
     options: dict[str, Any]
-    folder: str = ""  # where its imports are looked for
-    source: bytes | None = None
+    folder: str = ""  # where a user's imports are looked for
+    source: bytes | None = None  # of a user's file
 
     @staticmethod
     def parse(name: str) -> AgentSpec:
+        """Return the spec of a name. A user's file is read, but nothing in it is run yet."""
         if program := _PROGRAM.fullmatch(as_instance(name, "an agent's name", str)):
-            limit = {"timeout": _option_value("timeout", program[2])} if program[2] else {}
-            return AgentSpec(program[1].strip(), limit)
+            command, timeout = program.groups()
+            options = {"timeout": _option_value("timeout", timeout)} if timeout else {}
+            return AgentSpec(command.strip(), options)
         target, *settings = re.split(r",\s*(?=\w+=)", name)
-        options = {
-            key: _option_value(key, text) for key, _, text in (s.partition("=") for s in settings)
-        }
-        target = target.strip()
+        target, options = target.strip(), {}
+        for setting in settings:
+            option, _, text = setting.partition("=")
+            options[option] = _option_value(option, text)
         if target.lower() in BUILT_IN:
             if "evaluate" in options:
-                options["evaluate"] = _function_spec(options["evaluate"])
+                options["evaluate"] = _evaluation_spec(options["evaluate"])
             return AgentSpec(target.lower(), options)
-        place, _, attribute = _ROWS.sub("", target).rpartition(":")
+        place, attribute = _place_and_attribute(target)
         if not place or not all(part.isidentifier() for part in attribute.split(".")):
             raise InvalidValueError(
                 f"unknown agent {shown(name)}: use {', '.join(BUILT_IN)}, module:callable, "
@@ -87,44 +84,6 @@ class AgentSpec:
 
     def __str__(self) -> str:
         return self.target + "".join(f",{key}={value}" for key, value in self.options.items())
-
-    def build(self) -> Agent:
-        return rows_agent(self._build()) if _ROWS.match(self.target) else self._build()  # type: ignore[arg-type]
-
-    def _build(self) -> Agent:
-        if self.target.startswith("exec:"):
-            return agents.ExternalAgent(self.target.removeprefix("exec:"), **self.options)
-        factory = self._find()
-        is_class = isinstance(factory, type)
-        if not is_class and is_batched(factory) and not self.options:
-            return factory
-        if signature := _signature(factory):
-            try:
-                signature.bind(*([] if is_class else ["board"]), **self.options)
-            except TypeError as error:
-                known = ", ".join(list(signature.parameters)[not is_class :]) or "none"
-                raise InvalidValueError(f"agent {self}: {error}; its options: {known}") from None
-        if is_jitted(factory) and signature and not _ROWS.match(self.target):
-            given = signature.bind("board", **self.options)
-            given.apply_defaults()
-            return CompiledAgent(factory, given.args[1:])
-        if not is_class:
-            return _with_options(factory, self.options) if self.options else factory
-        try:
-            agent: Agent = factory(**{key: _found(value) for key, value in self.options.items()})
-        except (Bitboard2048Error, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            raise InvalidValueError(f"agent {self}: {describe_exception(error)}") from error
-        if not (callable(agent) or is_batched(agent)):
-            raise InvalidTypeError(f"agent {self}: its instances cannot be called with a board")
-        return agent
-
-    def takes(self, option: str) -> bool:
-        if self.target.startswith("exec:"):
-            return option == "timeout"
-        signature = _signature(self._find())
-        return signature is not None and option in signature.parameters
 
     @property
     def built_in_class(self) -> type[BuiltInAgent] | None:
@@ -145,69 +104,103 @@ class AgentSpec:
         """Whether it is a built-in agent that can keep the tiles of a `formation` in place."""
         return self.built_in_class is not None and self.takes("formation")
 
+    def takes(self, option: str) -> bool:
+        """Return whether the agent has an option of this name. That imports a user's code."""
+        if self.target.startswith("exec:"):
+            return option == "timeout"
+        signature = _signature(self._load())
+        return signature is not None and option in signature.parameters
+
     def with_goal(self, goal: int | None, rules: Rules) -> AgentSpec:
         """Return the spec with `goal`, if the agent can take it under `rules` and has none yet."""
         if goal and self.built_in_class and self.built_in_class._takes_goal(rules):
             return replace(self, options={"goal": goal} | self.options)
         return self
 
-    def _find(self) -> Callable[..., Any]:
+    def build(self) -> Agent:
+        """Return a new agent, with its options."""
+        if self.target.startswith("exec:"):
+            return agents.ExternalAgent(self.target.removeprefix("exec:"), **self.options)
+        loaded = self._load()
+        takes_rows = _ROWS_PREFIX.match(self.target)
+        agent: Any
+        if isinstance(loaded, type):
+            agent = self._instantiate(loaded)
+        elif is_batched(loaded) and not self.options:
+            agent = loaded
+        else:
+            arguments = self._bind_options(loaded, "board")
+            if is_jitted(loaded) and arguments and not takes_rows:
+                arguments.apply_defaults()
+                return CompiledAgent(loaded, arguments.args[1:])
+            agent = _with_options(loaded, self.options) if self.options else loaded
+        return rows_agent(agent) if takes_rows else agent
+
+    def _load(self) -> Callable[..., Any]:
+        """Return the class, function or instance that the target names."""
         if self.built_in_class:
             return self.built_in_class
-        place, _, attribute = _ROWS.sub("", self.target).rpartition(":")
-        _import_from(self.folder)
+        place, attribute = _place_and_attribute(self.target)
+        loaded: Callable[..., Any] = import_object(place, attribute, self.folder, self.source)
+        if not _can_play(loaded):
+            raise InvalidTypeError(f"{self.target} is {shown(loaded)}, which cannot be called")
+        return loaded
+
+    def _bind_options(
+        self, function: Callable[..., Any], *leading: str
+    ) -> inspect.BoundArguments | None:
+        """Check the options against a signature, if there is one, after `leading` arguments."""
+        signature = _signature(function)
+        if signature is None:
+            return None
         try:
-            module = importlib.import_module(place) if self.source is None else self._run(place)
-        except KeyboardInterrupt:
+            return signature.bind(*leading, **self.options)
+        except TypeError as error:
+            known = ", ".join(list(signature.parameters)[len(leading) :]) or "none"
+            raise InvalidValueError(f"agent {self}: {error}; its options: {known}") from None
+
+    def _instantiate(self, agent_class: type) -> Agent:
+        self._bind_options(agent_class)
+        options = {
+            option: value._load() if isinstance(value, AgentSpec) else value
+            for option, value in self.options.items()
+        }
+        try:
+            agent: Agent = agent_class(**options)
+        except (Bitboard2048Error, KeyboardInterrupt):
             raise
         except BaseException as error:
-            raise InvalidValueError(
-                f"cannot import {place}: {describe_exception(error)}"
-            ) from error
-        try:
-            found: Callable[..., Any] = reduce(getattr, attribute.split("."), module)  # type: ignore[assignment]
-        except AttributeError:
-            raise InvalidValueError(f"{place} has no {attribute}") from None
-        if not (callable(found) or is_batched(found)):
-            raise InvalidTypeError(f"{self.target} is {shown(found)}, which cannot be called")
-        return found
-
-    def _run(self, place: str) -> ModuleType:
-        """Run a file's source as a module, once in each process."""
-        path, source = Path(self.folder, Path(place).name), self.source or b""
-        name = f"bitboard2048_agent_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
-        if name not in sys.modules:
-            module = sys.modules[name] = ModuleType(name)
-            module.__file__ = str(path)
-            try:
-                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
-        return sys.modules[name]
-
-
-def built(agent: Agent | AgentSpec) -> Agent:
-    if isinstance(agent, AgentSpec):
-        return agent.build()
-    return CompiledAgent(agent) if is_jitted(agent) else agent
+            raise InvalidValueError(f"agent {self}: {describe_exception(error)}") from error
+        if not _can_play(agent):
+            raise InvalidTypeError(f"agent {self}: its instances cannot be called with a board")
+        return agent
 
 
 def named(agent: Agent | AgentSpec | str) -> tuple[AgentSpec | Agent, str]:
-    """An agent as the library takes one, checked, and its name."""
+    """Check an agent that was passed to the library. Return it, a name as a spec, and its name."""
     if isinstance(agent, str):
         agent = AgentSpec.parse(agent)
     if isinstance(agent, AgentSpec):
         return agent, str(agent)
-    if isinstance(agent, type) or not (callable(agent) or is_batched(agent)):
+    if isinstance(agent, type) or not _can_play(agent):
         raise InvalidTypeError(
             f"an agent must be a name, a function or an instance to call, not {shown(agent)}"
         )
     return agent, name_of(agent)
 
 
+def built(agent: Agent | AgentSpec) -> Agent:
+    """Return an agent that is ready to be called: a spec is built, and an `@njit` one wrapped."""
+    if isinstance(agent, AgentSpec):
+        return agent.build()
+    return CompiledAgent(agent) if is_jitted(agent) else agent
+
+
 def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
-    """Specs for `names`. A shared option goes to each agent that takes it, and one must."""
+    """Return the specs of `names`, giving each shared option to the agents that take it.
+
+    An option that is None is ignored, and one that no agent takes is an error.
+    """
     specs = [AgentSpec.parse(name) for name in names]
     for option, value in shared.items():
         if value is None:
@@ -224,8 +217,8 @@ def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:
 def advising_agent(
     name: str | None = None, depth: int | None = None, weights: StrPath | None = None, **more: Any
 ) -> AgentSpec:
-    """The agent that gives a person advice: the one named, the one `weights` is for, or expert."""
-    if name is None and weights is not None and not _is_survival(weights):
+    """Return the agent that advises a person: the one named or for `weights`, or the default."""
+    if name is None and weights is not None and not _is_survival_network(weights):
         from bitboard2048.agents.expectimax import DEFAULT_DEPTH
 
         name, depth = NTUPLE_ADVISER, DEFAULT_DEPTH if depth is None else depth
@@ -238,34 +231,22 @@ def perfect_player(goal: int | str | None = None, formation: str | None = None) 
     return parse_agents([PERFECT_PLAYER], formation=formation, goal=goal)[0]
 
 
-def _is_survival(weights: StrPath) -> bool:
+def _is_survival_network(weights: StrPath) -> bool:
     return not is_tdl_file(weights) and open_tensors(weights).notes["format"] == SURVIVAL
 
 
-def _import_from(folder: str) -> None:
-    """Let imports find an agent's folder, ahead of the folder of any earlier agent.
-
-    Two versions of an agent often have helper modules of the same names. The earlier agent's are
-    forgotten, so that the later one loads its own; the earlier keeps those that it has imported.
-    """
-    others = [other for other in _agent_folders if other != folder]
-    for name, module in list(sys.modules.items()) if others else ():
-        top = name.partition(".")[0]
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        theirs = any(
-            file == Path(at, f"{top}.py") or Path(at, top) in file.parents for at in others
-        )
-        if theirs and top != "bitboard2048" and PathFinder.find_spec(top, [folder]):
-            del sys.modules[name]
-    if folder not in sys.path or folder in _agent_folders:
-        if folder not in _agent_folders:
-            _agent_folders.append(folder)
-        sys.path[:] = [entry for entry in sys.path if entry not in _agent_folders]
-        sys.path += [folder, *others]
+def _can_play(agent: object) -> bool:
+    return callable(agent) or is_batched(agent)
 
 
-def _function_spec(name: Any) -> AgentSpec:
-    """A function that is an option's value, named as a user's agent is."""
+def _place_and_attribute(target: str) -> tuple[str, str]:
+    """Split a user's target into its module or file, and the name in that."""
+    place, _, attribute = _ROWS_PREFIX.sub("", target).rpartition(":")
+    return place, attribute
+
+
+def _evaluation_spec(name: Any) -> AgentSpec:
+    """Return the spec of the option `evaluate`, which is named as a user's agent is."""
     if not re.fullmatch(r".+:[\w.]+", str(name)):
         raise InvalidValueError(
             f"evaluate must be file.py:function or module:function, not {shown(name)}"
@@ -273,11 +254,8 @@ def _function_spec(name: Any) -> AgentSpec:
     return AgentSpec.parse(name)
 
 
-def _found(option: Any) -> Any:
-    return option._find() if isinstance(option, AgentSpec) else option
-
-
 def _with_options(agent: Callable[..., Any], options: dict[str, Any]) -> Agent:
+    """Return a callable that passes the options on, and keeps the agent's other methods."""
     bound = partial(agent, **options)
     for method in ("start_game", "values"):
         if hasattr(agent, method):
@@ -285,16 +263,17 @@ def _with_options(agent: Callable[..., Any], options: dict[str, Any]) -> Agent:
     return bound
 
 
-def _signature(factory: Callable[..., Any]) -> inspect.Signature | None:
+def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
     with suppress(TypeError, ValueError):  # compiled callables may have none
-        return inspect.signature(factory)
+        return inspect.signature(function)
     return None
 
 
-def _option_value(key: str, text: str) -> Any:
+def _option_value(option: str, text: str) -> Any:
+    """Return an option's text as a number or a bool, if it is one."""
     text = text.strip()
-    if key not in ("weights", "formation"):
-        for number in (int, float):
+    if option not in _TEXT_OPTIONS:
+        for number_type in (int, float):
             with suppress(ValueError):
-                return number(text)
+                return number_type(text)
     return {"true": True, "false": False}.get(text.lower(), text)
