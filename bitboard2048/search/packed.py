@@ -40,7 +40,8 @@ class Packed(NamedTuple):
 
     def slide_parent(self, replies: Replies, reply: Word) -> Any:
         board = replies.key[reply]
-        return board, grids.slid(self.grid, board, _LEFT), grids.slid(self.grid, board, _UP)
+        across = grids.parent_slides(self.grid, board, _LEFT)
+        return board, across, grids.parent_slides(self.grid, board, _UP)
 
     def list_replies(self, replies: Replies, parent: Any, exponent: Word, end: Word) -> Word:
         board, across, down = parent
