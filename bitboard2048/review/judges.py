@@ -255,8 +255,8 @@ def describe_solution(cost: SolutionCost, rules: Rules) -> str:
     if cost.obstacle:
         return f"There can be no exact solution here: {cost.obstacle}."
     return (
-        f"The exact solution of {rules.rows}x{rules.cols} takes about {size_text(cost.disk, 2)} of "
-        f"disk in {cache_folder()}, and {size_text(cost.memory, 2)} of memory while it is made."
+        f"The exact solution of {rules.rows}x{rules.cols} takes about {size_text(cost.disk)} of "
+        f"disk in {cache_folder()}, and {size_text(cost.memory)} of memory while it is made."
     )
 
 

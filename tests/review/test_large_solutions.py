@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 
 import pytest
@@ -77,5 +78,5 @@ def test_3x3_in_a_pipe_writes_no_solution(tmp_path):
     reviewed = run("review", tmp_path / "game", "--json")
     assert json.loads(reviewed.stdout)["judge"] == "expert"
     for done in (reviewed, run("practice", "--mistakes", stdin="y\n")):
-        assert done.returncode == 0 and "MB of disk" in done.stderr
+        assert done.returncode == 0 and re.search(r"about \d{3} MB of disk", done.stderr)
         assert "--agent exact" in done.stderr and not list(tmp_path.glob("cache/*.safetensors"))
