@@ -14,7 +14,6 @@ modules: `jit`, `batch`, `agents`, `evaluation`, `training`, `review`, `solver` 
 import sys
 
 from bitboard2048._util.lazy import load_on_use
-from bitboard2048._util.moved import OldNames
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from bitboard2048.core.rules import Rules
     from bitboard2048.errors import Bitboard2048Error
     from bitboard2048.rng import game_seed
-
-sys.meta_path.insert(0, OldNames())
 
 __version__ = "1.2.0"
 
@@ -41,8 +38,8 @@ __all__ = [
     "game_seed",
 ]
 
-_HOMES = {
-    "core.board": ["Board"],
+_NAMES_BY_MODULE = {
+    "core.board": ["Board", "_listed", "_packed"],
     "core.game": ["Game", "Spawn", "Turn"],
     "core.moves": ["Move", "Symmetry"],
     "core.rules": ["Rules"],
@@ -51,4 +48,8 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # so that the command can get ready for Ctrl-C before the engine loads
-    __getattr__, __dir__ = load_on_use(globals(), _HOMES)
+    __getattr__, __dir__ = load_on_use(globals(), _NAMES_BY_MODULE)
+
+# Pickles from 1.0 and 1.1 look in these modules for the classes above, `_listed` and `_packed`.
+for _module in ("board", "game", "moves", "rules"):
+    sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]

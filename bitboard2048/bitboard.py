@@ -56,11 +56,12 @@ _Table = tuple[Sequence[int], ...]
 
 
 def _by_bytes(table: Sequence[int]) -> _Table:
+    """Return a row table that is indexed as [high byte][low byte]."""
     return tuple(table[start : start + 256] for start in range(0, 65536, 256))
 
 
-def _stacked(shift: int) -> _Table:
-    """[lower byte][upper byte] gives one column's cell from each, as a byte."""
+def _column_table(shift: int) -> _Table:
+    """Return a table that takes [lower byte][upper byte] to the cell at `shift` in each of them."""
     pairs = [tuple(low << 4 | upper >> shift & 15 for upper in range(256)) for low in range(16)]
     return tuple(pairs[lower >> shift & 15] for lower in range(256))
 
@@ -68,7 +69,7 @@ def _stacked(shift: int) -> _Table:
 # Tuples hold their ints ready-made. The other two tables are mostly small ints, which always are.
 _BY_DIRECTION = dict(enumerate(tuple(map(tuple, _by_bytes(t))) for t in (LEFT, RIGHT, UP, DOWN)))
 _GAIN, _LEGAL = _by_bytes(GAIN), _by_bytes(bytes(LEGAL))
-_EVEN, _ODD = _stacked(0), _stacked(4)
+_EVEN, _ODD = _column_table(0), _column_table(4)
 
 
 _INTS = (int, Bits)
@@ -79,7 +80,7 @@ def _checked(bits: int) -> int:
 
 
 def move(bits: int, direction: int) -> int:
-    """The board after sliding, with no new tile; the same board if the move is blocked."""
+    """Return the board after sliding, with no new tile; the same board if the move is blocked."""
     try:
         h, g, f, e, d, c, b, a = bits.to_bytes(8)
         table = _BY_DIRECTION[direction]
@@ -97,6 +98,7 @@ def move(bits: int, direction: int) -> int:
 
 
 def gain_unchecked(bits: int, direction: int) -> int:
+    """Return `gain` for arguments that are known to be valid plain ints."""
     h, g, f, e, d, c, b, a = bits.to_bytes(8)
     if direction < 2:
         return _GAIN[b][a] + _GAIN[d][c] + _GAIN[f][e] + _GAIN[h][g]
@@ -109,22 +111,23 @@ def gain_unchecked(bits: int, direction: int) -> int:
 
 
 def gain(bits: int, direction: int) -> int:
-    """The score of a move: the sum of the tiles that it makes."""
+    """Return the score of a move: the sum of the tiles that it makes."""
     return gain_unchecked(_checked(bits), as_move(direction, "direction"))
 
 
 def afterstates(bits: int) -> tuple[int, int, int, int]:
-    """`move` in all four directions, in `Move` order, blocked moves included."""
+    """Return `move` in all four directions, in `Move` order, blocked moves included."""
     return move(bits, 0), move(bits, 1), move(bits, 2), move(bits, 3)
 
 
 def gains(bits: int) -> tuple[int, int, int, int]:
-    """`gain` in all four directions, in `Move` order."""
+    """Return `gain` in all four directions, in `Move` order."""
     across, down = gain(bits, 0), gain(bits, 2)
     return across, across, down, down
 
 
 def legal_mask_unchecked(bits: int) -> int:
+    """Return `legal_mask` for a board that is known to be a valid plain int."""
     h, g, f, e, d, c, b, a = bits.to_bytes(8)
     across = _LEGAL[b][a] | _LEGAL[h][g]
     if across != 3:  # two lines often show that both ways are open
@@ -136,61 +139,63 @@ def legal_mask_unchecked(bits: int) -> int:
 
 
 def legal_mask(bits: int) -> int:
-    """Bit `d` is set if direction `d` changes the board."""
+    """Return a mask in which bit `d` is set if direction `d` changes the board."""
     return legal_mask_unchecked(_checked(bits))
 
 
 def empty_mask(bits: int) -> int:
-    """The lowest bit of each empty cell: `bits | bit` adds a 2, and `bits | bit << 1` a 4."""
+    """Return the lowest bit of each empty cell: `bits | bit` adds a 2, `bits | bit << 1` a 4."""
     bits = _checked(bits)
-    bits |= bits >> 2
+    bits |= bits >> 2  # fold each cell's four bits into its lowest
     return (bits | bits >> 1) & LOW_BITS ^ LOW_BITS
 
 
 def count_empty(bits: int) -> int:
-    """How many cells are empty."""
+    """Return how many cells are empty."""
     return empty_mask(bits).bit_count()
 
 
 def drawn_cell(bits: int, drawn: int) -> int:
-    """The empty cell, 0 to 15, that a draw selects. There must be one."""
+    """Return the empty cell, 0 to 15, that a draw selects. There must be one."""
     digits = bits.to_bytes(8).hex()  # cell 0 is the last, and an empty cell is a "0"
     count = digits.count("0")
+    # Cross out the empty cells that come after the chosen one, and find the first that is left.
     return 15 - digits.replace("0", "x", count - 1 - rng.pick(drawn, count)).find("0")
 
 
 def spawn(bits: int, seed: int, index: int, big_spawn: float = BIG_SPAWN) -> int:
-    """The board with the tile that draw `index` of the game `seed` adds. A full board stays."""
+    """Return the board with the tile of draw `index` in the game `seed`. A full board stays."""
     bits, drawn = _checked(bits), rng.draw(seed, index)
     exponent = rng.spawn_exponent(drawn, rng.big_threshold(as_float(big_spawn, "big_spawn")))
     return bits | exponent << 4 * drawn_cell(bits, drawn) if empty_mask(bits) else bits
 
 
 def max_exponent(bits: int) -> int:
-    """The exponent of the largest tile; 0 on an empty board."""
+    """Return the exponent of the largest tile; 0 on an empty board."""
     return max(unpack(_checked(bits)))
 
 
 def transpose(bits: int) -> int:
-    """The board with rows and columns swapped."""
+    """Return the board with rows and columns swapped."""
     bits = _checked(bits)
+    # Two swaps, which `nibbles` draws. Multiplying by 0x1001 puts the difference in both places.
     bits ^= ((bits ^ bits >> 12) & SWAP_IN_BLOCKS) * 0x1001
     return bits ^ ((bits ^ bits >> 24) & SWAP_BLOCKS) * 0x1000001
 
 
 def overflows(bits: int) -> bool:
-    """Whether some move would merge two 32768s under the rules, which `move` leaves apart."""
+    """Return whether some move should merge two 32768s, which `move` leaves apart."""
     bits = _checked(bits)
     capped = bits & bits >> 2
     if (capped & capped >> 1 & LOW_BITS).bit_count() < 2:
         return False
     cells = unpack(bits)
-    lines = [cells[4 * at : 4 * at + 4] for at in range(4)] + [cells[at::4] for at in range(4)]
+    lines = [cells[4 * n : 4 * n + 4] for n in range(4)] + [cells[n::4] for n in range(4)]
     return any(merge_rule.slide(tiles) != merge_rule.slide(tiles, CAP) for tiles in lines)
 
 
 def canonical(bits: int) -> int:
-    """The smallest of the board's eight orientations."""
+    """Return the smallest of the board's eight orientations."""
     orientations: list[int] = []
     for turned in (_checked(bits), transpose(bits)):
         mirrored = (turned & LOW_NIBBLES) << 4 | turned >> 4 & LOW_NIBBLES

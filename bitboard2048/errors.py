@@ -1,4 +1,4 @@
-"""Everything the package raises or warns on purpose."""
+"""The package's exceptions and warnings."""
 
 from typing import Any
 

@@ -23,7 +23,7 @@ BIG_SPAWN = 0.1  # the usual chance that a new tile is a 4
 
 
 def draw_unchecked(seed: int, index: int) -> int:
-    """`draw` for arguments that are known to be plain ints."""
+    """Return `draw` for arguments that are known to be plain ints."""
     z = (seed + (index + 1) * GAMMA) & UINT64_MAX
     z = (z ^ z >> 30) * MIX_1 & UINT64_MAX
     z = (z ^ z >> 27) * MIX_2 & UINT64_MAX
@@ -31,45 +31,45 @@ def draw_unchecked(seed: int, index: int) -> int:
 
 
 def draw(seed: int, index: int) -> int:
-    """The 64 random bits at `index` in the stream of `seed`."""
+    """Return the 64 random bits at `index` in the stream of `seed`."""
     return draw_unchecked(as_uint64(seed, "seed"), as_uint64(index, "index"))
 
 
 def skipped(seed: int, draws: int) -> int:
-    """The seed whose stream is that of `seed` without its first `draws`."""
+    """Return the seed whose stream is that of `seed` without its first `draws`."""
     return seed + draws * GAMMA & UINT64_MAX
 
 
 def game_seed(seed: int, index: int) -> int:
-    """The seed of game `index` in a run. Runs on neighbouring seeds share no games."""
+    """Return the seed of game `index` in a run. Runs on neighbouring seeds share no games."""
     return draw(draw(as_uint64(seed, "seed") ^ GAME_SALT, 0), index)
 
 
 def agent_seed(seed: int) -> int:
-    """The seed that an agent is given for the game of `seed`: a stream apart from the tiles'."""
+    """Return the seed that an agent gets for the game of `seed`: a stream apart from the tiles'."""
     return draw(as_uint64(seed, "seed") ^ AGENT_SALT, 0)
 
 
 def as_seed(seed: int | None) -> int:
-    """`seed`, or for None a fresh one that is short enough to copy from a screen."""
+    """Return `seed`, or for None a fresh one that is short enough to copy from a screen."""
     return int.from_bytes(os.urandom(6)) if seed is None else as_uint64(seed, "seed")
 
 
 def pick(drawn: int, count: int) -> int:
-    """Which of `count` choices a draw selects."""
+    """Return which of `count` choices a draw selects."""
     return (drawn >> 32) * count >> 32
 
 
 def big_threshold(big_spawn: float) -> int:
-    """The low half of a draw is below this with probability `big_spawn`."""
+    """Return the number that the low half of a draw is below with probability `big_spawn`."""
     return int(big_spawn * 4294967296)
 
 
 def spawn_odds(big_spawn: float) -> tuple[tuple[int, float], ...]:
-    """Each exponent that a new tile can have, with its chance."""
+    """Return each exponent that a new tile can have, with its chance."""
     return tuple(pair for pair in ((1, 1 - big_spawn), (2, big_spawn)) if pair[1])
 
 
 def spawn_exponent(drawn: int, threshold: int) -> int:
-    """The exponent of the tile that a draw adds."""
+    """Return the exponent of the tile that a draw adds."""
     return 2 if drawn & 0xFFFFFFFF < threshold else 1

@@ -19,7 +19,8 @@ CAP = 15  # two 32768s stay apart: their sum would need a fifth bit
 _ROWS = 65536
 
 # A loop over the rows would take ten times as long as the rest of the import. So a table is built
-# as planes, one byte a row, which slices, `translate` and long integers handle whole.
+# from planes. A plane is 65,536 bytes that hold one cell of the result for every row, and slices,
+# `translate` and long integers can work on all of it at once.
 
 
 def _slide_all(length: int) -> tuple[list[bytes], array[int]]:
@@ -52,18 +53,19 @@ def _slide_all(length: int) -> tuple[list[bytes], array[int]]:
 
 
 def _mirrored(plane: bytes) -> bytes:
-    """The plane indexed by the reversed row: swap the index's bytes, and the nibbles of each."""
+    """Return the plane indexed by the reversed row: swap the index's bytes, and their nibbles."""
     for _ in range(2):
         plane = b"".join([plane[(byte & 15) << 4 | byte >> 4 :: 256] for byte in range(256)])
     return b"".join([plane[byte::256] for byte in range(256)])
 
 
 def _nibble_pairs(low: bytes, high: bytes) -> bytes:
+    """Return two planes as one, with a cell of `low` and a cell of `high` in each byte."""
     return (int.from_bytes(low) | int.from_bytes(high) << 4).to_bytes(_ROWS)
 
 
 def _interleave(typecode: str, planes: list[bytes]) -> array[int]:
-    """A table whose entries hold one byte from each plane, evenly spaced from the low end."""
+    """Return a table whose entries hold a byte from each plane, evenly spaced from the low end."""
     table = array(typecode)
     raw = bytearray(_ROWS * table.itemsize)
     for place, plane in enumerate(planes):
@@ -75,6 +77,7 @@ def _interleave(typecode: str, planes: list[bytes]) -> array[int]:
 
 
 def _build() -> list[array[int]]:
+    """Return LEFT, RIGHT, UP, DOWN, GAIN and LEGAL."""
     from_wall, gains = _slide_all(4)
     left, right = [_mirrored(plane) for plane in from_wall], from_wall[::-1]
     unmoved = bytes(range(256)) * 256, b"".join([bytes([byte]) * 256 for byte in range(256)])

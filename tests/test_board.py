@@ -152,5 +152,5 @@ def test_bad_rows_name_the_cause(rows, error, words):
 
 
 def test_numpy_values_are_taken():
-    board = Board.from_rows(np.array([[128, 128]], np.uint8), np.int8(2))
+    board = Board.from_rows([np.array([128, 128], np.uint8)], np.int8(2))
     assert board.slide(np.int64(0)) == (Board.parse("256 -"), 256)

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import re
 import shlex
 import shutil
@@ -48,7 +49,12 @@ WITH_EXAMPLES = [
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_docstring_examples(name):
-    failed, attempted = doctest.testmod(importlib.import_module(name))
+    module = importlib.import_module(name)
+    # Doctest would skip the classes that are named as if they were in the package itself.
+    exported = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    source = inspect.getsource(module)
+    module.__test__ = {key: value for key, value in exported.items() if f"class {key}" in source}
+    failed, attempted = doctest.testmod(module)
     assert attempted and not failed
 
 

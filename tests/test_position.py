@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -5,6 +6,8 @@ import pytest
 
 from bitboard2048 import Board
 from bitboard2048._util.files import decode
+from bitboard2048.cli.inputs import parse_position
+from bitboard2048.cli.options import Notation, RuleOptions
 from bitboard2048.core.board import read_board
 from bitboard2048.core.position import read_position
 from bitboard2048.formats.position_lines import read_each
@@ -13,6 +16,8 @@ from tests.support import DATA
 ROWS = [[2, 0, 0, 0], [4, 8, 0, 0], [16, 32, 2, 0], [512, 128, 64, 4]]
 PLAIN = "2 - - -\n4 8 - -\n16 32 2 -\n512 128 64 4"
 CSV = "2,,,\n4,8,,\n16,32,2,\n512,128,64,4\n"
+TUPLES = tuple(map(tuple, ROWS))
+FLAT = " ".join(map(str, sum(TUPLES, ())))
 FORMS = [
     PLAIN,
     *(PLAIN.replace("\n", end) for end in (" / ", "/", "; ", "\r\n", "\r", "\n\n")),
@@ -57,6 +62,23 @@ FORMS = [
     *(str([list(row) for row in np.array(ROWS, kind)]) for kind in (int, np.uint16, np.float32)),
     *(str({"turn": 3, "cells": rows, "legal": [1, 2]}) for rows in (ROWS, np.array(ROWS))),
     json.dumps({"cells": ROWS, "legal": [1, 2]}),
+    *(str({"cells": rows, "last": (1, 2)}) for rows in (TUPLES, list(TUPLES), sum(TUPLES, ()))),
+    f"State(board={TUPLES}, score=4)",
+    *(f"{FLAT}{gap}{score}" for gap in (" ", "\n") for score in (412, 64, 0)),
+    *(FLAT.replace(" ", gap) + f"{gap}412" for gap in ",;\n"),
+    f"{PLAIN}\n412",
+    *(PLAIN.replace("\n", f"{side}\n", 1) for side in ("   Score 8", "\tBest: 64", " score=4")),
+    PLAIN.replace("\n", "    Use the arrow keys\n") + "  q: quit",
+    CSV.replace("\n", ",Score,412\n", 1),
+    "".join(f"Row {number}: {row}\n" for number, row in enumerate(ROWS)),
+    "".join(f"|{row.replace(',', ' | ')}|  Moves 12\n" for row in CSV.split()),
+    "  2   .   .   .   SCORE\n  4   8   .   .    2048\n 16  32   2   .\n512 128  64   4",
+    *(
+        f"{grid}\n{after}"
+        for grid in (PLAIN, ROWS)
+        for after in ("You win!", "Press q to quit", "\nWhat should I do with the 64?", "> ")
+    ),
+    f"{PLAIN}\n----------\nw/a/s/d to move\n----------",
     "https://2048verse.com/p/1000230045109762",
     *(
         " ___ ___\n"
@@ -119,6 +141,9 @@ def test_doubtful_text(text, size, rows):
         ("3 5\n2 4", "row 1, cell 1: 3"),
         ("2 4\nfour eight\n2 4", "row 2, cell 1"),
         ("2 4\n2 4\nfour 8", "row 3, cell 1"),
+        ("2 4 8\n2 4 8\nNA NA NA", "row 3, cell 1"),
+        ("2,4,nan\n2,4,nan", "row 1, cell 3"),
+        ("2 4\n4 2\nYou moved\n2 8\n4 2", "row 3, cell 1"),
         ("2 -4", "cell 2"),
         ("2.5 4", "cell 1"),
         (",,,\n2,4,8,2\n", "2x4 or 1x4"),
@@ -187,12 +212,12 @@ HEADERS = ["", ",".join(f"c{at}" for at in range(16)), ",".join(map(str, range(1
 @pytest.mark.parametrize("header", HEADERS)
 def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
     lines = (DATA / "positions" / "one-board-a-line.csv").read_text().splitlines()
-    boards = list(read_each("\r\n".join([header, *lines, ",,,"]), 2, None, False))
+    boards = list(read_each("\r\n".join([header, *lines, ",,,"])))
     assert boards == list(map(Board.parse, lines)) and boards[0] == PASTED
-    assert list(read_each("\n".join(["```csv", header, *lines, "```"]), 2, None, False)) == boards
+    assert list(read_each("\n".join(["```csv", header, *lines, "```"]))) == boards
     if "," in header:  # as pandas writes it
         numbered = [f",{header}", *(f"{at},{line}" for at, line in enumerate(lines))]
-        assert list(read_each("\n".join(numbered), 2, None, False)) == boards
+        assert list(read_each("\n".join(numbered))) == boards
 
 
 @pytest.mark.parametrize(
@@ -203,14 +228,14 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
         ("y" + ",2" * 15, "line 1"),
         ("#DIV/0!" + ",2" * 15, "line 1"),
         ("0x21\n# a comment\n#N/A" + ",2" * 15, "line 3"),
-        ("2," * 16 + "7", "17 values.*name them in a header"),
+        ("2," * 16 + "8", "17 values.*name them in a header"),
         ("2," * 15 + "NA", "line 1"),
         ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3: it has 9 values"),
     ],
 )
 def test_a_bad_line_is_named_and_never_skipped(text, words):
     with pytest.raises(ValueError, match=words):
-        list(read_each(text, 2, None, False))
+        list(read_each(text))
 
 
 def test_the_hex_forms_say_which_was_read():
@@ -319,4 +344,113 @@ NAMES, CELLS = HEADERS[1], ",".join(CSV.split())
 )
 def test_other_rows_and_columns_are_no_part_of_a_board(header, line, separator):
     text = "\n".join([header, line, line]).replace(",", separator)
-    assert [board.to_rows() for board in read_each(text, 2, None, False)] == [ROWS, ROWS]
+    assert [board.to_rows() for board in read_each(text)] == [ROWS, ROWS]
+
+
+@pytest.mark.parametrize("name", ["side-score", "cells-then-score"])
+def test_a_score_is_no_part_of_a_board(name):
+    board = Board.parse((DATA / "positions" / f"{name}.txt").read_text())
+    assert board == Board.parse("64 16 4 2 / 8 4 - - / 2 - - - / - - - 2")
+
+
+def test_a_gnome_save_has_only_twos_unless_the_odds_are_given():
+    text = (DATA / "positions" / "gnome-save.txt").read_text()
+    board, options, note = parse_position(text, RuleOptions(), Notation())
+    assert options.rules(board).big_spawn == 0 and "GNOME" in note
+    assert parse_position(text, RuleOptions(big_spawn=0.1), Notation())[1:] == (
+        RuleOptions(big_spawn=0.1),
+        "",
+    )
+    assert parse_position(PLAIN, RuleOptions(), Notation()).options.big_spawn is None
+
+
+def test_an_observation_is_not_taken_for_face_values():
+    with pytest.raises(TypeError, match="uint8 array holds exponents"):
+        Board.from_rows(np.array([[2, 0], [4, 0]], np.uint8))
+
+
+def test_a_count_and_then_boards_of_several_lines():
+    first, second = read_each((DATA / "positions" / "count-then-boards.txt").read_text())
+    assert first == Board.parse("64 16 4 2 / 8 4 - - / 2 - - - / - - - 2")
+    assert second == Board.parse("2 2 - - / - - - - / - 4 - - / - - - -")
+
+
+def test_a_table_of_transitions_gives_the_first_board_of_each_row():
+    boards = list(read_each((DATA / "logs" / "transitions.csv").read_text()))
+    assert boards == list(read_each((DATA / "logs" / "history.json").read_text()))[:3]
+    assert boards[0] == Board.parse("- 2 - - / - 2 - - / - - - 4 / - - - -")
+
+
+@pytest.mark.parametrize("order", ["by row", "by column", "by name", "backwards"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("r{r}c{c}", "c{c}r{r}", "R{R}C{C}", "row{r}_col{c}", "Column {C} Row {R}", "x{c}y{r}"),
+        *("cell_{r}_{c}", "board[{r}][{c}]", "t{r}{c}", "b{R}{C}", "c{n}", "Cell {N}", "s{n:02}"),
+    ],
+)
+def test_numbered_headers_say_where_each_cell_is(name, order):
+    cells = {
+        name.format(r=r, c=c, R=r + 1, C=c + 1, n=4 * r + c, N=4 * r + c + 1): (r, c)
+        for r, c in itertools.product(range(4), repeat=2)
+    }
+    header = {
+        "by row": list(cells),
+        "by column": sorted(cells, key=lambda name: cells[name][::-1]),
+        "by name": sorted(cells),
+        "backwards": list(cells)[::-1],
+    }[order]
+    values = [str(ROWS[cells[name][0]][cells[name][1]]) for name in header]
+    text = f"q0,q1,q2,q3,{','.join(header)},reward\n2,2,2,2,{','.join(values)},4"
+    assert [board.to_rows() for board in read_each(text)] == [ROWS]
+
+
+def test_a_header_with_rows_and_columns_tells_the_size():
+    (board,) = read_each("r0c0,r1c0,r0c1,r1c1,r0c2,r1c2\n2,4,8,16,0,0")
+    assert board.to_rows() == [[2, 8, 0], [4, 16, 0]]
+
+
+def test_letters_and_numbers_are_read_in_the_file_s_order_and_any_doubt_is_told():
+    for names, count in ("{}{}", 1), ("{1}{0}", 0):
+        pairs = itertools.product(*(("abcd", "1234") if count else ("1234", "abcd")))
+        header, notes = ",".join(names.format(*pair) for pair in pairs), []
+        (board,) = read_each(f"{header},reward\n{CELLS},4", on_note=notes.append)
+        assert board.to_rows() == ROWS and len(notes) == count
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{NAMES},notes\n{CELLS},"stuck\n2 4 8 16\nagain"\n{CELLS},',
+        f'id,board\n1,"{PLAIN}"\n2,"{np.array(ROWS)}"',
+        f'{CELLS},a 5" screen\n{CELLS},a 6" screen',
+        f"1,{CELLS},412\n3,{CELLS},900",
+    ],
+)
+def test_quotes_line_breaks_and_unnamed_columns(text):
+    assert [board.to_rows() for board in read_each(text)] == [ROWS, ROWS]
+
+
+def test_boards_of_several_lines_may_be_any_size():
+    wide = "2 4 8 16\n- - - -\n4 - - 2"
+    assert list(read_each("\n\n".join([wide] * 4))) == [Board.parse(wide)] * 4
+    assert list(read_each("\n".join([wide] * 4), size=(3, 4))) == [Board.parse(wide)] * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f"{PLAIN}\n{PLAIN}\n2 4 - -", "line 9: the position is 1x4"),
+        (f"{PLAIN}\n\n{PLAIN.replace('32', '3z')}", "line 6: row 3, cell 2: '3z'"),
+        (f"{PLAIN}\n\n{PLAIN.replace(' 32', '')}\n\n{PLAIN}", "line 6"),
+        (json.dumps([ROWS, [[2, 3], [4, 8]]]), "board 2: row 1, cell 2"),
+    ],
+)
+def test_a_bad_board_of_several_lines_is_named(text, words):
+    with pytest.raises(ValueError, match=words):
+        list(read_each(text))
+
+
+def test_a_huge_line_is_refused():
+    with pytest.raises(ValueError, match="line 2 is over the limit of 1 MB"):
+        list(read_each(f"{CELLS}\n" + "2," * 15_000_000))

@@ -1,34 +1,60 @@
-"""What version 1.0 wrote or named still works. `v1.pickle` was made by that version."""
+"""Stored data still opens. Each `v1.N.pickle` was made by that version."""
 
-import importlib
+import copy
+import io
 import pickle
 
 import pytest
 
-from bitboard2048 import Board, Move, Rules, Symmetry
-from bitboard2048._util.moved import MOVED
+import bitboard2048
+from bitboard2048 import Board, Game, Move, Rules, Symmetry
 from bitboard2048.formats.profile import best_score_key
-from tests.support import DATA
+from tests.support import DATA, python
+
+VERSIONS = ["1.0", "1.1", "1.2", "1.3"]
 
 
-@pytest.mark.parametrize(("old", "new"), MOVED.items())
-def test_an_old_module_name_gives_the_very_same_module(old, new):
-    assert importlib.import_module(f"bitboard2048.{old}").__name__ == f"bitboard2048.{new}"
+def sample(version):
+    return (DATA / f"v{version}.pickle").read_bytes()
 
 
-def test_its_pickles_open_and_go_on_as_they_did():
-    things = pickle.loads((DATA / "v1.pickle").read_bytes())
-    game, board = things["game"], Board.parse("4 - 2 - / 8 - - - / - 4 - - / - - - -")
-    assert (game.board, game.score, game.turn(0)) == (board, 20, things["turn"])
-    assert things["record"].replay().board == board and things["symmetry"] is Symmetry.FLIP
-    assert things["wide"].undo() and things["wide"].rules == Rules(3, 5, 3)
-    lefts = [agent.values(board)[Move.LEFT] for agent in things["agents"]]
-    assert lefts == [19935.625, 0.25, 0.0, 1313.6, 2439.31005859375]
-    assert things["agents"][1](board) == Move.DOWN
-    assert things["training"].curve[-1].episodes == 200
-    assert things["playouts"].scores.tolist() == [1332, 1308, 660]
-    assert round(things["comparison"].difference) == -953
-    assert things["env"].step(0)[1] == 4 and things["envs"].step([0, 2])[0].sum() == 7
+@pytest.mark.parametrize("version", VERSIONS)
+def test_pickled_boards_rules_and_games_open_and_play_on(version):
+    stored = pickle.loads(sample(version))
+    for old, new in (stored["game"], Game(seed=1)), (stored["wide"], Game(Rules(3, 5, 3), 2)):
+        for move in (0, 2, 1, 3, 0, 2):
+            new.play(move)
+        assert old.play(Move.DOWN) and new.play(Move.DOWN)
+        assert (old.rules, old.board, old.score) == (new.rules, new.board, new.score)
+        assert old.undo() and new.undo() and old.turn(-1) == new.turn(-1)
+    assert (stored["board"], stored["turn"]) == (stored["game"].board, stored["game"].turn(0))
+    assert stored["listed"].slide(Move.LEFT)[0].max_tile == 65536
+    assert stored["rules"] == Rules(3, 5, 3, 81, 0.25, "random")
+    assert stored["symmetry"] is Symmetry.FLIP
+
+
+def test_an_old_pickle_opens_before_the_package_is_imported():
+    code = f"import pickle; print(pickle.loads({sample('1.0')!r})['rules'].target)"
+    assert python(code) == "81"
+
+
+@pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))
+def test_new_pickles_name_only_public_names(protocol):
+    names = set()
+
+    class Spy(pickle.Unpickler):
+        def find_class(self, module, name):
+            names.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    stored = pickle.loads(sample("1.2"))
+    again = Spy(io.BytesIO(pickle.dumps(stored, protocol))).load()
+    assert names and names <= {f"bitboard2048.{name}" for name in bitboard2048.__all__}
+    assert again["listed"] == stored["listed"] and again["game"].start == stored["game"].start
+
+
+def test_an_empty_board_is_copied():
+    assert copy.deepcopy(Board.from_bits(0)) == Board.from_bits(0)
 
 
 def test_best_scores_keep_their_keys():

@@ -1,7 +1,7 @@
 import random
 
 from bitboard2048 import Game, Rules
-from bitboard2048.core.timeline import MARK_EVERY, Timeline
+from bitboard2048.core.timeline import CHECKPOINT_EVERY, Timeline
 from bitboard2048.formats.save import SavedGame, parse_save
 
 
@@ -13,7 +13,7 @@ def test_any_mix_of_moves_undo_redo_and_reloading_equals_a_plain_game():
         if action == "reload":
             file += saved.unwritten
             saved = parse_save(file.encode())
-        for _ in range(chance.choice([1, 7, MARK_EVERY + 1]) * (action != "reload")):
+        for _ in range(chance.choice([1, 7, CHECKPOINT_EVERY + 1]) * (action != "reload")):
             if action == "undo":
                 assert saved.undo() == bool(game.moves)
                 if game.moves:
@@ -32,13 +32,13 @@ def test_any_mix_of_moves_undo_redo_and_reloading_equals_a_plain_game():
             game.moves,
         )
         assert (timeline.latest() is None) == (game.moves == 0)
-    assert game.moves > 3 * MARK_EVERY
+    assert game.moves > 3 * CHECKPOINT_EVERY
 
 
 def test_loading_replays_only_the_moves_since_the_last_mark(monkeypatch):
     saved = SavedGame.begin(Timeline(Rules(8, 8), 1, Game(Rules(8, 8), 1).board))
     chance = random.Random(1)
-    while saved.timeline.moves < 10 * MARK_EVERY + 5:
+    while saved.timeline.moves < 10 * CHECKPOINT_EVERY + 5:
         saved.play(chance.choice(saved.timeline.board.legal_moves()))
     calls, play = [], Game.play
     monkeypatch.setattr(Game, "play", lambda *arguments: calls.append(1) or play(*arguments))

@@ -1,4 +1,4 @@
-"""Fuzz a parser with seeded mutations of good files, under a cap on memory and on time.
+"""Fuzz a reader with seeded mutations of good files, under a cap on memory and on time.
 
     python tools/fuzz.py position --cases 200000 --seed 1
 
@@ -15,13 +15,15 @@ import sys
 import tempfile
 import traceback
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from bitboard2048 import Bitboard2048Error
 from bitboard2048._util.files import decode
 from bitboard2048.core.board import read_board
 from bitboard2048.formats import Record
-from bitboard2048.formats.games import find_game
+from bitboard2048.formats.games import parse_game
 from bitboard2048.formats.notes import parse_notes
 from bitboard2048.formats.position_lines import read_each
 from bitboard2048.formats.profile import parse_profile
@@ -44,26 +46,14 @@ POSITIONS = [
 ]
 TOKENS = [
     *"\n\r\t\0 ,;/|-\"'[](){}:#.e0129\ufeff\u2028²٢\U0001f600",
-    *(
-        "-1",
-        "64",
-        "65",
-        "1e999",
-        "nan",
-        "NaN",
-        "null",
-        "true",
-        "9" * 30,
-        "9" * 5000,
-        "0x",
-        "[]",
-        "{}",
-    ),
+    *("-1", "64", "65", "1e999", "nan", "NaN", "null", "true", "0x", "[]", "{}"),
+    *("9" * 30, "9" * 5000),
     *("undo\n", "at ", " given", "end 0 0\n", "left 0 0 2\n", "64x64", "0123456789abcdef"),
 ]
 
 
 def mutated(sample: bytes, chance: random.Random) -> bytes:
+    """Return the sample with a few pieces deleted, changed or repeated."""
     data = bytearray(sample)
     for _ in range(chance.choice([1, 1, 1, 2, 4, 12])):
         at = chance.randrange(len(data) + 1)
@@ -93,27 +83,6 @@ def mutated_weights(sample: bytes, chance: random.Random) -> bytes:
     return len(header).to_bytes(8, "little") + header + tensors
 
 
-def read_save(content: bytes) -> None:
-    parse_save(content).timeline.seek(0)
-
-
-def weights_reader(path: Path):
-    from bitboard2048.tensor_file import open_tensors
-    from bitboard2048.training import Network, SurvivalNetwork
-    from bitboard2048.training.ntuple.course import NTupleCourse
-    from bitboard2048.training.survival.course import SurvivalCourse
-
-    kinds = {"weights": (Network, NTupleCourse), "survival": (SurvivalNetwork, SurvivalCourse)}
-    network, course = kinds[path.name]
-
-    def read(content: bytes) -> None:
-        path.write_bytes(content)
-        network.load(path)
-        course.load(open_tensors(path), 0)
-
-    return read
-
-
 def mutated_table(sample: bytes, chance: random.Random) -> bytes:
     """Mostly keep its length, or the header alone would give it away."""
     if chance.random() < 0.3:
@@ -125,129 +94,142 @@ def mutated_table(sample: bytes, chance: random.Random) -> bytes:
     return bytes(data)
 
 
-def endgame_reader(folder: Path):
+def samples(*patterns: str) -> list[bytes]:
+    """Return the files in tests/data that match any of the patterns."""
+    return [path.read_bytes() for pattern in patterns for path in sorted(DATA.glob(pattern))]
+
+
+class Target(NamedTuple):
+    """A reader, and the good files whose mutations it is given."""
+
+    read: Callable[[Path], object]
+    samples: list[bytes]
+    mutate: Callable[[bytes, random.Random], bytes] = mutated
+    extra_memory: int = 0
+
+
+def text_of(path: Path) -> str:
+    return decode(path.read_bytes())
+
+
+def network_target(name: str) -> Target:
+    from bitboard2048.training import Network, SurvivalNetwork
+    from bitboard2048.training.trainer import load_learner
+
+    def read(path: Path) -> None:
+        (SurvivalNetwork if name == "survival" else Network).load(path)
+        load_learner(path, 0)
+
+    extra_memory = 700 * 2**20 if name == "survival" else 0  # its training always takes that much
+    return Target(read, samples(f"v*.{name}"), mutated_weights, extra_memory)
+
+
+def endgame_target() -> Target:
     """Whatever is in the cache, the answer must be the right one."""
     from bitboard2048.solver import solve
     from bitboard2048.solver.listing import cached
 
-    os.environ["BITBOARD2048_CACHE"], drawing = str(folder), "xxxx/xxxx/xxx-/----"
     warnings.simplefilter("ignore")
-    first, position = solve(drawing, 16), "x x x x / x x x x / x x x 2 / 4 2 - 2"
-    path, right = first.path, first.values(position)
-    first._check()
+    drawing, position = "xxxx/xxxx/xxx-/----", "x x x x / x x x x / x x x 2 / 4 2 - 2"
+    table = solve(drawing, 16)
+    right = table.values(position)
+    table._check()
 
-    def read(content: bytes) -> None:
-        path.unlink()  # it is mapped, so it must not be written over
-        path.write_bytes(content)
+    def read(path: Path) -> None:
+        path.replace(table.path)  # the old file is mapped, so it must not be written over
         cached()
         assert solve(drawing, 16).values(position) == right
 
-    return read
+    return Target(read, samples("v*.endgame"), mutated_table)
 
 
-def result_reader(path: Path):
+def result_target() -> Target:
     from bitboard2048.evaluation import Comparison, load_evaluation
 
-    def read(content: bytes) -> None:
-        path.write_bytes(content)
+    def read(path: Path) -> None:
         result = load_evaluation(path)
         json.dumps(Comparison(result, result).to_dict(), allow_nan=False)
 
-    return read
+    return Target(read, samples("v*.result"))
 
 
-def file_reader(path: Path):
+def formation_target() -> Target:
+    from bitboard2048.solver.endgames.formation import NAMES, Formation
+
+    drawings = [*map(str.encode, NAMES.values()), b"L3", b"x x x x\nx x o -\n. . . .\n0 0 0 0"]
+    return Target(lambda path: repr(Formation.parse(text_of(path))), drawings)
+
+
+def suite_target() -> Target:
     from bitboard2048.evaluation.suites import read_suite
+
+    return Target(read_suite, [b'{"positions": [{"board": [[2, 0]], "values": {"right": 1.5}}]}'])
+
+
+def tdl_target() -> Target:
     from bitboard2048.training import Network
 
-    def read(content: bytes) -> None:
-        path.write_bytes(content)
-        (read_suite if path.name == "suite" else Network.load)(path)
-
-    return read
+    one_table = struct.pack("<BIBIHHHQ16eH", 0, 1, 4, 5, 1, 0, 2, 16, *range(16), 0)
+    return Target(Network.load, [one_table])
 
 
-def cap_memory(more: int) -> None:
-    if sys.platform == "linux":  # elsewhere the limit is missing or not enforced
+TARGETS: dict[str, Callable[[], Target]] = {
+    "position": lambda: Target(
+        lambda path: str(read_board(text_of(path), locks=True)[0]),
+        [*map(str.encode, POSITIONS), *samples("web-game-state.json", "positions/*")],
+    ),
+    "each": lambda: Target(
+        lambda path: list(read_each(text_of(path))),
+        [b"0x21\n2 4 / 8 -\n", *samples("positions/*board*", "logs/*")],
+    ),
+    "record": lambda: Target(lambda path: Record.load(path).replay(), samples("v*.record")),
+    "save": lambda: Target(
+        lambda path: parse_save(path.read_bytes()).timeline.seek(0), samples("v*.save")
+    ),
+    "replay": lambda: Target(lambda path: parse_game(text_of(path)), samples("*.vrs", "android*")),
+    "log": lambda: Target(lambda path: parse_game(text_of(path)), samples("logs/*")),
+    "profile": lambda: Target(lambda path: parse_profile(path.read_bytes()), samples("v*.profile")),
+    "notes": lambda: Target(
+        lambda path: parse_notes(path.read_bytes()), samples("coached-v1/reviews/*", "v*.notes")
+    ),
+    "weights": lambda: network_target("weights"),
+    "survival": lambda: network_target("survival"),
+    "endgame": endgame_target,
+    "result": result_target,
+    "formation": formation_target,
+    "suite": suite_target,
+    "tdl": tdl_target,
+}
+
+
+def cap_memory(extra: int) -> None:
+    """Make any allocation past the cap fail, on Linux. Elsewhere the limit is not enforced."""
+    if sys.platform == "linux":
         import resource
 
         import psutil
 
-        limit = psutil.Process().memory_info().vms + MEMORY_CAP + more
+        limit = psutil.Process().memory_info().vms + MEMORY_CAP + extra
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "parser",
-        choices=[
-            *("position", "record", "save", "profile", "weights", "survival"),
-            "replay",
-            "each",
-            "result",
-            "formation",
-            "endgame",
-            *("suite", "notes", "tdl"),
-        ],
-    )
+    parser.add_argument("reader", choices=TARGETS)
     parser.add_argument("--cases", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        name, mutate = arguments.parser, mutated
-        if name == "position":
-            samples = [*map(str.encode, POSITIONS), (DATA / "web-game-state.json").read_bytes()]
-            samples += [path.read_bytes() for path in sorted(DATA.glob("positions/*"))]
-        elif name == "each":
-            table = (DATA / "positions" / "one-board-a-line.csv").read_bytes()
-            samples = [table, b",a,b\n" + table.replace(b"\n", b"\n7,"), b"0x21\n2 4 / 8 -\n"]
-        elif name == "formation":
-            from bitboard2048.solver.endgames.formation import NAMES, Formation
-
-            samples = [
-                *map(str.encode, NAMES.values()),
-                b"L3",
-                b"x x x x\nx x o -\n. . . .\n0 0 0 0",
-            ]
-        elif name == "replay":
-            samples = [path.read_bytes() for path in sorted(DATA.glob("*.vrs"))]
-            samples.append((DATA / "android-shared-game.json").read_bytes())
-        elif name == "notes":
-            samples = [path.read_bytes() for path in DATA.glob("coached-v1/reviews/*")]
-        elif name == "suite":
-            samples = [b'{"positions": [{"board": [[2, 0]], "values": {"right": 1.5}}]}']
-        elif name == "tdl":
-            samples = [struct.pack("<BIBIHHHQ16eH", 0, 1, 4, 5, 1, 0, 2, 16, *range(16), 0)]
-        else:
-            samples = [path.read_bytes() for path in sorted(DATA.glob(f"v*.{name}"))]
-        if name in ("weights", "survival"):
-            read, mutate = weights_reader(Path(folder, name)), mutated_weights
-        elif name == "endgame":
-            read, mutate = endgame_reader(Path(folder)), mutated_table
-        elif name == "result":
-            read = result_reader(Path(folder, name))
-        elif name in ("suite", "tdl"):
-            read = file_reader(Path(folder, name))
-        else:
-            read = {
-                "position": lambda content: str(read_board(decode(content), locks=True)[0]),
-                "formation": lambda content: repr(Formation.parse(decode(content))),
-                "record": lambda content: Record.parse(decode(content)).replay(),
-                "each": lambda content: list(read_each(decode(content), 2, None, False)),
-                "replay": find_game,
-                "notes": parse_notes,
-                "save": read_save,
-                "profile": parse_profile,
-            }[name]
-        cap_memory(700 * 2**20 * (name == "survival"))  # its training always takes that much
-        refused = 0
+        os.environ["BITBOARD2048_CACHE"] = folder
+        target, path, refused = TARGETS[arguments.reader](), Path(folder, "input"), 0
+        cap_memory(target.extra_memory)
         for case in range(arguments.cases):
             chance = random.Random(f"{arguments.seed} {case}")
-            content = mutate(chance.choice(samples), chance)
+            content = target.mutate(chance.choice(target.samples), chance)
+            path.write_bytes(content)
             faulthandler.dump_traceback_later(SECONDS_CAP, exit=True)
             try:
-                read(content)
+                target.read(path)
             except Bitboard2048Error as error:
                 refused += 1
                 if len(str(error)) > 1000:

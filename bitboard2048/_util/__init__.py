@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of the game: argument checks, files and the machine."""
+"""Plumbing that knows nothing of the game: argument checks, files, messages and processes."""

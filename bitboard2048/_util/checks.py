@@ -1,6 +1,7 @@
 """Argument checks shared by every layer, so that one mistake always gets one message."""
 
 import importlib
+import os
 from collections.abc import Collection
 from operator import index
 from types import ModuleType
@@ -15,7 +16,7 @@ _T = TypeVar("_T")
 
 
 def shown(value: object) -> str:
-    """`repr(value)`, cut to a length that fits in a message."""
+    """Return `repr(value)`, cut to a length that fits in a message."""
     if isinstance(value, int) and value.bit_length() > 200:
         return f"a number of about {int(value.bit_length() * 0.30103) + 1} digits"
     text = repr(value)
@@ -23,7 +24,7 @@ def shown(value: object) -> str:
 
 
 def _must_be(name: str, wanted: str, value: object) -> str:
-    """`name` is an argument's, or a description such as `row 2`."""
+    """Return the message for a bad value. `name` is an argument's, or a phrase such as `row 2`."""
     rest = f"must be {wanted}, not {shown(value)}"
     if not name.isidentifier():
         return f"{name} {rest}"
@@ -31,7 +32,7 @@ def _must_be(name: str, wanted: str, value: object) -> str:
 
 
 def as_int(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
-    """`value` as a plain int from `low` to `high`. NumPy integers pass; floats and bools do not."""
+    """Return `value` as an int from `low` to `high`. NumPy integers pass; floats and bools fail."""
     try:
         if isinstance(value, bool):
             raise TypeError
@@ -46,19 +47,19 @@ def as_int(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
 
 
 def as_uint64(value: Any, name: str) -> int:
-    """`value` as a plain int that fits in 64 bits."""
+    """Return `value` as a plain int that fits in 64 bits."""
     return as_int(value, name, 0, UINT64_MAX)
 
 
 def parse_whole(text: str, name: str) -> int:
-    """A whole number that a person typed or a file holds."""
+    """Return the whole number in text that a person typed or a file holds."""
     if not text.isdecimal() or len(text) > 4000:
         raise InvalidValueError(f"{name} must be a whole number, not {shown(text)}")
     return int(text)
 
 
 def as_float(value: Any, name: str, low: float = 0, high: float = 1) -> float:
-    """`value` as a float from `low` to `high`: by default, a probability."""
+    """Return `value` as a float from `low` to `high`: by default, a probability."""
     is_array = getattr(value, "ndim", 0) > 0
     if isinstance(value, bool) or not hasattr(value, "__float__") or is_array:
         raise InvalidTypeError(f"{name} must be a number, not {shown(value)}")
@@ -68,16 +69,16 @@ def as_float(value: Any, name: str, low: float = 0, high: float = 1) -> float:
 
 
 def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
-    """`value`, which must be one of `choices`."""
+    """Return `value`, which must be one of `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise InvalidValueError(_must_be(name, f"one of {', '.join(choices)}", value))
     return str(value)
 
 
-def as_instance(value: Any, name: str, kind: type[_T]) -> _T:
-    """`value`, which must be a `kind`."""
-    if not isinstance(value, kind):
-        raise InvalidTypeError(f"{name} must be a {kind.__name__}, not {shown(value)}")
+def as_instance(value: Any, name: str, cls: type[_T]) -> _T:
+    """Return `value`, which must be an instance of `cls`."""
+    if not isinstance(value, cls):
+        raise InvalidTypeError(f"{name} must be a {cls.__name__}, not {shown(value)}")
     return value
 
 
@@ -98,17 +99,17 @@ def require_extra(module: str, purpose: str) -> ModuleType:
 
 
 def describe_exception(error: BaseException) -> str:
-    """An exception from a user's code in one line, with where it was raised."""
+    """Return one line on an exception from a user's code, with where it was raised."""
     import traceback  # few runs need it
     from pathlib import Path
 
-    package = str(Path(__file__).parents[1] / "_")[:-1]
+    not_the_users = (f"{Path(__file__).parents[1]}{os.sep}", "<frozen")
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith((package, "<frozen"))]
-    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    frames[:] = [frame for frame in frames if not frame.filename.startswith(not_the_users)]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
 def printable(text: str) -> str:
-    """`text` with its control characters spelled out, so that none can steer a terminal."""
+    """Return `text` with its control characters spelled out, so that none can steer a terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)

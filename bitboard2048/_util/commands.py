@@ -1,4 +1,4 @@
-"""Command lines, and the pipes between programs."""
+"""Split command lines and recognize closed pipes, on Windows too."""
 
 import errno
 import os
@@ -6,13 +6,16 @@ import shlex
 
 
 def split_command(text: str, windows: bool = os.name == "nt") -> list[str]:
-    """As a shell would. On Windows a backslash is part of a path, and escapes nothing."""
+    """Return a command's words, as a shell splits them. On Windows a backslash escapes nothing."""
     words = shlex.shlex(text, posix=True)
-    words.whitespace_split, words.commenters, words.escape = True, "", "" if windows else "\\"
+    words.whitespace_split = True
+    words.commenters = ""
+    words.escape = "" if windows else "\\"
     return list(words)
 
 
 def is_closed_pipe(error: OSError, windows: bool = os.name == "nt") -> bool:
-    """Windows tells of one by EINVAL, which for a file comes with its name."""
+    """Return whether the error means that a pipe's reader has gone."""
+    # Windows reports that as EINVAL. The same error about a file comes with the file's name.
     invalid = windows and error.errno == errno.EINVAL and error.filename is None
     return isinstance(error, BrokenPipeError) or invalid

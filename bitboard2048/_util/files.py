@@ -1,25 +1,32 @@
-"""Reading and writing users' files safely."""
+"""Read users' files up to a limit, and write them so that a failure loses nothing."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from bitboard2048._util.checks import shown
 from bitboard2048.errors import FormatError, InvalidTypeError, InvalidValueError
 
 StrPath = str | os.PathLike[str]
 
+# As editors, shells and spreadsheets save text. Windows-1252 covers the letters of Latin-1.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+(?=\w))[\w-]*+[ \t]*+\r?\n")
+_NOT_SPACE = re.compile(r"\S")
+
 
 def as_path(value: StrPath) -> Path:
-    """`value` as a path, with a leading `~` expanded."""
+    """Return `value` as a path, with a leading `~` expanded."""
     if not isinstance(value, str | os.PathLike):
         raise InvalidTypeError(f"a file must be given as a path, not {shown(value)}")
     return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 def reason(error: OSError) -> str:
-    """The cause of an OS error, without Python's decoration."""
+    """Return the cause of an OS error, without Python's decoration."""
     return error.strerror or str(error)
 
 
@@ -27,8 +34,8 @@ def _scratch_beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
 
 
-def _marker(scratch: Path) -> Path:
-    """An empty file which says that a scratch file is finished, and no leftover."""
+def _keep_marker(scratch: Path) -> Path:
+    """Return the path of an empty file that marks a scratch file as finished and worth keeping."""
     return scratch.with_suffix(".keep")
 
 
@@ -39,7 +46,7 @@ def _remove(*paths: Path) -> None:
 
 
 class StrandedError(OSError):
-    """A file was finished, and could not take its place."""
+    """A file was written whole, but could not be renamed to its place. It is kept beside that."""
 
     def __init__(self, cause: OSError, path: StrPath, kept: Path) -> None:
         text = f"{reason(cause)}; the finished file is kept as {kept}"
@@ -47,7 +54,8 @@ class StrandedError(OSError):
         self._kept = kept
 
     def discard(self) -> None:
-        _remove(self._kept, _marker(self._kept))
+        """Delete the file that was kept."""
+        _remove(self._kept, _keep_marker(self._kept))
 
 
 def clear_leftovers(path: Path) -> None:
@@ -55,7 +63,7 @@ def clear_leftovers(path: Path) -> None:
     from glob import escape
 
     pattern = f".{escape(path.name[:100])}.{'[0-9a-f]' * 8}.tmp"
-    _remove(*(each for each in path.parent.glob(pattern) if not _marker(each).exists()))
+    _remove(*(file for file in path.parent.glob(pattern) if not _keep_marker(file).exists()))
 
 
 @contextmanager
@@ -79,7 +87,7 @@ def replacing(path: StrPath, keep: bool = True) -> Iterator[Path]:
         if not stranded:
             raise type(error)(error.errno, reason(error), str(path)) from None  # not the scratch
         with suppress(OSError):
-            _marker(scratch).touch()
+            _keep_marker(scratch).touch()
         raise StrandedError(error, path, scratch) from None
     finally:
         if not stranded:
@@ -105,24 +113,8 @@ def check_writable(path: StrPath) -> None:
         raise InvalidValueError(f"cannot write {path}: {reason(error)}") from None
 
 
-def decode(content: bytes) -> str:
-    """The text of a file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
-    if content.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
-        encoding = "utf-32"
-    elif content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError:
-        return content.decode("cp1252" if encoding == "utf-8-sig" else encoding, errors="replace")
-
-
 def read_limited(path: StrPath, limit: int) -> bytes:
-    """A file's bytes. One over `limit` bytes is refused without being read whole."""
+    """Return a file's bytes. One over `limit` bytes is refused without being read whole."""
     try:
         with as_path(path).open("rb") as file:
             oversize = os.fstat(file.fileno()).st_size > limit
@@ -132,3 +124,30 @@ def read_limited(path: StrPath, limit: int) -> bytes:
     if oversize or len(content) > limit:
         raise FormatError(f"{path} is over the limit of {limit // 10**6} MB")
     return content
+
+
+def decode(content: bytes) -> str:
+    """Return the text in a user's file, whichever of the usual encodings it has."""
+    import chardet
+
+    encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"]
+    return content.decode(encoding or "utf-8", errors="replace")  # None if it has control codes
+
+
+def unfenced(text: str) -> str:
+    """Return the text without a byte-order mark, or a Markdown fence around it."""
+    text = text.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}")
+    stripped = text.strip()
+    if (opening := _FENCE.match(stripped)) and stripped.endswith(opening[1]):
+        return stripped[opening.end() : -len(opening[1])]
+    return text
+
+
+def json_values(text: str) -> Iterator[Any]:
+    """Yield each of the JSON values that follow one another in `text`, as in JSON Lines."""
+    import json
+
+    decoder, end = json.JSONDecoder(), 0
+    while start := _NOT_SPACE.search(text, end):
+        value, end = decoder.raw_decode(text, start.start())
+        yield value

@@ -1,4 +1,4 @@
-"""What this machine offers, within the limits of any container."""
+"""How many cores and how much memory this process may use, within any container's limits."""
 
 import math
 import os
@@ -23,17 +23,17 @@ _NO_LIMIT = (OSError, ValueError)  # there is no such file, or it says "max"
 
 
 def _control_groups() -> Iterator[Path]:
-    """The folders that may hold a limit on this process: those of its groups, and above them."""
+    """Yield the folders that may hold a limit on this process: its groups' and their parents'."""
     with suppress(*_NO_LIMIT):
         for line in (_ROOT / "proc/self/cgroup").read_text().splitlines():
             _, controllers, name = line.split(":", 2)
             group = PurePosixPath(name.lstrip("/"))
-            for each in (group, *group.parents):
-                yield _ROOT / "sys/fs/cgroup" / controllers / each
+            for folder in (group, *group.parents):
+                yield _ROOT / "sys/fs/cgroup" / controllers / folder
 
 
 def usable_cores() -> int:
-    """How many cores this process may keep busy."""
+    """Return how many cores this process may keep busy."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     for folder in _control_groups():
@@ -46,7 +46,7 @@ def usable_cores() -> int:
 
 
 def free_memory() -> int:
-    """In bytes."""
+    """Return how many more bytes this process may take."""
     import psutil
 
     free: int = psutil.virtual_memory().available
@@ -62,7 +62,7 @@ def free_memory() -> int:
 
 
 def size_text(size: float, digits: int = 3) -> str:
-    """Bytes in the largest unit that fits."""
+    """Return a number of bytes in the largest unit that fits, as in `1.5 GB`."""
     for unit in ("bytes", "kB", "MB", "GB", "TB", "PB"):
         if size < 999.5 or unit == "PB":
             break
@@ -71,7 +71,7 @@ def size_text(size: float, digits: int = 3) -> str:
 
 
 def shortage(needed: int, free: int, of: str) -> str:
-    """Two sizes, with as many digits as tell them apart."""
+    """Return `needs 2 GB of memory, and 1 GB is free`, with enough digits to tell the two apart."""
     digits = next((d for d in range(3, 17) if size_text(needed, d) != size_text(free, d)), 3)
     return f"needs {size_text(needed, digits)} of {of}, and {size_text(free, digits)} is free"
 

@@ -1,4 +1,4 @@
-"""Pieces of HTML for notebooks. All that they are given stays text."""
+"""HTML for a notebook's display of a result. Everything is escaped, so text stays text."""
 
 import html
 from collections.abc import Iterable
@@ -10,14 +10,15 @@ def _escaped(words: str) -> str:
 
 
 def text(words: str) -> str:
+    """Return a paragraph, or nothing if there are no words."""
     return f"<p>{_escaped(words)}</p>" if words else ""
 
 
 def table(rows: Iterable[Iterable[str]]) -> str:
-    """The first row has the headings."""
-    lines = (
-        "".join(f"<{tag}>{_escaped(cell)}</{tag}>" for cell in row)
-        for at, row in enumerate(rows)
-        for tag in ["td" if at else "th"]
-    )
-    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+    """Return a table whose first row has the headings."""
+    lines: list[str] = []
+    for row in rows:
+        tag = "td" if lines else "th"
+        cells = "".join(f"<{tag}>{_escaped(cell)}</{tag}>" for cell in row)
+        lines.append(f"<tr>{cells}</tr>")
+    return f"<table>{''.join(lines)}</table>"

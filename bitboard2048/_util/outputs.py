@@ -1,4 +1,4 @@
-"""Large files that take long to make: room for them, and one writer at a time."""
+"""Guard large files that take long to make: check for disk space, and allow one writer."""
 
 import errno
 import os
@@ -15,6 +15,7 @@ from bitboard2048.errors import InvalidValueError
 
 
 def check_room(path: Path, size: int) -> None:
+    """Refuse to start on a file of `size` bytes if its disk has less than that free."""
     if size > (free := shutil.disk_usage(path.resolve().parent).free):
         raise InvalidValueError(f"cannot write {path}: it {shortage(size, free, 'disk space')}")
 

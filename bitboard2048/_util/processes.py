@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 
 
 class _Context(SpawnContext):
-    """Spawning is the one method that is safe everywhere. This also keeps what it starts."""
+    """Starts processes by spawning, the one method that is safe everywhere, and lists them."""
 
     def __init__(self) -> None:
         self.processes: list[SpawnProcess] = []
@@ -33,12 +33,14 @@ class Workers:
 
     def __init__(self, count: int, setup: Callable[..., None], *arguments: object) -> None:
         self._context = _Context()
+        # This starts the resource tracker, which unblocks SIGINT. So no worker may start here.
         with _starting_processes():
             self._executor = ProcessPoolExecutor(
                 count, self._context, initializer=partial(_set_up, setup, *arguments)
             )
 
     def submit(self, function: Callable[..., _T], *arguments: object) -> Future[_T]:
+        """Have a worker call `function`, and return the future of its result."""
         with _starting_processes():
             return self._executor.submit(function, *arguments)
 
@@ -50,38 +52,26 @@ class Workers:
             connection.wait([process.sentinel], max(0, deadline - time.monotonic()))
 
     def close(self) -> None:
+        """Kill the workers, and any processes that they started."""
         for process in self._context.processes:
             if process.pid and process.is_alive():
                 kill_family(process.pid)
         self._executor.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def beside(work: Callable[..., None], *arguments: object) -> Iterator[None]:
-    """Work in another process meanwhile. The end waits for it, unless an error ends it too."""
-    process = SpawnProcess(target=_set_up, args=(work, *arguments))
-    with _starting_processes():
-        process.start()
-    try:
-        yield
-        process.join()
-    finally:
-        process.kill()
-        process.join()
-
-
 def kill_family(pid: int, itself: bool = True) -> None:
-    """Kill a process, and all that it has started."""
+    """Kill all of a process's descendants and, with `itself`, the process too."""
     import psutil
 
     family: set[psutil.Process] = set()
     try:
         with suppress(psutil.Error):
-            head = psutil.Process(pid)
+            root = psutil.Process(pid)
+            roots = {root} if itself else set()
             # Each is stopped first, or it could start another between being listed and killed.
-            while found := {*[head] * itself, *head.children(recursive=True)} - family:
-                family |= found
-                for process in found:
+            while running := {*roots, *root.children(recursive=True)} - family:
+                family |= running
+                for process in running:
                     with suppress(psutil.Error):
                         process.suspend()
     finally:
@@ -105,6 +95,8 @@ def _starting_processes() -> Iterator[None]:
 
 
 def _set_up(setup: Callable[..., None], *arguments: object) -> None:
+    """Make a new process ignore Ctrl-C and exit when its parent does, and then call `setup`."""
+
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

@@ -1,21 +1,23 @@
-"""Keeping Ctrl-C and its kin from spoiling the save that they ask for."""
+"""Hold back Ctrl-C, SIGTERM and SIGHUP during work that must not be left half done."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOPS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 
 
 @contextmanager
 def uninterrupted() -> Iterator[list[int]]:
-    """Drop the signals to stop, during the last step of some work. They are listed."""
+    """Ignore the signals during the block. Yields a list, to which each one that came is added."""
     dropped: list[int] = []
     if threading.current_thread() is not threading.main_thread():
         yield dropped  # no other thread may set a handler, or has one run in it
         return
-    handlers = {number: signal.getsignal(number) for number in STOPS}
+    handlers = {number: signal.getsignal(number) for number in _STOPS}
     try:
         for number, handler in handlers.items():
             if handler is not None:  # one that was set from C could not be put back
@@ -29,8 +31,8 @@ def uninterrupted() -> Iterator[list[int]]:
 
 @contextmanager
 def postponed() -> Iterator[None]:
-    """Keep the signals to stop until after some brief work, which they would leave half done."""
+    """Delay any signal until the end of the block, which should be brief."""
     with uninterrupted() as dropped:
         yield
-    for number in dropped[:1]:
-        signal.raise_signal(number)
+    if dropped:
+        signal.raise_signal(dropped[0])

@@ -1,4 +1,8 @@
-"""Long work that starts deep inside a call: compiling, or solving a grid for a first move."""
+"""How an application hears of long work that starts deep inside a library call.
+
+Compiling a kernel and solving a grid for a first move are such work. The library stays silent,
+and the command line sets these variables to show progress.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -13,11 +17,10 @@ def _silent(total: int, things: str) -> Iterator[Advance]:
     yield lambda done, status: None
 
 
-display: ContextVar[Display] = ContextVar("display", default=_silent)  # the command line sets one
-
-only_quick = ContextVar("only_quick", default=False)  # set where nobody has asked for a long wait
-on_compiling: list[Callable[[], None]] = []
-may_start_compilers = False  # a library should start no process unasked
+display: ContextVar[Display] = ContextVar("display", default=_silent)  # shows a progress bar
+only_quick = ContextVar("only_quick", default=False)  # refuse a long solve that nobody asked for
+on_compiling: list[Callable[[], None]] = []  # each is called before a kernel is compiled
+may_start_compilers = False  # whether a second process may help; a library starts none unasked
 
 
 @contextmanager

@@ -7,34 +7,35 @@ import sys
 import time
 from typing import Any
 
-_YOUNG_OBJECTS = 400_000  # between collections; importing and compiling make very many
-_SETTLING = 1.0  # seconds after one signal in which the next is dropped, while a save gets going
+_GC_THRESHOLD = 400_000  # objects between collections; importing and compiling make very many
+_GRACE_SECONDS = 1.0  # after one signal, in which the next is ignored so that a save can start
 
 
-class _Stops:
-    """Being told to end, or losing the terminal, saves as much as Ctrl-C does."""
+class _SignalHandler:
+    """Raises `KeyboardInterrupt` for SIGTERM and SIGHUP too, so they save as much as Ctrl-C."""
 
     def __init__(self) -> None:
-        self.heard: float | None = None
-        self._report = sys.unraisablehook
-        sys.unraisablehook = self._ask_again
+        self.last_signal_time: float | None = None
+        self._default_hook = sys.unraisablehook
+        sys.unraisablehook = self._on_unraisable
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             number = getattr(signal, name, None)
             if number and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
-                signal.signal(number, self._stop)
+                signal.signal(number, self._on_signal)
 
-    def _stop(self, number: int, frame: object) -> None:
-        if self.heard is None or time.monotonic() > self.heard + _SETTLING:
-            self.heard = time.monotonic()
+    def _on_signal(self, number: int, frame: object) -> None:
+        now = time.monotonic()
+        if self.last_signal_time is None or now > self.last_signal_time + _GRACE_SECONDS:
+            self.last_signal_time = now
             raise KeyboardInterrupt
 
-    def _ask_again(self, lost: Any) -> None:
-        """Python prints and drops what is raised in a finalizer or in a callback from C."""
-        if lost.exc_type is KeyboardInterrupt:
-            self.heard = -_SETTLING
+    def _on_unraisable(self, unraisable: Any) -> None:
+        """Interrupt again if Python dropped an interrupt, in a finalizer or a callback from C."""
+        if unraisable.exc_type is KeyboardInterrupt:
+            self.last_signal_time = -_GRACE_SECONDS
             _thread.start_new_thread(_interrupt_soon, ())
-        elif self.heard is None:
-            self._report(lost)
+        elif self.last_signal_time is None:
+            self._default_hook(unraisable)
 
 
 def _interrupt_soon() -> None:
@@ -44,8 +45,8 @@ def _interrupt_soon() -> None:
 
 def main() -> None:
     """Run the command in `sys.argv`, and exit."""
-    stops = _Stops()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    signals = _SignalHandler()
+    gc.set_threshold(_GC_THRESHOLD)
     try:
         from bitboard2048.cli.app import run
 
@@ -53,17 +54,9 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception:
-        if stops.heard is None:
+        if signals.last_signal_time is None:
             raise
         sys.exit(130)  # an import or a compilation that is cut short fails in ways of its own
     finally:
-        stops.heard = float("inf")  # there is nothing left to stop
+        signals.last_signal_time = float("inf")  # there is nothing left to stop
         gc.freeze()  # or exiting would search all of Numba for garbage
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("build_app", "COMMANDS"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from bitboard2048.cli import app
-
-    return getattr(app, name)

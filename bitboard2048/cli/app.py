@@ -7,17 +7,18 @@ import os
 import re
 import sys
 import warnings
+from collections import Counter
 from typing import Annotated, Any, TextIO
 
 import typer
+from typer.core import TyperCommand
 
 import bitboard2048
 from bitboard2048._util import waiting
 from bitboard2048._util.commands import is_closed_pipe
 from bitboard2048._util.messages import Message, as_argument
-from bitboard2048.cli.options import as_flag, as_options
+from bitboard2048.cli.options import as_options, spell_flag
 from bitboard2048.cli.output import announce_compiling, describe_failure, notice, progress
-from bitboard2048.cli.shortcut import quick_options
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
 
@@ -36,7 +37,17 @@ COMMANDS = (
     "history",
     "solve",
 )
-_QUICK = ("play", "analyze")  # whose whole run is short enough for the parser's start to show
+
+
+class _Command(TyperCommand):
+    """A command that refuses an option given twice. Typer would keep the last, and say nothing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, occurrences = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(occurrences).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                ctx.fail(f"{option.opts[0]} takes one value, and was given {count} times.")
+        return super().parse_args(ctx, args)
 
 
 def _show_version(wanted: bool) -> None:
@@ -54,12 +65,12 @@ def _root(
 
 
 def _command(name: str) -> Any:
-    """Each command is a function in the module of its name."""
+    """Return a command's function, which is in the module of the same name."""
     return getattr(importlib.import_module(f"bitboard2048.cli.{name}"), name)
 
 
 def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    """The application with the given subcommands."""
+    """Return the application with the given subcommands."""
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -68,43 +79,39 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in commands:
-        app.command(name)(_command(name))
+        app.command(name, cls=_Command)(_command(name))
     return app
 
 
-def _prepared(arguments: list[str]) -> list[str]:
-    if not arguments or (
-        arguments[0][:1] == "-" and arguments[0] not in ("-h", "--help", "--version")
-    ):
+def _normalized(arguments: list[str]) -> list[str]:
+    """Return the arguments with a command first, and any position in a form that Typer accepts."""
+    first = arguments[0] if arguments else "-"
+    if first.startswith("-") and first not in ("-h", "--help", "--version"):
         arguments = ["play", *arguments]
-    if "--board" in arguments:  # its values may come unquoted
+    if "--board" in arguments:  # its cells may come unquoted
         start = end = arguments.index("--board") + 1
         while end < len(arguments) and re.fullmatch(r"(?:[./,;_]|\d[kK]?)+|-", arguments[end]):
             end += 1
-        arguments[start:end] = [" ".join(arguments[start:end])] * (end > start)
+        if end > start:
+            arguments[start:end] = [" ".join(arguments[start:end])]
     # A position that begins with an empty cell is no option. The parser ignores the added space.
     return [f" {word}" if re.match(r"-[\s,;|/]", word) else word for word in arguments]
 
 
-def _dispatch(arguments: list[str]) -> None:
-    name, *words = arguments
-    if name in _QUICK and (options := quick_options(_command(name), words)) is not None:
-        _command(name)(**options)
-    else:  # building only the command that runs is quicker
-        build_app((name,) if name in COMMANDS else COMMANDS)(arguments, prog_name="bitboard2048")
-
-
 def _in_flags(error: Bitboard2048Error, command: str) -> str:
-    """An error's text, with the library's arguments named as this command's flags."""
+    """Return an error's text, with the library's arguments named as this command's flags."""
     message = error.args[0]
     if not isinstance(message, Message) or command not in COMMANDS:
         return str(error)
     flags = inspect.signature(_command(command)).parameters
 
     def spell(name: str, value: str) -> str:
-        return f"{as_flag(name)} {value}".strip() if name in flags else as_argument(name, value)
+        return spell_flag(name, value) if name in flags else as_argument(name, value)
 
-    return message.respelled(spell, lambda v: as_options(v) if isinstance(v, Rules) else str(v))
+    def show(value: object) -> str:
+        return as_options(value) if isinstance(value, Rules) else str(value)
+
+    return message.respelled(spell, show)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -112,7 +119,9 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def run(arguments: list[str]) -> None:
-    arguments = _prepared(arguments)
+    """Run a command line, without the program's name. It ends by raising `SystemExit`."""
+    arguments = _normalized(arguments)
+    command = arguments[0]
     warnings.showwarning = _show_warning
     waiting.display.set(progress)
     waiting.may_start_compilers = True
@@ -121,11 +130,12 @@ def run(arguments: list[str]) -> None:
     try:
         try:
             with waiting.told_of_compiling(announce_compiling):
-                _dispatch(arguments)
+                app = build_app((command,) if command in COMMANDS else COMMANDS)  # one is quicker
+                app(arguments, prog_name="bitboard2048")
         finally:
             _finish_output()
     except Bitboard2048Error as error:
-        notice(f"Error: {_in_flags(error, arguments[0])}")
+        notice(f"Error: {_in_flags(error, command)}")
         sys.exit(2 if isinstance(error, ValueError | TypeError) else 1)
     except MemoryError:
         notice("Error: out of memory")
@@ -143,7 +153,7 @@ def run(arguments: list[str]) -> None:
 
 
 def _finish_output() -> None:
-    """What an agent prints as Python exits is no result."""
+    """Flush the results, and put `sys.stdout` back so that nothing printed later can join them."""
     results, sys.stdout = sys.stdout, sys.__stdout__
     try:
         if results:
@@ -154,5 +164,5 @@ def _finish_output() -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Or Python would try the failed output again as it exits, and print a traceback."""
+    """Drop a stream's output, which Python would try again as it exits, with a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

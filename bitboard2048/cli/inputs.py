@@ -1,4 +1,4 @@
-"""The positions and games that arguments name."""
+"""Turn a command's arguments into positions and games."""
 
 import os
 import re
@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bitboard2048._util.files import as_path, decode, read_limited
-from bitboard2048.cli.options import Notation, RuleOptions, refuse_a_game
+from bitboard2048._util.messages import Message
+from bitboard2048.cli.options import Notation, RuleOptions, spell_flag
 from bitboard2048.cli.output import has_terminal, notice
-from bitboard2048.core.board import Board, locked_cells
+from bitboard2048.core.board import Board, locked_cells, read_board
 from bitboard2048.errors import FormatError, InvalidValueError
 
-if TYPE_CHECKING:
-    from bitboard2048.formats.games import ChooseMove, Found
+if TYPE_CHECKING:  # the readers are imported on use, so that a game starts quickly
+    from bitboard2048.formats.games import ChooseMove, GameFile
     from bitboard2048.formats.record import Record
 
 
@@ -26,27 +27,14 @@ class Position(NamedTuple):
     note: str  # whole sentences for the user on how it was read, or ""
 
 
-def read_input(name: str, limit: int) -> bytes:
-    """A file's bytes, or for `-` standard input's."""
+def read_text(name: str, limit: int) -> str:
+    """Return the text of a file of at most `limit` bytes, or for `-` of standard input."""
     if name != "-":
-        return read_limited(name, limit)
+        return decode(read_limited(name, limit))
     content = sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
     if len(content) > limit:
         raise FormatError(f"the input is over the limit of {limit // 10**6} MB")
-    return content
-
-
-def position_text(argument: str) -> str:
-    """The text of a POSITION: the argument itself, a file's, or for `-` standard input's."""
-    from bitboard2048.core.position import MAX_BYTES
-
-    # Path.exists would raise on long text. A row of empty cells such as "./." is no folder.
-    if argument == "-" or (argument.strip("./") and os.path.exists(argument)):  # noqa: PTH110
-        return decode(read_input(argument, MAX_BYTES))
-    suffix = Path(argument).suffix[1:]
-    if (suffix.isalpha() and len(suffix) < 6) or re.fullmatch(r"[a-z]*[i-z][a-z/]*", argument):
-        raise InvalidValueError(f"there is no file {argument}")
-    return argument
+    return decode(content)
 
 
 def read_position(
@@ -56,14 +44,43 @@ def read_position(
     return parse_position(position_text(argument), options, notation, locks)
 
 
+def position_text(argument: str) -> str:
+    """Return the text of a POSITION argument, reading its file if it names one."""
+    from bitboard2048.core.position import MAX_BYTES
+
+    # Path.exists would raise on long text. A row of empty cells such as "./." is no folder.
+    if argument == "-" or (argument.strip("./") and os.path.exists(argument)):  # noqa: PTH110
+        return read_text(argument, MAX_BYTES)
+    suffix = Path(argument).suffix[1:]
+    if (suffix.isalpha() and len(suffix) < 6) or re.fullmatch(r"[a-z]*[i-z][a-z/]*", argument):
+        raise InvalidValueError(f"there is no file {argument}")
+    return argument
+
+
 def parse_position(
     text: str, options: RuleOptions, notation: Notation, locks: bool = False
 ) -> Position:
     """Return the position in `text`. With `locks`, it may have `x` for a locked tile."""
+    from bitboard2048.core.position import SeveralPositionsError
     from bitboard2048.core.position.codes import PACKED_NOTE
     from bitboard2048.core.position.decoration import is_gnome_save
 
-    board, note = options.board(text, notation, locks)
+    _refuse_a_game(text)
+    base, size = options.chosen_base, options.shape
+    try:
+        board, note = read_board(
+            text, base, size, notation.exponents, locks, notation.top_left_first
+        )
+    except SeveralPositionsError as error:
+        fault = error.args[0].respelled(spell_flag)
+        raise FormatError(f"{fault}, which `analyze --each FILE` reads") from None
+    except InvalidValueError as error:
+        from bitboard2048.formats.logs import is_log
+
+        if not is_log(text):
+            raise
+        advice = "this is a log of many boards: use `review`, or `analyze --each`. As one position"
+        raise FormatError(Message.joined(advice, ", ", error.args[0])) from None
     note = f"The position was {note}." if note else ""
     if PACKED_NOTE in note and has_terminal():
         note += " For a code from 2048EndgameTablebase, give --top-left-first."
@@ -76,54 +93,71 @@ def parse_position(
     return Position(board, options, note)
 
 
-def read_game(name: str, choose_move: "ChooseMove | None" = None) -> "Record":
-    """Return the game in a GAME argument. `choose_move` settles what a log leaves open."""
-    return named_game(name).record
-
-
 def boards_in(
     name: str, options: RuleOptions, notation: Notation, locks: bool = True
 ) -> list[Board]:
-    """The positions in a file that has one a line. It tells in which order any codes were read."""
+    """Return all the positions in a file, and tell the user of any doubt in how they were read."""
     from bitboard2048.formats.position_lines import MAX_BYTES, read_each
 
-    text, notes = decode(read_input(name, MAX_BYTES)), set[str]()
-    refuse_a_game(text)
-    how = options.chosen_base, options.shape, notation.exponents, notation.top_left_first
-    if not (boards := list(read_each(text, *how, notes.add))):
+    text, notes = read_text(name, MAX_BYTES), set[str]()
+    _refuse_a_game(text)
+    base, size = options.chosen_base, options.shape
+    positions = read_each(text, base, size, notation.exponents, notation.top_left_first, notes.add)
+    if not (boards := list(positions)):
         raise FormatError(f"{name} holds no position")
     if not locks and any(map(locked_cells, boards)):
         raise FormatError(f"{name} has a locked tile, x, and a game needs real ones")
-    for note in sorted({note.partition(". ")[0] for note in notes if note}):
-        notice(f"Codes were {note}.")
+    for note in sorted(notes):
+        notice(note)
     return boards
 
 
-def named_game(name: str) -> "Found":
-    """The game in a GAME: a file, standard input, a replay's own text, or a history id."""
-    from bitboard2048.formats import games
+def _refuse_a_game(text: str) -> None:
+    from bitboard2048.formats.games import game_format
+
+    if name := game_format(text, with_logs=False):
+        raise FormatError(f"this is a whole game (a {name}), and not a position: use `review`")
+
+
+def read_game(name: str, choose_move: "ChooseMove | None" = None) -> "Record":
+    """Return the game in a GAME argument. `choose_move` settles what a log leaves open."""
+    return read_game_file(name, choose_move).record
+
+
+def read_game_file(name: str, choose_move: "ChooseMove | None" = None) -> "GameFile":
+    """Return the game in a file, standard input, a replay's own text, or a history id.
+
+    Anything that was assumed in reading it is told to the user.
+    """
+    from bitboard2048.formats import games, verse
 
     if name == "-":
-        return games.find_game(read_input(name, games.MAX_BYTES))
-    if os.path.exists(as_path(name)):  # noqa: PTH110
-        return games.find_game_in(name)
-    like_a_file = re.fullmatch(r"[\w /\\-]{0,200}\.[A-Za-z]{1,6}|replay[\w -]{0,9}", name)
-    if re.search(r"2048verse\.com/|\d+x\d+-[^_.]*_|^\W{0,3}replay", name, re.I) and not like_a_file:
-        return games.find_game(name.encode(errors="replace"))
+        game = games.parse_game(read_text(name, games.MAX_BYTES), choose_move)
+    elif os.path.exists(as_path(name)):  # noqa: PTH110 (Path.exists raises on long text)
+        game = games.read_game_file(name, choose_move)
+    elif verse.is_pasted(name):
+        game = games.parse_game(name)
+    else:
+        game = games.read_game_file(_history_path(name))
+    if game.note:
+        notice(game.note)
+    return game
+
+
+def _history_path(game_id: str) -> Path:
     from bitboard2048.session.history import find_game
     from bitboard2048.session.store import Store, state_folder
 
     try:
-        entry = find_game(Store(state_folder()).entries(), name)
+        return find_game(Store(state_folder()).entries(), game_id).path
     except InvalidValueError:
         raise InvalidValueError(
-            f"cannot read {name:.200}: there is no such file, and no such id in `history`"
+            f"cannot read {game_id:.200}: there is no such file, and no such id in `history`"
         ) from None
-    return games.find_game_in(entry.path)
 
 
 def goal_tile(text: str | None) -> int | None:
-    """The tile in a --goal. `score` is none."""
+    """Return the tile in a --goal, or None if there is no goal or it is `score`."""
     from bitboard2048.solver.goals import as_goal
 
     goal = None if text is None else as_goal(text)

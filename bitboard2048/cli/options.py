@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from bitboard2048.core.board import Board, read_board
+from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules, default_target, parse_size
-from bitboard2048.errors import FormatError
 from bitboard2048.rng import BIG_SPAWN
 
 AGENTS = (
@@ -73,7 +72,7 @@ JudgeName = Annotated[
 ]
 GameName = Annotated[
     str,
-    Argument(metavar="GAME", help="A record, a save, a replay, or an id from history."),
+    Argument(metavar="GAME", help="A record, a save, a replay, a log of boards, or a history id."),
 ]
 
 AgentName = Annotated[
@@ -95,8 +94,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
         for name, group in groups.items():
-            given = [field.name for field in fields(group) if field.name in options]
-            options[name] = group(**{key: options.pop(key) for key in given})
+            options[name] = group(
+                **{field.name: options.pop(field.name) for field in fields(group)}
+            )
         command(**options)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -105,27 +105,21 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def as_options(rules: Rules) -> str:
-    """The options that give `rules`, to print beside a seed."""
+    """Return the options that give `rules`, to print beside a seed."""
     options = [f"--size {rules.rows}x{rules.cols}", f"--start {rules.start}"]
     usual = {"base": 2, "target": default_target(rules), "big_spawn": BIG_SPAWN}
     changed = [name for name, value in usual.items() if getattr(rules, name) != value]
-    return " ".join(options + [f"{as_flag(name)} {getattr(rules, name)}" for name in changed])
+    return " ".join(options + [spell_flag(name, getattr(rules, name)) for name in changed])
 
 
-def refuse_a_game(text: str) -> None:
-    from bitboard2048.formats.games import kind_of_game
-
-    if kind := kind_of_game(text):
-        raise FormatError(f"this is a whole game (a {kind}), and not a position: use `review`")
-
-
-def as_flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def spell_flag(name: str, value: object = "") -> str:
+    """Return a library argument as the command line spells it: `--big-spawn 0.2`."""
+    return f"--{name.replace('_', '-')} {value}".strip()
 
 
 @dataclass(frozen=True)
 class Notation:
-    """What a position's text cannot tell of itself."""
+    """The options that say how to read a position, where its text cannot tell."""
 
     exponents: Annotated[
         bool, Option("--exponents", help="The position's cells are exponents: 3 for an 8.")
@@ -148,48 +142,38 @@ class RuleOptions:
 
     @property
     def given(self) -> bool:
+        """Whether the user gave any of these options."""
         return any(getattr(self, field.name) is not None for field in fields(self))
 
     @property
     def shape(self) -> tuple[int, int] | None:
+        """The rows and columns of --size, if it was given."""
         return None if self.size is None else parse_size(self.size)
 
     def rules(self, board: Board | None = None, start: str = "small") -> Rules:
-        """The rules asked for. A `board` supplies the size, and `start` the command's default."""
+        """Return the rules asked for. `board` gives the default size, and `start` is a default."""
         rows, cols = self.shape or ((board.rows, board.cols) if board else (4, 4))
         big_spawn = BIG_SPAWN if self.big_spawn is None else self.big_spawn
         start = start if self.start is None else self.start
         return Rules(rows, cols, self.chosen_base, self.target, big_spawn, start)
 
     def filled_from(self, rules: Rules) -> "RuleOptions":
-        """These options, with those of `rules` where none is given."""
-        theirs: dict[str, Any] = asdict(rules) | {
-            "size": f"{rules.rows}x{rules.cols}",
-            "target": None,
-        }
-        return replace(self, **{k: theirs[k] for k, own in asdict(self).items() if own is None})
+        """Return these options, with any gap but the target filled from `rules`."""
+        size = f"{rules.rows}x{rules.cols}"
+        defaults = RuleOptions(size, rules.base, None, rules.start, rules.big_spawn)
+        chosen = {name: value for name, value in asdict(self).items() if value is not None}
+        return replace(defaults, **chosen)
 
     @property
     def chosen_base(self) -> int:
+        """The --base, or 2."""
         return 2 if self.base is None else self.base
 
     def board(self, text: str, notation: Notation, locks: bool = False) -> tuple[Board, str]:
-        """The board in a position's text, and any note on how it was read."""
-        from bitboard2048.core.position import SeveralPositionsError
+        from bitboard2048.cli.inputs import parse_position
 
-        refuse_a_game(text)
-        try:
-            return read_board(
-                text,
-                self.chosen_base,
-                self.shape,
-                notation.exponents,
-                locks,
-                notation.top_left_first,
-            )
-        except SeveralPositionsError as error:
-            fault = error.args[0].respelled(lambda name, value: f"{as_flag(name)} {value}".strip())
-            raise FormatError(f"{fault}, which `analyze --each FILE` reads") from None
+        board, _, note = parse_position(text, replace(self, big_spawn=0.1), notation, locks)
+        return board, note.removeprefix("The position was ").removesuffix(".")
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from itertools import chain
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -18,26 +19,26 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
-_bars: list["Progress"] = []  # the one on the screen, if any
+_bars: list["Progress"] = []  # the display that is on the screen, if any
 _compiled_at = -float("inf")
 _QUIET_SECONDS = 10  # without compiling, after which more of it is announced anew
 
 
 def has_terminal() -> bool:
-    """Whether a full-screen interface can run."""
+    """Return whether a full-screen interface can run."""
     streams = (sys.stdin, sys.stdout)
     return all(stream and stream.isatty() for stream in streams) and os.getenv("TERM") != "dumb"
 
 
 def notice(text: str, end: str = "\n") -> None:
-    """Tell the user something that is not a result."""
+    """Tell the user something that is not a result, on standard error."""
     if sys.stderr:
         with suppress(OSError):
             print(printable(text), end=end, file=sys.stderr, flush=True)
 
 
 def announce_compiling() -> None:
-    """Tell a person, once for each wait. In a full-screen interface, Textual drops it."""
+    """Tell a person at a terminal that code is being compiled, once for each wait."""
     global _compiled_at
     if monotonic() > _compiled_at + _QUIET_SECONDS and sys.__stderr__ and sys.__stderr__.isatty():
         notice("Compiling for this machine, which takes a few seconds the first time...")
@@ -46,7 +47,7 @@ def announce_compiling() -> None:
 
 @contextmanager
 def until_closed() -> Iterator[None]:
-    """End a talk by lines quietly, when either the input or the output is closed."""
+    """Leave the block quietly when standard input ends, or standard output is closed."""
     try:
         with suppress(EOFError):
             yield
@@ -56,7 +57,7 @@ def until_closed() -> Iterator[None]:
 
 
 def print_json(result: dict[str, Any]) -> None:
-    """A value that is an iterator of lists is written as one list, without being held whole."""
+    """Print a result as JSON. An iterator of lists in it becomes one list, never held whole."""
     sys.stdout.writelines(_json_parts(result))
     print()
 
@@ -64,27 +65,32 @@ def print_json(result: dict[str, Any]) -> None:
 def _json_parts(value: Any) -> Iterator[str]:
     import json
 
-    if isinstance(value, Iterator):
-        yield "["
-        for number, chunk in enumerate(value):
-            yield ", " * bool(number) + json.dumps(chunk)[1:-1]
-        yield "]"
-        return
     try:
         yield json.dumps(value, allow_nan=False)
-    except TypeError:  # it holds such an iterator
-        if not isinstance(value, dict | list):
+    except TypeError:  # it is an iterator, or holds one
+        if isinstance(value, dict):
+            members = (chain([f"{json.dumps(key)}: "], _json_parts(value[key])) for key in value)
+            yield from _enclosed("{", members, "}")
+        elif isinstance(value, list):
+            yield from _enclosed("[", map(_json_parts, value), "]")
+        elif isinstance(value, Iterator):
+            yield from _enclosed("[", ([json.dumps(chunk)[1:-1]] for chunk in value), "]")
+        else:
             raise
-        is_dict = isinstance(value, dict)
-        yield "{" if is_dict else "["
-        for number, item in enumerate(value):
-            yield ", " * bool(number) + (f"{json.dumps(item)}: " if is_dict else "")
-            yield from _json_parts(value[item] if is_dict else item)
-        yield "}" if is_dict else "]"
+
+
+def _enclosed(opening: str, items: Iterable[Iterable[str]], closing: str) -> Iterator[str]:
+    """Yield the parts of each item, with commas between the items and brackets round them."""
+    yield opening
+    for number, parts in enumerate(items):
+        if number:
+            yield ", "
+        yield from parts
+    yield closing
 
 
 def write_each(*writes: Callable[[], object] | None) -> None:
-    """Write a run's files. No signal stops that, and no failure stops the others."""
+    """Call each function that writes a file. No signal stops that, and no failure the others."""
     failures: list[Exception] = []
     with uninterrupted():
         for write in filter(None, writes):
@@ -99,13 +105,14 @@ def write_each(*writes: Callable[[], object] | None) -> None:
 
 
 def describe_failure(error: Exception) -> str:
+    """Return an error's message, which for an `OSError` names the file."""
     if isinstance(error, OSError):
         return f"{error.filename or 'the system reports'}: {reason(error)}"
     return str(error)
 
 
 def console(stderr: bool = False) -> "Console":
-    """A console that takes all text as text, never as markup."""
+    """Return a Rich console that takes all text as text, never as markup."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
@@ -129,7 +136,10 @@ def stdout_reserved() -> Iterator[None]:
 
 @contextmanager
 def progress(total: int, things: str = "games", shown: bool = True) -> Iterator[Advance]:
-    """A bar on a terminal, or a line every few seconds in a log. Call it with (done, status)."""
+    """Show progress: a bar on a terminal, or a line every few seconds in a log.
+
+    Yields a function to call with how many of the `total` are done, and a status.
+    """
     if not shown:
         yield lambda done, status: None
     elif _bars or console(stderr=True).is_terminal:
@@ -162,7 +172,7 @@ def _shared_bars() -> Iterator["Progress"]:
     columns = rich.BarColumn(12), rich.MofNCompleteColumn(), rich.TimeRemainingColumn()
     status = rich.TextColumn("{task.description}", markup=False)
     screen = console(stderr=True)
-    screen.file = _Forgiving(sys.stderr)  # type: ignore[assignment]
+    screen.file = _ErrorIgnoringStream(sys.stderr)  # type: ignore[assignment]
     _bars.append(rich.Progress(*columns, status, console=screen, transient=True))
     try:
         with _bars[0]:
@@ -171,8 +181,8 @@ def _shared_bars() -> Iterator["Progress"]:
         _bars.clear()
 
 
-class _Forgiving:
-    """A stream whose failure, when the terminal has closed, must not keep work from being saved."""
+class _ErrorIgnoringStream:
+    """A terminal whose errors are ignored, so that work is still saved after it has closed."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream, self.encoding = stream, stream.encoding
@@ -183,7 +193,7 @@ class _Forgiving:
             self._stream.flush()
 
     def flush(self) -> None:
-        """`write` has."""
+        """Do nothing, as `write` has flushed."""
 
     def isatty(self) -> bool:
         return True

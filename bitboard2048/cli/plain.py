@@ -1,4 +1,4 @@
-"""The plain game: moves in as lines, boards out as lines."""
+"""The plain game, which reads a move from each line of input and prints each board."""
 
 import sys
 import warnings
@@ -13,9 +13,8 @@ from bitboard2048.cli.options import RuleOptions, as_options
 from bitboard2048.cli.output import notice, stdout_reserved, until_closed
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.errors import Bitboard2048Error
-from bitboard2048.session.flow import Choice, Flow
-from bitboard2048.session.play import PlaySession
-from bitboard2048.session.texts import SHALLOW, value_lines
+from bitboard2048.session.hints import QUICK_HINT_NOTE
+from bitboard2048.session.play import Choice, PlaySession
 
 HELP = "Moves: 0 left, 1 right, 2 top, 3 bottom, or those words; also undo, restart, hint and quit."
 
@@ -27,23 +26,22 @@ WORDS = {
     "top": Move.UP,
     "bottom": Move.DOWN,
 }
-# Byte-order marks, and the zero bytes of the UTF-16 that PowerShell may pipe.
-_IGNORED = dict.fromkeys(map(ord, "\0\N{ZERO WIDTH NO-BREAK SPACE}"))
 
 
 def read_line(prompt: str = "") -> str:
-    """The next line of input, tidied. Raises EOFError at its end."""
+    """Return the next line of input, stripped and in lower case. Raises EOFError at its end."""
     notice(prompt, end="")
     line = rest = b""
     with suppress(OSError):  # a terminal that has closed gives this, and not an end
         line = rest = sys.stdin.buffer.readline(_MAX_LINE) if sys.stdin else b""
     if not line:
         raise EOFError
+    # Keep only the start of a very long line, and do not take its end for another.
     while len(rest) == _MAX_LINE and not rest.endswith(b"\n"):
         rest = sys.stdin.buffer.readline(_MAX_LINE)
         line = (line.strip() + b" " + rest.strip())[:_MAX_LINE]
-    text = line.removeprefix(b"\xff\xfe").removeprefix(b"\xfe\xff").decode(errors="replace")
-    return text.translate(_IGNORED).strip().lower()
+    text = line.decode(errors="ignore")  # a byte-order mark and zero bytes are no part of a command
+    return "".join(c for c in text if c.isprintable() or c.isspace()).strip().lower()
 
 
 def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
@@ -53,39 +51,40 @@ def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
         while True:
             answer = read_line(f"{name} [{default}]: ")
             try:
-                asked = apply(answer)
+                answered = apply(answer)
                 with warnings.catch_warnings(action="ignore"):  # given once, when the game starts
-                    asked.rules()
+                    answered.rules()
             except Bitboard2048Error as error:
                 notice(f"Error: {error}")
             else:
-                return asked
+                return answered
 
-    given, options = options, replace(options, target=None)
-    size: str | None = given.size
+    def whole_or(default: int | None, text: str, name: str) -> int | None:
+        return parse_whole(text, name) if text else default
+
+    size, base, target = options.size, options.base, options.target
     if position is not None and size is None:
         from bitboard2048.core.position import read_position
 
         rows = read_position(position).rows
         size = f"{len(rows)}x{len(rows[0])}"
+    options = replace(options, target=None)  # it may not suit the size or the base until the end
     options = ask("Grid size", size or 4, lambda text: replace(options, size=text or size))
     options = ask(
-        "Base",
-        given.base or 2,
-        lambda text: replace(options, base=parse_whole(text, "base") if text else given.base),
+        "Base", base or 2, lambda text: replace(options, base=whole_or(base, text, "base"))
     )
     return ask(
         "Winning value",
-        given.target or options.rules().target,
-        lambda text: replace(options, target=parse_whole(text, "target") if text else given.target),
+        target or options.rules().target,
+        lambda text: replace(options, target=whole_or(target, text, "target")),
     )
 
 
 class PlainGame:
     """Plays on the standard streams."""
 
-    def __init__(self, session: PlaySession, keep_playing: bool, again: bool) -> None:
-        self._session, self._flow = session, Flow(session, keep_playing, again)
+    def __init__(self, session: PlaySession, *_: bool) -> None:
+        self._session = session
         self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
 
     def run(self) -> None:
@@ -94,24 +93,24 @@ class PlainGame:
             notice(HELP)
         with until_closed():
             while self._play():
-                self._flow.take(Choice.RESTART)
+                self._session.choose(Choice.RESTART)
 
     def _play(self) -> bool:
         """Play one game. Returns whether another is wanted."""
-        game, flow = self._session.timeline, self._flow
+        session, game = self._session, self._session.timeline
         notice(f"New game: --seed {game.seed} {as_options(game.rules)}")
         while True:
             print(game.board, flush=True)
             notice(f"Score: {game.score}")
-            if flow.won:
+            if session.won:
                 print("Congratulations", flush=True)
-            if flow.over and (not flow.won or flow.is_wanted(Choice.PLAY_ON)):
+            if game.over and (not session.won or session.is_prechosen(Choice.PLAY_ON)):
                 print("Game over", flush=True)
-            if flow.choices:
-                choice = next(filter(self._agrees, flow.choices), None)
+            if session.choices:
+                choice = next(filter(self._agrees, session.choices), None)
                 if choice is not Choice.PLAY_ON:
                     return choice is Choice.RESTART
-                flow.take(choice)
+                session.choose(choice)
             if (command := self._take_turn()) is not None:
                 return command == "restart"
 
@@ -135,24 +134,26 @@ class PlainGame:
                 notice(f"{shown(line)} is not a move. {HELP}")
 
     def _hint(self) -> None:
-        @cache
-        def glance() -> None:
-            if self._at_terminal and (move := self._session.glance()) is not None:
-                notice(f"Shallow hint: {MOVE_NAMES[move]} ({move.value})\n{SHALLOW}")
+        """Give a hint, after a quick one if the real one has to be compiled first."""
+
+        @cache  # so that it is shown once
+        def show_quick_hint() -> None:
+            if self._at_terminal and (move := self._session.quick_hint()) is not None:
+                notice(f"Shallow hint: {MOVE_NAMES[move]} ({move.value})\n{QUICK_HINT_NOTE}")
 
         try:
-            with stdout_reserved(), told_of_compiling(glance):
+            with stdout_reserved(), told_of_compiling(show_quick_hint):
                 hint = self._session.hint()
         except Bitboard2048Error as error:
             notice(f"No hint: {error}")
         else:
             move = f"{MOVE_NAMES[hint.move]} ({hint.move.value})"
-            notice("\n".join([f"Hint: {move}", *value_lines(hint.analysis)]))
+            notice("\n".join([f"Hint: {move}", *hint.details()]))
 
     def _agrees(self, choice: Choice) -> bool:
         """Ask a person at a terminal, unless they said so beforehand. A pipe is never asked."""
-        while self._at_terminal and not self._flow.is_wanted(choice):
+        while self._at_terminal and not self._session.is_prechosen(choice):
             answer = read_line(f"{_QUESTIONS[choice]} [y/n] ")
             if answer in ("y", "yes", "n", "no", "quit"):
                 return answer[0] == "y"
-        return self._flow.is_wanted(choice)
+        return self._session.is_prechosen(choice)

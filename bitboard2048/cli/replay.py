@@ -1,12 +1,13 @@
-"""`replay`."""
+"""The `replay` command: step through a game, print its boards, or verify it."""
 
 from typing import Annotated
 
 import typer
 from typer import Option
 
+from bitboard2048._util.messages import plural
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.inputs import named_game
+from bitboard2048.cli.inputs import read_game_file
 from bitboard2048.cli.output import has_terminal, notice
 from bitboard2048.core.game import Game
 from bitboard2048.formats.record import verified
@@ -21,18 +22,20 @@ def replay(
     theme: shared.Theme = None,
 ) -> None:
     """Step or play through a recorded game, forwards and back."""
-    record, kind, _ = named_game(file)
+    record, file_format, _ = read_game_file(file)
     timeline = verified(record)
     if verify:
         given = sum(step.given for step in record.steps)
         caveat = f"; {given:,} of its tiles were given, not drawn from the seed" if given else ""
         if record.start != Game(record.rules, record.seed).board:
             caveat += "; it starts from a given position"
-        ruling = "Verified"
-        if kind == "replay" and not timeline.over:
-            ruling = "Legal so far"
+        if record.assisted:
+            caveat += "; it was assisted"
+        verdict = "Verified"
+        if file_format == "replay" and not timeline.over:
+            verdict = "Legal so far"
             caveat += ". The game is not over, and a replay cannot show whether it was cut short"
-        print(f"{ruling}: {timeline.moves} moves, score {timeline.score}{caveat}")
+        print(f"{verdict}: {plural(timeline.moves, 'move')}, score {timeline.score}{caveat}")
     elif plain or not has_terminal():
         for moves in range(len(record.steps) + 1):
             timeline.seek(moves)

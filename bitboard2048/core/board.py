@@ -1,13 +1,19 @@
-"""An immutable position. This is the only module that knows which engine runs."""
+"""An immutable position. This is the only module that knows which engine runs.
+
+A 4x4 board in base 2 is one 64-bit integer, moved by `bitboard`, until it has two 32768s. Any other
+board is a tuple of exponents, moved by `list_engine`.
+"""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from bitboard2048 import bitboard
 from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64, shown
+from bitboard2048._util.lazy import top_level
 from bitboard2048.core import list_engine, nibbles
 from bitboard2048.core.list_engine import Cells
 from bitboard2048.core.moves import MOVES_BY_MASK, Move, Symmetry, as_move
@@ -32,6 +38,7 @@ _new = object.__new__
 _LISTED = -1  # in place of the bits of a board on the list engine
 
 
+@top_level
 class Board:
     """A grid of tiles: immutable, hashable, and exact whatever its size, base or tiles.
 
@@ -54,13 +61,19 @@ class Board:
 
     @staticmethod
     def from_rows(rows: Iterable[Iterable[int]], base: int = 2) -> Board:
-        """A board from face values, top row first, with 0 for an empty cell."""
+        """Return the board with these face values, top row first, with 0 for an empty cell."""
+        if getattr(rows, "dtype", None) == "uint8":
+            raise InvalidTypeError(
+                "a uint8 array holds exponents, as an environment's observation does, and "
+                "from_rows takes face values: pass np.where(a, 2 ** a.astype(int), 0), or "
+                "a.tolist() if they are face values after all"
+            )
         base = as_base(base)
         return _from_exponents(exponents_from_rows(rows, base), base)
 
     @staticmethod
     def from_bits(bits: int) -> Board:
-        """A 4x4 board in base 2 from its packed integer."""
+        """Return the 4x4 board in base 2 that a packed integer holds."""
         return from_cells(tuple(nibbles.unpack(as_uint64(bits, "bits"))), PACKED_SHAPE)
 
     @staticmethod
@@ -72,7 +85,7 @@ class Board:
         exponents: bool = False,
         top_left_first: bool = False,
     ) -> Board:
-        """A board from a position in any notation. `size` settles text with two readings.
+        """Return the board in text of any notation. `size` settles text with two readings.
 
         With `exponents`, the cells hold those in place of face values: 3 for an 8. With
         `top_left_first`, a `0x` code is in reading order, as 2048EndgameTablebase writes it.
@@ -118,30 +131,30 @@ class Board:
         return face_value(max(self.exponents), self.base)
 
     def to_rows(self) -> list[list[int]]:
-        """Face values, top row first, with 0 for an empty cell."""
+        """Return the face values, top row first, with 0 for an empty cell."""
         _, cols, base = self._shape
         values = [face_value(exponent, base) for exponent in self.exponents]
         return [values[start : start + cols] for start in range(0, len(values), cols)]
 
     def has_tile(self, value: int) -> bool:
-        """Whether a tile has exactly this face value."""
+        """Return whether a tile has exactly this face value."""
         exponent = exponent_of(as_int(value, "a tile"), self.base)
         return bool(exponent) and exponent in self.exponents
 
     def has_empty(self) -> bool:
-        """Whether a cell is empty."""
+        """Return whether a cell is empty."""
         return 0 in self._cells if self._bits < 0 else bitboard.empty_mask(self._bits) != 0
 
     def legal_moves(self) -> tuple[Move, ...]:
-        """The moves that change the board, in `Move` order."""
+        """Return the moves that change the board, in `Move` order."""
         return MOVES_BY_MASK[legal_mask(self)]
 
     def can_move(self) -> bool:
-        """Whether a cell is empty or two neighbours are equal."""
+        """Return whether a cell is empty or two neighbours are equal."""
         return self.has_empty() or bool(self.legal_moves())
 
     def slide(self, move: int) -> tuple[Board, int]:
-        """The board after a move, with no new tile, and the move's score.
+        """Return the board after a move, with no new tile, and the move's score.
 
         A blocked move gives this same board and 0.
         """
@@ -163,7 +176,7 @@ class Board:
         return Board.from_bits(after) if gain >= 32768 else _packed(after), gain
 
     def spawns(self, big_spawn: float = BIG_SPAWN) -> list[tuple[Board, float]]:
-        """Every board that a new tile can make, with its probability. None on a full board."""
+        """Return each board that a new tile can make, with its probability. A full one has none."""
         odds = spawn_odds(as_float(big_spawn, "big_spawn"))
         empty = [cell for cell, exponent in enumerate(self.exponents) if not exponent]
         return [
@@ -173,7 +186,7 @@ class Board:
         ]
 
     def transform(self, symmetry: Symmetry) -> Board:
-        """The board turned or reflected. `symmetry.map_move` carries a move across."""
+        """Return the board turned or reflected. `symmetry.map_move` carries a move across."""
         symmetry = Symmetry(as_int(symmetry, "symmetry", 0, 7))
         rows, cols, base = self._shape
         cells = list_engine.transform(self.exponents, cols, symmetry)
@@ -182,18 +195,18 @@ class Board:
         return _listed(cells, (cols, rows, base) if symmetry & Symmetry.TRANSPOSE else self._shape)
 
     def symmetries(self) -> tuple[Board, ...]:
-        """The orientations with the same shape, in `Symmetry` order: eight if square, else four."""
+        """Return the eight orientations in `Symmetry` order; for a rectangle, the first four."""
         count = 8 if self.rows == self.cols else 4
         return tuple(self.transform(Symmetry(number)) for number in range(count))
 
     def canonical_symmetry(self) -> Symmetry:
-        """The symmetry that turns this board into `canonical()`."""
+        """Return the symmetry that turns this board into `canonical()`."""
         # Last cell first is the order in which packed integers compare.
         keys = [turned.exponents[::-1] for turned in self.symmetries()]
         return Symmetry(keys.index(min(keys)))
 
     def canonical(self) -> Board:
-        """The one orientation that stands for all of this board's symmetries."""
+        """Return the one orientation that stands for all of this board's symmetries."""
         if self._bits >= 0:
             return _packed(bitboard.canonical(self._bits))
         return self.transform(self.canonical_symmetry())
@@ -221,18 +234,24 @@ class Board:
         return tiles_html(self.exponents, self.cols, self.base)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        """The face values, for `numpy.asarray`."""
+        """Return the face values, for `numpy.asarray`."""
         if copy is False:
             raise InvalidValueError("a board holds no array, so its tiles must be copied")
-        fitting = "int64" if self.max_tile < 2**63 else object
-        return sys.modules["numpy"].array(self.to_rows(), dtype or fitting)  # it is the caller
+        default = "int64" if self.max_tile < 2**63 else object
+        return sys.modules["numpy"].array(self.to_rows(), dtype or default)  # NumPy is calling
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self._bits < 0:
-            return _listed, (self._cells, self._shape)
-        return _packed, (self._bits,)
+    def __getstate__(self) -> tuple[int] | tuple[Cells, Shape]:
+        return (self._cells, self._shape) if self._bits < 0 else (self._bits,)
+
+    def __setstate__(self, state: tuple[int] | tuple[Cells, Shape]) -> None:
+        if len(state) == 1:
+            self._bits, self._shape = state[0], PACKED_SHAPE
+        else:
+            self._bits = _LISTED
+            self._cells, self._shape = state
 
 
+# Pickles up to 1.2 call these two by name.
 def _packed(bits: int) -> Board:
     board = _new(Board)
     board._bits = bits
@@ -249,15 +268,14 @@ def _listed(cells: Cells, shape: Shape) -> Board:
 
 
 def from_cells(cells: Cells, shape: Shape, listed: bool = False) -> Board:
-    """A board from trusted exponents: on the bitboard if that is exact, unless `listed`."""
+    """Return a board from unchecked exponents: on the bitboard where exact, unless `listed`."""
     if not listed and shape == PACKED_SHAPE and max(cells) <= CAP and cells.count(CAP) < 2:
         return _packed(nibbles.pack(cells))
     return _listed(cells, shape)
 
 
 def _from_exponents(rows: list[list[int]], base: int) -> Board:
-    cells = tuple(exponent for row in rows for exponent in row)
-    return from_cells(cells, (len(rows), len(rows[0]), base))
+    return from_cells(tuple(chain(*rows)), (len(rows), len(rows[0]), base))
 
 
 def read_board(
@@ -268,58 +286,64 @@ def read_board(
     locks: bool = False,
     top_left_first: bool = False,
 ) -> tuple[Board, str]:
-    """`Board.parse`, and a note on how the text was read if that could be in doubt.
+    """Return `Board.parse` of the text, and a note on how it was read if that could be in doubt.
 
-    With `locks` it may have `x`. Each becomes a different tile from `LOCKED_EXPONENT` up.
+    With `locks` the text may have `x` for a locked tile. Each becomes a different exponent from
+    `LOCKED_EXPONENT` up, so that it merges with nothing.
     """
     from bitboard2048.core import position  # only those who parse pay for its imports
 
     if as_instance(top_left_first, "top_left_first", bool):
         text = position.in_reading_order(text)
-    if locks and base == 2 and (locked := position.read_locked(text, size, exponents)):
-        tiles = enumerate(tile for row in locked for tile in row)
-        cells = (LOCKED_EXPONENT + at if t == position.locks.STAND_IN else t for at, t in tiles)
-        return _listed(tuple(cells), PACKED_SHAPE), ""
+    if locks and base == 2 and (locked := position.read_with_locks(text, size, exponents)):
+        cells = tuple(
+            LOCKED_EXPONENT + cell if exponent == position.LOCK_PLACEHOLDER else exponent
+            for cell, exponent in enumerate(chain(*locked))
+        )
+        return _listed(cells, PACKED_SHAPE), ""
     rows, note = position.read_exponents(text, base, size, exponents)
     return _from_exponents(rows, as_base(base)), note
 
 
 def locked_cells(board: Board) -> int:
-    """A bit for each cell that was read from an `x`."""
-    return sum(1 << at for at, tile in enumerate(board.exponents) if tile >= LOCKED_EXPONENT)
+    """Return a mask with a bit for each cell that was read from an `x`, the top left lowest."""
+    return sum(1 << cell for cell, tile in enumerate(board.exponents) if tile >= LOCKED_EXPONENT)
 
 
 def written_rows(board: Board) -> list[list[int | str]]:
-    """`to_rows`, with `"x"` for a locked tile."""
+    """Return `board.to_rows()`, with `"x"` for a locked tile."""
     cols, base = board.cols, board.base
     cells = ["x" if e >= LOCKED_EXPONENT else face_value(e, base) for e in board.exponents]
     return [list(cells[start : start + cols]) for start in range(0, len(cells), cols)]
 
 
 def first_goal(rows: int, cols: int, base: int) -> int:
-    """The least tile that takes skill on a grid."""
+    """Return the smallest tile that takes skill on a grid: 2048 on 4x4, and 128 on 3x3."""
     return face_value(max(min(11, rows * cols - 2), 2), base)
 
 
 def next_goal(board: Board) -> int:
-    """The tile that is being played for: the next after the largest, or else the first goal."""
+    """Return the tile to play for: the next after the largest, and at least `first_goal`."""
     return max(board.max_tile * board.base, first_goal(*board._shape))
 
 
 def packs(board: Board) -> bool:
-    """Whether `board.bits` exists."""
+    """Return whether the board fits in 64 bits, so that `board.bits` exists."""
     return board._bits >= 0 or (board._shape == PACKED_SHAPE and max(board._cells) <= CAP)
 
 
 def legal_mask(board: Board) -> int:
-    """Bit `d` is set if direction `d` is legal."""
+    """Return a mask in which bit `d` is set if direction `d` is legal."""
     if board._bits < 0:
         return list_engine.legal_mask(board._cells, board._shape[1])
     return bitboard.legal_mask_unchecked(board._bits)
 
 
 def with_drawn_tile(board: Board, drawn: int, threshold: int) -> tuple[Board, int, int]:
-    """The board with the tile that a draw selects, and its cell and exponent. It must have room."""
+    """Return the board with the tile that a random draw selects, and its cell and exponent.
+
+    The board must have an empty cell. `threshold` is from `rng.big_threshold`.
+    """
     bits, exponent = board._bits, spawn_exponent(drawn, threshold)
     if bits < 0:
         cell = list_engine.drawn_cell(board._cells, drawn)
@@ -329,12 +353,12 @@ def with_drawn_tile(board: Board, drawn: int, threshold: int) -> tuple[Board, in
 
 
 def with_tile(board: Board, cell: int, exponent: int) -> Board:
-    """The board with a new tile, of exponent 1 or 2, in an empty cell."""
+    """Return the board with a new tile, of exponent 1 or 2, in an empty cell."""
     if board._bits < 0:
         return _listed(list_engine.place(board._cells, cell, exponent), board._shape)
     return _packed(board._bits + exponent * _CELL_UNITS[cell])
 
 
 def one_line(board: Board) -> str:
-    """The board as text that fits in a message."""
+    """Return the board as one line of text, with a slash between its rows."""
     return str(board).replace("\n", " / ")

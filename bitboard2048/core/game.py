@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_choice, as_instance, as_int, shown
+from bitboard2048._util.lazy import top_level
 from bitboard2048.core.board import Board, from_cells, with_drawn_tile, with_tile
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
@@ -15,6 +16,7 @@ ENGINES = ("auto", "bitboard", "list")
 _DEFAULT_RULES = Rules()
 
 
+@top_level
 class Spawn(NamedTuple):
     """A new tile: its row and column, counted from 0 at the top left, and its face value."""
 
@@ -23,6 +25,7 @@ class Spawn(NamedTuple):
     value: int
 
 
+@top_level
 class Turn(NamedTuple):
     """One move as it was played. `given` is true if the caller supplied the tile."""
 
@@ -32,6 +35,7 @@ class Turn(NamedTuple):
     given: bool
 
 
+@top_level
 class Game:
     """One game. It never stops at a win; the caller decides.
 
@@ -76,12 +80,12 @@ class Game:
                 "choose the engine auto or list"
             )
         if board is None:
-            self._board = self._opening(listed=engine == "list")
+            self._board = self._first_board(listed=engine == "list")
         else:
             check_fit(board, rules)
             self._board = from_cells(board.exponents, shape, listed=engine == "list")
 
-    def _opening(self, listed: bool) -> Board:
+    def _first_board(self, listed: bool) -> Board:
         rules = self._rules
         board = from_cells((0,) * (rules.rows * rules.cols), shape_of(rules), listed)
         threshold = self._threshold if rules.start == "random" else 0
@@ -158,7 +162,7 @@ class Game:
         return True
 
     def turn(self, index: int) -> Turn:
-        """The move at `index`: 0 is the first and -1 the latest."""
+        """Return the move at `index`: 0 is the first and -1 the latest."""
         if not self._past:
             raise InvalidValueError("no move has been played, so there is no turn to give")
         index = as_int(index, "the index of a turn", -len(self._past), len(self._past) - 1)
@@ -167,19 +171,19 @@ class Game:
         return Turn(MOVES[move], spawn, gain, given)
 
     def __copy__(self) -> Game:
-        """An independent game that goes on as this one would."""
-        twin = object.__new__(type(self))
+        """Return an independent game that goes on as this one would."""
+        clone = object.__new__(type(self))
         for name in Game.__slots__:
-            setattr(twin, name, getattr(self, name))
-        twin._past = self._past.copy()
-        return twin
+            setattr(clone, name, getattr(self, name))
+        clone._past = self._past.copy()
+        return clone
 
     def __repr__(self) -> str:
         return f"<Game seed={self._seed} moves={self.moves} score={self._score} {self._board!r}>"
 
 
 def continued(game: Game, moves: int, score: int) -> Game:
-    """Make an unplayed game go on as if `moves` moves had led to its board and `score`."""
+    """Return an unplayed game, changed to go on as if `moves` moves had led to it and `score`."""
     game._first_draw += moves
     game._score = score
     return game
@@ -199,7 +203,7 @@ def _describe(shape: tuple[int, int, int]) -> str:
 
 
 def given_cell(after: Board, spawn: tuple[int, int, int]) -> tuple[int, int]:
-    """The cell and exponent of a caller's tile."""
+    """Return the cell and exponent of a caller's new tile, which must be possible on `after`."""
     try:
         row, col, value = spawn
     except (TypeError, ValueError):

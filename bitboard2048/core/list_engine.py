@@ -14,7 +14,7 @@ Cells = tuple[int, ...]
 
 @cache
 def _lines(count: int, cols: int, move: int) -> tuple[slice, ...]:
-    """The rows or columns, each running away from the wall that `move` pushes against."""
+    """Return a slice for each row or column, starting at the wall that `move` pushes against."""
     starts = range(0, count, cols)
     if move == Move.LEFT:
         return tuple(slice(start, start + cols) for start in starts)
@@ -26,7 +26,7 @@ def _lines(count: int, cols: int, move: int) -> tuple[slice, ...]:
 
 
 def slide(cells: Cells, cols: int, move: int) -> tuple[Cells, list[int]]:
-    """The cells after a move, and the indexes of the tiles that it made by merging."""
+    """Return the cells after a move, and the indexes of the tiles that it made by merging."""
     after = list(cells)
     merged: list[int] = []
     indexes = range(len(cells))
@@ -38,23 +38,23 @@ def slide(cells: Cells, cols: int, move: int) -> tuple[Cells, list[int]]:
 
 
 @lru_cache(maxsize=4096)
-def _moves(line: Cells) -> bool:
+def _can_slide(line: Cells) -> bool:
     return tuple(merge_rule.slide(line)[0]) != line
 
 
 def legal_mask(cells: Cells, cols: int) -> int:
-    """Bit `d` is set if direction `d` changes the cells."""
+    """Return a mask in which bit `d` is set if direction `d` changes the cells."""
     mask = 0
     for move in MOVES:
         for span in _lines(len(cells), cols, move):
-            if _moves(cells[span]):
+            if _can_slide(cells[span]):
                 mask |= 1 << move
                 break
     return mask
 
 
 def drawn_cell(cells: Cells, drawn: int) -> int:
-    """The index of the empty cell that a draw selects. There must be one."""
+    """Return the index of the empty cell that a draw selects. There must be one."""
     cell = cells.index(0)
     for _ in range(rng.pick(drawn, cells.count(0))):
         cell = cells.index(0, cell + 1)
@@ -62,12 +62,12 @@ def drawn_cell(cells: Cells, drawn: int) -> int:
 
 
 def place(cells: Cells, cell: int, exponent: int) -> Cells:
-    """The cells with one tile put in."""
+    """Return the cells with one tile put in."""
     return (*cells[:cell], exponent, *cells[cell + 1 :])
 
 
 def transform(cells: Cells, cols: int, symmetry: Symmetry) -> Cells:
-    """The cells turned or reflected."""
+    """Return the cells turned or reflected."""
     side = Move.RIGHT if symmetry & Symmetry.MIRROR else Move.LEFT
     rows = [cells[span] for span in _lines(len(cells), cols, side)]
     if symmetry & Symmetry.FLIP:

@@ -4,8 +4,10 @@ from enum import IntEnum
 from typing import Any
 
 from bitboard2048._util.checks import as_int
+from bitboard2048._util.lazy import top_level
 
 
+@top_level
 class Move(IntEnum):
     """The direction in which the tiles slide."""
 
@@ -21,7 +23,7 @@ MOVES_BY_MASK = tuple(tuple(move for move in Move if mask >> move & 1) for mask 
 
 
 def as_move(value: Any, name: str = "a move") -> Move:
-    """`value` as a `Move`."""
+    """Return `value` as a `Move`. `name` is what an error calls it."""
     if type(value) is Move:
         return value
     if type(value) is int and 0 <= value <= 3:
@@ -29,6 +31,7 @@ def as_move(value: Any, name: str = "a move") -> Move:
     return MOVES[as_int(value, f"{name} (0 left, 1 right, 2 up, 3 down)", 0, 3)]
 
 
+@top_level
 class Symmetry(IntEnum):
     """A way to turn or reflect a board. Only the first four keep a rectangle's shape.
 
@@ -52,8 +55,8 @@ class Symmetry(IntEnum):
         return turns.get(self, self)
 
     def map_move(self, move: int) -> Move:
-        """The move on the transformed board that does what `move` does on the original."""
+        """Return the move on the transformed board that does what `move` does on the original."""
         number = int(as_move(move))
         if self & (Symmetry.MIRROR if number < Move.UP else Symmetry.FLIP):
-            number ^= 1
+            number ^= 1  # left and right, or up and down, trade places
         return MOVES[number ^ 2 if self & Symmetry.TRANSPOSE else number]

@@ -36,12 +36,12 @@ class Bits(int):
 
 
 def pack(cells: Iterable[int]) -> int:
-    """Sixteen exponents in reading order, as one integer."""
+    """Return sixteen exponents in reading order, as one integer."""
     return int(bytes(cells).hex()[::-2], 16)  # each byte's low digit, the last cell first
 
 
 def unpack(bits: int) -> bytes:
-    """The sixteen exponents, in reading order."""
+    """Return the sixteen exponents, in reading order."""
     return hexlify(bits.to_bytes(8)).translate(_HEX_DIGITS)[::-1]
 
 

@@ -1,9 +1,11 @@
 """The settings of a game."""
 
+import re
 import warnings
 from dataclasses import dataclass
 
 from bitboard2048._util.checks import as_choice, as_float, as_int, shown
+from bitboard2048._util.lazy import top_level
 from bitboard2048.core.tiles import MAX_SIDE, MAX_TILE, as_base, exponent_of, floor_exponent
 from bitboard2048.errors import InvalidValueError, UnreachableTargetWarning
 from bitboard2048.rng import BIG_SPAWN
@@ -12,6 +14,7 @@ STARTS = ("small", "random")
 PACKED_SHAPE = (4, 4, 2)  # the rows, columns and base that the bitboard holds
 
 
+@top_level
 @dataclass(frozen=True, init=False)
 class Rules:
     """The grid, the base, the winning tile and the odds of new tiles.
@@ -40,7 +43,7 @@ class Rules:
         big_spawn: float = BIG_SPAWN,
         start: str = "small",
     ) -> None:
-        vars(self).update(
+        vars(self).update(  # as the class is frozen
             rows=as_int(rows, "rows", 1, MAX_SIDE),
             cols=as_int(cols, "cols", 1, MAX_SIDE),
             base=as_base(base),
@@ -49,15 +52,17 @@ class Rules:
         )
         if self.rows * self.cols < 2:
             raise InvalidValueError("a game needs at least two cells, and 1x1 has one")
-        vars(self)["target"] = default_target(self) if target is None else _target(self, target)
+        vars(self)["target"] = default_target(self) if target is None else _as_target(self, target)
 
 
 def default_target(rules: Rules) -> int:
+    """Return `base**11`, or the largest tile that the grid can hold if that is smaller."""
     target: int = rules.base ** min(11, rules.rows * rules.cols + 1)
     return target
 
 
-def _target(rules: Rules, chosen: int) -> int:
+def _as_target(rules: Rules, chosen: int) -> int:
+    """Return a user's target, which must be a tile that only a merge can make."""
     base, target = rules.base, as_int(chosen, "target", 1)
     if target > MAX_TILE:
         raise InvalidValueError(f"target is too large: it is {shown(target)}")
@@ -86,16 +91,14 @@ def _target(rules: Rules, chosen: int) -> int:
 
 
 def shape_of(rules: Rules) -> tuple[int, int, int]:
-    """The rows, columns and base: all that a board takes from its rules."""
+    """Return the rows, columns and base: all that a board takes from its rules."""
     return rules.rows, rules.cols, rules.base
 
 
 def parse_size(text: str) -> tuple[int, int]:
-    """The rows and columns in `4` or `3x5`."""
-    sides = [
-        side.strip() for side in text.lower().replace("\N{MULTIPLICATION SIGN}", "x").split("x")
-    ]
+    """Return the rows and columns in `4` or `3x5`."""
+    sides = [side.strip() for side in re.split("[xX\N{MULTIPLICATION SIGN}]", text)]
     if len(sides) > 2 or not all(side.isdecimal() and len(side) < 10 for side in sides):
         raise InvalidValueError(f"size must look like 4 or 3x5 (rows x columns), not {shown(text)}")
-    rows, cols = (as_int(int(sides[at]), "a side of the grid", 1, MAX_SIDE) for at in (0, -1))
+    rows, cols = (as_int(int(n), "a side of the grid", 1, MAX_SIDE) for n in (sides[0], sides[-1]))
     return rows, cols

@@ -1,4 +1,4 @@
-"""How tiles look, in the terminal and in rendered frames."""
+"""The colours and labels of tiles, for the terminal, notebooks and rendered frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from bitboard2048.core.tiles import LOCKED_EXPONENT
 
 @dataclass(frozen=True)
 class Theme:
-    """With no `tiles`, a theme draws in the terminal's own colours, with lines for the grid."""
+    """A set of colours. With no `tiles`, it has the terminal's own, and lines for the grid."""
 
     name: str
     page: str = "default"
@@ -17,7 +17,7 @@ class Theme:
     accent: str = "default"
     frame: str = "default"
     empty: str = "default"
-    tiles: tuple[str, ...] = ()
+    tiles: tuple[str, ...] = ()  # by exponent, from 1
 
 
 THEMES = {
@@ -45,7 +45,7 @@ NO_COLOUR = Theme("none")
 
 
 def luminance(colour: str) -> float:
-    """Relative luminance, as WCAG defines it."""
+    """Return the relative luminance of `#rrggbb`, as WCAG defines it."""
     channels = [byte / 255 for byte in bytes.fromhex(colour[1:])]
     red, green, blue = (
         c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels
@@ -54,15 +54,16 @@ def luminance(colour: str) -> float:
 
 
 def tile_colours(theme: Theme, exponent: int) -> tuple[str, str]:
-    """A tile's fill, and the ink that stands out more on it."""
+    """Return a tile's background, and black or white for its text, whichever stands out more."""
     fills = (theme.empty, *theme.tiles)
     exponent = min(exponent, LOCKED_EXPONENT)
-    fill = fills[exponent if exponent < len(fills) else exponent % 7 - 7]  # never a small tile's
+    # Past the last colour, the last seven repeat, so that no large tile looks like a small one.
+    fill = fills[exponent if exponent < len(fills) else exponent % 7 - 7]
     return fill, "#000000" if luminance(fill) > 0.18 else "#ffffff"
 
 
 def label(exponent: int, base: int, room: int) -> str:
-    """A tile's number, or if that is too long, `2^17` or just `^17`."""
+    """Return a tile's number or, if that takes over `room` characters, `2^17` or just `^17`."""
     if not exponent:
         return ""
     if exponent >= LOCKED_EXPONENT:
@@ -72,13 +73,14 @@ def label(exponent: int, base: int, room: int) -> str:
 
 
 def tiles_html(exponents: Sequence[int], cols: int, base: int) -> str:
-    """A board for a notebook."""
-    theme, side = THEMES["light"], 3.4 if cols <= 8 else 2
-    tiles = (
-        f'<div style="background:{fill};color:{ink};border-radius:3px">{label(tile, base, 6)}</div>'
-        for tile in exponents
-        for fill, ink in [tile_colours(theme, tile)]
-    )
+    """Return a board as HTML, for a notebook."""
+    theme = THEMES["light"]
+    side = 3.4 if cols <= 8 else 2
+    tiles = []
+    for exponent in exponents:
+        fill, ink = tile_colours(theme, exponent)
+        style = f"background:{fill};color:{ink};border-radius:3px"
+        tiles.append(f'<div style="{style}">{label(exponent, base, 6)}</div>')
     return (
         f'<div style="display:inline-grid;grid:auto-flow {side}em/repeat({cols},{side}em);gap:3px;'
         f"padding:4px;border-radius:5px;background:{theme.frame};text-align:center;"

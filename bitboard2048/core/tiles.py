@@ -10,7 +10,7 @@ from bitboard2048._util.checks import as_int, shown
 from bitboard2048._util.messages import Message
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 
-LOCKED_EXPONENT = 4000  # past any tile that can be given, or made from those
+LOCKED_EXPONENT = 4000  # locked tiles have exponents from here up, past any that a game can reach
 MAX_SIDE = 64
 MAX_BASE = 10**9
 MAX_TILE_DIGITS = 1000
@@ -18,12 +18,12 @@ MAX_TILE: int = 10**MAX_TILE_DIGITS - 1
 
 
 def as_base(value: object) -> int:
-    """`value` as the base of a game."""
+    """Return `value` as the base of a game."""
     return as_int(value, "base", 2, MAX_BASE)
 
 
 def floor_exponent(value: int, base: int) -> int:
-    """The largest `e` with `base**e <= value`, for a positive `value`."""
+    """Return the largest `e` with `base**e <= value`, for a positive `value`."""
     low, high = 0, value.bit_length() // (base.bit_length() - 1)
     while low < high:
         middle = (low + high + 1) // 2
@@ -32,7 +32,7 @@ def floor_exponent(value: int, base: int) -> int:
 
 
 def exponent_of(value: int, base: int) -> int | None:
-    """The exponent of a tile, 0 for an empty cell, or None if `value` is neither."""
+    """Return the exponent of a tile, 0 for an empty cell, or None if `value` is neither."""
     if value < base:
         return 0 if value == 0 else None
     exponent = floor_exponent(value, base)
@@ -40,13 +40,13 @@ def exponent_of(value: int, base: int) -> int | None:
 
 
 def face_value(exponent: int, base: int) -> int:
-    """The number on a tile, or 0 for an empty cell."""
+    """Return the number on a tile, or 0 for an empty cell."""
     value: int = base**exponent if exponent else 0
     return value
 
 
 def as_points(score: int) -> float:
-    """A score as a float, or the largest float if it is past them all."""
+    """Return a score as a float, or the largest float if it is too large for one."""
     try:
         return float(score)
     except OverflowError:
@@ -55,7 +55,7 @@ def as_points(score: int) -> float:
 
 def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[int]]:
     """Check a rectangle of face values and return its exponents. Errors name the row and cell."""
-    table = [_items(row, f"row {at}") for at, row in enumerate(_items(rows, "the board"), 1)]
+    table = [_items(row, f"row {n}") for n, row in enumerate(_items(rows, "the board"), 1)]
     known: dict[int, int | None] = {}
     exponents = []
     for row_number, row in enumerate(table, 1):
@@ -76,7 +76,7 @@ def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[i
                 raise InvalidValueError(
                     Message(
                         f"{where}: {shown(value)} is no tile in base {base} "
-                        f"({base}, {base**2}, {base**3}, ...){_other_base(table)}"
+                        f"({base}, {base**2}, {base**3}, ...){_suggest_base(table)}"
                     )
                 )
             exponents[-1][cell_number - 1] = exponent
@@ -84,21 +84,22 @@ def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[i
 
 
 def _items(values: Any, name: str) -> list[Any]:
+    """Return a board's rows, or a row's cells, as a list of a length that a grid can have."""
     try:
         if isinstance(values, str | bytes | dict | set):
             raise TypeError
         items = list(islice(values, MAX_SIDE + 1))
     except TypeError:
-        cure = "; Board.parse reads text" if isinstance(values, str) else ""
-        raise InvalidTypeError(f"{name} must be a list, not {shown(values)}{cure}") from None
+        advice = "; Board.parse reads text" if isinstance(values, str) else ""
+        raise InvalidTypeError(f"{name} must be a list, not {shown(values)}{advice}") from None
     if not 1 <= len(items) <= MAX_SIDE:
         fault = "is too long" if items else "is empty"
         raise InvalidValueError(f"{name} {fault}: a grid is 1 to {MAX_SIDE} cells a side")
     return items
 
 
-def _other_base(table: list[list[Any]]) -> str:
-    """A hint for a `Message`, if every tile fits some other base."""
+def _suggest_base(table: list[list[Any]]) -> str:
+    """Return advice for a `Message`'s template, if every tile fits some other base."""
     try:
         values = {index(cell) for row in table for cell in row} - {0}
     except TypeError:
@@ -114,5 +115,8 @@ def _other_base(table: list[list[Any]]) -> str:
 
 
 def makes(goal: int, before: Sequence[int], after: Sequence[int]) -> bool:
-    """Whether a slide from some exponents to others merged a tile of the exponent `goal`."""
+    """Return whether a slide from the exponents `before` to `after` made the exponent `goal`.
+
+    A slide keeps the sum of the tiles, so the sum of those from the goal up grows only if it did.
+    """
     return sum(1 << e for e in after if e >= goal) > sum(1 << e for e in before if e >= goal)

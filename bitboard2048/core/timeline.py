@@ -1,6 +1,7 @@
-"""A game that can be wound to any move, and costs the same however long it grows.
+"""A game with undo and redo, which can jump to any move quickly however long it is.
 
-It keeps every move but only every 256th position. The others are worked out again when needed.
+It keeps every move, and every 256th position as a checkpoint. Any other position is found by
+playing on from the checkpoint before it.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, FormatError
 
-MARK_EVERY = 256
+CHECKPOINT_EVERY = 256
 
 
 class Step(NamedTuple):
@@ -23,36 +24,45 @@ class Step(NamedTuple):
     given: bool = False
 
 
-class Mark(NamedTuple):
-    """A kept position."""
+class Checkpoint(NamedTuple):
+    """A position that is kept, so that the moves before it need not be played again."""
 
     board: Board
     score: int
 
 
 def given_tile(step: Step) -> Spawn | None:
-    """What to pass as `spawn`, to play a step again."""
+    """Return what to pass to `play` as `spawn`, to play a step again."""
     return step.spawn if step.given else None
 
 
 def step_of(game: Game, index: int) -> Step:
+    """Return the move at `index` in a game, with its new tile."""
     move, spawn, _, given = game.turn(index)
     return Step(move, spawn, given)
 
 
 class Timeline:
-    """`steps` may run on past `moves`, the current place: those are the moves to redo."""
+    """A game's `steps` and a current place among them, `moves`. Those after it can be redone.
+
+    `board`, `score`, `won` and `over` are as for a `Game`, at the current place.
+    """
 
     def __init__(self, rules: Rules, seed: int, start: Board, engine: str = "auto") -> None:
         self.rules, self.seed, self.engine = rules, seed, engine
+        self.start = start
         self.steps: list[Step] = []
-        self.marks = [Mark(start, 0)]
-        self._go_to_mark(0)
+        self.checkpoints = [Checkpoint(start, 0)]
+        self._go_to_checkpoint(0)
 
-    def _go_to_mark(self, number: int) -> None:
-        self._base = number * MARK_EVERY
-        game = Game(self.rules, self.seed, self.marks[number].board, self.engine)
-        self._game = continued(game, self._base, self.marks[number].score)
+    def _go_to_checkpoint(self, number: int) -> None:
+        self._first_move = number * CHECKPOINT_EVERY
+        game = Game(self.rules, self.seed, self.checkpoints[number].board, self.engine)
+        self._game = continued(game, self._first_move, self.checkpoints[number].score)
+
+    @property
+    def marks(self) -> list[Checkpoint]:
+        return self.checkpoints
 
     @property
     def board(self) -> Board:
@@ -64,7 +74,7 @@ class Timeline:
 
     @property
     def moves(self) -> int:
-        return self._base + self._game.moves
+        return self._first_move + self._game.moves
 
     @property
     def won(self) -> bool:
@@ -75,30 +85,30 @@ class Timeline:
         return self._game.over
 
     def play(self, move: Move, spawn: Spawn | None = None) -> bool:
-        """Play a move, as `Game.play` does. Any other than the one to redo drops those."""
-        self._move_base_up()
-        at = self.moves
+        """Play a move, as `Game.play` does. Unless it is the next of `steps`, those are dropped."""
+        self._advance_checkpoint()
+        index = self.moves
         if not self._game.play(move, spawn):
             return False
-        put_step(self.steps, self.marks, at, step_of(self._game, -1))
-        self._keep_mark()
+        put_step(self.steps, self.checkpoints, index, step_of(self._game, -1))
+        self._keep_checkpoint()
         return True
 
     def seek(self, moves: int) -> None:
         """Go to the position after that many of `steps`, checking each that has to be played."""
-        # Stop short of a mark that is the goal itself, so that the last move can be shown.
-        nearest = min(max(moves - 1, 0) // MARK_EVERY, len(self.marks) - 1)
-        if self._base != nearest * MARK_EVERY:
-            self._go_to_mark(nearest)
+        # Stop short of a checkpoint that is the goal itself, so that the last move can be shown.
+        nearest = min(max(moves - 1, 0) // CHECKPOINT_EVERY, len(self.checkpoints) - 1)
+        if self._first_move != nearest * CHECKPOINT_EVERY:
+            self._go_to_checkpoint(nearest)
         while self.moves > moves:
             self._game.undo()
         while self.moves < moves:
-            self._move_base_up()
+            self._advance_checkpoint()
             self._redo(self.steps[self.moves])
-            self._keep_mark()
+            self._keep_checkpoint()
 
     def latest(self) -> tuple[Step, list[int]] | None:
-        """The move that led here, and the cells where it merged tiles."""
+        """Return the last move and the cells where it merged tiles, or None at the start."""
         if not self._game.moves:
             return None
         step = self.steps[self.moves - 1]
@@ -107,13 +117,14 @@ class Timeline:
         self._redo(step)
         return step, merged
 
-    def _move_base_up(self) -> None:
-        if self._game.moves == MARK_EVERY:
-            self._go_to_mark(self.moves // MARK_EVERY)
+    def _advance_checkpoint(self) -> None:
+        """Start a new inner game at each checkpoint, so that its memory does not grow."""
+        if self._game.moves == CHECKPOINT_EVERY:
+            self._go_to_checkpoint(self.moves // CHECKPOINT_EVERY)
 
-    def _keep_mark(self) -> None:
-        if self.moves == len(self.marks) * MARK_EVERY:
-            self.marks.append(Mark(self.board, self.score))
+    def _keep_checkpoint(self) -> None:
+        if self.moves == len(self.checkpoints) * CHECKPOINT_EVERY:
+            self.checkpoints.append(Checkpoint(self.board, self.score))
 
     def _redo(self, step: Step) -> None:
         name = f"move {self.moves + 1} ({MOVE_NAMES[step.move]})"
@@ -122,19 +133,19 @@ class Timeline:
                 raise FormatError(f"it is blocked on {one_line(self.board)}")
             if (drawn := self._game.turn(-1).spawn) != step.spawn:
                 self._game.undo()
-                raise FormatError(f"the seed gives {_tile(drawn)}, not {_tile(step.spawn)}")
+                raise FormatError(f"the seed gives {_describe(drawn)}, not {_describe(step.spawn)}")
         except Bitboard2048Error as error:
             raise FormatError(f"{name} is wrong: {error}") from None
 
 
-def put_step(steps: list[Step], marks: list[Mark], at: int, step: Step) -> None:
-    """Make `step` the move at index `at`. If that changes it, all that followed is dropped."""
-    if at == len(steps):
+def put_step(steps: list[Step], checkpoints: list[Checkpoint], index: int, step: Step) -> None:
+    """Make `step` the move at `index`. If that changes it, all that followed is dropped."""
+    if index == len(steps):
         steps.append(step)
-    elif steps[at] != step:
-        steps[at:] = [step]
-        del marks[at // MARK_EVERY + 1 :]
+    elif steps[index] != step:
+        steps[index:] = [step]
+        del checkpoints[index // CHECKPOINT_EVERY + 1 :]
 
 
-def _tile(spawn: Spawn) -> str:
+def _describe(spawn: Spawn) -> str:
     return f"a {spawn.value} at row {spawn.row}, column {spawn.col}"

@@ -1,4 +1,4 @@
-"""Game records: one text format for a whole game.
+"""The file formats. Of these `Record` is public: a whole game as text.
 
 >>> from bitboard2048 import Game
 >>> game = Game(seed=7)

@@ -1,80 +1,81 @@
-"""A game from a file in any of the formats that hold one."""
+"""Tell which format a game's file has, and read it."""
 
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from bitboard2048._util.files import StrPath, decode, read_limited
-from bitboard2048._util.pasting import unfenced
-from bitboard2048.core.board import Board
-from bitboard2048.core.moves import Move
-from bitboard2048.core.rules import Rules
+from bitboard2048._util.files import StrPath, decode, read_limited, unfenced
 from bitboard2048.errors import FormatError
-from bitboard2048.formats import android, save, verse, verse_wrappings
+from bitboard2048.formats import android, logs, save, verse
+from bitboard2048.formats.logs import ChooseMove as ChooseMove
 from bitboard2048.formats.record import Record, numbered_lines, verified
 
-MAX_BYTES = save.MAX_BYTES
+MAX_BYTES = 64_000_000
 
-# Returns the best of the moves, each of which could have led from the board to the next of a log.
-ChooseMove = Callable[[Rules, Board, list[Move]], Move]
+GameFormat = Literal["record", "save", "shared game", "replay", "log"]
 
 
-class Found(NamedTuple):
+class GameFile(NamedTuple):
+    """A game as it was read."""
+
     record: Record
-    kind: str  # as `kind_of_game` tells it
-    helped: bool = False
+    format: GameFormat
+    note: str = ""  # whole sentences for the user, on anything that was assumed
 
 
-def kind_of_game(text: str) -> str | None:
-    """`record`, `save`, `shared game` or `replay`; None if the text is no game."""
-    text = _bare(text)
-    _, first = next(numbered_lines(text[:10_000].lstrip().lstrip('"')), (0, ""))
-    if match := re.match(r"bitboard2048 (record|save) ", first):
-        return match[1]
+def game_format(text: str, with_logs: bool = True) -> GameFormat | None:
+    """Return the format of the game in `text`, or None if it is no game.
+
+    Only a log has no mark by which it is known at once. Its first boards must be followed, which
+    `with_logs=False` skips.
+    """
+    text = unfenced(text)
+    _, first_line = next(numbered_lines(text[:10_000].lstrip().lstrip('"')), (0, ""))
+    if first_line.startswith("bitboard2048 record "):
+        return "record"
+    if first_line.startswith("bitboard2048 save "):
+        return "save"
     if android.is_shared_game(text):
         return "shared game"
-    return "replay" if verse_wrappings.readings(text) else None
+    if verse.find_replays(text):
+        return "replay"
+    return "log" if with_logs and logs.is_log(text) else None
 
 
-def _bare(text: str) -> str:
-    return unfenced(text).lstrip("\N{ZERO WIDTH NO-BREAK SPACE}")
+def parse_game(text: str, choose_move: ChooseMove | None = None) -> GameFile:
+    """Return the game in text of any format, with every move checked.
+
+    In a log, `choose_move` picks among moves that all fit the boards.
+    """
+    text = unfenced(text)
+    verse.refuse_unreadable_forms(text)
+    match game_format(text, with_logs=False):
+        case "record":
+            record = Record.parse(text.strip().strip('"') if text.lstrip()[0] == '"' else text)
+            verified(record)
+            return GameFile(record, "record")
+        case "save":
+            record = save.parse_save(text.encode()).record()
+            verified(record)
+            return GameFile(record, "save")
+        case "shared game":
+            return GameFile(android.parse_shared_game(text), "shared game")
+        case "replay":
+            return GameFile(verse.parse_replay(text), "replay")
+    record, note = logs.parse_log(text, choose_move)
+    return GameFile(record, "log", note)
 
 
-def find_game(content: bytes) -> Found:
-    """The game in a record, a save, a shared game or a replay, with every move checked."""
-    text = _bare(decode(content))
-    verse_wrappings.refuse_other_forms(text)
-    kind = kind_of_game(text)
-    if kind is None:
-        raise FormatError("it is not a record, a save or a 2048verse replay")
-    if kind == "replay":
-        return Found(_first_replay(verse_wrappings.readings(text)), kind)
-    if kind == "shared game":
-        return Found(android.parse_shared_game(text), kind)
-    if kind == "save":
-        record = save.parse_save(text.encode()).record()
-    else:
-        quoted = text.lstrip()[0] == '"'
-        record = Record.parse(text.strip().strip('"') if quoted else text)
-    verified(record)
-    return Found(record, kind, record.assisted)
-
-
-def _first_replay(readings: list[str]) -> Record:
-    for reading in readings[:-1]:
-        with suppress(FormatError):
-            return verse.parse_replay(reading)
-    return verse.parse_replay(readings[-1])
-
-
-def find_game_in(path: StrPath) -> Found:
-    content = read_limited(path, MAX_BYTES)
+def read_game_file(path: StrPath, choose_move: ChooseMove | None = None) -> GameFile:
+    """Return `parse_game` of a file. An error names the file."""
+    text = decode(read_limited(path, MAX_BYTES))
     try:
-        return find_game(content)
+        return parse_game(text, choose_move)
     except FormatError as error:
         raise type(error)(f"{path}: {error}") from None
 
 
 def load_game(path: StrPath, choose_move: ChooseMove | None = None) -> Record:
-    return find_game_in(path).record
+    """Return the record of the game in a file of any format."""
+    return read_game_file(path, choose_move).record
+
+
+kind_of_game = game_format

@@ -1,12 +1,14 @@
-"""Game records: the rules, seed and start of a game, then each move and the tile after it.
+"""Read and write a record: a game's rules, seed and start, then each move and the tile after it.
 
-bitboard2048 record 1
-size 4x4
-...
-board - - - - / 2 - - - / - - - - / - - 2 -
-left 2 3 2
-up 3 0 4
-end 2 0
+    bitboard2048 record 1
+    size 4x4
+    ...
+    board - - - - / 2 - - - / - - - - / - - 2 -
+    left 2 3 2
+    up 3 0 4
+    end 2 0
+
+A save shares the header and the lines for moves.
 """
 
 from __future__ import annotations
@@ -15,6 +17,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bitboard2048._util.checks import as_instance, parse_whole, shown
 from bitboard2048._util.files import StrPath, decode, read_limited, write_atomically
@@ -43,7 +46,10 @@ Lines = Iterator[tuple[int, str]]
 
 @dataclass(frozen=True)
 class Record:
-    """A game as it was written down. Reading one checks its syntax; `replay` checks its play."""
+    """A game as it was written down. Reading one checks its syntax; `replay` checks its play.
+
+    A game is `assisted` if its player had help, such as hints or undo, or its tiles were chosen.
+    """
 
     rules: Rules
     seed: int
@@ -54,34 +60,33 @@ class Record:
 
     @staticmethod
     def from_game(game: Game, assisted: bool = False) -> Record:
-        """The record of a game so far. Moves that were undone are not in it."""
+        """Return the record of a game so far. Moves that were undone are not in it."""
         as_instance(game, "game", Game)
         steps = tuple(step_of(game, index) for index in range(game.moves))
         return Record(game.rules, game.seed, game.start, steps, game.score, assisted)
 
     @staticmethod
     def parse(text: str) -> Record:
-        """A record from its text."""
+        """Return the record in `text`."""
         if len(as_instance(text, "a record", str)) > MAX_BYTES:
             raise FormatError(f"the record is over the limit of {MAX_BYTES // 10**6} MB")
         lines = numbered_lines(text)
         game = read_header(lines, "record", VERSION)
         steps, assisted = [], False
-        known: dict[str, Step] = {}
         for number, line in lines:
             if end := _END.fullmatch(line):
                 break
             if line == "assisted":
                 assisted = True
             else:
-                steps.append(known.get(line) or known.setdefault(line, read_step(number, line)))
+                steps.append(read_step(number, line))
         else:
             raise FormatError(
                 f"the record is cut short after move {len(steps)}: it has no end line"
             )
         record = Record(game.rules, game.seed, game.board, tuple(steps), int(end[2]), assisted)
         if int(end[1]) != len(steps):
-            _played(record)  # a lost line makes a later move wrong, which tells where it was
+            _replayed(record)  # a lost line makes a later move wrong, which tells where it was
             raise FormatError(
                 f"line {number}: it counts {end[1]} moves, but there are {len(steps)}"
             )
@@ -91,7 +96,7 @@ class Record:
 
     @staticmethod
     def load(path: StrPath) -> Record:
-        """A record from a file."""
+        """Return the record in a file."""
         text = decode(read_limited(path, MAX_BYTES))
         try:
             return Record.parse(text)
@@ -122,7 +127,7 @@ class Record:
         return f"{header}{steps}end {len(self.steps)} {self.score}\n"
 
 
-def _played(record: Record) -> Timeline:
+def _replayed(record: Record) -> Timeline:
     timeline = Timeline(record.rules, record.seed, record.start)
     timeline.steps = list(record.steps)
     timeline.seek(len(record.steps))
@@ -130,33 +135,36 @@ def _played(record: Record) -> Timeline:
 
 
 def verified(record: Record) -> Timeline:
-    """The record played to its end, with each move checked against the rules and the seed."""
-    timeline = _played(record)
+    """Return the record played to its end, with each move checked against the rules and seed."""
+    timeline = _replayed(record)
     if timeline.score != record.score:
         raise FormatError(f"the moves score {timeline.score}, but the record says {record.score}")
     return timeline
 
 
-def record_of(timeline: Timeline, assisted: bool = False) -> Record:
-    """The record of a timeline, up to its current move."""
-    steps = tuple(timeline.steps[: timeline.moves])
-    start = timeline.marks[0].board
-    return Record(timeline.rules, timeline.seed, start, steps, timeline.score, assisted)
-
-
 def step_text(step: Step) -> str:
+    """Return the line for a move, with its line end."""
     row, col, value = step.spawn
-    return f"{MOVE_NAMES[step.move]} {row} {col} {value}{' given' * step.given}\n"
+    suffix = " given" if step.given else ""
+    return f"{MOVE_NAMES[step.move]} {row} {col} {value}{suffix}\n"
 
 
 def read_step(number: int, line: str) -> Step:
-    match = _STEP.fullmatch(line)
-    if not match:
-        raise FormatError(f"line {number}: {shown(line)} is not a move such as 'left 2 3 4'")
-    return Step(_MOVES[match[1]], Spawn(*map(int, match.group(2, 3, 4))), bool(match[5]))
+    """Return the move on a line. `number` is the line's, for an error."""
+    if step := _parse_step(line):
+        return step
+    raise FormatError(f"line {number}: {shown(line)} is not a move such as 'left 2 3 4'")
+
+
+@lru_cache(maxsize=65536)  # a long game has the same few lines again and again
+def _parse_step(line: str) -> Step | None:
+    if match := _STEP.fullmatch(line):
+        return Step(_MOVES[match[1]], Spawn(*map(int, match.group(2, 3, 4))), bool(match[5]))
+    return None
 
 
 def header_text(kind: str, version: int, rules: Rules, seed: int, start: Board) -> str:
+    """Return the lines that begin a file, whose `kind` is `record` or `save`."""
     size = f"{rules.rows}x{rules.cols}"
     values = (size, rules.base, rules.target, rules.big_spawn, rules.start, seed, one_line(start))
     fields = "".join(f"{name} {value}\n" for name, value in zip(_FIELDS, values, strict=True))
@@ -164,7 +172,7 @@ def header_text(kind: str, version: int, rules: Rules, seed: int, start: Board) 
 
 
 def numbered_lines(text: str) -> Lines:
-    """The lines that say something, with plain spacing and no comments."""
+    """Yield each line that says something, after its number: in lower case, with no comment."""
     text = text.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").replace("\r\n", "\n").replace("\r", "\n")
     number, position = 1, 0
     for match in re.finditer(r"\S[^\n]*", text):
@@ -188,8 +196,8 @@ def read_header(lines: Lines, kind: str, version: int) -> Game:
     for name in _FIELDS:
         number, line = next(lines, (0, ""))
         if not line.startswith(f"{name} "):
-            found = f"line {number} is {shown(line)}" if line else f"the {kind} ends"
-            raise FormatError(f"the {name} line is missing: {found}")
+            fault = f"line {number} is {shown(line)}" if line else f"the {kind} ends"
+            raise FormatError(f"the {name} line is missing: {fault}")
         values.append(line.removeprefix(f"{name} "))
     size, base, target, big_spawn, start, seed, board = values
     try:
@@ -199,7 +207,7 @@ def read_header(lines: Lines, kind: str, version: int) -> Game:
                 *shape,
                 parse_whole(base, "base"),
                 parse_whole(target, "target"),
-                _odds(big_spawn),
+                _parse_big_spawn(big_spawn),
                 start,
             )
         return Game(rules, parse_whole(seed, "seed"), Board.parse(board, rules.base, shape))
@@ -207,7 +215,7 @@ def read_header(lines: Lines, kind: str, version: int) -> Game:
         raise FormatError(f"in the header: {error}") from None
 
 
-def _odds(text: str) -> float:
+def _parse_big_spawn(text: str) -> float:
     try:
         return float(text)
     except ValueError:

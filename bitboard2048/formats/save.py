@@ -1,4 +1,4 @@
-"""A saved game: a record's header, then a journal that is only ever added to.
+"""Read and write a saved game: a record's header, then a journal that is only ever added to.
 
     left 2 3 2                a move and its tile, as in a record
     undo
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Spawn
 from bitboard2048.core.moves import Move
-from bitboard2048.core.timeline import MARK_EVERY, Mark, Step, Timeline, given_tile, put_step
+from bitboard2048.core.timeline import CHECKPOINT_EVERY, Checkpoint, Timeline, given_tile, put_step
 from bitboard2048.errors import Bitboard2048Error, FormatError
 from bitboard2048.formats.record import (
     Record,
@@ -23,7 +23,6 @@ from bitboard2048.formats.record import (
     numbered_lines,
     read_header,
     read_step,
-    record_of,
     step_text,
 )
 
@@ -44,13 +43,14 @@ class SavedGame:
 
     @staticmethod
     def begin(timeline: Timeline) -> "SavedGame":
+        """Return the save of a game that has no moves yet."""
         saved = SavedGame(timeline, set())
         saved._add(_header(timeline))
         return saved
 
     @staticmethod
     def of(record: Record, moves: int | None = None, seed: int | None = None) -> "SavedGame":
-        """A copy of a game, or of its first `moves`. With another `seed`, other tiles follow."""
+        """Return a save of a record, or of its first `moves`. A `seed` changes later tiles."""
         saved = SavedGame.begin(
             Timeline(record.rules, record.seed if seed is None else seed, record.start)
         )
@@ -62,20 +62,24 @@ class SavedGame:
 
     def record(self) -> Record:
         """Return the record of the game up to its current move. It is assisted if the game is."""
-        return record_of(self.timeline, "assisted" in self.flags)
+        game, assisted = self.timeline, "assisted" in self.flags
+        steps = tuple(game.steps[: game.moves])
+        return Record(game.rules, game.seed, game.start, steps, game.score, assisted)
 
     def play(self, move: Move, spawn: Spawn | None = None) -> bool:
+        """Play a move, as `Game.play` does."""
         timeline = self.timeline
         if not timeline.play(move, spawn):
             return False
         self._add(step_text(timeline.steps[timeline.moves - 1]))
-        if timeline.moves % MARK_EVERY == 0:
+        if timeline.moves % CHECKPOINT_EVERY == 0:
             position = f"{timeline.score} {one_line(timeline.board)}\n"
             self._crc = zlib.crc32(position.encode(), self._crc)
             self.unwritten += f"at {self._crc:08x} {position}"
         return True
 
     def undo(self) -> bool:
+        """Take back a move, which makes the game assisted. Returns False if there is none."""
         if not self.timeline.moves:
             return False
         self.timeline.seek(self.timeline.moves - 1)
@@ -84,10 +88,12 @@ class SavedGame:
         return True
 
     def redo(self) -> bool:
+        """Play the move that was last undone. Returns False if there is none."""
         steps, moves = self.timeline.steps, self.timeline.moves
         return moves < len(steps) and self.play(steps[moves].move, given_tile(steps[moves]))
 
     def flag(self, name: str) -> None:
+        """Mark the game `assisted` or `continued`, for good."""
         if name not in self.flags:
             self.flags.add(name)
             self._add(f"{name}\n")
@@ -98,31 +104,31 @@ class SavedGame:
 
 
 def _header(timeline: Timeline) -> str:
-    return header_text("save", VERSION, timeline.rules, timeline.seed, timeline.marks[0].board)
+    return header_text("save", VERSION, timeline.rules, timeline.seed, timeline.start)
 
 
 def whole_lines(content: bytes) -> bytes:
-    """The file without a last line that a killed process left half written."""
+    """Return the file without a last line that a killed process left half written."""
     return content[: content.rfind(b"\n") + 1]
 
 
 def parse_save(content: bytes, engine: str = "auto") -> SavedGame:
-    """The game in a save file."""
+    """Return the game in a save file, checked by its checksums and its last moves."""
     lines = numbered_lines(whole_lines(content).decode(errors="replace"))
     game = read_header(lines, "save", VERSION)
-    fitting = "list" if engine == "list" else "auto"  # a save's rules may not suit the bitboard
-    timeline = Timeline(game.rules, game.seed, game.board, fitting)
+    if engine != "list":
+        engine = "auto"  # a save's rules may not suit the bitboard
+    timeline = Timeline(game.rules, game.seed, game.board, engine)
     crc, moves = zlib.crc32(_header(timeline).encode()), 0
     flags: set[str] = set()
-    known: dict[str, Step] = {}
     for number, line in lines:
         if line.startswith("at "):
             checksum, _, position = line[3:].partition(" ")
             crc = zlib.crc32(f"{position}\n".encode(), crc)
             if checksum != f"{crc:08x}":
                 raise FormatError(f"line {number}: the checksum of the lines before it is wrong")
-            if moves == len(timeline.marks) * MARK_EVERY:
-                timeline.marks.append(_read_mark(number, position, timeline))
+            if moves == len(timeline.checkpoints) * CHECKPOINT_EVERY:
+                timeline.checkpoints.append(_read_checkpoint(number, position, timeline))
             continue
         crc = zlib.crc32(f"{line}\n".encode(), crc)
         if line in _FLAGS:
@@ -130,18 +136,18 @@ def parse_save(content: bytes, engine: str = "auto") -> SavedGame:
         elif line == "undo" and moves:
             moves -= 1
         else:
-            step = known.get(line) or known.setdefault(line, read_step(number, line))
-            put_step(timeline.steps, timeline.marks, moves, step)
+            step = read_step(number, line)
+            put_step(timeline.steps, timeline.checkpoints, moves, step)
             moves += 1
     timeline.seek(len(timeline.steps))  # checks the moves since the last checksum
     timeline.seek(moves)
     return SavedGame(timeline, flags, "", crc)
 
 
-def _read_mark(number: int, position: str, timeline: Timeline) -> Mark:
+def _read_checkpoint(number: int, position: str, timeline: Timeline) -> Checkpoint:
     score, _, board = position.partition(" ")
     rules = timeline.rules
     try:
-        return Mark(Board.parse(board, rules.base, (rules.rows, rules.cols)), abs(int(score)))
+        return Checkpoint(Board.parse(board, rules.base, (rules.rows, rules.cols)), abs(int(score)))
     except (Bitboard2048Error, ValueError) as error:
         raise FormatError(f"line {number}: {error}") from None

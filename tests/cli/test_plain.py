@@ -1,19 +1,14 @@
-import inspect
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-import typer
+from typer.testing import CliRunner
 
 from bitboard2048 import Board, Game, Move, Rules, game_seed
-from bitboard2048.cli import build_app
-from bitboard2048.cli.analyze import analyze
-from bitboard2048.cli.play import play
-from bitboard2048.cli.shortcut import quick_options
+from bitboard2048.cli.app import build_app
 from bitboard2048.formats import Record
-from bitboard2048.session.glance import glance
+from bitboard2048.session.hints import quick_hint
 from tests.support import COMMAND, DEAD, posix_only, python, run, start
 
 
@@ -138,62 +133,41 @@ def test_a_closed_pipe_ends_the_game_quietly():
 
 
 @pytest.mark.parametrize(
-    ("words", "quick"),
+    "arguments",
     [
-        ([], True),
-        (
-            ["--size", "3x5", "--seed", "007", "--keep-playing", "--record", "a/b", "--seed", "8"],
-            True,
-        ),
-        (["--board", " - 2", "--agent", "--plain", "--new"], True),
-        (["--seed=1"], False),
-        (["--big-spawn", "0.5"], False),
-        (["--theme", "light"], False),
-        (["--seed", "+1"], False),
+        ["play", "--seed", "1", "--seed=2"],
+        ["solve", "--formation", "L3", "--formation", "442"],
+        ["analyze", "2 2", "--depth", "1", "--json", "--depth", "2"],
     ],
 )
-def test_the_shortcut_reads_options_as_typer_does(words, quick):
-    command = typer.main.get_command(build_app()).commands["play"]
-    by_typer = command.make_context("play", list(words)).params
-    options = quick_options(play, words)
-    assert (options is not None) == quick
-    if quick:
-        bound = inspect.signature(play).bind(**options)
-        bound.apply_defaults()
-        if by_typer["record"]:  # older Typers make it a path only as they call the command
-            by_typer["record"] = Path(by_typer["record"])
-        assert bound.arguments == by_typer
+def test_a_repeated_option_is_refused(arguments):
+    done = CliRunner().invoke(build_app((arguments[0],)), arguments)
+    assert done.exit_code == 2 and "takes one value, and was given 2 times" in done.output
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_moves_may_be_piped_from_a_file_that_windows_wrote(encoding):
+    game = Game(seed=1)
+    assert game.play(Move.UP) and game.play(Move.RIGHT)
+    done = run("--seed", 1, stdin="up\r\nright\r\n".encode(encoding))
+    assert done.stdout.endswith(f"{game.board}\n") and "not a move" not in done.stderr
 
 
 def test_the_plain_game_loads_nothing_heavy():
     code = """
 import atexit, sys
-heavy = {"numpy", "numba", "textual", "rich", "pydantic"}
+heavy = {"numpy", "numba", "textual", "rich", "chardet"}
 atexit.register(lambda: print(heavy & set(sys.modules)))
 from bitboard2048.cli import main
 main()"""
     assert python(code, input="0\n").endswith("set()")
 
 
-@pytest.mark.parametrize(
-    ("words", "quick"),
-    [(["2", "-", "--json", " - 4", "--depth", "3"], True), (["--json"], False), (["-4"], False)],
-)
-def test_the_shortcut_reads_a_position_as_typer_does(words, quick):
-    options = quick_options(analyze, words)
-    assert (options is not None) == quick
-    if quick:
-        command = typer.main.get_command(build_app()).commands["analyze"]
-        by_typer = command.make_context("analyze", list(words)).params
-        given = {name: value for name, value in by_typer.items() if value}
-        assert options == given | {"position": list(given["position"])}
-
-
-def test_a_glance_is_far_better_than_greed_and_avoids_a_sure_loss():
+def test_a_quick_hint_is_far_better_than_greed_and_avoids_a_sure_loss():
     game = Game(seed=1)
     while game.board.legal_moves() and game.moves < 600:
-        game.play(glance(game.board, 0.1))
+        game.play(quick_hint(game.board, 0.1))
     assert game.moves == 600  # greedy play lasts some 260
     board = Board.parse("8 16 32 64 / 16 32 64 128 / 32 64 128 8 / 128 8 256 -")
     lost = [m for m in board.legal_moves() if not board.slide(m)[0].spawns()[0][0].legal_moves()]
-    assert len(lost) == 1 and glance(board, 0.1) not in lost
+    assert len(lost) == 1 and quick_hint(board, 0.1) not in lost

@@ -9,17 +9,8 @@ from tests.support import ROOT
 @pytest.mark.parametrize(
     "parser",
     [
-        "position",
-        "record",
-        "save",
-        "profile",
-        "weights",
-        "survival",
-        "replay",
-        "each",
-        "result",
-        "formation",
-        *("suite", "notes", "tdl"),
+        *("position", "each", "record", "save", "replay", "log", "profile", "notes"),
+        *("weights", "survival", "tdl", "result", "suite", "formation"),
     ],
 )
 def test_every_input_gives_a_result_or_a_clear_error(parser):

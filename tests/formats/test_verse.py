@@ -9,9 +9,10 @@ from urllib.parse import quote
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
+from bitboard2048._util.files import decode
 from bitboard2048.errors import FormatError
 from bitboard2048.formats import Record
-from bitboard2048.formats.games import find_game
+from bitboard2048.formats.games import parse_game as parse_text
 from tests.support import DATA, played, run
 
 SAMPLE = (DATA / "made-up-3x3.vrs").read_bytes().decode("latin-1")
@@ -19,7 +20,7 @@ DIGITS = string.digits + string.ascii_letters + "".join(map(chr, range(0xC0, 0x1
 
 
 def parse_game(content):
-    return find_game(content).record
+    return parse_text(decode(content)).record
 
 
 def steps_of(game):
@@ -98,7 +99,8 @@ START = [(Move.UP, (0, 0, 2)), (Move.UP, (0, 1, 4))]
         ("replay_fib_abc", "Fibonacci"),
         ("REPLAY_v1RPL_B64_AQID", "2048next"),
         (f"id,game\n1,{SAMPLE}\n2,{SAMPLE}\n", "holds 2 replays"),
-        ("2 4 8", "not a record, a save or a 2048verse replay"),
+        ("some words", "not a record, a save, a replay or a log"),
+        ("2 4 / 8 -", "one position"),
     ],
     ids=lambda value: value[:12],
 )
@@ -139,21 +141,3 @@ def test_a_replay_as_an_argument_is_verified_only_if_it_is_known_to_be_whole():
     cut = run("replay", FORMS[1][:-3], "--verify").stdout
     assert "Verified" not in cut and "cut short" in cut
     assert "no such file" in run("replay", "replay.txt").stderr
-
-
-SHARED = (DATA / "android-shared-game.json").read_text()
-
-
-def test_a_game_shared_from_android():
-    for text in (SHARED, f"```json\n{SHARED}\n```", SHARED.replace("}{", "}\r\n{")):
-        game = parse_game(text.encode()).replay()
-        assert (game.moves, game.score) == (2, 4)
-        assert game.board == Board.parse("- - - - / - 2 - - / - - - - / 4 - - -")
-    for text, words in (
-        (SHARED[: SHARED.rindex('{"seconds')], "cut short"),
-        (SHARED[:-5], "cut short"),
-        (SHARED.replace('"down"', '"up"'), "move 1 is impossible"),
-        (SHARED.replace('"square"', '"place"'), "it has no 'square'"),
-    ):
-        with pytest.raises(FormatError, match=words):
-            parse_game(text.encode())

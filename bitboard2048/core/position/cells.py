@@ -1,4 +1,4 @@
-"""Reading one cell."""
+"""Read the number in a cell, however it is written, and tell rows of cells from other lines."""
 
 import re
 
@@ -7,23 +7,23 @@ from bitboard2048.core.tiles import MAX_TILE_DIGITS
 from bitboard2048.errors import FormatError
 
 Rows = list[list[int]]
-Size = tuple[int, int]
+Size = tuple[int, int]  # rows, columns
 
 # Word processors turn a hyphen into the other dashes.
 EMPTY_MARKS = {"", "-", ".", "_", "\N{MIDDLE DOT}", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"}
+THOUSANDS = re.compile(r"(\d+)[kK]")
 
-_DOTS = {
-    dot * count for dot in ".\N{MIDDLE DOT}" for count in (2, *range(4, 13))
-}  # 3 leave cells out
+# A run of dots is an empty cell too, except that three stand for cells left out.
+_DOTS = {dot * count for dot in ".\N{MIDDLE DOT}" for count in range(2, 13) if count != 3}
 _WHOLE = re.compile(r"(0|(?!0)\d+)(?:[.,]0{0,2}|\.0{4,})?")  # 2048, 2048. or 2048.0; not 0002
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+)(?:[.,]00?)?")
-THOUSANDS = re.compile(r"(\d+)[kK]")
-_SHORT_TILES = {"1", "2", "4", "8", "16", "32", "64", "65", "128", "131"}  # 65536 has two names
+_TILES_IN_THOUSANDS = {str(2**n): 1024 * 2**n for n in range(8)} | {"65": 65536, "131": 131072}
 _SCIENTIFIC = re.compile(r"(\d)\.?(\d*)[eE]\+?(\d\d?)")  # as NumPy prints floats: 2.048e+03
+_SEPARATORS = re.compile(r"[\s,;|/\"']+")
 
 
 def cell_value(text: str) -> int | None:
-    """The face value in a cell, 0 if it is empty, or None if it holds no whole number."""
+    """Return the number in a cell: 0 if it is empty, and None if it holds no whole number."""
     text = text.strip()
     if text in EMPTY_MARKS or text in _DOTS:
         return 0
@@ -31,40 +31,52 @@ def cell_value(text: str) -> int | None:
         return None
     if match := _WHOLE.fullmatch(text):
         return int(match[1])
-    if text.endswith(".000") and text[:-4].isdecimal():  # a float, unless the base is 10 or so
-        return int(text[:-4] + "000" * (text[:-4].strip("0") == "1"))
+    if text.endswith(".000") and (whole := text[:-4]).isdecimal():
+        # 16.000 is a float, but 10.000 is a tile of base 10 with its digits grouped.
+        return int(whole) * 1000 if whole.strip("0") == "1" else int(whole)
     if match := _GROUPED.fullmatch(text):
         return int(re.sub(r"\D", "", match[1]))
     if match := THOUSANDS.fullmatch(text):
-        return 1 << (1000 * int(match[1]) - 1).bit_length() if match[1] in _SHORT_TILES else None
+        return _TILES_IN_THOUSANDS.get(match[1])
     if match := _SCIENTIFIC.fullmatch(text):
-        value, rest = divmod(int(match[1] + match[2]) * 10 ** int(match[3]), 10 ** len(match[2]))
+        units, decimals, power = match.groups()
+        value, rest = divmod(int(units + decimals) * 10 ** int(power), 10 ** len(decimals))
         return None if rest else int(value)
     return None
 
 
 def read_cells(rows: list[list[str]]) -> Rows:
-    """The face values of rows of cells. An error names the row and cell."""
+    """Return the numbers in rows of cells. A `FormatError` names the row and the cell."""
     return [
-        [_read_cell(text, row_number, cell_number) for cell_number, text in enumerate(row, 1)]
+        [_read_cell(text.strip(), row_number, number) for number, text in enumerate(row, 1)]
         for row_number, row in enumerate(rows, 1)
     ]
 
 
 def _read_cell(text: str, row: int, cell: int) -> int:
-    value = cell_value(text)
-    if text.strip() in ("x", "X"):
-        raise FormatError(
-            f"row {row}, cell {cell}: {shown(text.strip())} is a locked tile, which only the "
-            "analysis of a 4x4 endgame takes"
-        )
-    if value is None and text.strip().isdecimal() and len(text.strip()) > MAX_TILE_DIGITS:
-        raise FormatError(
-            f"row {row}, cell {cell}: the tile is over the limit of {MAX_TILE_DIGITS:,} digits"
-        )
-    if value is None:
-        raise FormatError(
-            f"row {row}, cell {cell}: {shown(text.strip())} is neither a tile nor an empty cell "
-            "(-, 0, . or _)"
-        )
-    return value
+    if (value := cell_value(text)) is not None:
+        return value
+    if text in ("x", "X"):
+        fault = f"{shown(text)} is a locked tile, which only the analysis of a 4x4 endgame takes"
+    elif text.isdecimal() and len(text) > MAX_TILE_DIGITS:
+        fault = f"the tile is over the limit of {MAX_TILE_DIGITS:,} digits"
+    else:
+        fault = f"{shown(text)} is neither a tile nor an empty cell (-, 0, . or _)"
+    raise FormatError(f"row {row}, cell {cell}: {fault}")
+
+
+def words_in(line: str) -> list[str]:
+    """Return the words and numbers of a line, whatever separates them."""
+    return [word for word in _SEPARATORS.split(line, 200) if word]
+
+
+def line_width(line: str) -> int:
+    """Return how many cells the line would hold if it were a row."""
+    return max(len(words_in(line)), *(line.count(separator) + 1 for separator in ",;\t"))
+
+
+def are_mostly_cells(words: list[str]) -> bool:
+    """Return whether over half of the words are cells, as they are even in a mistyped row."""
+    return 2 * sum(word in ("x", "X") or cell_value(word) is not None for word in words) > len(
+        words
+    )

@@ -1,4 +1,4 @@
-"""Positions written as one digit or letter a cell."""
+"""Read a code: a position with one digit or letter for the exponent in each cell."""
 
 import re
 from math import isqrt
@@ -12,7 +12,7 @@ from bitboard2048.errors import FormatError
 PACKED_NOTE = "read as a packed integer: the top-left cell is the last digit"
 
 _LINK = re.compile(r"<?(?:https?://)?(?:www\.)?2048verse\.com/p/([0-9a-z]+)/?>?", re.I)
-_LINKED_SIZES = {8: (2, 4), 12: (3, 4)}  # and squares
+_LINKED_SIZES = {8: (2, 4), 12: (3, 4)}  # by the number of cells; any other is a square
 # How 2048EndgameTablebase lays a smaller grid among f's.
 _PADDED = {
     (2, 4): re.compile(r"f{4}(.{4})(.{4})f{4}"),
@@ -22,7 +22,7 @@ _PADDED = {
 
 
 def hex_digits(text: str) -> str | None:
-    """The 16 digits of a packed integer, as they are written; None for other text."""
+    """Return the 16 digits of a packed integer as they are written, or None for other text."""
     if re.fullmatch(r"\[[0-9a-fA-F]{16}\]", text):  # as TDL2048+ prints it
         return text[1:-1].lower()
     if text[:2].lower() != "0x":
@@ -34,7 +34,7 @@ def hex_digits(text: str) -> str | None:
 
 
 def read_code(text: str, base: int, size: Size | None) -> tuple[Rows, str] | None:
-    """The rows of a code, and which order was read; None for other text."""
+    """Return a code's face values and a note on the order of its cells, or None for other text."""
     if link := _LINK.fullmatch(text):
         text, side = link[1], isqrt(len(link[1]))
         size = size or _LINKED_SIZES.get(len(text), (side, side))
@@ -51,7 +51,8 @@ def read_code(text: str, base: int, size: Size | None) -> tuple[Rows, str] | Non
         if size is None and text[0] != "0" and text.isdecimal() and exponent_of(int(text), base):
             return None  # a 1x1 board, as it prints itself
         digits = text
-        if int(letter := max(text.lower()), 36) > max(15, len(text) + 1):
+        letter = max(text.lower())
+        if int(letter, 36) > max(15, len(text) + 1):
             raise FormatError(
                 f"{shown(text)} is no board: as an exponent, {letter} is {int(letter, 36)}, "
                 f"which no {height}x{width} game reaches"
@@ -66,13 +67,14 @@ def read_code(text: str, base: int, size: Size | None) -> tuple[Rows, str] | Non
     values = [face_value(int(digit, 36), base) for digit in digits]
     rows = [values[start : start + width] for start in range(0, len(values), width)]
     if base == 2 and (height, width) == (4, 4) and digits.lower().count("f") > 2:
-        note += _advice_on_fs(packed or text.lower(), rows)
+        note += _advice_on_f(packed or text.lower(), rows)
     return rows, note
 
 
-def _advice_on_fs(code: str, rows: Rows) -> str:
-    """Some programs use f for a locked tile, or for a cell outside the grid."""
-    drawing = " / ".join(" ".join({32768: "x", 0: "-"}.get(t, str(t)) for t in row) for row in rows)
+def _advice_on_f(code: str, rows: Rows) -> str:
+    """Return a warning that other programs use f for a locked tile, or for padding."""
+    marks = {32768: "x", 0: "-"}
+    drawing = " / ".join(" ".join(marks.get(tile, str(tile)) for tile in row) for row in rows)
     sizes = [f"{rows}x{cols}" for (rows, cols), form in _PADDED.items() if form.fullmatch(code)]
     padding = f"; for padding, give the size {sizes[0]}" if sizes else ""
     return f'. Each f is a 32768, and those merge; for locked tiles, analyze "{drawing}"{padding}'

@@ -1,4 +1,4 @@
-"""Positions as programs write them: nested lists, dictionaries, and the web game's saved state."""
+"""Read positions as programs write them: lists, arrays, dictionaries and the web game's state."""
 
 import json
 import re
@@ -8,43 +8,47 @@ from bitboard2048.core.position.cells import Rows, read_cells
 from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.errors import FormatError
 
-_ARRAY = re.compile(
+# Lists or tuples of cells, inside a list or a tuple.
+NESTED_ROWS = re.compile(r"[\[(](?:[\s,]*+[\[(][^\[\]{}()]*+[\])])++[\s,]*+[\])]")
+ONE_ROW = re.compile(r"[\[(]([^\[\]()]*+)[\])]")
+
+_ARRAY_CALL = re.compile(
     r"(?:[\w.]*(?:array|tensor|matrix|from_rows)\()(.*[\])])(?:,[^\[\]]*)?\)", re.S | re.I
 )
-_ROW = re.compile(r"[\[(]([^\[\]()]*)[\])]")
-_GRID = re.compile(r"\[(?:[\s,]*+\[[^\[\]]*+\])++[\s,]*+\]")
-_NULLS = {"None", "null"}
+_C_INITIALISER = re.compile(r"[{\s]*{\s*[-\d]")
+_PYTHON_OBJECT = re.compile(r"\{\s*'|[\w.]+\(\w+=")  # a dictionary, or as in State(board=...)
+_LIST_OF_CELLS = re.compile(r"[\[(][\s\[(]*(?:[-\d._\"'\])]|None|null)")
 
 
-def read_brackets(text: str) -> Rows | None:
-    """The rows of a JSON or Python list, a printed array or a JSON object; None for other text."""
-    if re.match(r"[{\s]*{\s*[-\d]", text[:1000]):  # a C initialiser
+def read_literal(text: str) -> Rows | None:
+    """Return the rows in a list, an array or an object of JSON, Python or C; or else None."""
+    if _C_INITIALISER.match(text[:1000]):
         text = text.removesuffix(";").translate(str.maketrans("{}", "[]"))
-    if text.startswith("{'"):  # as Python prints a dictionary, which may hold arrays
-        text = _only_grid(_GRID.findall(text))
+    if _PYTHON_OBJECT.match(text):
+        flat = [match[0] for match in ONE_ROW.finditer(text) if len(_cells(match[1])) == 16]
+        text = _only_grid(NESTED_ROWS.findall(text) or flat)
     elif text.startswith(("{", '"{', "'{")):
-        return _read_object(text.strip("'"))
-    if call := _ARRAY.fullmatch(text):
+        return _read_json_object(text.strip("'"))
+    if call := _ARRAY_CALL.fullmatch(text):
         text = call[1]
-    if not re.match(r"[\[(][\s\[(]*(?:[-\d._\"'\])]|None|null)", text):
+    if not _LIST_OF_CELLS.match(text):
         return None
     if "..." in text:
         raise FormatError("the array was printed with rows or cells left out (...): print it whole")
-    rows = _ROW.findall(text)
-    outline = re.sub(r"[^\S\n]|,", "", _ROW.sub("R", text))
-    boxed_cells = outline[0] == "R" and "RR" in outline and "\n" in outline  # [2][4] on each line
-    if boxed_cells or not re.fullmatch(r"R+|\[R+\]|\(R+\)", outline.replace("\n", "")):
+    outline = re.sub(r"[^\S\n]|,", "", ONE_ROW.sub("R", text))  # [[2, 0], [0, 4]] is [RR]
+    has_boxed_cells = outline[0] == "R" and "RR" in outline and "\n" in outline  # [2][4] on a line
+    if has_boxed_cells or not re.fullmatch(r"R+|\[R+\]|\(R+\)", outline.replace("\n", "")):
         raise FormatError("the brackets do not make a list of rows, such as [[2, 0], [0, 4]]")
-    return read_cells([_items(row) for row in rows[: MAX_SIDE + 1]])
+    return read_cells([_cells(row) for row in ONE_ROW.findall(text)[: MAX_SIDE + 1]])
 
 
-def _items(row: str) -> list[str]:
+def _cells(row: str) -> list[str]:
     items = row.strip().removesuffix(",").split(",") if "," in row else row.split()
     cells = [item.strip().strip("\"'") for item in items[: MAX_SIDE**2 + 1]]
-    return ["" if cell in _NULLS else cell for cell in cells]
+    return ["" if cell in ("None", "null") else cell for cell in cells]
 
 
-def _read_object(text: str) -> Rows:
+def _read_json_object(text: str) -> Rows:
     try:
         state = json.loads(text)
         if isinstance(state, str):  # as a browser's console shows it
@@ -56,12 +60,13 @@ def _read_object(text: str) -> Rows:
         raise FormatError(f"the position is not valid JSON: {error}") from None
     match state:
         case {"grid": {"cells": [*columns]}}:
-            return _from_columns(columns)
+            return _read_web_columns(columns)
         case {"board": [*rows]} if all(isinstance(row, list) for row in rows):  # analyze --json
-            return _from_values(rows)
+            return _read_json_rows(rows)
     values = state.values() if isinstance(state, dict) else ()
     lists = [value for value in values if isinstance(value, list) and value]
-    return _from_values(_only_grid([rows for rows in lists if all(type(r) is list for r in rows)]))
+    nested = [rows for rows in lists if all(isinstance(row, list) for row in rows)]
+    return _read_json_rows(_only_grid(nested or [[cells] for cells in lists if len(cells) == 16]))
 
 
 def _only_grid(grids: list[Any]) -> Any:
@@ -73,14 +78,14 @@ def _only_grid(grids: list[Any]) -> Any:
     return grids[0]
 
 
-def _from_columns(columns: list[Any]) -> Rows:
-    """The web game keeps its cells column by column."""
+def _read_web_columns(columns: list[Any]) -> Rows:
+    """The web game keeps its cells column by column, with an object for each tile."""
     for number, column in enumerate(columns, 1):
         if not isinstance(column, list) or len(column) != len(columns[0]):
             raise FormatError(
                 f"column {number} of the gameState is not a list as long as the first"
             )
-    return _from_values(
+    return _read_json_rows(
         [
             [tile.get("value", "?") if isinstance(tile, dict) else tile for tile in row]
             for row in zip(*columns, strict=True)
@@ -88,7 +93,7 @@ def _from_columns(columns: list[Any]) -> Rows:
     )
 
 
-def _from_values(rows: list[list[Any]]) -> Rows:
+def _read_json_rows(rows: list[list[Any]]) -> Rows:
     def as_text(value: Any) -> str:
         if isinstance(value, list | dict):
             return "[...]"

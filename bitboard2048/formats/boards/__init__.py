@@ -1,0 +1,88 @@
+"""Find the boards in a file that holds many: a table, a printed transcript, or JSON.
+
+This package only cuts the file into the text of each board, which `core.position` then reads.
+Files of positions and logs of games both use it.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from bitboard2048._util.files import json_values, unfenced
+from bitboard2048.core.position.cells import Size
+from bitboard2048.core.position.decoration import strip_colours
+from bitboard2048.core.tiles import MAX_SIDE
+from bitboard2048.formats.boards import tables, transcripts
+from bitboard2048.formats.boards.items import Item, sample_of
+
+_JSON_DOCUMENT = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[\[{"])')
+_KEY_OF_A_LATER_BOARD = re.compile(r"next|after|final|last|new|result|^end|^to$", re.I)
+_MIN_FLAT_CELLS = 6  # a shorter list is more likely a move's values, or a new tile
+
+
+def prepare(text: str, is_log: bool) -> tuple[str, bool]:
+    """Return the text that `find_boards` takes, and whether the file was JSON.
+
+    JSON becomes one line for each board, and in a log one for each string, which may name a move.
+    """
+    text = unfenced(strip_colours(text)).rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    if _JSON_DOCUMENT.match(text):
+        try:
+            lines = [line for value in json_values(text) for line in _json_lines(value, is_log)]
+        except (ValueError, RecursionError):
+            pass  # it is as Python or NumPy prints it, or its last line was cut short
+        else:
+            return "\n".join(lines), True
+    return text, False
+
+
+def find_boards(text: str, size: Size | None, is_log: bool) -> Iterator[Item]:
+    """Yield the text of each board, and between those any moves that the file names in words.
+
+    In a log, other text is skipped, and a table's row may hold several boards. Otherwise each
+    row gives its first board, and a row that has none is an error.
+    """
+    sample = sample_of(text)
+    if not tables.is_table(sample, size) and (layout := transcripts.layout_of(sample, size)):
+        return transcripts.find_boards(text, layout, is_log)
+    return tables.find_boards(text, size, is_log)
+
+
+def _json_lines(value: Any, is_log: bool) -> Iterator[str]:
+    """Yield a line for each board in a JSON value, in the order of play."""
+    if isinstance(value, str):
+        if is_log or tables.holds_a_board(value):
+            yield value.strip().replace("\n", " / ")
+    elif isinstance(value, dict):
+        if isinstance(value.get("grid"), dict) and "cells" in value["grid"]:  # the web game's
+            yield json.dumps({"grid": value["grid"]})
+            return
+        later = [key for key in value if _KEY_OF_A_LATER_BOARD.search(key)]
+        lines = [
+            line for key in value if key not in later for line in _json_lines(value[key], is_log)
+        ]
+        yield from lines
+        if is_log or not lines:
+            for key in later:
+                yield from _json_lines(value[key], is_log)
+    elif isinstance(value, list):
+        if _is_grid(value) or (_MIN_FLAT_CELLS <= len(value) <= MAX_SIDE**2 and _is_row(value)):
+            yield json.dumps(value)
+        elif not _is_row(value[:_MIN_FLAT_CELLS]):
+            for item in value:
+                yield from _json_lines(item, is_log)
+
+
+def _is_row(value: Any) -> bool:
+    if not isinstance(value, list):
+        return False
+    return all(cell is None or type(cell) in (int, float) or cell in ("x", "") for cell in value)
+
+
+def _is_grid(value: list[Any]) -> bool:
+    """Return whether a list holds one board's rows, as opposed to boards that are each one list."""
+    if not (0 < len(value) <= MAX_SIDE and all(map(_is_row, value))):
+        return False
+    width = len(value[0])
+    return 0 < width < 9 or width == len(value) != 16

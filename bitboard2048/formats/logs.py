@@ -1,0 +1,290 @@
+"""Read a log: a game's boards in order, as any program may have written them.
+
+The boards decide everything. Each move and new tile follows from two boards in a row, because
+programs number their moves in different ways. The grid is the one on which the boards make a game.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from bitboard2048.core.board import Board, from_cells, one_line
+from bitboard2048.core.game import Spawn
+from bitboard2048.core.moves import MOVES, Move
+from bitboard2048.core.position import read_position
+from bitboard2048.core.position.cells import Size
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import MAX_BASE, MAX_SIDE, exponent_of
+from bitboard2048.core.timeline import Step
+from bitboard2048.errors import Bitboard2048Error, FormatError
+from bitboard2048.formats import boards
+from bitboard2048.formats.boards.items import BoardText, Item, sample_of
+from bitboard2048.formats.boards.transcripts import usual_width
+from bitboard2048.formats.record import Record
+from bitboard2048.rng import BIG_SPAWN
+
+# Returns the best of the moves, each of which could have led from the board to the log's next.
+ChooseMove = Callable[[Rules, Board, list[Move]], Move]
+
+_SAMPLE_BOARDS = 20
+_MAX_TRIED_HEIGHT = 8
+_MAX_TRIED_SIZES = 16
+_MAX_EXPONENT = 40
+_MIN_AGREEMENT = 0.9  # the share of a log's words that must fit its boards, or none is trusted
+_MIN_EVIDENCE = math.log(100_000)  # how much likelier other odds must make the new tiles
+_PLAIN_CELLS = re.compile(r'[\d\s,/\[\]()"-]+')
+
+
+class _Notation(NamedTuple):
+    """What the numbers in a log's boards mean."""
+
+    size: Size
+    base: int
+    exponents: bool
+
+
+class _Turn(NamedTuple):
+    """A board, and every move that leads from it to the next."""
+
+    board: Board
+    steps: list[Step]
+    next_number: int  # of the next board among all in the file, counted from 0
+
+
+class _Trial(NamedTuple):
+    """How well a notation fits the first boards."""
+
+    moves: int
+    is_whole: bool  # there was no gap
+
+
+class _Log:
+    """Follows a game from board to board."""
+
+    def __init__(self, notation: _Notation, has_lines: bool = True) -> None:
+        self._notation, self._has_lines = notation, has_lines
+        self._exponents: dict[int, int | None] = {}
+        self.board: Board | None = None
+        self.turns: list[_Turn] = []
+        self.words: list[list[Move]] = [[]]  # those before each board, and after the last
+        self.has_undo = False
+        self.unreadable = ""  # the fault of the last text that was skipped since the last move
+
+    def follow(self, items: Iterable[Item]) -> None:
+        """Take in boards and words. A `FormatError` names a board that does not follow."""
+        for item in items:
+            if not isinstance(item, BoardText):
+                self.words[-1].append(item)
+                continue
+            place = f"board {len(self.words):,}"
+            if self._has_lines:
+                place += f" (line {item.line:,})"
+            try:
+                board = self._parse(item.text)
+            except Bitboard2048Error as error:
+                self.unreadable = f"{place} cannot be read: {error}"
+                continue
+            if not self._go_to(board):
+                raise FormatError(self.unreadable or self._describe_gap(place, board))
+            self.words.append([])
+
+    def _parse(self, text: str) -> Board:
+        (height, width), base, exponents = self._notation
+        numbers = re.findall(r"\d{1,100}|-", text) if _PLAIN_CELLS.fullmatch(text) else []
+        if len(numbers) == height * width:  # nearly always, and many times quicker
+            values = [0 if number == "-" else int(number) for number in numbers]
+        else:
+            rows = read_position(text, base, (height, width)).rows
+            values = [value for row in rows for value in row]
+        for value in set(values).difference(self._exponents):
+            is_exponent = exponents and value <= _MAX_EXPONENT
+            self._exponents[value] = value if is_exponent else exponent_of(value, base)
+        cells = tuple(cell for value in values if (cell := self._exponents[value]) is not None)
+        if len(cells) != height * width:
+            return Board.parse(text, base, (height, width))  # which names the fault
+        return from_cells(cells, (height, width, base))
+
+    def _go_to(self, board: Board) -> bool:
+        """Take the log's next board. Returns False if it does not follow from the last."""
+        before = self.board
+        if before is None:
+            self.board = board
+        elif board == before:
+            return True  # a blocked move, or a table with the boards before and after each move
+        elif turn := _turn_between(before, board, len(self.words) - 1):
+            self.turns.append(turn)
+        elif self.turns and board == self.turns[-1].board:
+            self.turns.pop()
+            self.has_undo = True
+        elif any(before.slide(move)[0] == board for move in MOVES):
+            return True  # it was printed before its new tile
+        elif self.turns or sum(map(bool, before.exponents)) > 1:
+            return False  # unless the starting tiles are still being placed
+        self.board, self.unreadable = board, ""
+        return True
+
+    def _describe_gap(self, place: str, board: Board) -> str:
+        assert self.board
+        message = (
+            f"{place} does not follow from the one before it: no move and new tile lead from "
+            f"{one_line(self.board):.200} to {one_line(board):.200}. "
+        )
+        if sum(map(bool, board.exponents)) <= 2:
+            return message + "If another game starts there, give each game in a file of its own"
+        return message + "A board may be missing"
+
+
+def parse_log(text: str, choose_move: ChooseMove | None = None) -> tuple[Record, str]:
+    """Return the game in a log, and sentences for the user on anything that was assumed.
+
+    Where several moves fit and the log names none of them, `choose_move` picks one. Without it,
+    the first in the order of `Move` is taken.
+    """
+    text, is_json = boards.prepare(text, is_log=True)
+    notation = _find_notation(sample_of(text))
+    if notation is None:
+        raise FormatError("it is not a record, a save, a replay or a log of boards")
+    log = _Log(notation, has_lines=not is_json)
+    log.follow(boards.find_boards(text, notation.size, is_log=True))
+    if not log.turns:
+        raise FormatError(log.unreadable or "it holds one position, and no game: use `analyze`")
+
+    notes = [f"The log ends early, because {log.unreadable}."] if log.unreadable else []
+    big_tiles = sum(turn.steps[0].spawn.value > notation.base for turn in log.turns)
+    big_spawn = _implied_odds(big_tiles, len(log.turns))
+    if big_spawn != BIG_SPAWN:
+        notes.append(
+            f"{big_tiles:,} of the log's {len(log.turns):,} new tiles are {notation.base**2}s, "
+            f"so their chance is taken to be {big_spawn:g}, and not {BIG_SPAWN}."
+        )
+    rules = Rules(*notation.size, notation.base, big_spawn=big_spawn, start="random")
+    steps = []
+    for turn, named in zip(log.turns, _named_moves(log), strict=True):
+        fitting = {step.move: step for step in turn.steps}
+        if named not in fitting and len(fitting) > 1 and choose_move:
+            named = choose_move(rules, turn.board, list(fitting))
+        steps.append(fitting[named] if named in fitting else turn.steps[0])
+    score = sum(turn.board.slide(step.move)[1] for turn, step in zip(log.turns, steps, strict=True))
+    return Record(rules, 0, log.turns[0].board, tuple(steps), score, log.has_undo), " ".join(notes)
+
+
+def is_log(text: str) -> bool:
+    """Return whether the first boards in the text make at least one move of a game."""
+    sample = sample_of(boards.prepare(text, is_log=True)[0])
+    notation = _find_notation(sample)
+    return notation is not None and _try(sample, notation).moves > 0
+
+
+def _turn_between(before: Board, after: Board, number: int) -> _Turn | None:
+    """Return every move and new tile that lead from one board to the other; None if none does."""
+    steps, target = [], after.exponents
+    for move in MOVES:
+        slid, _ = before.slide(move)
+        cells = slid.exponents
+        changed = [cell for cell, exponent in enumerate(cells) if exponent != target[cell]]
+        if slid is not before and len(changed) == 1:
+            (cell,) = changed
+            if cells[cell] == 0 and target[cell] <= 2:
+                spawn = Spawn(*divmod(cell, after.cols), after.base ** target[cell])
+                steps.append(Step(move, spawn, given=True))
+    return _Turn(before, steps, number) if steps else None
+
+
+def _find_notation(sample: str) -> _Notation | None:
+    """Return the notation in which the first boards make the most moves; None if there are none."""
+    as_laid_out = _notation_of(sample, None)
+    if as_laid_out and (trial := _try(sample, as_laid_out)).moves and trial.is_whole:
+        return as_laid_out
+    # A line of numbers is one row of a board of any height, or else all of a board.
+    width = usual_width(sample)
+    sizes = [(height, width) for height in range(1, max(width, _MAX_TRIED_HEIGHT) + 1)]
+    sizes += [(height, width // height) for height in range(2, width) if width % height == 0]
+    sizes += [(3, 3), (5, 5)]  # among other columns
+    sizes = sorted((size for size in sizes if 0 < min(size) <= max(size) <= MAX_SIDE), key=_oblong)
+    notations = [as_laid_out, *(_notation_of(sample, size) for size in sizes[:_MAX_TRIED_SIZES])]
+    moves = {notation: _try(sample, notation).moves for notation in notations if notation}
+    best = max(moves, key=moves.__getitem__, default=None)
+    # One move on another grid may be chance: half of a position may lead to its other half.
+    needed = 2 if as_laid_out else 1
+    return best if best and moves[best] >= needed else as_laid_out
+
+
+def _oblong(size: Size) -> int:
+    return abs(size[0] - size[1])
+
+
+def _first_boards(sample: str, size: Size | None) -> Iterator[BoardText]:
+    items = boards.find_boards(sample, size, is_log=True)
+    return islice((item for item in items if isinstance(item, BoardText)), _SAMPLE_BOARDS)
+
+
+def _notation_of(sample: str, size: Size | None) -> _Notation | None:
+    """Return the size and the base of the first boards, or None if none can be read."""
+    grids = []
+    for item in _first_boards(sample, size):
+        with suppress(Bitboard2048Error):
+            grids.append(read_position(item.text, 2, item.size or size).rows)
+    sizes = Counter((len(rows), len(rows[0])) for rows in grids if rows and rows[0])
+    if not sizes:
+        return None
+    height, width = sizes.most_common(1)[0][0]
+    grids = [rows for rows in grids if len(rows) == height and len(rows[0]) == width]
+    tiles = Counter(value for rows in grids for row in rows for value in row if value)
+    if not tiles or not height * width > 1 or max(height, width) > MAX_SIDE:
+        return None
+    smallest = min(tiles)
+    if smallest == 1:
+        return _Notation((height, width), 2, exponents=max(tiles) <= _MAX_EXPONENT)
+    has_own_base = exponent_of(smallest, 2) is None and smallest <= MAX_BASE
+    return _Notation((height, width), smallest if has_own_base and 2 not in tiles else 2, False)
+
+
+def _try(sample: str, notation: _Notation) -> _Trial:
+    """Follow the first boards, up to any gap."""
+    log = _Log(notation)
+    try:
+        log.follow(_first_boards(sample, notation.size))
+    except FormatError:
+        return _Trial(len(log.turns), is_whole=False)
+    return _Trial(len(log.turns), is_whole=True)
+
+
+def _named_moves(log: _Log) -> list[Move | None]:
+    """Return the move that the log names for each turn, or None where it names none.
+
+    A program may write a move between the two boards, before both, after both, or in a list of
+    its own, and other moves may be mentioned near it. The place is the one that fits most often.
+    """
+    numbers = [turn.next_number for turn in log.turns]
+    all_words = [word for words in log.words for word in words]
+    places = [
+        [log.words[number + offset][part] for number in numbers]
+        for offset in (0, -1, 1)
+        for part in (slice(-1, None), slice(1))  # the last word there, or the first
+    ]
+    places.append([all_words[number - 1 : number] for number in numbers])
+
+    def fits(place: list[list[Move]]) -> int:
+        pairs = zip(place, log.turns, strict=True)
+        return sum(step.move in words for words, turn in pairs for step in turn.steps)
+
+    best = max(places, key=fits)
+    is_trusted = fits(best) >= _MIN_AGREEMENT * sum(map(bool, best))
+    return [words[0] if words and is_trusted else None for words in best]
+
+
+def _implied_odds(big_tiles: int, tiles: int) -> float:
+    """Return the chance of a 4: the usual one, unless the new tiles all but rule that out."""
+
+    def log_likelihood(chance: float) -> float:
+        counts = ((big_tiles, chance), (tiles - big_tiles, 1 - chance))
+        return sum(count * math.log(probability) for count, probability in counts if count)
+
+    share = big_tiles / tiles
+    if log_likelihood(share) - log_likelihood(BIG_SPAWN) < _MIN_EVIDENCE:
+        return BIG_SPAWN
+    return share if share in (0, 1) else min(max(round(share * 20), 1), 19) / 20  # to 5%
