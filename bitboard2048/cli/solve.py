@@ -1,4 +1,4 @@
-"""`solve`."""
+"""The `solve` command: solves a small grid or an endgame, or lists what is solved."""
 
 from dataclasses import asdict
 from time import perf_counter
@@ -8,6 +8,7 @@ from typer import Option
 
 from bitboard2048._util.checks import printable
 from bitboard2048._util.machine import size_text
+from bitboard2048._util.messages import plural
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, print_json
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
@@ -41,11 +42,11 @@ def _solve_grid(rules: Rules, goal: str, as_json: bool) -> None:
     began = perf_counter()
     solution = solver.solve(rules, goal)
     if as_json:
-        found = {name: getattr(solution, name) for name in ("states", "value", "unit", "goal")}
-        print_json(found | {"rules": asdict(rules), "seconds": perf_counter() - began})
+        fields = {name: getattr(solution, name) for name in ("states", "value", "unit", "goal")}
+        print_json(fields | {"rules": asdict(rules), "seconds": perf_counter() - began})
         return
     print(shared.as_options(rules))
-    print(f"{solution.states:,} states, up to symmetry")
+    print(f"{plural(solution.states, 'state')}, up to symmetry")
     if solution.goal == "score":
         print(f"Best expected score: {solution.value:,.6f}")
     else:
@@ -61,8 +62,10 @@ def _solve_endgame(name: str, rules: Rules, goal: str, as_json: bool) -> None:
         raise InvalidValueError("--formation is for 4x4 in base 2")
     formation, began = solver.Formation.parse(name), perf_counter()
     endgame = Endgame.of(formation, goal, rules.big_spawn)
-    if not (was_there := store.path_of(endgame).exists()):
-        store.check_fits(endgame)
+    path = store.path_of(endgame)
+    was_there = path.exists()
+    if not was_there:
+        store.check_can_build(endgame, path)
         notice(f"The table for {endgame} has {endgame.cost()}.")
     try:
         table = solver.solve(formation, goal, big_spawn=rules.big_spawn)
@@ -71,27 +74,31 @@ def _solve_endgame(name: str, rules: Rules, goal: str, as_json: bool) -> None:
     except KeyboardInterrupt:
         notice("Interrupted. The same command goes on from the last whole layer.")
         raise
-    size = table.path.stat().st_size
+    size = path.stat().st_size
     if as_json:
-        found = {"formation": str(formation), "goal": table.goal, "big_spawn": rules.big_spawn}
+        fields = {"formation": str(formation), "goal": table.goal, "big_spawn": rules.big_spawn}
         figures = {"states": table.states, "bytes": size, "seconds": perf_counter() - began}
-        print_json(found | figures | {"path": str(table.path)})
+        print_json(fields | figures | {"path": str(path)})
         return
     print(f"{formation}, to {table.goal}")
-    print(printable(f"{table.states:,} states in {size_text(size)}: {table.path}"))
+    print(printable(f"{table.states:,} states in {size_text(size)}: {path}"))
 
 
 def _list_cache(as_json: bool) -> None:
     from bitboard2048.solver.cache import cache_folder
     from bitboard2048.solver.listing import cached
 
-    folder, found = cache_folder(), cached()
+    folder, files = cache_folder(), cached()
     if as_json:
-        tables = [each._asdict() | {"path": str(each.path)} for each in found]
+        tables = [file._asdict() | {"path": str(file.path)} for file in files]
         print_json({"folder": str(folder), "tables": tables})
         return
-    total = size_text(sum(each.bytes for each in found))
-    print(printable(f"{folder} holds {total}:" if found else f"Nothing is solved yet in {folder}"))
-    for each in found:
-        what = (each.options or "unknown or damaged") + " (unfinished)" * (not each.finished)
-        print(printable(f"{size_text(each.bytes):>9}  {what}\n{'':>9}  in {each.path.name}"))
+    total = size_text(sum(file.bytes for file in files))
+    print(printable(f"{folder} holds {total}:" if files else f"Nothing is solved yet in {folder}"))
+    for file in files:
+        label = file.options or ("unknown" if file.newer else "unknown or damaged")
+        if file.newer:
+            label += " (from a newer version)"
+        if not file.finished:
+            label += " (unfinished)"
+        print(printable(f"{size_text(file.bytes):>9}  {label}\n{'':>9}  in {file.path.name}"))

@@ -1,13 +1,14 @@
 """The few machine operations that Numba does not offer, written in LLVM.
 
-Compiled code calls each without its first parameter, `typing`, which Numba supplies.
+Compiled code calls each without its first parameter, `typing` or `builder`, which Numba supplies.
 """
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import int64, types, uint64
 from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
@@ -34,70 +35,67 @@ def word(typing: Any, value: Any) -> Any:
         )
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.cast(builder, args[0], getattr(value, "dtype", value), types.uint64)
+        return context.cast(builder, args[0], getattr(value, "dtype", value), uint64)
 
-    return types.uint64(value), build
-
-
-@intrinsic
-def popcount(typing: Any, value: Any) -> Any:
-    """Return how many bits of a uint64 are set."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ctpop(args[0])
-
-    return types.int64(types.uint64), build
+    return uint64(value), build
 
 
-@intrinsic
-def highest_bit(typing: Any, value: Any) -> Any:
-    """Return the place of the highest set bit of a uint64, which must not be 0."""
+def _llvm(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make an intrinsic with a fixed signature from a function that writes its LLVM code."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.xor(builder.ctlz(args[0], cgutils.true_bit), args[0].type(63))
+    def decorate(write: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(write)
+        def define(*_: Any) -> Any:
+            return signature, lambda context, builder, _, args: write(builder, *args)
 
-    return types.int64(types.uint64), build
+        return intrinsic(define)
 
-
-@intrinsic
-def lowest_bit(typing: Any, value: Any) -> Any:
-    """Return the place of the lowest set bit of a uint64, which must not be 0."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], cgutils.true_bit)
-
-    return types.int64(types.uint64), build
+    return decorate
 
 
-@intrinsic
-def either(typing: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
-    """Return `chosen if test else otherwise` for uint64s, with no branch to mispredict."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        choice = builder.select(*args)
-        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return choice
-
-    return types.uint64(types.boolean, types.uint64, types.uint64), build
+@_llvm(int64(uint64))
+def popcount(builder: Any, value: Any) -> Any:
+    """Return how many bits are set."""
+    return builder.ctpop(value)
 
 
-def _bmi2(instruction: str) -> Callable[..., Any]:
-    def apply(typing: Any, bits: Any, mask: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            if not HAS_FAST_BMI2:
-                return args[0].type(ir.Undefined)
-            function_type = ir.FunctionType(args[0].type, [args[0].type] * 2)
-            name = f"llvm.x86.bmi.{instruction}.64"
-            return builder.call(builder.module.declare_intrinsic(name, fnty=function_type), args)
-
-        return types.uint64(types.uint64, types.uint64), build
-
-    return intrinsic(apply)
+@_llvm(int64(uint64))
+def highest_bit(builder: Any, value: Any) -> Any:
+    """Return the place of the highest set bit of a value that is not 0."""
+    return builder.xor(builder.ctlz(value, cgutils.true_bit), value.type(63))
 
 
-# Call these only under `if HAS_FAST_BMI2`.
-deposit = _bmi2("pdep")  # (bits, mask): spreads the low bits over the places that are set in mask
-extract = _bmi2("pext")  # (bits, mask): gathers them back
+@_llvm(int64(uint64))
+def lowest_bit(builder: Any, value: Any) -> Any:
+    """Return the place of the lowest set bit of a value that is not 0."""
+    return builder.cttz(value, cgutils.true_bit)
+
+
+@_llvm(uint64(types.boolean, uint64, uint64))
+def either(builder: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
+    """Return `chosen if test else otherwise`, with no branch for the CPU to mispredict."""
+    choice = builder.select(test, chosen, otherwise)
+    choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return choice
+
+
+@_llvm(uint64(uint64, uint64))
+def deposit(builder: Any, bits: Any, mask: Any) -> Any:
+    """Spread the low `bits` over the set places of `mask`. Call it only `if HAS_FAST_BMI2`."""
+    return _call_bmi2(builder, "llvm.x86.bmi.pdep.64", bits, mask)
+
+
+@_llvm(uint64(uint64, uint64))
+def extract(builder: Any, bits: Any, mask: Any) -> Any:
+    """Gather the `bits` at the set places of `mask`. Call it only `if HAS_FAST_BMI2`."""
+    return _call_bmi2(builder, "llvm.x86.bmi.pext.64", bits, mask)
+
+
+def _call_bmi2(builder: Any, name: str, bits: Any, mask: Any) -> Any:
+    if not HAS_FAST_BMI2:
+        return bits.type(ir.Undefined)
+    function_type = ir.FunctionType(bits.type, [bits.type, mask.type])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=function_type), [bits, mask])
 
 
 def _prefetching(locality: int) -> Callable[..., Any]:
@@ -111,9 +109,8 @@ def _prefetching(locality: int) -> Callable[..., Any]:
             hint = cgutils.get_or_insert_function(builder.module, hint_type, "llvm.prefetch.p0")
             is_write, is_data = 0, 1
             builder.call(hint, [address, *map(cgutils.int32_t, (is_write, locality, is_data))])
-            return context.get_dummy_value()
 
-        return types.void(array, types.uint64), build
+        return types.void(array, uint64), build
 
     return intrinsic(start)
 
@@ -122,43 +119,29 @@ prefetch = _prefetching(3)
 prefetch_many = _prefetching(1)  # into an outer cache, which can wait for more lines at once
 
 
-@intrinsic
-def use_widest_vectors(typing: Any) -> Any:
+@_llvm(types.void())
+def use_widest_vectors(builder: Any) -> None:
     """Let the calling function's loops use all of AVX-512. On Intel's CPUs, LLVM stops at half.
 
     A helper must ask for itself. It is then optimised before it is merged into its caller too,
     without which LLVM leaves most of its loops scalar.
     """
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # llvmlite's own `add` takes only the attributes that have no value.
-        set.add(builder.function.attributes, WIDEST_VECTORS)
-        return context.get_dummy_value()
-
-    return types.void(), build
+    # llvmlite's own `add` takes only the attributes that have no value.
+    set.add(builder.function.attributes, WIDEST_VECTORS)
 
 
-@intrinsic
-def call_address(typing: Any, address: Any, argument: Any) -> Any:
+@_llvm(types.void(types.uintp, types.uintp))
+def call_address(builder: Any, address: Any, argument: Any) -> None:
     """Call the C function at `address`, which takes one pointer and returns nothing."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
-        function = builder.inttoptr(args[0], function_type.as_pointer())
-        builder.call(function, [builder.inttoptr(args[1], cgutils.voidptr_t)])
-        return context.get_dummy_value()
-
-    return types.void(types.uintp, types.uintp), build
+    function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+    function = builder.inttoptr(address, function_type.as_pointer())
+    builder.call(function, [builder.inttoptr(argument, cgutils.voidptr_t)])
 
 
-@intrinsic
-def as_pointer(typing: Any, address: Any) -> Any:
+@_llvm(types.voidptr(types.uintp))
+def as_pointer(builder: Any, address: Any) -> Any:
     """Return an integer address as a pointer, for `numba.carray`."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], cgutils.voidptr_t)
-
-    return types.voidptr(types.uintp), build
+    return builder.inttoptr(address, cgutils.voidptr_t)
 
 
 @intrinsic
@@ -187,20 +170,18 @@ def _row_table(name: str) -> Callable[..., Any]:
     table, symbol = getattr(tables, name), f"bitboard2048_{name}"
     binding.add_symbol(symbol, table.buffer_info()[0])
 
-    def lookup(typing: Any, row: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            entries = builder.module.globals.get(symbol)
-            if entries is None:
-                table_type = ir.ArrayType(ir.IntType(8 * table.itemsize), len(table))
-                entries = ir.GlobalVariable(builder.module, table_type, symbol)
-                entries.global_constant = True
-            index = builder.and_(args[0], args[0].type(0xFFFF))
-            entry = builder.load(builder.gep(entries, [index.type(0), index], inbounds=True))
-            return builder.zext(entry, index.type)
+    @_llvm(uint64(uint64))
+    def lookup(builder: Any, row: Any) -> Any:
+        entries = builder.module.globals.get(symbol)
+        if entries is None:
+            table_type = ir.ArrayType(ir.IntType(8 * table.itemsize), len(table))
+            entries = ir.GlobalVariable(builder.module, table_type, symbol)
+            entries.global_constant = True
+        index = builder.and_(row, row.type(0xFFFF))
+        entry = builder.load(builder.gep(entries, [index.type(0), index], inbounds=True))
+        return builder.zext(entry, index.type)
 
-        return types.uint64(types.uint64), build
-
-    return intrinsic(lookup)
+    return lookup
 
 
 row_left, row_right, column_up, column_down, row_gain, row_legal = map(

@@ -12,11 +12,17 @@ from filelock import FileLock, Timeout
 from bitboard2048._util import waiting
 from bitboard2048._util.files import as_path
 from bitboard2048._util.outputs import take
+from bitboard2048.errors import NewerVersionError
+from bitboard2048.tensor_file import is_from_newer_release
 
-Progress = Callable[[int, int], None] | None  # a caller's: it takes the work done, and its total
+Progress = Callable[[int, int], None] | None  # a caller's: it takes the work done, and the total
+
+UNFINISHED = ".part"  # the suffix of a table while it is being built
+DISK_MARGIN = 1.25  # a file's size is only an estimate until it is made
 
 
 def cache_folder() -> Path:
+    """Return the folder that `BITBOARD2048_CACHE` names, or else the system's usual one."""
     chosen = os.environ.get("BITBOARD2048_CACHE")
     return as_path(chosen or platformdirs.user_cache_dir("bitboard2048", appauthor=False))
 
@@ -27,16 +33,28 @@ def free_disk() -> int:
     return shutil.disk_usage(next(filter(os.path.exists, (folder, *folder.parents)))).free
 
 
-def showing(progress: Progress, total: int, things: str) -> AbstractContextManager[waiting.Advance]:
-    """The caller's `progress` if there is one, or else the command line's."""
+def refuse_newer(*paths: Path) -> None:
+    """Raise `NewerVersionError` if one of these files is a newer release's, which must be kept."""
+    for path in paths:
+        if is_from_newer_release(path):
+            raise NewerVersionError(
+                f"{path} was made by a newer bitboard2048, and is left as it is. "
+                "Upgrade, or set BITBOARD2048_CACHE to another folder"
+            )
+
+
+def show_progress(
+    progress: Progress, total: int, unit: str
+) -> AbstractContextManager[waiting.Advance]:
+    """Return a display that reports to the caller's `progress`, or else to the command line."""
     if progress:
         return nullcontext(lambda done, _: progress(done, total))
-    return waiting.display.get()(total, things)
+    return waiting.display.get()(total, unit)
 
 
 @contextmanager
 def turn_at(path: Path, advance: waiting.Advance) -> Iterator[None]:
-    """Hold the lock on a file, once no other process is making it."""
+    """Hold the lock on a file, after waiting for any other process that is making it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"))
     while True:

@@ -1,4 +1,4 @@
-"""What perfect play is for."""
+"""The goal of perfect play: the score, or a tile."""
 
 import numpy as np
 
@@ -13,6 +13,7 @@ Goal = int | str  # a tile, or "score"
 
 
 def as_goal(goal: object) -> Goal:
+    """Return a goal as `"score"` or a tile. A tile may be given as text, such as `"2k"`."""
     if isinstance(goal, str):
         if goal.strip().lower() == "score":
             return "score"
@@ -24,5 +25,8 @@ def as_goal(goal: object) -> Goal:
 
 
 def goal_bits(exponent: int) -> np.uint64:
-    """An exponent in every cell. No solved board has a 32768, so that stands for any more."""
+    """Return a board with this exponent in every cell, to compare other boards with.
+
+    No solved board has a 32768, so that stands for any larger goal.
+    """
     return np.uint64(min(exponent, CAP) * LOW_BITS)

@@ -1,4 +1,4 @@
-"""The one way in to both solvers."""
+"""`solve`, which leads to both solvers."""
 
 from collections.abc import Callable
 from typing import overload
@@ -10,7 +10,6 @@ from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.solver.cache import Progress
 from bitboard2048.solver.endgames.endgame import Endgame
 from bitboard2048.solver.endgames.formation import Formation, as_formation
-from bitboard2048.solver.endgames.store import stored_table
 from bitboard2048.solver.endgames.table import EndgameTable
 from bitboard2048.solver.goals import Goal, as_goal
 from bitboard2048.solver.small_grids.solution import Solution
@@ -34,14 +33,14 @@ def solve(
     progress: Callable[[int, int], None] | None = None,
     big_spawn: float | None = None,
 ) -> Solution | EndgameTable:
-    """Perfect play: of whole games under some `Rules`, or of the endgame of a `Formation`.
+    """Return the `Solution` of whole games under some `Rules`, or a formation's `EndgameTable`.
 
     A game is played for the best expected score, or for the best chance of the tile `goal`. An
-    endgame is always played for a tile: by default the one that would make 32768. `big_spawn` is
-    for an endgame, whose formation may be given as text.
+    endgame is always played for a tile: by default the one that would make 32768. Its formation
+    may be given as text, and `big_spawn` is its chance of a new 4.
 
-    It takes every core, and is done once: the result is kept in the user's cache folder. What
-    cannot fit is refused. `progress` is called with the work done and its total.
+    Solving uses every core, and is done once: the result is kept in the user's cache folder. What
+    cannot fit is refused. `progress` is called with the work done and the total.
     """
     check_callback(progress, "progress")
     if isinstance(rules, Rules):
@@ -50,6 +49,6 @@ def solve(
         return solve_grid(rules, as_goal(goal), progress)
     if not isinstance(rules, Formation | str):
         raise InvalidTypeError(f"rules must be a Rules or a Formation, not {shown(rules)}")
-    formation, odds = as_formation(rules), BIG_SPAWN if big_spawn is None else big_spawn
-    endgame = Endgame.of(formation, goal, as_float(odds, "big_spawn"))
-    return EndgameTable(formation, endgame, stored_table(endgame, progress))
+    formation = as_formation(rules)
+    big_spawn = BIG_SPAWN if big_spawn is None else as_float(big_spawn, "big_spawn")
+    return EndgameTable(formation, Endgame.of(formation, goal, big_spawn), progress)

@@ -58,6 +58,7 @@ def test_a_code_with_several_f_stays_32768s_and_shows_how_to_lock_them():
         (["analyze", L3, "--agent", "expert"], "only the agent exact takes locked tiles"),
         (["analyze", L3, "--goal", 500], "--goal must be a tile from 4 to 16384"),
         (["solve", "--formation", "x---/----/----/----", "--goal", "2k"], "PB of disk"),
+        (["solve", "--formation", "44", "--formation", "L1"], "--formation"),
         (["solve", "--formation", "L3", "--size", 3], "is for 4x4"),
         (["analyze", "x - - - / - - - - / - - - - / - - 2 2"], "cannot fit"),
         (["analyze", "x x x x / x x x x / 2 4 8 128 / - - - 2"], "the endgame is won"),

@@ -4,12 +4,16 @@ import json
 import random
 import shutil
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from bitboard2048.errors import NewerVersionError
 from bitboard2048.solver import solve
 from bitboard2048.solver.endgames import building
+from bitboard2048.solver.listing import cached
 from tests.support import COMMAND, DATA, posix_only, run, start, wait_until
 
 TINY, TINY_BOARD = "xxxx/xxxx/xxx-/----", "x x x x / x x x x / x x x 2 / 4 2 - 2"
@@ -40,7 +44,7 @@ def test_a_build_goes_on_from_its_last_whole_layer_to_the_same_bytes(folder, mon
     assert len(layers) in {0.02: range(90, 98), 0.5: range(30, 80), 0.999: range(1, 15)}[share]
 
 
-def test_damage_anywhere_is_mended_and_never_gives_a_wrong_chance(folder):
+def test_damage_anywhere_is_mended_and_never_gives_a_wrong_chance(folder, renames):
     table, chance = solve(TINY, 16), random.Random(1)
     free = np.random.default_rng(1).integers(0, 8, (40_000, 5), np.uint64)
     boards = (free << np.arange(44, 64, 4, dtype=np.uint64)).sum(axis=1) | np.uint64(2**44 - 1)
@@ -55,6 +59,63 @@ def test_damage_anywhere_is_mended_and_never_gives_a_wrong_chance(folder):
             assert np.array_equal(table.batch_values(boards), right, equal_nan=True)
             table._check()
         assert path.read_bytes() == good
+
+
+def damage(path):
+    """Spoil the last block in place, as a failing disk would."""
+    with path.open("rb+") as file:
+        file.seek(-8, 2)
+        file.write(b"spoiled!")
+
+
+def test_a_damaged_table_is_unmapped_by_all_its_users_before_it_is_renamed(folder, renames):
+    tables = [solve(TINY, 16) for _ in range(3)]
+    path, right = tables[0].path, tables[0].values(TINY_BOARD)
+    good = path.read_bytes()
+    damage(path)
+    with pytest.warns(UserWarning, match="is damaged") as warned:
+        for table in tables:
+            table._check()
+    part = path.with_suffix(".part")
+    assert [name for name in renames if "endgame-" in name] == [path.name, part.name, path.name]
+    assert len(warned) == 1 and path.read_bytes() == good
+    assert [table.values(TINY_BOARD) for table in tables] == [right] * 3
+
+
+def test_a_repair_waits_for_a_thread_that_is_reading(folder, renames):
+    table, reading = solve(TINY, 16), threading.Event()
+    damage(table.path)
+
+    def slow_reader(probe):
+        reading.set()
+        wait_until(lambda: table._file._probe is None)  # the repair has begun
+        assert not table.path.with_suffix(".part").exists()
+        return probe.blocks.words[-1:].tobytes() == b"spoiled!"  # it is still mapped
+
+    with ThreadPoolExecutor(1) as pool, pytest.warns(UserWarning, match="is damaged"):
+        reader = pool.submit(table._reading, slow_reader)
+        assert reading.wait(60)
+        table._check()
+        reader.result()
+
+
+@pytest.mark.parametrize(
+    ("newer_suffix", "beside_a_damaged_one"),
+    [(".safetensors", False), (".part", False), (".part", True)],
+)
+def test_a_table_from_a_newer_version_is_left_as_it_is(folder, newer_suffix, beside_a_damaged_one):
+    path = solve(TINY, 16).path
+    good = path.read_bytes()
+    path.unlink()
+    newer = good.replace(b'"version":"1"', b'"version":"2"')
+    path.with_suffix(newer_suffix).write_bytes(newer[:5000] if newer_suffix == ".part" else newer)
+    if beside_a_damaged_one:
+        path.write_bytes(good[:-8] + b"spoiled!")
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    with pytest.raises(NewerVersionError, match="made by a newer bitboard2048"):
+        solve(TINY, 16)._check()
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+    assert [file.path.suffix for file in cached() if file.newer] == [newer_suffix]
 
 
 def test_another_table_under_its_name_is_not_believed(folder):

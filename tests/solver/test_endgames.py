@@ -12,7 +12,7 @@ from bitboard2048.agents import ExactAgent, make_agent
 from bitboard2048.core.merge_rule import slide
 from bitboard2048.evaluation import evaluate
 from bitboard2048.review import review
-from bitboard2048.review.texts import describe_ending
+from bitboard2048.review.results import describe_ending
 from bitboard2048.solver import Formation, solve
 from bitboard2048.solver.endgames.endgame import Endgame
 from bitboard2048.solver.endgames.formation import NAMES
@@ -86,7 +86,7 @@ def test_chances_are_those_of_the_definition(drawing, goal, big_spawn):
         assert table.values(as_text(cells)) == pytest.approx(expected, abs=3e-7), as_text(cells)
         seen |= {"some" if 0 < value < 1 else value for value in expected.values()}
     assert seen >= {0, 1} and ("some" in seen or goal <= 8)
-    assert table.states == Endgame.of(table.formation, goal, big_spawn).cost().boards
+    assert table.states == table._file.ranking.layer_sizes.sum()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_the_agent_plays_an_endgame_out_and_its_game_can_be_reviewed():
     assert result.game("best").score == result.scores.max()
     by_move = evaluate(make_agent(name).__call__, games=3, seed=1, board=board, max_moves=30)
     assert by_move._paths == evaluate(name, games=3, seed=1, board=board, max_moves=30)._paths
-    with pytest.warns(UserWarning, match=r"only the first \d+ moves are graded"):
+    with pytest.warns(UserWarning, match=r"the grading stops after \d+ moves"):
         found = review(result.game("best"), name)
     assert "Only part" in describe_ending(found)
     assert found.unit == "chance" and found.accuracy == 100 and 40 < found.moves < 100

@@ -5,6 +5,7 @@ import pytest
 
 from bitboard2048 import Board, Rules
 from bitboard2048.agents import ExactAgent
+from bitboard2048.errors import NewerVersionError
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.review import review
@@ -106,7 +107,7 @@ def test_exact_play_averages_the_solved_value():
     assert evaluate("greedy", Rules(2, 3), 5).optimum == pytest.approx(solve(Rules(2, 3)).value)
 
 
-def test_a_damaged_solution_is_solved_again(folder):
+def test_a_damaged_solution_is_solved_again(folder, renames):
     value = solve(TINY).value
     [path] = folder.glob("*.safetensors")
     good = path.read_bytes()
@@ -115,6 +116,18 @@ def test_a_damaged_solution_is_solved_again(folder):
         with pytest.warns(UserWarning, match="solving it again"):
             assert solve(TINY).value == value
         assert path.read_bytes() == good
+    assert renames.count(path.name) == 4
+
+
+def test_a_solution_from_a_newer_version_is_left_as_it_is(folder):
+    solve(TINY)
+    [path] = folder.glob("*.safetensors")
+    newer = path.read_bytes().replace(b'"version":"1"', b'"version":"2"')
+    path.write_bytes(newer)
+    with pytest.raises(NewerVersionError, match="made by a newer bitboard2048"):
+        solve(TINY)
+    assert "newer bitboard2048" in store.solution_cost(TINY).obstacle
+    assert store.known_optimum(TINY) is None and path.read_bytes() == newer
 
 
 def test_the_cost_is_known_before_solving(folder, monkeypatch):
@@ -123,7 +136,7 @@ def test_the_cost_is_known_before_solving(folder, monkeypatch):
     assert "solving 3x4" in store.solution_cost(Rules(3, 4)).obstacle
     rules = Rules(2, 3, start="random")
     assert store.solution_cost(rules).obstacle is None
-    monkeypatch.setattr(store, "free_disk", lambda: 1000)
+    monkeypatch.setattr(store.cache, "free_disk", lambda: 1000)
     assert "of disk, and 1 kB is free" in store.solution_cost(rules).obstacle
     solve(rules)
     cost, [path] = store.solution_cost(rules), folder.glob("*.safetensors")

@@ -1,6 +1,6 @@
 """Chances as they are stored: 512 boards to a block, which is checked whenever it is read.
 
-Four in five boards are no afterstate or have no chance, and take one bit each. In 64-bit words:
+Four in five boards are no afterstate or have a chance of 0, and take one bit each. In 64-bit words:
 
     [checksum] [8 words: a bit for each board with a chance] [those chances, 3 bytes each, padded]
 
@@ -19,33 +19,27 @@ from bitboard2048.jit.intrinsics import lowest_bit, popcount
 from bitboard2048.rng import GAMMA
 
 BLOCK = 512
-_HEAD = 1 + BLOCK // 64
-MOST_WORDS = _HEAD + 3 * BLOCK // 8
+_HEAD = 1 + BLOCK // 64  # words before the chances
+MAX_WORDS = _HEAD + 3 * BLOCK // 8
 
 
 class Blocks(NamedTuple):
-    """All of a table's. The last layer's come first, as they are made."""
+    """The blocks of a table. The last layer's come first, in the order that they are made."""
 
-    key: Word
+    key: Word  # the endgame's, which seeds the checksums
     starts: Array  # [block]: where it starts in `words`; and last, where they end
     words: Array
     octets: Array  # the same memory, in bytes
 
 
 def as_blocks(key: int, starts: Array, words: Array) -> Blocks:
+    """Return `Blocks` over two uint64 arrays."""
     return Blocks(np.uint64(key), starts, words, words.view(np.uint8))
-
-
-def first_blocks(layer_sizes: Array) -> Array:
-    """The number of each layer's first block. Layer 0's last is followed by none."""
-    counts = -(-layer_sizes // BLOCK)
-    firsts: Array = counts.sum() - counts.cumsum()
-    return firsts
 
 
 @helper
 def _checksum(key: Word, number: int, words: Array, start: int, end: int) -> Word:
-    """A sum of hashes, each of which can be undone. So a change to one word always changes it."""
+    """Return a sum of hashes, each invertible, so that any change to one word changes it."""
     total = salt = stream.draw(key, number)
     for at in range(uint64(start + 1), uint64(end)):
         salt += uint64(GAMMA)
@@ -55,9 +49,9 @@ def _checksum(key: Word, number: int, words: Array, start: int, end: int) -> Wor
 
 @kernel
 def pack(chances: Array, first: int, blocks: Blocks) -> int:
-    """Write whole blocks of `chances` as those numbered from `first`. Returns how many words.
+    """Write `chances` as the blocks numbered from `first`, and return how many words they take.
 
-    `blocks.starts` gets where each ends.
+    `chances` must fill whole blocks. `blocks.starts` gets where each one ends.
     """
     end = 0
     for number in range(len(chances) // BLOCK):
@@ -71,17 +65,19 @@ def pack(chances: Array, first: int, blocks: Blocks) -> int:
                 for part in range(3):
                     blocks.octets[byte + uint64(part)] = chance >> 8 * part
                 byte, present = byte + uint64(3), present & present - uint64(1)
-        vectors.store(blocks.octets, byte, vectors.spread(uint64(0), 8))
-        end = start + 1 if int64(byte) == 8 * (start + _HEAD) else (int64(byte) + 7) // 8
+        vectors.store(blocks.octets, byte, vectors.spread(uint64(0), 8))  # the padding
+        is_empty = int64(byte) == 8 * (start + _HEAD)
+        end = start + 1 if is_empty else (int64(byte) + 7) // 8
         blocks.words[start] = _checksum(blocks.key, first + number, blocks.words, start, end)
         blocks.starts[number] = end
     return end
 
 
 @helper
-def is_whole(blocks: Blocks, number: int) -> Word:
+def is_intact(blocks: Blocks, number: int) -> Word:
+    """Return whether a block has the right checksum and length, and so is safe to read."""
     start, end = int64(blocks.starts[number]), int64(blocks.starts[number + 1])
-    if not (0 <= start < end <= len(blocks.words) and end - start <= MOST_WORDS):
+    if not (0 <= start < end <= len(blocks.words) and end - start <= MAX_WORDS):
         return False
     if blocks.words[start] != _checksum(blocks.key, number, blocks.words, start, end):
         return False
@@ -92,35 +88,30 @@ def is_whole(blocks: Blocks, number: int) -> Word:
 
 
 @helper
-def _chance_at(blocks: Blocks, start: int, count: Word) -> Word:
-    """The one that follows `count` others in the block at `start`."""
-    byte = 8 * (start + _HEAD) + 3 * count
-    return blocks.octets[byte] | blocks.octets[byte + 1] << 8 | blocks.octets[byte + 2] << 16
-
-
-@helper
-def read_one(blocks: Blocks, number: int, place: int) -> Word:
-    """From a block that `is_whole`."""
+def read_chance(blocks: Blocks, number: int, place: int) -> Word:
+    """Return the chance of the board at `place` in an intact block."""
     start, bit = int64(blocks.starts[number]), uint64(1) << uint64(place & 63)
-    own = start + 1 + (place >> 6)
-    if int64(blocks.starts[number + 1]) == start + 1 or not blocks.words[own] & bit:
+    own_word = start + 1 + (place >> 6)
+    if int64(blocks.starts[number + 1]) == start + 1 or not blocks.words[own_word] & bit:
         return 0
-    earlier = popcount(blocks.words[own] & bit - uint64(1))
-    for word in range(start + 1, own):
+    earlier = popcount(blocks.words[own_word] & bit - uint64(1))
+    for word in range(start + 1, own_word):
         earlier += popcount(blocks.words[word])
-    return int64(_chance_at(blocks, start, earlier))
+    byte = 8 * (start + _HEAD) + 3 * earlier
+    return int64(blocks.octets[byte] | blocks.octets[byte + 1] << 8 | blocks.octets[byte + 2] << 16)
 
 
 @kernel
-def are_whole(blocks: Blocks, first: int, end: int) -> bool:
+def are_intact(blocks: Blocks, first: int, end: int) -> bool:
+    """Return whether the blocks from `first` up to `end` are all intact."""
     for number in range(first, end):  # noqa: SIM110 (Numba has no generators)
-        if not is_whole(blocks, number):
+        if not is_intact(blocks, number):
             return False
     return True
 
 
 @kernel
 def unpack(blocks: Blocks, first: int, out: Array) -> None:
-    """The inverse of `pack`, for blocks that `are_whole`."""
+    """Fill `out` with the chances in the intact blocks from `first` on."""
     for at in range(len(out)):
-        out[at] = read_one(blocks, first + at // BLOCK, at % BLOCK)
+        out[at] = read_chance(blocks, first + at // BLOCK, at % BLOCK)

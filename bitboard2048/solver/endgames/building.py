@@ -1,7 +1,9 @@
-"""Making a table's file, a layer at a time from the largest sum down.
+"""Builds a table's file, a layer at a time from the largest sum down.
 
-Three layers are in memory. The file grows under another name until it is whole, and its checksums
-alone tell how far it has got. So a build that ends in any way goes on from its last whole layer.
+    [header] [starts: where each block begins] [words: the blocks]
+
+Only three layers are in memory. The file has another name until it is finished, and its checksums
+alone tell how far it has got. So a build that ends in any way goes on from its last intact layer.
 """
 
 import os
@@ -20,26 +22,28 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.solver.endgames import blocks, valuing
 from bitboard2048.solver.endgames.blocks import BLOCK, Blocks, as_blocks
 from bitboard2048.solver.endgames.endgame import Endgame
-from bitboard2048.solver.endgames.ranking import Ranking, list_boards
-from bitboard2048.tensor_file import ENDGAME, header_of
+from bitboard2048.solver.endgames.ranking import Ranking, list_boards, new_ranking
+from bitboard2048.tensor_file import ENDGAME, header_of, unmap
 
-HEADER_BYTES = 4096  # it is written again at the end, in the same room
+HEADER_BYTES = 4096  # it is written again at the end, so it has a fixed size
 
-_TASK = 256 * BLOCK  # boards
+_TASK = 256 * BLOCK  # boards that a thread values at a time
 
 
-class Shelves(NamedTuple):
-    """Where each layer's blocks are."""
+class FileLayout(NamedTuple):
+    """Where each layer's blocks are in a table's file."""
 
-    sizes: Array
-    firsts: Array
+    sizes: Array  # [layer]: how many boards it has
+    first_blocks: Array  # [layer]: the number of its first block
 
     @staticmethod
-    def of(ranking: Ranking) -> "Shelves":
-        return Shelves(ranking.layer_sizes, blocks.first_blocks(ranking.layer_sizes))
+    def of(ranking: Ranking) -> "FileLayout":
+        counts = -(-ranking.layer_sizes // BLOCK)
+        return FileLayout(ranking.layer_sizes, counts.sum() - counts.cumsum())
 
     def span(self, layer: int) -> tuple[int, int]:
-        first = int(self.firsts[layer])
+        """Return the numbers of a layer's first block and of the one after its last."""
+        first = int(self.first_blocks[layer])
         return first, first + -(-int(self.sizes[layer]) // BLOCK)
 
     @property
@@ -51,32 +55,33 @@ class Shelves(NamedTuple):
         return HEADER_BYTES + 8 * (self.block_count + 1)
 
 
-def header(endgame: Endgame, shelves: Shelves, words: int) -> bytes:
-    notes = {name: str(value) for name, value in endgame._asdict().items()}
-    shapes = {"starts": ("<u8", [shelves.block_count + 1]), "words": ("<u8", [words])}
-    return header_of(ENDGAME, 1, notes, shapes, HEADER_BYTES)
+def header(endgame: Endgame, layout: FileLayout, words: int) -> bytes:
+    """Return the header of a table whose blocks take that many `words`."""
+    metadata = {name: str(value) for name, value in endgame._asdict().items()}
+    shapes = {"starts": ("<u8", [layout.block_count + 1]), "words": ("<u8", [words])}
+    return header_of(ENDGAME, 1, metadata, shapes, HEADER_BYTES)
 
 
-def mapped_blocks(file: BinaryIO, endgame: Endgame, shelves: Shelves) -> Blocks:
-    """As much as a file holds. Nothing is read or checked yet."""
+def map_blocks(file: BinaryIO, endgame: Endgame, layout: FileLayout) -> Blocks:
+    """Map as many blocks as a file holds. Nothing is read or checked yet."""
     count = (os.fstat(file.fileno()).st_size - HEADER_BYTES) // 8
     both = np.asarray(np.memmap(file, np.uint64, "r", HEADER_BYTES, (count,)))
-    return as_blocks(endgame.key, both[: shelves.block_count + 1], both[shelves.block_count + 1 :])
+    return as_blocks(endgame.key, both[: layout.block_count + 1], both[layout.block_count + 1 :])
 
 
-def whole_layers(stored: Blocks, shelves: Shelves) -> Iterator[int]:
-    """The layers that pass their checks, from the last one down to the first that does not."""
-    for layer in reversed(range(len(shelves.sizes))):
-        if not blocks.are_whole(stored, *shelves.span(layer)):
+def intact_layers(stored: Blocks, layout: FileLayout) -> Iterator[int]:
+    """Yield the layers that pass their checks, from the last down to the first that fails."""
+    for layer in reversed(range(len(layout.sizes))):
+        if not blocks.are_intact(stored, *layout.span(layer)):
             return
         yield layer
 
 
-def build(path: Path, endgame: Endgame, ranking: Ranking) -> Generator[int, None, None]:
-    """Make the file whole, whatever it holds. Yields how many boards are done."""
+def build(path: Path, endgame: Endgame) -> Generator[int, None, None]:
+    """Finish the file at `path`, whatever it holds. Yields how many boards are done."""
     path.touch()
     with path.open("rb+") as file:
-        yield from _Build(file, endgame, ranking).run()
+        yield from _Build(file, endgame, new_ranking(endgame)).run()
 
 
 class _Workspace(NamedTuple):
@@ -88,39 +93,59 @@ class _Workspace(NamedTuple):
 class _Build:
     def __init__(self, file: BinaryIO, endgame: Endgame, ranking: Ranking) -> None:
         self._file, self._endgame, self._ranking = file, endgame, ranking
-        self._shelves, self._goal = Shelves.of(ranking), endgame.goal_bits
-        room = -(-int(self._shelves.sizes.max()) // BLOCK) * BLOCK
-        self._layers = [aligned_zeros(room, np.uint32) for _ in range(3)]  # taken in turn
-        self._words = 0  # in the file
+        self._layout, self._goal = FileLayout.of(ranking), endgame.goal_bits
+        largest = -(-int(self._layout.sizes.max()) // BLOCK) * BLOCK
+        self._layers = [aligned_zeros(largest, np.uint32) for _ in range(3)]  # [layer % 3]
+        self._words = 0  # how many are in the file
         self._idle: SimpleQueue[_Workspace] = SimpleQueue()
         for _ in range(usable_cores()):
-            room = _TASK // BLOCK * blocks.MOST_WORDS + 16
-            packed = as_blocks(endgame.key, *(np.zeros(room, np.uint64) for _ in range(2)))
+            capacity = _TASK // BLOCK * blocks.MAX_WORDS + 16
+            packed = as_blocks(endgame.key, *(np.zeros(capacity, np.uint64) for _ in range(2)))
             boards = aligned_zeros(_TASK + 64, np.uint64)
             self._idle.put(_Workspace(boards, valuing.new_scratch(), packed))
 
     def run(self) -> Iterator[int]:
-        shelves, left = self._shelves, self._endgame.layers
-        self._value(0, 0)  # compile here, where Ctrl-C can interrupt it
-        self._write(0, header(self._endgame, shelves, 0))
+        self._value(0, 0)  # compile in this thread, where Ctrl-C can interrupt it
+        self._write(0, header(self._endgame, self._layout, 0))
         self._write(HEADER_BYTES, bytes(8))
-        # Never cut short before the end: after a repair, another process may have it mapped.
-        if self._file.seek(0, os.SEEK_END) > shelves.words_offset:
-            stored = mapped_blocks(self._file, self._endgame, shelves)
-            for left in whole_layers(stored, shelves):
-                yield int(shelves.sizes[left:].sum())
-            self._take_up(stored, left)
-            del stored
+        unsolved = yield from self._resume()
+        yield from self._solve(unsolved)
+        # Only now is it cut to length: during a repair, another process may have it mapped.
+        self._file.truncate(self._layout.words_offset + 8 * self._words)
+        self._write(0, header(self._endgame, self._layout, self._words))
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def _resume(self) -> Generator[int, None, int]:
+        """Check what the file holds, and load its last two layers. Returns how many are left."""
+        layout, unsolved = self._layout, self._endgame.layers
+        if self._file.seek(0, os.SEEK_END) <= layout.words_offset:
+            return unsolved
+        stored = map_blocks(self._file, self._endgame, layout)
+        try:
+            for unsolved in intact_layers(stored, layout):
+                yield int(layout.sizes[unsolved:].sum())
+            for layer in range(unsolved, min(unsolved + 2, self._endgame.layers)):
+                first, end = layout.span(layer)
+                blocks.unpack(stored, first, self._layers[layer % 3][: layout.sizes[layer]])
+                self._words = max(self._words, int(stored.starts[end]))
+        finally:
+            unmap(stored.words)
+        return unsolved
+
+    def _solve(self, unsolved: int) -> Iterator[int]:
+        """Value and write the layers below `unsolved`."""
+        layout = self._layout
         pool, disk = ThreadPoolExecutor(usable_cores()), ThreadPoolExecutor(1)
         try:
             syncing = disk.submit(os.fsync, self._file.fileno())
-            for layer in reversed(range(left)):
-                done = shelves.sizes[layer + 1 :].sum()
-                tasks = range(0, shelves.sizes[layer], _TASK)
+            for layer in reversed(range(unsolved)):
+                done = layout.sizes[layer + 1 :].sum()
+                tasks = range(0, layout.sizes[layer], _TASK)
                 parts = pool.map(partial(self._value, layer), tasks)
                 for first, (ends, words) in zip(tasks, parts, strict=True):
-                    self._append(shelves.firsts[layer] + first // BLOCK, ends, words)
-                    yield int(done + min(first + _TASK, shelves.sizes[layer]))
+                    self._append(layout.first_blocks[layer] + first // BLOCK, ends, words)
+                    yield int(done + min(first + _TASK, layout.sizes[layer]))
                 if syncing.done():  # the disk keeps up meanwhile, so that the end has little wait
                     syncing.result()
                     syncing = disk.submit(os.fsync, self._file.fileno())
@@ -128,23 +153,16 @@ class _Build:
         finally:
             pool.shutdown(cancel_futures=True)
             disk.shutdown()
-        self._file.truncate(shelves.words_offset + 8 * self._words)
-        self._write(0, header(self._endgame, shelves, self._words))
-        self._file.flush()
-        os.fsync(self._file.fileno())
-
-    def _take_up(self, stored: Blocks, whole: int) -> None:
-        """Go on below the layer `whole`."""
-        for layer in range(whole, min(whole + 2, self._endgame.layers)):
-            first, end = self._shelves.span(layer)
-            blocks.unpack(stored, first, self._layers[layer % 3][: self._shelves.sizes[layer]])
-            self._words = max(self._words, int(stored.starts[end]))
 
     def _value(self, layer: int, first: int) -> tuple[Array, Array]:
-        """Value some boards. Gives their blocks' ends and words."""
-        big, layers = self._endgame.big_spawn, self._endgame.layers
-        odds = (1 - big) * (layer + 1 < layers), big * (layer + 2 < layers)
-        count = min(_TASK, int(self._shelves.sizes[layer]) - first)
+        """Value one task's boards, from the rank `first`. Returns their blocks' ends and words."""
+        big_spawn, layers = self._endgame.big_spawn, self._endgame.layers
+        # A new tile that takes the sum past the last layer loses, so it adds no chance.
+        odds = (
+            1 - big_spawn if layer + 1 < layers else 0.0,
+            big_spawn if layer + 2 < layers else 0.0,
+        )
+        count = min(_TASK, int(self._layout.sizes[layer]) - first)
         own, after_2, after_4 = (self._layers[(layer + step) % 3] for step in range(3))
         out = own[first : first + -(-count // BLOCK) * BLOCK]
         out[count:] = 0
@@ -154,13 +172,13 @@ class _Build:
             valuing.value_boards(
                 self._ranking, scratch, self._goal, odds, (after_2, after_4), boards, out[:count]
             )
-            words = blocks.pack(out, int(self._shelves.firsts[layer]) + first // BLOCK, packed)
+            words = blocks.pack(out, self._layout.span(layer)[0] + first // BLOCK, packed)
             return packed.starts[: len(out) // BLOCK].copy(), packed.words[:words].copy()
         finally:
             self._idle.put(workspace)
 
     def _append(self, block: int, ends: Array, words: Array) -> None:
-        self._write(self._shelves.words_offset + 8 * self._words, words.data)
+        self._write(self._layout.words_offset + 8 * self._words, words.data)
         self._write(HEADER_BYTES + 8 * (block + 1), (ends + np.uint64(self._words)).data)
         self._words += len(words)
 

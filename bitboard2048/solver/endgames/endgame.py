@@ -1,4 +1,4 @@
-"""What a table is for, and what it costs to make."""
+"""An endgame as the solver sees it, and what its table costs to make."""
 
 import hashlib
 from typing import NamedTuple
@@ -13,15 +13,17 @@ from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.solver.endgames.formation import Formation, short_name, usual_goal
 from bitboard2048.solver.goals import as_goal, goal_bits
 
-SPARE = 128  # an endgame is lost once its free tiles sum to more than the goal and this
+SUM_MARGIN = 128  # an endgame is lost once its free tiles sum to more than the goal plus this
 
 _GOALS = [1 << exponent for exponent in range(2, 15)]
 _BOARDS_A_SECOND = 26e6  # on one core of a recent CPU
-_BYTES_A_BOARD = 0.8
+_BYTES_A_BOARD = 0.8  # tables have taken from 0.5 to 1
 _OTHER_MEMORY = 250e6  # Python, Numba and the threads' scratch space
 
 
 class Cost(NamedTuple):
+    """The size of a table, from which its time, memory and disk space are estimated."""
+
     boards: int
     largest_layer: int
 
@@ -31,7 +33,7 @@ class Cost(NamedTuple):
 
     @property
     def layer_memory(self) -> int:
-        """Three layers of four bytes a board, and a packed one that waits for the disk."""
+        """The bytes of three layers at four a board, and of a packed one on its way to disk."""
         return 13 * self.largest_layer
 
     @property
@@ -60,17 +62,19 @@ def _duration(seconds: float) -> str:
 class Endgame(NamedTuple):
     """All that a table's values depend on."""
 
-    formation: Formation  # upright
+    formation: Formation  # in its canonical orientation
     goal: int
     big_spawn: float
 
     @staticmethod
     def of(formation: Formation, goal: int | str, big_spawn: float) -> "Endgame":
-        return Endgame(formation._upright, endgame_goal(formation, goal), big_spawn + 0.0)
+        """Return the endgame of a formation in any orientation."""
+        big_spawn += 0.0  # 0, -0.0 and 0.0 must name the same file
+        return Endgame(formation._canonical, endgame_goal(formation, goal), big_spawn)
 
     @property
     def layers(self) -> int:
-        return (self.goal + SPARE) // 2 + 1
+        return (self.goal + SUM_MARGIN) // 2 + 1
 
     @property
     def goal_bits(self) -> np.uint64:
@@ -78,13 +82,14 @@ class Endgame(NamedTuple):
 
     @property
     def key(self) -> int:
-        """64 bits that tell it from any other. They name its file, and seed its checksums."""
+        """A 64-bit hash of the endgame, which names its file and seeds its checksums."""
         facts = f"{self.formation} {self.goal} {self.big_spawn!r}"
         return int.from_bytes(hashlib.sha256(facts.encode()).digest()[:8])
 
     def cost(self) -> Cost:
-        """Quick, however large it is. The counts are exact below 2**53."""
-        ways = np.eye(1, self.layers)[0]
+        """Return the table's size, quickly however large it is. It is exact below 2**53."""
+        ways = np.zeros(self.layers)  # [layer]: the ways to fill the cells so far
+        ways[0] = 1
         for _ in range(self.formation.free_cells):
             filled = ways.copy()
             for half in (1 << power for power in range((self.layers - 1).bit_length())):
@@ -94,7 +99,7 @@ class Endgame(NamedTuple):
         return Cost(int(ways.sum()), int(ways.max()))
 
     def options(self) -> str:
-        """What `solve` takes to make it."""
+        """Return the options with which the `solve` command makes its table."""
         name = short_name(self.formation)
         odds = "" if self.big_spawn == BIG_SPAWN else f" --big-spawn {self.big_spawn}"
         quoted = f'"{name}"' if " " in name else name
@@ -105,7 +110,7 @@ class Endgame(NamedTuple):
 
 
 def endgame_goal(formation: Formation, goal: int | str) -> int:
-    """The tile asked for. An endgame has no score, so that default stands for its usual goal."""
+    """Return an endgame's goal tile. It has no score, so `"score"` stands for its usual goal."""
     tile = as_goal(goal)
     if tile == "score":
         return usual_goal(formation)

@@ -1,4 +1,4 @@
-"""Which cells hold the locked tiles, and where the goal tile counts."""
+"""Formations: which cells hold an endgame's locked tiles, and where its goal tile counts."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from bitboard2048.errors import FormatError, InvalidTypeError
 MAX_CHARACTERS = 10_000
 MAX_PLACEMENTS = 32
 
-# All but L3 are as 2048EndgameTablebase defines them. It counts L3's goal tile anywhere.
+# The names and cells are 2048EndgameTablebase's, except that it counts L3's goal tile anywhere.
 NAMES = {
     "44": "xxxx/xxxx/oooo/----",
     "L1": "xxx-/xxx-/xxo-/----",
@@ -33,34 +33,43 @@ NAMES = {
     "t": "xxox/xxox/oo--/---- + xxo-/xxox/oo-x/---- + xxo-/xxo-/oo-x/---x",
 }
 
-_EMPTY = str.maketrans(dict.fromkeys("._0\N{MIDDLE DOT}\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "-"))
+_TO_DASHES = str.maketrans(
+    dict.fromkeys("._0\N{MIDDLE DOT}\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "-")
+)
 
 
 class Placement(NamedTuple):
     """One way for the locked tiles to lie. Each mask has a bit a cell, the top left lowest."""
 
     locked: int
-    counting: int
+    goal_cells: int
 
     def turned(self, symmetry: Symmetry) -> Placement:
-        sources = source_cells(symmetry)
-        return Placement(
-            *(sum((m >> old & 1) << new for new, old in enumerate(sources)) for m in self)
-        )
+        """Return the placement in another orientation."""
+
+        def turn(mask: int) -> int:
+            return sum((mask >> old & 1) << new for new, old in enumerate(source_cells(symmetry)))
+
+        return Placement(turn(self.locked), turn(self.goal_cells))
 
     def __str__(self) -> str:
-        marked = 0 if self.locked | self.counting == 0xFFFF else self.counting
-        cells = ["-xo"[(self.locked >> at & 1) + 2 * (marked >> at & 1)] for at in range(16)]
+        counts_anywhere = self.locked | self.goal_cells == 0xFFFF
+        cells = ["-"] * 16
+        for cell in range(16):
+            if self.locked >> cell & 1:
+                cells[cell] = "x"
+            elif self.goal_cells >> cell & 1 and not counts_anywhere:
+                cells[cell] = "o"
         return " / ".join(" ".join(cells[start : start + 4]) for start in range(0, 16, 4))
 
 
 def source_cells(symmetry: Symmetry) -> tuple[int, ...]:
-    """For each cell of a turned board, the cell that it came from."""
+    """Return, for each cell of a turned board, the cell that it came from."""
     return list_engine.transform(tuple(range(16)), 4, symmetry)
 
 
 def nibbles_of(mask: int) -> int:
-    """A mask of cells as the lowest bit of each on a packed board."""
+    """Return a mask of cells as the lowest bit of each on a packed board."""
     return sum((mask >> cell & 1) << 4 * cell for cell in range(16))
 
 
@@ -80,10 +89,10 @@ class Formation:
 
     @staticmethod
     def parse(text: str) -> Formation:
-        """A formation from its name, or from its drawing.
+        """Return the formation that has this name or drawing.
 
-        That has `x` for a locked cell, `o` where the goal tile counts, and `-` elsewhere. With no
-        `o` it counts anywhere. If drawings are joined by `+`, the locked tiles may move among them.
+        A drawing has `x` for a locked cell, `o` where the goal tile counts, and `-` elsewhere. With
+        no `o` it counts anywhere. Drawings joined by `+` let the locked tiles move among them.
         """
         if len(as_instance(text, "a formation", str)) > MAX_CHARACTERS:
             raise FormatError(f"the formation is over the limit of {MAX_CHARACTERS:,} characters")
@@ -92,9 +101,10 @@ class Formation:
         placements = tuple(map(_read_drawing, named.get(text.lower(), text).split("+")))
         if len(placements) > MAX_PLACEMENTS:
             raise FormatError(f"a formation has at most {MAX_PLACEMENTS} drawings")
-        if len({each.locked.bit_count() for each in placements}) > 1:
+        masks = [drawing.locked for drawing in placements]
+        if len({mask.bit_count() for mask in masks}) > 1:
             raise FormatError("each drawing of a formation needs the same number of locked tiles")
-        if len({each.locked for each in placements}) < len(placements):
+        if len(set(masks)) < len(masks):
             raise FormatError("two drawings of the formation lock the same cells")
         return Formation(placements)
 
@@ -104,12 +114,12 @@ class Formation:
         return 16 - self._placements[0].locked.bit_count()
 
     @cached_property
-    def _upright(self) -> Formation:
-        """The one orientation that is solved, for all eight: locked towards the top left."""
-        turned = (
-            sorted(each.turned(symmetry) for each in self._placements) for symmetry in Symmetry
-        )
-        return Formation(tuple(min(turned)))
+    def _canonical(self) -> Formation:
+        """The one orientation that is solved for all eight: locked towards the top left."""
+        return Formation(min(map(self._turned, Symmetry)))
+
+    def _turned(self, symmetry: Symmetry) -> tuple[Placement, ...]:
+        return tuple(sorted(drawing.turned(symmetry) for drawing in self._placements))
 
     def __str__(self) -> str:
         return " + ".join(map(str, self._placements))
@@ -120,33 +130,37 @@ class Formation:
 
 def _read_drawing(text: str) -> Placement:
     rows = [re.sub(r"[\s,|]", "", row) for row in re.split(r"[/;\n]", text.lower())]
-    rows = [row.translate(_EMPTY) for row in rows if row]
+    rows = [row.translate(_TO_DASHES) for row in rows if row]
     cells = "".join(rows)
     if not re.fullmatch(r"[xo-]{16}", cells) or [len(row) for row in rows] not in ([16], [4] * 4):
         raise FormatError(
             f"{shown(text.strip())} is no formation: use {', '.join(NAMES)}, or draw four rows of "
             'four with x, o and -, as in "x x x - / x x x o / - - o - / - - - -"'
         )
-    locked, counting = (sum(1 << at for at in range(16) if cells[at] == mark) for mark in "xo")
-    return placement(locked, counting)
+    locked, goal_cells = (sum(1 << at for at in range(16) if cells[at] == mark) for mark in "xo")
+    return placement(locked, goal_cells)
 
 
-def placement(locked: int, counting: int = 0) -> Placement:
+def placement(locked: int, goal_cells: int = 0) -> Placement:
+    """Return the placement of two masks of cells. With no goal cells, all free ones count."""
     if locked == 0xFFFF:
         raise FormatError("every cell is locked, so there is nothing to play")
-    return Placement(locked, counting or 0xFFFF ^ locked)
+    return Placement(locked, goal_cells or 0xFFFF ^ locked)
 
 
 def as_formation(value: Formation | str) -> Formation:
+    """Return a formation as it is, or parsed from text."""
     return value if isinstance(value, Formation) else Formation.parse(value)
 
 
 def short_name(formation: Formation) -> str:
-    """Its name, if it has one in any orientation; or else its drawing."""
-    upright = formation._upright
-    return next((n for n in NAMES if Formation.parse(n)._upright == upright), str(formation))
+    """Return a formation's name, if it has one in any orientation, or else its drawing."""
+    for name in NAMES:
+        if Formation.parse(name)._canonical == formation._canonical:
+            return name
+    return str(formation)
 
 
 def usual_goal(formation: Formation) -> int:
-    """The tile that makes 32768, if the locked tiles run down from 16384."""
+    """Return the tile that leads to 32768, if the locked tiles run down from 16384."""
     return 1 << min(max(formation.free_cells - 1, 2), 14)

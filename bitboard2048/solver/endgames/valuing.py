@@ -1,4 +1,8 @@
-"""The chances of one layer's afterstates, from those of the next two layers.
+"""Computes the chances of one layer's afterstates from those of the next two layers.
+
+    chance(afterstate) = the mean over its empty cells of
+                         P(2) * best(with a 2 there) + P(4) * best(with a 4 there)
+    best(board)        = the largest chance among the afterstates of its allowed moves, or 0
 
 A chance is a whole number of 24 bits, in memory as on disk. So a build that resumes from its file
 gives the same bytes as one that never stopped, on any CPU and any number of threads.
@@ -23,40 +27,55 @@ from bitboard2048.solver.endgames.ranking import Ranking, rank
 CERTAIN = 2**24 - 1
 
 _AT_ONCE = 256  # boards
-_ROOM = 16 * _AT_ONCE + 64 + 8  # for the boards that one size of tile makes of those
+_MAX_SPAWNS = 16 * _AT_ONCE + 64 + 8  # for their spawns, padded for whole vectors
 
 
 class Scratch(NamedTuple):
-    """One thread's."""
+    """One thread's working arrays. A spawn is an empty cell of a board, with its new tile."""
 
     owners: Array  # [spawn]: which board it is on
     afters: Array  # [spawn]: that board
     tiles: Array  # [spawn]: the lowest bit of its cell
-    slid: Array  # [_ROOM * direction + spawn]
+    slid: Array  # [_MAX_SPAWNS * direction + spawn]
     placements: Array  # the same: 1 more than where it leaves the locked tiles; 0 if not allowed
-    ranks: Array  # [move that is allowed]
-    spawns: Array  # the same
-    best: Array  # [spawn]
-    sums: Array  # [board]
-    means: Array
+    ranks: Array  # [allowed move]: its afterstate's rank
+    spawns: Array  # [allowed move]: the spawn that it follows
+    best: Array  # [spawn]: the chance after its best move
+    sums: Array  # [board]: of `best`, for one size of new tile
+    means: Array  # [board]: those sums, weighted by the tiles' odds
 
 
 def new_scratch() -> Scratch:
-    kinds = ("u4", 1), ("u8", 1), ("u8", 1), ("u8", 4), ("u1", 4), ("u4", 4), ("u4", 4), ("u4", 1)
-    arrays = [aligned_zeros(count * _ROOM, kind) for kind, count in kinds]
-    return Scratch._make([*arrays, np.zeros(_AT_ONCE, np.uint32), np.zeros(_AT_ONCE)])
+    return Scratch(
+        owners=aligned_zeros(_MAX_SPAWNS, np.uint32),
+        afters=aligned_zeros(_MAX_SPAWNS, np.uint64),
+        tiles=aligned_zeros(_MAX_SPAWNS, np.uint64),
+        slid=aligned_zeros(4 * _MAX_SPAWNS, np.uint64),
+        placements=aligned_zeros(4 * _MAX_SPAWNS, np.uint8),
+        ranks=aligned_zeros(4 * _MAX_SPAWNS, np.uint32),
+        spawns=aligned_zeros(4 * _MAX_SPAWNS, np.uint32),
+        best=aligned_zeros(_MAX_SPAWNS, np.uint32),
+        sums=np.zeros(_AT_ONCE, np.uint32),
+        means=np.zeros(_AT_ONCE),
+    )
 
 
 @helper
-def _zeros(bits: Any) -> Any:
-    """`empty_mask` of a vector."""
+def _low_bits(count: int) -> Word:
+    """Return a mask of the lowest `count` bits, or of all 64 if that is more."""
+    return ~uint64(0) >> uint64(max(64 - count, 0))
+
+
+@helper
+def _empty_mask(bits: Any) -> Any:
+    """Return `engine.empty_mask` of a vector of boards."""
     filled = bits | bits >> 2
     return (filled | filled >> 1) & uint64(LOW_BITS) ^ uint64(LOW_BITS)
 
 
 @helper
-def _unreached(boards: Any, empty: Any, step: int, firsts: Word) -> Any:
-    """Not 0 where no move along rows (`step` 4) or columns (16) can have left the board.
+def _unreachable(boards: Any, empty: Any, step: int, firsts: Word) -> Any:
+    """Return not 0 for each board that no move along rows (`step` 4) or columns (16) can leave.
 
     `firsts` marks each line's first cell. The lines must all be closed up towards one wall. And a
     move leaves equal neighbours only if it made one of them, which is then over 2 and leaves a gap:
@@ -65,34 +84,34 @@ def _unreached(boards: Any, empty: Any, step: int, firsts: Word) -> Any:
     """
     everywhere, first_three = uint64(LOW_BITS), uint64(1 | 1 << step | 1 << 2 * step)
     tiles, paired = empty ^ everywhere, firsts * first_three
-    free = tiles & (_zeros(boards ^ ~uint64(0)) ^ everywhere)
-    pairs = _zeros(boards ^ boards >> step) & free & paired
+    free = tiles & (_empty_mask(boards ^ ~uint64(0)) ^ everywhere)
+    pairs = _empty_mask(boards ^ boards >> step) & free & paired
     full = tiles & tiles >> 3 * step & firsts  # once a line is closed up, its two ends tell
     gaps = vectors.minimum(empty & tiles >> step & paired, tiles & empty >> step & paired)
-    return gaps | pairs & (_zeros(boards ^ everywhere) | full * first_three)
+    return gaps | pairs & (_empty_mask(boards ^ everywhere) | full * first_three)
 
 
 @helper
 def _find_afterstates(boards: Array, first: int) -> Word:
-    """A bit for each of 64 boards that a move can leave. Under a third can; no other is read."""
-    found = uint64(0)
+    """Return a bit for each of 64 boards that a move can leave. No other is ever read."""
+    reachable = uint64(0)
     for lane in range(0, 64, 8):
-        some = vectors.load(boards, first + lane, 8)
-        empty = _zeros(some)
-        across = _unreached(some, empty, 4, uint64(0x0001_0001_0001_0001))
-        down = _unreached(some, empty, 16, uint64(0x1111))
-        unreached = vectors.nonzero_lanes(vectors.minimum(across, down))
-        found |= (vectors.nonzero_lanes(empty) & ~unreached) << uint64(lane)
-    return found
+        group = vectors.load(boards, first + lane, 8)
+        empty = _empty_mask(group)
+        across = _unreachable(group, empty, 4, uint64(0x0001_0001_0001_0001))
+        down = _unreachable(group, empty, 16, uint64(0x1111))
+        unreachable = vectors.nonzero_lanes(vectors.minimum(across, down))
+        reachable |= (vectors.nonzero_lanes(empty) & ~unreachable) << uint64(lane)
+    return reachable
 
 
 @helper
 def is_won(ranking: Ranking, goal: Word, board: Word) -> Any:
-    """`goal` has the tile's exponent in every nibble."""
+    """Return whether the goal tile is where it counts. `goal` has it in every cell."""
     tiles = engine.empty_mask(board ^ goal)
     for placement in range(len(ranking.locked) if tiles else 0):
         if board & ranking.locked[placement] == ranking.locked[placement]:
-            return tiles & ranking.counting[placement] != 0
+            return tiles & ranking.goal_cells[placement] != 0
     return False
 
 
@@ -100,20 +119,24 @@ def is_won(ranking: Ranking, goal: Word, board: Word) -> Any:
 def _list_spawns(
     ranking: Ranking, scratch: Scratch, goal: Word, boards: Array, count: int, out: Array
 ) -> Word:
-    """List each empty cell of each afterstate that is still to be won. Fills `out` for the rest."""
+    """List the spawns of the afterstates that are not won, and return how many there are.
+
+    Those that are won get CERTAIN in `out`.
+    """
     spawns = uint64(0)
     for first in range(0, count, 64):
-        found = _find_afterstates(boards, first) & ~uint64(0) >> uint64(max(first + 64 - count, 0))
-        while found:
-            at = uint64(first + lowest_bit(found))
-            found &= found - uint64(1)
+        reachable = _find_afterstates(boards, first) & _low_bits(count - first)
+        while reachable:
+            at = uint64(first + lowest_bit(reachable))
+            reachable &= reachable - uint64(1)
             board, empty = boards[at], engine.empty_mask(boards[at])
             if is_won(ranking, goal, board):
                 out[at], empty = CERTAIN, uint64(0)
             while empty:
                 rest = empty & empty - uint64(1)
                 scratch.owners[spawns], scratch.afters[spawns] = at, board
-                scratch.tiles[spawns], spawns, empty = empty ^ rest, spawns + uint64(1), rest
+                scratch.tiles[spawns] = empty ^ rest
+                spawns, empty = spawns + uint64(1), rest
     return int64(spawns)
 
 
@@ -128,20 +151,22 @@ def _slide(scratch: Scratch, spawns: int, exponent: Word) -> None:
         right = engine.transpose(engine.flip(slide_up(engine.flip(turned))))
         up, down = slide_up(board), engine.flip(slide_up(engine.flip(board)))
         for direction, after in enumerate((left, right, up, down)):
-            scratch.slid[uint64(direction * _ROOM) + at] = after if after != board else uint64(0)
+            scratch.slid[uint64(direction * _MAX_SPAWNS) + at] = (
+                after if after != board else uint64(0)
+            )
 
 
 @helper
 def _find_allowed(ranking: Ranking, scratch: Scratch, first: int) -> Word:
-    """A bit for each of 64 slides that leaves the locked tiles in a placement, which is noted."""
+    """Return a bit for each of 64 slides that is allowed, and fill in their `placements`."""
     allowed = uint64(0)
     for lane in range(0, 64, 8):
-        afters, found = vectors.load(scratch.slid, first + lane, 8), vectors.spread(uint64(0), 8)
+        afters, match = vectors.load(scratch.slid, first + lane, 8), vectors.spread(uint64(0), 8)
         for placement in range(uint64(len(ranking.locked))):
             locked = ranking.locked[placement]
-            found = vectors.where_positive(afters & locked ^ locked, found, placement + uint64(1))
-        vectors.store(scratch.placements, first + lane, found)
-        allowed |= vectors.nonzero_lanes(vectors.minimum(found, afters)) << uint64(lane)
+            match = vectors.where_positive(afters & locked ^ locked, match, placement + uint64(1))
+        vectors.store(scratch.placements, first + lane, match)
+        allowed |= vectors.nonzero_lanes(vectors.minimum(match, afters)) << uint64(lane)
     return allowed
 
 
@@ -149,10 +174,9 @@ def _find_allowed(ranking: Ranking, scratch: Scratch, first: int) -> Word:
 def _find_best(ranking: Ranking, scratch: Scratch, spawns: int, layer: Array) -> None:
     """Fill `best` with the chance after each new tile, by the best move that is allowed."""
     moves = uint64(0)
-    for direction in range(0, 4 * _ROOM, _ROOM):
+    for direction in range(0, 4 * _MAX_SPAWNS, _MAX_SPAWNS):
         for first in range(0, spawns, 64):
-            allowed = _find_allowed(ranking, scratch, direction + first)
-            allowed &= ~uint64(0) >> uint64(max(first + 64 - spawns, 0))
+            allowed = _find_allowed(ranking, scratch, direction + first) & _low_bits(spawns - first)
             while allowed:
                 spawn = uint64(first + lowest_bit(allowed))
                 allowed &= allowed - uint64(1)
@@ -174,30 +198,30 @@ def value_boards(
     scratch: Scratch,
     goal: Word,
     odds: tuple[float, float],
-    ahead: tuple[Array, Array],
+    next_layers: tuple[Array, Array],
     boards: Array,
     out: Array,
 ) -> None:
     """Fill `out` with the chance of each of some `boards`, or 0 if it is no afterstate.
 
-    `odds` and `ahead` have a new 2's and a new 4's chance, and the layer that it leads to. Past the
-    last layer the odds are 0. `boards` is read on to a multiple of 64.
+    `odds` has the chances of a new 2 and a new 4, and `next_layers` the layers that they lead to.
+    Past the last layer the odds are 0. `boards` is read on to a multiple of 64.
     """
     use_widest_vectors()
     for first in range(0, len(out), _AT_ONCE):
-        some, chances = boards[first:], out[first : first + _AT_ONCE]
+        group, chances = boards[first:], out[first : first + _AT_ONCE]
         for at in range(len(chances)):
             chances[at] = scratch.means[at] = 0
-        spawns = _list_spawns(ranking, scratch, goal, some, len(chances), chances)
+        spawns = _list_spawns(ranking, scratch, goal, group, len(chances), chances)
         for size in range(2):
             if odds[size]:
                 _slide(scratch, spawns, uint64(size + 1))
-                _find_best(ranking, scratch, spawns, ahead[size])
+                _find_best(ranking, scratch, spawns, next_layers[size])
                 for spawn in range(uint64(spawns)):
                     scratch.sums[scratch.owners[spawn]] += scratch.best[spawn]
                 for at in range(_AT_ONCE):
                     scratch.means[at] += odds[size] * scratch.sums[at]
                     scratch.sums[at] = 0
         for at in range(len(chances)):
-            places = max(popcount(engine.empty_mask(some[at])), 1)
-            chances[at] |= uint32(scratch.means[at] / places + 0.5)
+            empty_cells = max(popcount(engine.empty_mask(group[at])), 1)
+            chances[at] |= uint32(scratch.means[at] / empty_cells + 0.5)

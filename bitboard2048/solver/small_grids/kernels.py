@@ -14,17 +14,17 @@ from bitboard2048.jit.compiler import Array, Word, helper, kernel, method
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.rng import GAMMA, START_DRAWS
 
-BLOCKED = -1.0  # the value of a move; NaN is that of an afterstate which is not known
+BLOCKED = -1.0  # the value of an illegal move. An afterstate that is not known has NaN.
 ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)])
 
 
 @method
 def value_of(layer: Any, key: Word) -> Word:
-    """The value of an afterstate."""
+    """Return the value of an afterstate in a layer."""
 
 
-class Hashed(NamedTuple):
-    """A layer while it is being read for the ones before it. It has every key that is asked for."""
+class HashedLayer(NamedTuple):
+    """A layer as a hash table, for the backward sweep. It has every key that is asked for."""
 
     entries: Array
 
@@ -32,8 +32,8 @@ class Hashed(NamedTuple):
         return self.entries[_slot(self.entries, key)]["value"]
 
 
-class Sorted(NamedTuple):
-    """A layer as it is stored."""
+class SortedLayer(NamedTuple):
+    """A layer as it is stored, for binary search."""
 
     keys: Array
     values: Array
@@ -42,13 +42,16 @@ class Sorted(NamedTuple):
         low, high = 0, len(self.keys)
         while low < high:
             middle = (low + high) // 2
-            low, high = (middle + 1, high) if self.keys[middle] < key else (low, middle)
+            if self.keys[middle] < key:
+                low = middle + 1
+            else:
+                high = middle
         return self.values[low] if low < len(self.keys) and self.keys[low] == key else np.nan
 
 
 @helper
 def _slot(entries: Array, key: Word) -> Word:
-    """Where a key is, or else the free place for it."""
+    """Return where a key is in a hash table, or else the free slot for it."""
     slot = (key * uint64(GAMMA) >> 32) * uint64(len(entries)) >> 32
     while entries[slot]["key"] != key and entries[slot]["key"]:
         slot = slot + uint64(1) if slot + uint64(1) < uint64(len(entries)) else uint64(0)
@@ -57,6 +60,7 @@ def _slot(entries: Array, key: Word) -> Word:
 
 @kernel
 def fill_hashed(entries: Array, keys: Array, values: Array) -> None:
+    """Put keys and their values in the empty hash table of a `HashedLayer`."""
     for at in range(len(keys)):
         entry = entries[_slot(entries, keys[at])]
         entry["key"], entry["value"] = keys[at], values[at]
@@ -69,13 +73,13 @@ def _is_won(bits: Word, goal: Word) -> Any:
 
 @kernel
 def canonical_start(grid: Any, board: Word, goal: Word) -> Word:
-    """0 if it is won."""
+    """Return a first board in its canonical orientation, or 0 if it is won."""
     return uint64(0) if _is_won(board, goal) else grids.canonical(grid, board)
 
 
 @kernel
 def add_tiles(grid: Any, afterstates: Array, exponent: Word, goal: Word, out: Array) -> int:
-    """List the boards that a tile of `exponent` makes. Returns how many."""
+    """List in `out` the boards that a new tile of `exponent` makes, and return how many."""
     count = 0
     for after in afterstates:
         empty = grids.empty_mask(grid, after)
@@ -89,7 +93,7 @@ def add_tiles(grid: Any, afterstates: Array, exponent: Word, goal: Word, out: Ar
 
 @kernel
 def make_moves(grid: Any, boards: Array, goal: Word, out: Array) -> int:
-    """List the afterstates of some boards. Returns how many."""
+    """List in `out` the afterstates of some boards, and return how many."""
     count = 0
     for board in boards:
         for after in grids.afterstates(grid, board):
@@ -115,14 +119,14 @@ def add_expected(
     afterstates: Array,
     exponent: Word,
     chance: float,
-    layer: Hashed,
+    layer: HashedLayer,
     goal: Word,
     out: Array,
 ) -> None:
     """Add to each afterstate's value the part that comes from new tiles of `exponent`."""
     for at in range(len(afterstates)):
         empty = grids.empty_mask(grid, afterstates[at])
-        total, places = 0.0, popcount(empty)
+        total, empty_cells = 0.0, popcount(empty)
         while empty:
             rest = empty & empty - uint64(1)
             board, empty = afterstates[at] | (empty ^ rest) * exponent, rest
@@ -133,30 +137,32 @@ def add_expected(
                 _move_value(grid, layer, board, 2, goal),
                 _move_value(grid, layer, board, 3, goal),
             )
-        out[at] += chance * total / places
+        out[at] += chance * total / empty_cells
 
 
 class Layers(NamedTuple):
     """Afterstates and their values, by the sum of their tiles and then by key."""
 
     first_sum: int
-    ends: Array  # of each layer, after a 0
+    ends: Array  # 0, and then where each layer ends
     keys: Array
     values: Array
 
 
 @kernel
 def move_values(grid: Any, layers: Layers, goal: Word, board: Word, out: Array) -> None:
+    """Fill `out` with the value of each of a board's four moves."""
     total = 0
     for cell in range(16):
-        total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1
+        total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1  # an empty cell adds 0
     number = (total - layers.first_sum) // 2
-    known = 0 <= number < len(layers.ends) - 1
-    start, end = (layers.ends[number], layers.ends[number + 1]) if known else (uint64(0), uint64(0))
-    layer = Sorted(layers.keys[start:end], layers.values[start:end])
+    start = end = uint64(0)
+    if 0 <= number < len(layers.ends) - 1:
+        start, end = layers.ends[number], layers.ends[number + 1]
+    layer = SortedLayer(layers.keys[start:end], layers.values[start:end])
     for move in range(4):
         value = _move_value(grid, layer, board, move, goal)
-        out[move] = 1 if goal and value > 1 else value  # by rounding
+        out[move] = 1 if goal and value > 1 else value  # rounding can take a chance past 1
 
 
 @kernel
@@ -170,17 +176,20 @@ def play(
     values: Array,
     path: Array,
 ) -> tuple[int, Word]:
-    """Play the best moves, while they are known and fit `path`. Gives how many, and the board."""
-    for made in range(len(path)):
+    """Play the best moves, while they are known and fit in `path`.
+
+    Returns how many were played, and the last board. `values` is scratch space.
+    """
+    for played in range(len(path)):
         move_values(grid, layers, goal, board, values)
         best = 0
         for move in range(4):
             if np.isnan(values[move]):
-                return made, board
+                return played, board
             best = move if values[move] > values[best] else best
         if values[best] == BLOCKED:
-            return made, board
-        drawn = stream.draw(seed, made + START_DRAWS)
+            return played, board
+        drawn = stream.draw(seed, played + START_DRAWS)
         board = grids.add_tile(grid, grids.move(grid, board, best), drawn, threshold)
-        path[made] = best
+        path[played] = best
     return len(path), board

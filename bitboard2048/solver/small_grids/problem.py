@@ -1,9 +1,9 @@
-"""What is to be solved, and how large that is."""
+"""A game on a small grid as the solver sees it, and an estimate of how large it is."""
 
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
-from math import comb
+from math import comb, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,9 @@ MEMORY_PER_STATE = 14  # at the peak
 
 
 def pack(grid: grids.PackedGrid, cells: Sequence[int]) -> Word:
-    return np.uint64(
-        sum(tile << at for tile, at in zip(cells, grid.places[0].tolist(), strict=True))
-    )
+    """Return a board's exponents as one packed board."""
+    shifts = grid.places[0].tolist()
+    return np.uint64(sum(tile << shift for tile, shift in zip(cells, shifts, strict=True)))
 
 
 class Problem(NamedTuple):
@@ -41,6 +41,7 @@ class Problem(NamedTuple):
 
     @staticmethod
     def of(rules: Rules, goal: Goal) -> "Problem":
+        """Return the problem of playing for a goal under some rules."""
         size, base = (rules.rows, rules.cols), rules.base
         if isinstance(goal, str):
             return Problem(size, base, rules.big_spawn, 0)
@@ -60,22 +61,23 @@ class Problem(NamedTuple):
     @property
     def largest(self) -> int:
         """The exponent of the largest tile that the grid can make."""
-        return self.cells + (self.big_spawn > 0)
+        return self.cells + 1 if self.big_spawn > 0 else self.cells
 
     @property
     def goal_bits(self) -> Word:
         return goal_bits(self.exponent)
 
     def new_grid(self) -> grids.PackedGrid:
+        """Return the grid for the kernels, for one thread."""
         return grids.new_packed_grid(self.size, self.base)
 
     def last_sum(self) -> int:
-        """No game from a usual start has a larger sum of tiles, before it has won."""
+        """Return the largest sum of tiles that a game from a usual start has before it is won."""
         top = min(self.largest, self.exponent - 1) if self.exponent else self.largest
         return sum(2 ** min(top, self.largest - rank) for rank in range(self.cells))
 
     def starts(self, start: str) -> Iterator[tuple[list[int], float]]:
-        """Each first board's exponents, with its chance."""
+        """Yield the exponents of each first board, with its chance."""
         odds = spawn_odds(self.big_spawn if start == "random" else 0)
         for places in combinations(range(self.cells), 2):
             for (first, p), (second, q) in product(odds, odds):
@@ -84,35 +86,39 @@ class Problem(NamedTuple):
                 yield cells, p * q / comb(self.cells, 2)
 
     def estimated_states(self) -> int:
-        """From half the true count to three times it, on the games whose count is known.
+        """Return a count of states that is from half the true one to three times it, where known.
 
-        The kth largest tile needs the cells that the larger ones leave. Boards that respect this
-        are counted as parking functions are. The share that games reach is fitted to known counts.
+        The kth largest tile must be built in the cells that the larger ones leave. The boards that
+        respect this are counted as parking functions are. The share of them that games reach is
+        fitted to known counts.
         """
-        cells, kinds = self.cells, 1 + len(spawn_odds(self.big_spawn))
-        boards = kinds * (cells + kinds) ** (cells - 1) * 14 * 84**cells // (10 * 100**cells)
+        cells, choices = self.cells, 1 + len(spawn_odds(self.big_spawn))
+        boards = choices * (cells + choices) ** (cells - 1)
+        boards = boards * 14 * 84**cells // (10 * 100**cells)  # times 1.4 * 0.84**cells, exactly
         if self.exponent:
             boards = min(boards, min(self.exponent, self.largest + 1) ** cells * 6 // 10)
-        return max(1, int(boards // (8 if self.size[0] == self.size[1] else 4)))
+        symmetries = 8 if self.size[0] == self.size[1] else 4
+        return max(1, int(boards // symmetries))
 
     def check_fits(self) -> None:
-        """Refuse at once what cannot be solved here."""
+        """Refuse at once what cannot be solved on this machine."""
         states, name = self.estimated_states(), "{}x{}".format(*self.size)
-        cure = "; an endgame there can be solved, given its {formation}" * (self.size == grids.FULL)
         try:
-            self._check_size(states, name)
+            if states > 10**15 or self.cells > grids.MAX_CELLS:
+                raise InvalidValueError(
+                    f"solving {name} takes about 10**{int(log10(states))} states, and the "
+                    f"limits are {grids.MAX_CELLS} cells and as many states as fit in memory"
+                )
+            purpose = f"solving {name}, of about {states:.1e} states,"
+            check_memory(states * MEMORY_PER_STATE, purpose)
         except InvalidValueError as error:
-            raise InvalidValueError(Message("{_fault}" + cure, _fault=error)) from None
-
-    def _check_size(self, states: int, name: str) -> None:
-        if states > 10**15 or self.cells > grids.MAX_CELLS:
-            raise InvalidValueError(
-                f"solving {name} takes about 10**{int(states.bit_length() * 0.30103)} states, and "
-                f"the limits are {grids.MAX_CELLS} cells and as many states as fit in memory"
-            )
-        check_memory(states * MEMORY_PER_STATE, f"solving {name}, of about {states:.1e} states,")
+            if self.size != grids.FULL:
+                raise
+            template = "{_fault}; an endgame there can be solved, given its {formation}"
+            raise InvalidValueError(Message(template, _fault=error)) from None
 
     def warn_if_hopeless(self, goal: Goal, base: int) -> None:
+        """Warn if the goal is a larger tile than the grid can make."""
         if self.exponent > self.largest:
             warnings.warn(
                 f"goal {shown(goal)} is out of reach: tiles stop at {shown(base**self.largest)}",

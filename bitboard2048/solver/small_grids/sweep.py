@@ -1,4 +1,4 @@
-"""Solving, layer by layer.
+"""Solves a small grid, one layer at a time. A layer is all the boards with one sum of tiles.
 
 A move keeps the sum of the tiles, and a new tile adds 2 or 4. So the boards of one sum depend only
 on those of the next two sums. A sweep forwards lists the afterstates that games reach, and a sweep
@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from bitboard2048._util.machine import check_memory, usable_cores
+from bitboard2048._util.messages import plural
 from bitboard2048._util.waiting import Advance
 from bitboard2048.jit.ahead import compiling_beside
 from bitboard2048.jit.compiler import Array
@@ -27,29 +28,33 @@ from bitboard2048.solver.small_grids.problem import Problem, pack
 
 _T = TypeVar("_T")
 
-_LEAST_SHARE, _MOST_SHARE = 2048, 1 << 18  # boards in one task
-_NONE = np.empty(0, np.uint64)
-_NO_LAYER = kernels.Hashed(np.zeros(1, kernels.ENTRY))
+_SMALLEST_TASK, _LARGEST_TASK = 2048, 1 << 18  # in boards
+_NO_BOARDS = np.empty(0, np.uint64)
+_NO_LAYER = kernels.HashedLayer(np.zeros(1, kernels.ENTRY))
 
 
-class Swept(NamedTuple):
+class SolvedLayers(NamedTuple):
+    """The result of `sweep`: each layer's sorted afterstates, and their values."""
+
     states: int
     first_sum: int
     keys: list[Array]
     values: list[Array]
 
     def ends(self) -> Array:
+        """Return 0, and then where each layer ends once they are joined."""
         return np.cumsum([0, *map(len, self.keys)], dtype=np.uint64)
 
     def layers(self) -> kernels.Layers:
+        """Return the layers joined, as the kernels read them."""
         arrays = self.ends(), np.concatenate(self.keys), np.concatenate(self.values)
         for array in arrays:
             array.flags.writeable = False  # as mapped ones are, so that the same code serves both
         return kernels.Layers(self.first_sum, *arrays)
 
 
-def sweep(problem: Problem, starts: Sequence[Sequence[int]], advance: Advance) -> Swept:
-    """Solve all that follows some boards. `advance` counts up to the problem's `last_sum`."""
+def sweep(problem: Problem, starts: Sequence[Sequence[int]], advance: Advance) -> SolvedLayers:
+    """Solve all the boards that follow from `starts`. `advance` counts up to `last_sum`."""
     pool = ThreadPoolExecutor(usable_cores())
     try:
         return _Sweep(problem, pool, advance).run(starts)
@@ -58,6 +63,7 @@ def sweep(problem: Problem, starts: Sequence[Sequence[int]], advance: Advance) -
 
 
 def _distinct(parts: list[Array]) -> Array:
+    """Return the distinct boards of some arrays, sorted."""
     keys = np.concatenate(parts)
     keys.sort()
     return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
@@ -69,48 +75,54 @@ class _Sweep:
         self._grid, self._goal, self._cores = problem.new_grid(), problem.goal_bits, usable_cores()
         self._odds = [(np.uint64(tile), chance) for tile, chance in spawn_odds(problem.big_spawn)]
 
-    def run(self, starts: Sequence[Sequence[int]]) -> Swept:
-        by_sum: dict[int, list[Array]] = {}
-        later = self._grid, _NONE, *self._odds[0], _NO_LAYER, self._goal, np.empty(0)
-        with compiling_beside(kernels.add_expected, *later):
+    def run(self, starts: Sequence[Sequence[int]]) -> SolvedLayers:
+        grid, goal = self._grid, self._goal
+        backward_arguments = grid, _NO_BOARDS, *self._odds[0], _NO_LAYER, goal, np.empty(0)
+        with compiling_beside(kernels.add_expected, *backward_arguments):
+            by_sum: dict[int, list[Array]] = {}
             for cells in starts:
-                key = kernels.canonical_start(self._grid, pack(self._grid, cells), self._goal)
+                key = kernels.canonical_start(grid, pack(grid, cells), goal)
                 total = sum(1 << tile for tile in cells if tile)
                 by_sum.setdefault(total, []).append(np.array([key] if key else [], np.uint64))
             first_sum = min(by_sum)
             states, keys = self._forwards(by_sum, first_sum)
-            # The other core has the more to compile, so get ready here for reading the result.
-            nothing = Swept(0, 0, [_NONE], [np.empty(0)]).layers()
-            kernels.move_values(self._grid, nothing, self._goal, np.uint64(0), np.empty(4))
-        return Swept(states, first_sum, keys, self._backwards(keys))
+            # The other core has more to compile, so compile the reading of the result here.
+            empty = SolvedLayers(0, 0, [_NO_BOARDS], [np.empty(0)]).layers()
+            kernels.move_values(grid, empty, goal, np.uint64(0), np.empty(4))
+        return SolvedLayers(states, first_sum, keys, self._backwards(keys))
 
-    def _forwards(self, waiting: dict[int, list[Array]], total: int) -> tuple[int, list[Array]]:
-        states, layers, last = 0, list[Array](), self._problem.last_sum()
-        while waiting:
-            boards = _distinct(waiting.pop(total, [_NONE]))
+    def _forwards(self, by_sum: dict[int, list[Array]], total: int) -> tuple[int, list[Array]]:
+        """Follow some boards from the sum `total` on. Returns their count, and the afterstates."""
+        states, last = 0, self._problem.last_sum()
+        layers: list[Array] = []
+        while by_sum:
+            boards = _distinct(by_sum.pop(total, [_NO_BOARDS]))
             check_memory(200 * len(boards), "the next layer of the solution")
-            layers.append(_distinct(self._shared(self._afterstates, boards)))
-            for children in self._shared(self._children, layers[-1]) if len(layers[-1]) else ():
-                for (tile, _), some in zip(self._odds, children, strict=True):
-                    waiting.setdefault(total + 2 ** int(tile), []).append(some)
+            afterstates = _distinct(self._in_parallel(self._afterstates, boards))
+            layers.append(afterstates)
+            if len(afterstates):
+                for by_tile in self._in_parallel(self._children, afterstates):
+                    for (tile, _), children in zip(self._odds, by_tile, strict=True):
+                        by_sum.setdefault(total + 2 ** int(tile), []).append(children)
             states, total = states + len(boards), total + 2
-            self._advance(min(total, last) // 2, f"solving: {states:,} states")
+            self._advance(min(total, last) // 2, f"solving: {plural(states, 'state')}")
         return states, layers
 
     def _backwards(self, layers: list[Array]) -> list[Array]:
+        """Return the values of each layer's afterstates."""
         values, last = [np.zeros(len(keys)) for keys in layers], self._problem.last_sum()
-        ahead = [_NO_LAYER] * 2
+        next_layers = [_NO_LAYER] * 2  # after a new 2, and after a new 4
 
         def fill(grid: Any, keys: Array, out: Array) -> None:
             for tile, chance in self._odds:
-                kernels.add_expected(
-                    grid, keys, tile, chance, ahead[int(tile) - 1], self._goal, out
-                )
+                layer = next_layers[int(tile) - 1]
+                kernels.add_expected(grid, keys, tile, chance, layer, self._goal, out)
 
         for done, (keys, out) in enumerate(zip(layers[::-1], values[::-1], strict=True), 1):
-            self._shared(fill, keys, out)
-            ahead = [kernels.Hashed(np.zeros(2 * len(keys) + 1, kernels.ENTRY)), ahead[0]]
-            kernels.fill_hashed(ahead[0].entries, keys, out)
+            self._in_parallel(fill, keys, out)
+            entries = np.zeros(2 * len(keys) + 1, kernels.ENTRY)
+            next_layers = [kernels.HashedLayer(entries), next_layers[0]]
+            kernels.fill_hashed(entries, keys, out)
             self._advance(last // 2 + last // 2 * done // len(layers), "solving: their values")
         return values
 
@@ -119,21 +131,22 @@ class _Sweep:
         return _distinct([out[: kernels.make_moves(grid, boards, self._goal, out)]])
 
     def _children(self, grid: Any, afterstates: Array) -> list[Array]:
+        """Return the boards that each size of new tile makes from some afterstates."""
         out = np.empty(grid.size * len(afterstates), np.uint64)
         return [
             _distinct([out[: kernels.add_tiles(grid, afterstates, tile, self._goal, out)]])
             for tile, _ in self._odds
         ]
 
-    def _shared(self, work: Callable[..., _T], *arrays: Array) -> list[_T]:
-        """Share some equally long arrays out among the threads.
+    def _in_parallel(self, work: Callable[..., _T], *arrays: Array) -> list[_T]:
+        """Call `work(grid, *parts)` on parts of equally long arrays, and return the results.
 
-        The first layers are small. So compiling happens in this thread, where Ctrl-C can stop it.
+        The first layers are small, so compiling happens in this thread, where Ctrl-C can stop it.
         """
         count = len(arrays[0])
-        if count <= _LEAST_SHARE:
+        if count <= _SMALLEST_TASK:
             return [work(self._grid, *arrays)]
-        step = min(max(-(-count // self._cores), _LEAST_SHARE), _MOST_SHARE)
+        step = min(max(-(-count // self._cores), _SMALLEST_TASK), _LARGEST_TASK)
 
         def task(start: int) -> _T:
             grid = self._grid._replace(cells=self._grid.cells.copy())
