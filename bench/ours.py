@@ -1,4 +1,4 @@
-"""bitboard2048's side of each race."""
+"""bitboard2048's side of each race. Each function returns a rate, from `race.py`'s arguments."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor

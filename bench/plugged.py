@@ -28,7 +28,7 @@ def by_rows(bits):
     return total
 
 
-class RowsForm(NamedTuple):
+class RowsEstimator(NamedTuple):
     unused: int = 0
 
     def estimate(self, boards, count, values):
@@ -40,7 +40,7 @@ class RowsBuiltIn(Evaluator):
     dtype, terms, is_cheap = np.float64, Terms(floor=-np.inf), True
 
     def for_packed(self):
-        return RowsForm()
+        return RowsEstimator()
 
 
 def evaluation(how):
@@ -90,7 +90,7 @@ def sum_as_searched(estimator, boards):
     return total
 
 
-def network_calls(kind, how):
+def network_calls(network_type, how):
     """The leaves of a search to depth 2 along a game, each valued once."""
     game, leaves = evaluate("expert,depth=1", games=1, seed=1, max_moves=8000).game(0), {}
     while game.undo():
@@ -98,13 +98,13 @@ def network_calls(kind, how):
             for board, _ in game.board.slide(move)[0].spawns():
                 leaves |= dict.fromkeys(board.slide(m)[0].bits for m in board.legal_moves())
     boards = np.array(list(leaves)[: len(leaves) // 32 * 32], np.uint64)
-    if kind == "survival":
+    if network_type == "survival":
         estimator = (network := SurvivalNetwork.load())._shared
     else:
         estimator = NetworkEvaluator(network := Network("4x6", 1), 15).for_packed()
     add = {"each": sum_each, "batches": sum_in_batches, "search": sum_as_searched}[how]
-    given = estimator if how == "search" else network.compiled()
-    return timing.rate(lambda: len(boards) * bool(add(given, boards)))
+    valuer = estimator if how == "search" else network.compiled()
+    return timing.rate(lambda: len(boards) * bool(add(valuer, boards)))
 
 
 class Policy:

@@ -1,7 +1,8 @@
-"""Race bitboard2048 against its peers, and write the table and chart in docs/.
+"""Races bitboard2048 against its peers, and writes the tables and the chart in docs/.
 
 Each figure comes from a fresh process, and the contestants of a race take turns, round after round.
-A peer that is missing or fails shows as not measured.
+A peer that is missing or fails shows as not measured. With --against, the only rival in every race
+is another checkout of this project, and nothing is written.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import platform
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numba
@@ -18,6 +19,7 @@ import numpy as np
 import report
 
 import bitboard2048
+from bitboard2048._util.messages import plural
 from bitboard2048.evaluation import benchmark
 
 HERE = Path(__file__).parent
@@ -36,9 +38,12 @@ AVX2_ONLY = {
 
 @dataclass
 class Contestant:
+    """A command that prints one figure, and the figures that it has printed so far."""
+
     name: str
     command: list[object]  # a None in it marks a missing peer
     cores: int = 1
+    checkout: Path = HERE.parent  # the project that it imports
     environment: dict[str, str] = field(default_factory=dict)
     figures: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)  # if it prints one after its figure
@@ -47,10 +52,11 @@ class Contestant:
         if None in self.command or self.cores > (os.cpu_count() or 1):
             return
         # With no bytecode cache, an import would be timed along with its compilation.
-        environment = os.environ | self.environment | {"PYTHONDONTWRITEBYTECODE": ""}
+        usual = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": str(self.checkout)}
         done = subprocess.run(
             [str(len(self.figures) if word is ROUND else word) for word in self.command],
-            env=environment,
+            env=os.environ | usual | self.environment,
+            cwd=self.checkout,
             capture_output=True,
             text=True,
             preexec_fn=self._pin if hasattr(os, "sched_setaffinity") else None,
@@ -69,16 +75,19 @@ class Contestant:
 
 @dataclass
 class Race:
+    """One piece of work, done by us and by each rival."""
+
     title: str
     unit: str
     ours: Contestant
     rivals: list[Contestant]
     vectorised: bool = False  # also run ours with AVX2 alone
-    against_peer: bool = True  # or against itself, or a baseline
+    table: str = "peers"  # or "costs", which the manual also shows, or "checks", which it does not
     avx2: Contestant | None = None
 
 
 def lineup(options, pythons, folder) -> list[Race]:
+    """Return every race. `pythons` has each PyPI peer's interpreter, and `folder` the boards."""
     tdl, nneonneo = options.tdl, options.nneonneo
 
     def ours(*work, name="bitboard2048", cores=1):
@@ -87,24 +96,20 @@ def lineup(options, pythons, folder) -> list[Race]:
     def peer(name, *work):
         return Contestant(name, [pythons.get(name, sys.executable), HERE / "peers.py", *work])
 
-    def released(script, *work, cores=1):
-        command = [options.released and sys.executable, HERE / script, *work]
-        return Contestant("version 1.1", command, cores, {"PYTHONPATH": str(options.released)})
-
     def plugged(name, *work):
         return Contestant(name, [sys.executable, HERE / "plugged.py", *work])
 
     def wait(name, *work, cores=1):
         return Contestant(name, [sys.executable, HERE / "waits.py", *work], cores)
 
-    us, moves, empty = "bitboard2048", "moves/s", "an empty Textual app"
-    return [
+    us, moves, positions = "bitboard2048", "moves/s", "positions/s"
+    peers = [
         Race("Random playouts", moves, ours("playouts"), [peer("TDL2048+", "tdl_playouts", tdl)], True),
         Race("Playouts one at a time, through jit", moves, ours("jit_games"), [peer("TDL2048+", "tdl_playouts", tdl)]),
         Race("batch.move, 4,096 boards", moves, ours("batch_move", folder), [peer("jumanji", "jumanji_move", folder)], True),
         Race("bitboard.move", moves, ours("single_move", folder), [peer("nneonneo, by ctypes", "nneonneo_move", nneonneo, folder)]),
         Race("Random play through Game", moves, ours("game_steps"), [peer("open-spiel", "openspiel_steps")]),
-        Race("Expectimax", "positions/s", ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
+        Race("Expectimax", positions, ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
         Race("expert, whole games", moves, ours("expert", ROUND), [peer("macroxue, depth 3", "macroxue", options.macroxue, ROUND)]),
         *(
             Race(f"solve L3 to {goal}, whole process, two cores", "ms", wait(us, "endgame_table", "L3", goal, cores=2), [wait("2048EndgameTablebase", "tablebase_l3", options.tablebase, goal, cores=2)])
@@ -116,47 +121,59 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Vector environment, 4,096 games", "steps/s", ours("vector_env"), [peer("pgx", "pgx_env"), peer("jumanji", "jumanji_env")], True),
         Race("Single environment", "steps/s", ours("single_env"), [peer("gymnasium-2048", "gymnasium_steps", "gymnasium_2048:gymnasium_2048/TwentyFortyEight-v0")]),
         Race("A new process plays 1,000 games", "ms", wait(us, "cold_playouts"), [wait("TDL2048+", "tdl_cold_playouts", tdl)]),
-        *(
-            Race(*row, against_peer=False)
-            for row in (
-                ("Playouts on two threads", moves, ours("playouts", 2, cores=2), [ours("playouts", name="one thread")]),
-                ("Training on two threads", moves, ours("training", 2, cores=2), [ours("training", name="one thread")]),
-                ("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
-                ("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
-                ("Expectimax on 4x4", "positions/s", ours("search"), [released("ours.py", "search")]),
-                ("Expectimax on 3x3, depth 4", "positions/s", ours("grid_search", 3, 4), [released("ours.py", "grid_search", 3, 4)]),
-                ("Expectimax on 5x5, depth 3", "positions/s", ours("grid_search", 5, 3), [released("ours.py", "grid_search", 5, 3)]),
-                ("One agent on two threads", "positions/s", ours("shared_search", 2, cores=2), [ours("shared_search", 1, name="one thread")]),
-                ("One position at depth 6 on two threads", "positions/s", ours("deep_analysis", 2, cores=2), [ours("deep_analysis", 1, name="one thread")]),
-                *(
-                    (f"The first {command}, with nothing compiled", "ms", wait(us, "first_use", command, cores=2), [released("waits.py", "first_use", command, cores=2)])
-                    for command in ("analyze", "evaluate", "review", "solve")
-                ),
-                ("A later analyze", "ms", wait(us, "warm_analyze", cores=2), [released("waits.py", "warm_analyze", cores=2)]),
-                ("Your @njit evaluation", "positions/s", plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
-                *(
-                    (f"The same in whole games, depth {depth}", moves, plugged(us, "whole_games", depth, "given"), [plugged("built in", "whole_games", depth, "built in")])
-                    for depth in (1, 2)
-                ),
-                *(
-                    (f"The {kind} network in your code, {words}", "boards/s", plugged(us, "network_calls", kind, how), [plugged("in our search", "network_calls", kind, "search")])
-                    for kind in ("n-tuple", "survival")
-                    for how, words in (("each", "one board a call"), ("batches", "32 a call"))
-                ),
-                ("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
-                ("Your program in C", moves, plugged(us, "corner", "C"), [plugged("the same in Python", "corner", "Python")]),
-                ("Importing Game", "ms", wait(us, "imported", "from bitboard2048 import Game"), [wait("import typer", "imported", "import typer")]),
-                ("The plain game's first board", "ms", wait(us, "first_board"), [wait("Python, importing typer", "typer_started")]),
-                ("First frame", "ms", wait(us, "first_frame", cores=2), [wait(empty, "first_frame", 0, "empty", cores=2)]),
-                ("Resuming 30,000 moves on 8x8", "ms", wait(us, "first_frame", 30_000, cores=2), [wait("a new game", "first_frame", cores=2)]),
-                ("A key drawn at move 30,000", "ms", wait(us, "key_drawn", 30_000, cores=2), [wait("at move 30", "key_drawn", 30, cores=2)]),
-            )
-        ),
     ]  # fmt: skip
+    costs = [
+        Race("Playouts on two threads", moves, ours("playouts", 2, cores=2), [ours("playouts", name="one thread")]),
+        Race("Training on two threads", moves, ours("training", 2, cores=2), [ours("training", name="one thread")]),
+        Race("One agent on two threads", positions, ours("shared_search", 2, cores=2), [ours("shared_search", 1, name="one thread")]),
+        Race("One position at depth 6 on two threads", positions, ours("deep_analysis", 2, cores=2), [ours("deep_analysis", 1, name="one thread")]),
+        Race("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
+        Race("Your @njit evaluation", positions, plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
+        *(
+            Race(f"The {network} network in your code, {words}", "boards/s", plugged(us, "network_calls", network, how), [plugged("in our search", "network_calls", network, "search")])
+            for network in ("n-tuple", "survival")
+            for how, words in (("each", "one board a call"), ("batches", "32 a call"))
+        ),
+        Race("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
+        Race("Your program in C", moves, plugged(us, "corner", "C"), [plugged("the same in Python", "corner", "Python")]),
+        *(
+            Race(f"The first {command}, with nothing compiled", "ms", wait(us, "first_use", command, cores=2), [])
+            for command in ("analyze", "evaluate", "review", "solve")
+        ),
+        Race("A later analyze", "ms", wait(us, "warm_analyze", cores=2), []),
+    ]  # fmt: skip
+    checks = [
+        Race("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
+        Race("Expectimax on 3x3, depth 4", positions, ours("grid_search", 3, 4), []),
+        Race("Expectimax on 5x5, depth 3", positions, ours("grid_search", 5, 3), []),
+        *(
+            Race(f"Your evaluation in whole games, depth {depth}", moves, plugged(us, "whole_games", depth, "given"), [plugged("built in", "whole_games", depth, "built in")])
+            for depth in (1, 2)
+        ),
+        Race("solve L1 to 256, whole process, two cores", "ms", wait(us, "endgame_table", "L1", 256, cores=2), []),
+        Race("Importing Game", "ms", wait(us, "imported", "from bitboard2048 import Game"), [wait("import typer", "imported", "import typer")]),
+        Race("The plain game's first board", "ms", wait(us, "first_board"), [wait("Python, importing typer", "typer_started")]),
+        Race("First frame", "ms", wait(us, "first_frame", cores=2), [wait("an empty Textual app", "first_frame", 0, "empty", cores=2)]),
+        Race("Resuming 30,000 moves on 8x8", "ms", wait(us, "first_frame", 30_000, cores=2), [wait("a new game", "first_frame", cores=2)]),
+        Race("A key drawn at move 30,000", "ms", wait(us, "key_drawn", 30_000, cores=2), [wait("at move 30", "key_drawn", 30, cores=2)]),
+    ]  # fmt: skip
+    return [
+        *peers,
+        *(replace(race, table="costs") for race in costs),
+        *(replace(race, table="checks") for race in checks),
+    ]
+
+
+def against_checkout(race: Race, checkout: Path) -> Race:
+    """Return the race with one rival: the same work in another checkout, by its own script."""
+    python, script, *work = race.ours.command
+    command = [python, checkout / "bench" / script.name, *work]
+    rival = Contestant(checkout.name, command, race.ours.cores, checkout)
+    return Race(race.title, race.unit, race.ours, [rival], table="checks")
 
 
 def peer_python(folder: Path, name: str, install: bool) -> Path | None:
-    """The interpreter of a PyPI peer's own environment."""
+    """Return the interpreter of a PyPI peer's own environment, or None if it has none."""
     python = folder / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if install and not version_in(python, name):
         subprocess.run([sys.executable, "-m", "venv", folder / name], check=True)
@@ -165,6 +182,7 @@ def peer_python(folder: Path, name: str, install: bool) -> Path | None:
 
 
 def version_in(python: Path | None, package: str) -> str:
+    """Return the version of a package in an environment, or "" if it is not there."""
     if python is None or not python.exists():
         return ""
     code = f"from importlib.metadata import version; print(version({package!r}))"
@@ -172,7 +190,7 @@ def version_in(python: Path | None, package: str) -> str:
 
 
 def commit_of(program: Path | None) -> str:
-    """The commit of the checkout that a C++ peer was built in, if that can be told."""
+    """Return the commit of the checkout that a C++ peer was built in, if that can be told."""
     try:
         command = ["git", "-C", program.parent, "rev-parse", "--short", "HEAD"]
         return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
@@ -181,8 +199,8 @@ def commit_of(program: Path | None) -> str:
 
 
 def existing(text: str) -> Path:
-    if not Path(text).is_file():
-        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
     return Path(text).resolve()
 
 
@@ -191,12 +209,14 @@ def main() -> None:
     parser.add_argument("--tdl", type=existing, help="TDL2048+, built")
     parser.add_argument("--nneonneo", type=existing, help="nneonneo/2048-ai's shared library")
     parser.add_argument("--macroxue", type=existing, help="macroxue/2048-ai, built")
-    parser.add_argument("--tablebase", type=Path, help="2048EndgameTablebase's native_core, built")
-    parser.add_argument("--released", type=Path, help="a checkout of version 1.1")
+    parser.add_argument(
+        "--tablebase", type=existing, help="2048EndgameTablebase's native_core, built"
+    )
+    parser.add_argument("--against", type=existing, help="a checkout to race, in place of peers")
     parser.add_argument("--envs", type=Path, default=HERE / ".peers", help="for the PyPI peers")
     parser.add_argument("--install", action="store_true", help="install missing PyPI peers there")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", default="", help="print the races with this in their titles")
+    parser.add_argument("--only", nargs="+", help="print the races with any of these in the title")
     parser.add_argument("--docs", type=Path, default=HERE.parent / "docs", help="where to write")
     options = parser.parse_args()
 
@@ -216,7 +236,11 @@ def main() -> None:
         boards, ways = benchmark.sample_boards(4096), np.random.default_rng(0).integers(0, 4, 4096)
         Path(folder, "boards.txt").write_text("\n".join(map("{} {}".format, boards, ways)))
         races = lineup(options, pythons, folder)
-        races = [race for race in races if options.only.lower() in race.title.lower()]
+        if options.only:
+            wanted = [words.lower() for words in options.only]
+            races = [race for race in races if any(w in race.title.lower() for w in wanted)]
+        if options.against:
+            races = [against_checkout(race, options.against) for race in races]
         for race in races:
             print(race.title, file=sys.stderr)
             if race.vectorised and bits == 512:
@@ -225,14 +249,13 @@ def main() -> None:
                 for contestant in filter(None, [race.ours, *race.rivals, race.avx2]):
                     contestant.run()
 
-    setting = (
-        f"{benchmark.cpu_name()}, {os.cpu_count()} cores, {vectors}; {options.rounds} rounds. "
-        + ", ".join(f"{name} {version}" for name, version in versions.items() if version)
+    rounds = plural(options.rounds, "round")
+    setting = f"{benchmark.cpu_name()}, {os.cpu_count()} cores, {vectors}; {rounds}. " + ", ".join(
+        f"{name} {version}" for name, version in versions.items() if version
     )
-    text = report.tables(races, setting)
-    print(text)
-    if not options.only:
-        report.write_docs(options.docs, text, races, vectors)
+    print(report.tables(races, setting))
+    if not (options.only or options.against):
+        report.write_docs(options.docs, races, setting, vectors)
 
 
 if __name__ == "__main__":

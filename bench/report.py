@@ -10,7 +10,7 @@ START, END = "<!-- race -->", "<!-- end of race -->"
 
 
 def ratios(race, ours, rival):
-    """How many times faster we were, round by round."""
+    """Return how many times faster `ours` was than a rival, round by round."""
     pairs = zip(ours.figures, rival.figures, strict=False) if ours else ()
     return [theirs / mine if race.unit == "ms" else mine / theirs for mine, theirs in pairs]
 
@@ -20,83 +20,84 @@ def short(number):
 
 
 def figure(contestant, unit):
+    """Return a contestant's median figure as text, with its unit and any mean score."""
     if not contestant.figures:
         return MISSING
     value = median(contestant.figures)
     if unit == "ms" and value >= 1000:
         value, unit = value / 1000, "s"
-    scale, prefix = (1e6, "M ") if value >= 1e6 else (1e3, "k ") if value >= 1e4 else (1, "")
+    elif value >= 1e6:
+        value, unit = value / 1e6, f"M {unit}"
+    elif value >= 1e4:
+        value, unit = value / 1e3, f"k {unit}"
     score = f", scoring {round(mean(contestant.scores), -3):,.0f}" if contestant.scores else ""
-    return f"{short(value / scale)} {prefix}{unit}{score}"
+    return f"{short(value)} {unit}{score}"
 
 
 def spread(values):
+    """Return the median of some ratios as text, with their range."""
     if not values:
         return MISSING
     return f"**{short(median(values))}x** ({short(min(values))} to {short(max(values))})"
 
 
+def table(races, rival_heading):
+    """Return a Markdown table with a row for each rival of each race."""
+    rows = [["Work", "bitboard2048", rival_heading, "Its figure", "Speed ratio", "With AVX2 only"]]
+    rows.append(["---"] * 6)
+    for race in races:
+        ours = [race.title, figure(race.ours, race.unit)]
+        for rival in race.rivals:
+            ratio = spread(ratios(race, race.ours, rival))
+            avx2_ratio = spread(ratios(race, race.avx2, rival)) if race.avx2 else ""
+            rows.append([*ours, rival.name, figure(rival, race.unit), ratio, avx2_ratio])
+        if not race.rivals:
+            rows.append([*ours, "", "", "", ""])
+    columns = 6 if any(race.avx2 for race in races) else 5
+    return "\n".join(f"| {' | '.join(row[:columns])} |" for row in rows)
+
+
 def tables(races, setting):
-    lines = [f"{setting}."]
-    for against_peer in (True, False):
-        heads = [
-            "Work",
-            "bitboard2048",
-            "Peer" if against_peer else "Beside",
-            "Its figure",
-            "Speed ratio",
-        ]
-        has_narrow = against_peer and any(race.avx2 for race in races)
-        rows = [heads + ["With AVX2 only"] * has_narrow]
-        rows.append(["---"] * len(rows[0]))
-        for race in (race for race in races if race.against_peer == against_peer):
-            for rival in race.rivals:
-                row = [
-                    race.title,
-                    figure(race.ours, race.unit),
-                    rival.name,
-                    figure(rival, race.unit),
-                ]
-                row.append(spread(ratios(race, race.ours, rival)))
-                narrow = spread(ratios(race, race.avx2, rival)) if race.avx2 else ""
-                rows.append(row + [narrow] * has_narrow)
-        if len(rows) > 2:
-            lines += ["", *(f"| {' | '.join(row)} |" for row in rows)]
-    return "\n".join(lines)
+    """Return the line that describes the machine, and then each table that has any races."""
+    parts = [f"{setting}."]
+    for name, heading in {"peers": "Peer", "costs": "Beside", "checks": "Beside"}.items():
+        if in_table := [race for race in races if race.table == name]:
+            parts.append(table(in_table, heading))
+    return "\n\n".join(parts)
 
 
-def write_docs(folder, text, races, vectors):
+def write_docs(folder, races, setting, vectors):
+    """Replace the tables in performance.md, and the chart beside it."""
+    text = tables([race for race in races if race.table != "checks"], setting)
     page = folder / "performance.md"
     old = page.read_text("utf-8") if page.exists() else f"{START}{END}\n"
     new = re.sub(f"{START}.*{END}", lambda _: f"{START}\n{text}\n{END}", old, flags=re.S)
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(page, new.encode())
+    picture = chart([race for race in races if race.table == "peers"], vectors)
     with replacing(folder / "race.png") as scratch:
-        chart([race for race in races if race.against_peer], vectors).savefig(
-            scratch, format="png", dpi=110
-        )
+        picture.savefig(scratch, format="png", dpi=110)
 
 
 def chart(races, vectors):
+    """Return a Matplotlib figure with a bar for our speed against each peer's."""
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
     pairs = [(race, rival) for race in races for rival in race.rivals]
     picture = Figure(figsize=(9, 0.5 * len(pairs) + 1), layout="constrained")
-    axes, colours = (
-        picture.subplots(),
-        {vectors: "#0072b2", "AVX2 only": "#8ec7e8", "the peer wins": "#d55e00"},
-    )
+    axes = picture.subplots()
+    colours = {vectors: "#0072b2", "AVX2 only": "#8ec7e8", "the peer wins": "#d55e00"}
     shown = set()
     for row, (race, rival) in enumerate(pairs):
         bars = [(race.ours, vectors), (race.avx2, "AVX2 only")][: 2 if race.avx2 else 1]
-        for place, (contestant, kind) in enumerate(bars):
+        for place, (contestant, label) in enumerate(bars):
             y, values = row + 0.38 * (place - (len(bars) - 1) / 2), ratios(race, contestant, rival)
             if not values:
                 axes.text(1.1, y, MISSING, va="center", color="grey")
                 continue
             middle = median(values)
-            shown.add(name := kind if middle >= 1 else "the peer wins")
+            shown.add(name := label if middle >= 1 else "the peer wins")
             axes.barh(y, middle - 1, 0.36, left=1, color=colours[name])
             axes.plot([min(values), max(values)], [y, y], color="black", linewidth=1)
             axes.text(max(*values, 1) * 1.08, y, f"{short(middle)}x", va="center", fontsize=9)

@@ -20,19 +20,21 @@ class Empty(App):
     def compose(self):
         yield Static("quit")
 Empty().run()"""
+# Its openings sum to 8, so these steps end at the goal plus 128, as our tables do.
 TABLEBASE_L3 = """
 import numpy as np, formation_core as core
 spec, run = core.PatternSpec(), core.RunOptions()
 spec.name, spec.pattern_masks, spec.success_shifts, spec.symm_mode = "L3", [0xFFF0FFF], [28, 40], 0
 run.target = ({goal}).bit_length() - 1
-run.steps, run.docheck_step = {goal} // 2 + 64, {goal} // 2 - 3
+run.steps, run.docheck_step = {goal} // 2 + 61, {goal} // 2 - 3
 run.pathname, run.spawn_rate4, run.num_threads, run.direct_io = "./L3_", 0.1, {threads}, False
 core.run_pattern_build(np.array([0x100000001FFF2FFF, 0x12FFF1FFF], np.uint64), spec, run)"""
 TIGHT = "16384 8192 4096 2048 / 2 4 512 1024 / 8 - - 2 / - 2 - -"
 FEW_PLAYOUTS = "from bitboard2048 import batch; print(batch.random_playouts(1000).scores.mean())"
 
 
-def _typical(measure):
+def _median_ms(measure):
+    """Return the median of three calls of `measure`, which gives seconds, in milliseconds."""
     measure()  # fills the caches
     return 1000 * median(measure() for _ in range(3))
 
@@ -45,12 +47,12 @@ def _first_output(*command):
             assert process.stdout.readline()
             return time.perf_counter() - began
 
-    return _typical(measure)
+    return _median_ms(measure)
 
 
 def imported(statement):
     code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
-    return _typical(lambda: float(subprocess.check_output([sys.executable, "-c", code])))
+    return _median_ms(lambda: float(subprocess.check_output([sys.executable, "-c", code])))
 
 
 def typer_started():
@@ -67,7 +69,7 @@ def _whole_run(*command):
         subprocess.run(command, check=True, capture_output=True)
         return time.perf_counter() - began
 
-    return _typical(measure)
+    return _median_ms(measure)
 
 
 def cold_playouts():
@@ -79,14 +81,14 @@ def tdl_cold_playouts(program):
 
 
 def _one_run(*command, **options):
-    """For a long job, which is timed once. Its files go to a folder of its own."""
+    """Time a long command once, in a folder of its own."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True, cwd=folder, **options)
         return 1000 * (time.perf_counter() - began)
 
 
-def _uses(folder):
+def _first_commands(folder):
     from bitboard2048.evaluation import evaluate
     from bitboard2048.formats import Record
 
@@ -101,12 +103,14 @@ def _uses(folder):
 
 
 def first_use(command):
-    """With nothing compiled. The work itself is next to none."""
+    """Time a command that has next to no work to do, with nothing compiled yet."""
     with tempfile.TemporaryDirectory() as folder:
         fresh = dict.fromkeys(
             ("NUMBA_CACHE_DIR", "BITBOARD2048_CACHE", "BITBOARD2048_HOME"), folder
         )
-        return _one_run(sys.executable, *GAME, *_uses(folder)[command], env=os.environ | fresh)
+        return _one_run(
+            sys.executable, *GAME, *_first_commands(folder)[command], env=os.environ | fresh
+        )
 
 
 def warm_analyze():
@@ -138,7 +142,7 @@ def tablebase_l3(folder, goal):
 
 @contextmanager
 def _home_with(moves):
-    """A state folder with a saved 8x8 game of that many moves, and the keys that go on from it."""
+    """Yield a state folder with a saved 8x8 game of that many moves, and keys to go on with."""
     from bitboard2048 import Game, Rules
     from bitboard2048.core.timeline import Timeline
     from bitboard2048.formats.save import SavedGame
@@ -176,11 +180,11 @@ def first_frame(moves="0", app="game"):
             return time.perf_counter() - began
 
     with _home_with(int(moves)) as (home, _):
-        return _typical(measure)
+        return _median_ms(measure)
 
 
 def key_drawn(moves):
-    """From sending a key to the new move count on the screen, with the move saved."""
+    """Time from sending a key to the new move count on the screen, with the move saved."""
     with _home_with(int(moves)) as (home, keys), _in_terminal(GAME, home) as child:
         waits = []
         for count, key in enumerate(keys, int(moves) + 1):
