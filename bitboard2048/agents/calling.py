@@ -1,4 +1,4 @@
-"""Calling any agent safely: its answers are checked, and its errors become `AgentError`s."""
+"""Calling an agent safely: its answers are checked, and what it raises becomes an `AgentError`."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,99 +9,143 @@ import numpy as np
 from bitboard2048 import rng
 from bitboard2048._util.checks import describe_exception, shown
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.batch.arguments import as_directions
 from bitboard2048.batch.side_by_side import as_shown
-from bitboard2048.core.board import Board
+from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move, as_move
 from bitboard2048.core.rules import Rules
-from bitboard2048.errors import (
-    AgentError,
-    Bitboard2048Error,
-    IllegalMoveError,
-)
+from bitboard2048.errors import AgentError, Bitboard2048Error, IllegalMoveError
 from bitboard2048.jit.compiler import Array
+from bitboard2048.tables import CAP
 
 Agent = Callable[[Board], int]
 
 
 def is_batched(agent: object) -> bool:
+    """Return whether an agent has `play_batch`, which answers for many boards in one call."""
     return callable(getattr(agent, "play_batch", None))
 
 
-def call_agent(function: Callable[..., Any], *arguments: object) -> Any:
+def call_agent(function: Callable[..., Any], *arguments: object, who: str = "the agent") -> Any:
+    """Return `function(*arguments)`, where the function may be a user's.
+
+    Anything it raises but Ctrl-C becomes an `AgentError` that names `who`. That includes
+    `SystemExit`, which would otherwise end the program as if it had succeeded.
+    """
     try:
         return function(*arguments)
-    except (AgentError, KeyboardInterrupt):  # the first is from a search, or about a program
+    except (AgentError, KeyboardInterrupt):
         raise
-    except Bitboard2048Error as error:
-        if abilities(getattr(function, "__self__", function)).built_in:
-            raise  # it is about what the agent was given
-        raise AgentError(f"the agent raised {describe_exception(error)}") from error
     except BaseException as error:
-        raise AgentError(f"the agent raised {describe_exception(error)}") from error
+        is_ours = abilities(getattr(function, "__self__", function)).built_in
+        if is_ours and isinstance(error, Bitboard2048Error):
+            raise  # a built-in agent's own errors are about its input
+        raise AgentError(f"{who} raised {describe_exception(error)}") from error
 
 
 def begin_game(agent: Agent, rules: Rules, game_seed: int) -> None:
-    """Tell an agent that a game begins, if it wants to know."""
+    """Call the agent's `start_game`, if it has one, with a seed that does not reveal the tiles."""
     if hasattr(agent, "start_game"):
         call_agent(agent.start_game, rules, rng.agent_seed(game_seed))
 
 
 def ask_move(agent: Agent, board: Board, legal: tuple[Move, ...], batched: bool = False) -> Move:
-    """The agent's move, which is one of `legal`, or an `AgentError`."""
-    batched = batched or not callable(agent)
-    answer = _batch_of_one(agent, board, legal) if batched else call_agent(agent, board)
-    try:
-        move = as_move(answer)
-    except Bitboard2048Error:
-        raise IllegalMoveError(
-            f"the agent returned {shown(answer)}, not a Move or 0 to 3"
-        ) from None
-    if move not in legal:
-        raise blocked(move)
+    """Return the agent's move, or raise `IllegalMoveError` if its answer is not one of `legal`.
+
+    It is asked through `play_batch` if `batched` is set, or if it cannot be called.
+    """
+    if batched or not callable(agent):
+        [answer] = ask_about_boards(agent, [board])
+    else:
+        answer = call_agent(agent, board)
+    move = move_or_none(answer)
+    if move is None or move not in legal:
+        raise illegal_answer(answer)
     return move
 
 
-def blocked(move: int) -> IllegalMoveError:
-    return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
+def move_or_none(answer: object) -> Move | None:
+    """Return the move that an agent's answer stands for, or None if it is no move."""
+    try:
+        return as_move(answer)
+    except Bitboard2048Error:
+        return None
 
 
-def ask_batch(agent: Any, boards: Array, legal: Array, forgiving: bool = False) -> Array:
-    """A batched agent's moves, as uint8, or an `AgentError`. They may be blocked.
+def illegal_answer(answer: object) -> IllegalMoveError:
+    """Return the error for an answer that is a blocked move, or no move at all."""
+    move = move_or_none(answer)
+    if move is not None:
+        return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
+    answer = answer.item() if isinstance(answer, np.generic) else answer
+    return IllegalMoveError(f"the agent returned {shown(answer)}, not a Move or 0 to 3")
 
-    If `forgiving`, an integer that is no move becomes 4.
+
+def ask_about_boards(agent: Agent, boards: list[Board]) -> Array:
+    """Return `ask_batch` of some boards of one size."""
+    for board in boards:
+        if max(board.exponents) > 255:
+            raise AgentError(f"play_batch takes exponents up to 255, and not {one_line(board)}")
+    cells = np.array([board.exponents for board in boards], np.uint8)
+    legal = np.array([[move in board.legal_moves() for move in MOVES] for board in boards])
+    return ask_batch(agent, cells, legal, boards[0].rows, boards[0].cols)
+
+
+def ask_batch(agent: Any, cells: Array, legal: Array, rows: int, cols: int) -> Array:
+    """Return the unchecked answer of `play_batch` for each board, as integers or as objects.
+
+    `cells` has a row of exponents for each board. On 4x4 the agent gets them packed. Boards with a
+    tile past 32768 cannot be packed, so they come in a second call, as exponents.
     """
+    if (rows, cols) != (4, 4) or cells.max() <= CAP:
+        return _call_play_batch(agent, as_shown(cells, rows, cols), legal)
+    answers, fits = np.empty(len(cells), object), cells.max(axis=1) <= CAP
+    if fits.any():
+        answers[fits] = _call_play_batch(agent, as_shown(cells[fits], 4, 4), legal[fits])
+    try:
+        answers[~fits] = _call_play_batch(agent, cells[~fits].reshape(-1, 4, 4), legal[~fits])
+    except AgentError as error:
+        raise AgentError(
+            f"{error}. A board with a tile past 32768 cannot be packed, so play_batch got such "
+            "boards as uint8 exponents of shape (n, 4, 4)"
+        ) from error.__cause__
+    return answers
+
+
+def _call_play_batch(agent: Any, boards: Array, legal: Array) -> Array:
     answer = call_agent(agent.play_batch, boards, legal)
-    try:
-        moves = np.asarray(answer)
-    except Exception as error:  # a tensor's own code runs
-        raise AgentError(f"play_batch returned no array of moves: {error}") from None
-    if forgiving and moves.dtype.kind in "iu" and moves.shape == (len(boards),):
-        return np.where((moves < 0) | (moves > 3), 4, moves).astype(np.uint8)
-    try:
-        return as_directions(np.atleast_1d(moves), len(boards), "the moves of play_batch")
-    except Bitboard2048Error as error:
-        raise AgentError(str(error)) from None
+    if answer is None:
+        return np.full(len(boards), None)
+    answers: Array = call_agent(_as_array, answer, who="reading the answer of play_batch")
+    if answers.shape != (len(boards),):
+        raise AgentError(
+            f"the moves of play_batch must have shape ({len(boards)},), not {answers.shape}"
+        )
+    return answers
 
 
-def _batch_of_one(agent: object, board: Board, legal: tuple[Move, ...]) -> int:
-    cells = np.minimum([board.exponents], 255).astype(np.uint8)
-    flags = np.array([[move in legal for move in MOVES]])
-    return int(ask_batch(agent, as_shown(cells, board.rows, board.cols), flags, True)[0])
+def _as_array(answer: Any) -> Array:
+    """Converting a tensor runs its library's code, which may raise."""
+    answers = np.asarray(answer)
+    if answers.dtype.kind not in "iu":  # or [0, "x"] would become two strings
+        answers = np.asarray(answer, object)
+    return answers if answers.ndim else answers[None]
 
 
 def ask_values(agent: Agent, board: Board) -> dict[Move, float]:
-    """The finite values that an agent gives to legal moves; none if it has no `values`."""
+    """Return the finite values that an agent gives to legal moves, or {} if it has no `values`."""
     if not hasattr(agent, "values"):
         return {}
-    answer = call_agent(agent.values, board)
+    values = call_agent(_as_values, call_agent(agent.values, board))  # it may be a generator
+    legal = board.legal_moves()
+    return {move: value for move, value in values.items() if move in legal and math.isfinite(value)}
+
+
+def _as_values(answer: Any) -> dict[Move, float]:
     try:
         pairs = answer.items() if isinstance(answer, Mapping) else zip(MOVES, answer, strict=True)
-        values = {as_move(move): float(value) for move, value in pairs if value is not None}
+        return {as_move(move): float(value) for move, value in pairs if value is not None}
     except (TypeError, ValueError, OverflowError):
         raise AgentError(
             f"the agent's values() returned {shown(answer)}, "
             "not four numbers or a mapping from Move to number"
         ) from None
-    legal = board.legal_moves()
-    return {move: value for move, value in values.items() if move in legal and math.isfinite(value)}

@@ -20,10 +20,13 @@ from bitboard2048.jit.compiler import Array, Word
 from bitboard2048.rng import START_DRAWS
 from bitboard2048.tables import CAP
 
-_LONGEST_GAME = 1 << 17
+_LONGEST_GAME = 1 << 17  # moves; a packed board overflows before that
+_NO_LOG = np.empty(0, np.uint8)
 
 
 class CompiledAgent:
+    """Wraps a function that takes a packed 4x4 board, and then `options`, and returns a move."""
+
     def __init__(self, function: Any, options: tuple[Any, ...] = ()) -> None:
         self._function, self._options = function, options
 
@@ -31,6 +34,7 @@ class CompiledAgent:
         return str(self._function.__name__)
 
     def start_game(self, rules: Rules, seed: int) -> None:
+        """Refuse rules whose boards cannot be packed."""
         if shape_of(rules) != PACKED_SHAPE:
             raise AgentError("a compiled agent takes packed boards, which are 4x4 in base 2")
 
@@ -43,23 +47,22 @@ class CompiledAgent:
         return Abilities(play_compiled=self._play_compiled, play_bulk=self._play_bulk)
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
-        path = np.empty(min(limit, _LONGEST_GAME), np.uint8)
-        [moves] = self._play_bulk(rules, cells[None], np.array([seed], np.uint64), len(path), path)
+        log = np.empty(min(limit, _LONGEST_GAME), np.uint8)
+        [moves] = self._play_bulk(rules, cells[None], np.array([seed], np.uint64), len(log), log)
         if moves < 0:
             raise AgentError("the compiled game failed")
-        return path[:moves].tobytes()
+        return log[:moves].tobytes()
 
     def _play_bulk(
-        self, rules: Rules, cells: Array, seeds: Array, limit: int, path: Array | None = None
+        self, rules: Rules, cells: Array, seeds: Array, limit: int, log: Array = _NO_LOG
     ) -> Array:
+        """See `Abilities.play_bulk`. The moves of a single game go into `log`, if it is given."""
         moves = np.full(len(cells), -1)
         if shape_of(rules) == PACKED_SHAPE and cells.max() <= CAP:
             boards, threshold = as_shown(cells, 4, 4), np.uint64(stream.thresholds(rules).later)
-            noted = np.empty(0, np.uint8) if path is None else path
+            play = _game_loop(self._function)
             try:
-                _games_of(self._function)(
-                    self._options, boards, seeds, threshold, limit, moves, noted
-                )
+                play(self._options, boards, seeds, threshold, limit, moves, log)
             except (NumbaError, UnsupportedBytecodeError) as error:
                 raise InvalidTypeError(
                     f"{self} must compile as a function from uint64 to a move. Numba says:\n{error}"
@@ -69,7 +72,10 @@ class CompiledAgent:
 
 
 @lru_cache(maxsize=32)
-def _games_of(function: Any) -> Any:
+def _game_loop(function: Any) -> Any:
+    """Return a compiled function that plays whole games, with the user's function inlined."""
+
+    # Numba cannot compile a call with *options inside a try block, so that call is apart.
     @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
     def answer(board: Word, options: Any) -> Word:
         return function(board, *options)
@@ -90,27 +96,27 @@ def _games_of(function: Any) -> Any:
         threshold: Word,
         limit: int,
         moves: Array,
-        path: Array,
+        log: Array,
     ) -> None:
-        """A game that goes wrong keeps its -1 in `moves`."""
+        """Play each board on, in place. `moves` gets -1 for a game that fails or overflows."""
         for game, seed in enumerate(seeds):
             random.seed(stream.agent_seed(seed) & uint64(0xFFFFFFFF))
             np.random.seed(stream.agent_seed(seed) & uint64(0xFFFFFFFF))
-            board, made = boards[game], 0
-            while made < limit and not engine.overflows(board):
+            board, played = boards[game], 0
+            while played < limit and not engine.overflows(board):
                 after = engine.afterstates(board)
                 if after == (board, board, board, board):
                     break
                 move = ask(board, options)
                 if not 0 <= move < 4 or after[move] == board:
-                    made = -1
+                    played = -1
                     break
-                if len(path):
-                    path[made] = move
-                board = engine.add_tile(
-                    after[move], stream.draw(seed, START_DRAWS + made), threshold
-                )
-                made += 1
-            boards[game], moves[game] = board, -1 if engine.overflows(board) else made
+                if len(log):
+                    log[played] = move
+                drawn = stream.draw(seed, START_DRAWS + played)
+                board = engine.add_tile(after[move], drawn, threshold)
+                played += 1
+            boards[game] = board
+            moves[game] = -1 if engine.overflows(board) else played
 
     return play

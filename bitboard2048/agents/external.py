@@ -25,7 +25,7 @@ from bitboard2048.errors import AgentError, IllegalMoveError, InvalidValueError
 
 _ANSWERS = {word.encode(): move for move in MOVES for word in (MOVE_NAMES[move], str(move.value))}
 _LONGEST_ANSWER = 4096
-_GRACE = 2  # seconds in which to end, once its input has
+_GRACE_SECONDS = 2  # in which a program may exit by itself, once its input is closed
 
 
 class ExternalAgent:
@@ -42,23 +42,10 @@ class ExternalAgent:
 
     def __init__(self, command: str, timeout: float = 20) -> None:
         self._timeout = as_float(timeout, "timeout", 0.001, 1e9)
-        text = as_instance(command, "command", str)
-        try:
-            self._words = split_command(text)
-        except ValueError as error:
-            raise InvalidValueError(f"cannot read the command {shown(command)}: {error}") from None
-        self._words[:1] = [os.path.expanduser(self._words[0] if self._words else "")]  # noqa: PTH111
-        if "\0" in text or not shutil.which(self._words[0]):
-            if os.sep in self._words[0] and os.path.isfile(self._words[0]):  # noqa: PTH113
-                raise InvalidValueError(
-                    f"{shown(self._words[0])} is not executable: allow that with chmod +x, or put "
-                    "what runs it first, as in exec:python agent.py"
-                )
-            cure = "; for one in this folder, put ./ before it" * (os.sep not in self._words[0])
-            raise InvalidValueError(f"there is no program {shown(self._words[0])} to run{cure}")
+        self._words = _checked_command(as_instance(command, "command", str))
         self._program: _Program | None = None
         self._shape: tuple[int, int, int] | None = None
-        self._unsent = b""
+        self._unsent = b""  # the `new` line, which goes with the next board
 
     def start_game(self, rules: Rules, seed: int) -> None:
         """Tell the program, with its next board, that a game begins."""
@@ -66,13 +53,14 @@ class ExternalAgent:
         self._unsent = b"new %d %d %d %d\n" % (*self._shape, as_uint64(seed, "seed"))
 
     def __call__(self, board: Board) -> Move:
+        """Return the program's move, starting the program if it is not running."""
         shape = as_instance(board, "board", Board).rows, board.cols, board.base
         if shape != self._shape:
             self.start_game(Rules(*shape), 0)
         if self._program is None:
             self._program = _Program(self._words, self._timeout)
-            self._ending = weakref.finalize(self, self._program.end, _GRACE)
-        faces = b"".join([_face(exponent, shape[2]) for exponent in board.exponents])
+            self._end_program = weakref.finalize(self, self._program.end, _GRACE_SECONDS)
+        faces = b"".join([_cell_text(exponent, board.base) for exponent in board.exponents])
         question, self._unsent = b"%bboard%b\n" % (self._unsent, faces), b""
         try:
             return self._program.ask(question)
@@ -87,7 +75,7 @@ class ExternalAgent:
         """End the program. The next game would start it again."""
         if self._program is not None:
             self._program = self._shape = None
-            self._ending()
+            self._end_program()
 
     def __repr__(self) -> str:
         return f"ExternalAgent({shlex.join(self._words)!r})"
@@ -96,11 +84,29 @@ class ExternalAgent:
         return Abilities(uses_global_random=False, close=self.close)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_program": None, "_shape": None, "_ending": None}
+        return vars(self) | {"_program": None, "_shape": None, "_end_program": None}
+
+
+def _checked_command(command: str) -> list[str]:
+    """Return the words of a command, whose first must be a program that can be run."""
+    try:
+        program, *arguments = split_command(command) or [""]
+    except ValueError as error:
+        raise InvalidValueError(f"cannot read the command {shown(command)}: {error}") from None
+    program = os.path.expanduser(program)  # noqa: PTH111 (Path would drop a leading ./)
+    if "\0" not in command and shutil.which(program):
+        return [program, *arguments]
+    if os.sep in program and os.path.isfile(program):  # noqa: PTH113
+        raise InvalidValueError(
+            f"{shown(program)} is not executable: allow that with chmod +x, or put what runs it "
+            "first, as in exec:python agent.py"
+        )
+    hint = "" if os.sep in program else "; for one in this folder, put ./ before it"
+    raise InvalidValueError(f"there is no program {shown(program)} to run{hint}")
 
 
 @lru_cache(maxsize=1024)
-def _face(exponent: int, base: int) -> bytes:
+def _cell_text(exponent: int, base: int) -> bytes:
     return b" %d" % face_value(exponent, base)
 
 
@@ -117,50 +123,56 @@ class _Program:
             raise AgentError(f"cannot start {words[0]}: {error.strerror}") from None
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
-        self._timeout, self._due, self._late = timeout, float("inf"), False
+        self._timeout, self._timed_out = timeout, False
+        self._asked_at: float | None = None  # while an answer is awaited
         self._ended = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def ask(self, question: bytes) -> Move:
-        self._due, said = time.monotonic() + self._timeout, b""
+        """Send some lines, and return the move that comes back.
+
+        After `IllegalMoveError` the program can be asked again; after any other error it cannot.
+        """
+        self._asked_at, reply = time.monotonic(), b""
         with suppress(OSError):  # it has ended, perhaps after saying why
             while question:
                 question = question[self._input.write(question) :]
         while part := self._output.read(_LONGEST_ANSWER):
-            said += part
-            if b"\n" in said.lstrip() or len(said) >= _LONGEST_ANSWER:
+            reply += part
+            if b"\n" in reply.lstrip() or len(reply) >= _LONGEST_ANSWER:
                 break
-        if (move := _ANSWERS.get(said.strip().lower())) is not None and not self._late:
-            self._due = float("inf")
+        self._asked_at = None
+        move = _ANSWERS.get(reply.strip().lower())
+        if move is not None and not self._timed_out:
             return move
-        fault = self._fault(said.decode(errors="replace").strip(), silent=not part)
-        if part and said.endswith(b"\n") and said.strip().count(b"\n") == 0:  # it is still in step
-            self._due = float("inf")
-            raise IllegalMoveError(fault)
-        raise AgentError(fault)
+        text = reply.decode(errors="replace").strip()
+        if not part:
+            raise AgentError(self._why_output_ended(text))
+        message = f"the program said {shown(text)}, not one of left, right, up, down or 0 to 3"
+        is_one_line = reply.endswith(b"\n") and "\n" not in text
+        raise IllegalMoveError(message) if is_one_line else AgentError(message)
 
-    def _fault(self, said: str, silent: bool) -> str:
-        if not silent:
-            return f"the program said {shown(said)}, not one of left, right, up, down or 0 to 3"
-        after = f", after saying {shown(said)}" if said else ""
-        if self._late:
+    def _why_output_ended(self, last_words: str) -> str:
+        after = f", after saying {shown(last_words)}" if last_words else ""
+        if self._timed_out:
             return (
                 f"the program gave no answer within its timeout of {self._timeout:g} s{after}. "
                 "Does it end each with a newline, and flush?"
             )
         with suppress(subprocess.TimeoutExpired):
-            status = self._process.wait(_GRACE)
+            status = self._process.wait(_GRACE_SECONDS)
             how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
             return f"the program {how}{after}"
         return f"the program closed its output{after}"
 
     def _watch(self) -> None:
         while not self._ended.wait(min(self._timeout / 10, 0.5)):
-            waited = time.monotonic() - self._due + self._timeout
-            if waited > min(_GRACE, self._timeout) and self._process.poll() is not None:
+            asked_at = self._asked_at
+            waited = 0 if asked_at is None else time.monotonic() - asked_at
+            if waited > min(_GRACE_SECONDS, self._timeout) and self._process.poll() is not None:
                 self._kill()  # it has gone, and a child that does not answer holds its output open
             elif waited > self._timeout:
-                self._late = True
+                self._timed_out = True
                 self._kill()
 
     def _kill(self) -> None:
@@ -171,6 +183,7 @@ class _Program:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def end(self, grace: float) -> None:
+        """Close its input, give it `grace` seconds to exit, and kill it and its children."""
         if self._ended.is_set():
             return
         self._ended.set()

@@ -1,4 +1,7 @@
-"""A strategy as benchmarks of language models write it: rows in, and a letter or a word out."""
+"""Agents that take a board as a list of rows, and answer with a letter or a move's name.
+
+Benchmarks of language models ask for strategies in this form.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,9 +17,10 @@ _ANSWERS = dict(zip([*MOVE_NAMES, *"adws"], MOVES * 2, strict=True))
 
 
 def rows_agent(strategy: Callable[[list[list[int]]], Any]) -> Agent:
-    """An agent from a function of rows of face values, top first, with 0 for an empty cell.
+    """Return an agent that plays by `strategy`, a function of the rows of face values.
 
-    It returns a move's name, or W, A, S or D for up, left, down or right, in either case.
+    The top row comes first, and an empty cell is 0. The function returns a move's name, or W, A, S
+    or D for up, left, down or right, in either case.
 
     >>> rows_agent(lambda rows: "D" if rows[0][0] else "up")(Board.parse("2 - / - -"))
     <Move.RIGHT: 1>
@@ -32,7 +36,9 @@ class _RowsAgent:
     def __call__(self, board: Board) -> Move:
         answer = self._strategy(board.to_rows())
         move = _ANSWERS.get(answer.strip().lower()) if isinstance(answer, str) else answer
-        if not isinstance(move, Move):  # such programs number the moves in many ways
+        if not isinstance(
+            move, Move
+        ):  # a bare number is refused: programs number moves differently
             raise IllegalMoveError(
                 f"the strategy returned {shown(answer)}, not W, A, S, D or a move's name"
             )

@@ -1,4 +1,4 @@
-"""`bench`."""
+"""The `bench` command."""
 
 import platform
 
@@ -19,7 +19,8 @@ def bench(as_json: shared.Json = False) -> None:
     signatures = {timing.signature: timing.name for timing in timings if timing.signature}
     if len(signatures) > 1:
         raise Bitboard2048Error(f"the engines disagree, which is a bug: {signatures}")
-    [signature], (bits, vectors), cpu = signatures, benchmark.vector_width(), benchmark.cpu_name()
+    [signature], cpu = signatures, benchmark.cpu_name()
+    bits, vectors = benchmark.vector_width()
     versions = {
         "bitboard2048": __version__,
         "python": platform.python_version(),
@@ -32,9 +33,9 @@ def bench(as_json: shared.Json = False) -> None:
         return
     print(", ".join(f"{name} {version}" for name, version in versions.items()))
     print(f"{cpu}, {bits}-bit vectors ({vectors})")
-    for title, whole in (("Whole random games", True), ("Slides alone", False)):
+    for title, of_games in (("Whole random games", True), ("Slides alone", False)):
         print(f"\n{title:<38}{'moves a second':>16}")
         for timing in timings:
-            if bool(timing.signature) == whole:
+            if bool(timing.signature) == of_games:
                 print(f"  {timing.name:<36}{timing.moves_per_second:>16,.0f}")
     print(f"\nSignature: {signature} (the same on every machine)")

@@ -1,10 +1,11 @@
-"""`compare`."""
+"""The `compare` command."""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
 from bitboard2048.cli import options as shared
+from bitboard2048.cli.evaluate import RunOptions
 
 
 @shared.with_groups
@@ -12,11 +13,11 @@ def compare(
     first: shared.AgentName,
     second: Annotated[
         list[str],
-        Argument(metavar="AGENT...", help="Any agent may be a file that evaluate --json printed."),
+        Argument(metavar="AGENT...", help="Any agent may be a result that evaluate saved."),
     ],
     rules: shared.RuleOptions,
     notation: shared.Notation,
-    run: shared.RunOptions,
+    run: RunOptions,
     until_decided: Annotated[
         bool,
         Option(
@@ -25,6 +26,6 @@ def compare(
     ] = False,
 ) -> None:
     """Play agents on the same seeds, and say which differences are real."""
-    from bitboard2048.cli.scores import run_and_report
+    from bitboard2048.cli.scores import run_compare
 
-    run_and_report([first, *second], rules, notation, run, until_decided=until_decided)
+    run_compare([first, *second], rules, notation, run, until_decided)

@@ -1,4 +1,4 @@
-"""`grade`."""
+"""The `grade` command."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +8,7 @@ from typer import Option
 
 from bitboard2048._util.checks import printable
 from bitboard2048._util.waiting import only_quick
+from bitboard2048.cli import guard
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import print_json, progress, stdout_reserved
 from bitboard2048.core.texts import aligned, board_lines
@@ -33,32 +34,35 @@ def grade(
     from bitboard2048 import evaluation
     from bitboard2048.agents.names import parse_agents
 
+    guard.check_outputs([], False, [positions, weights], [agent])
     only_quick.set(True)
     failure = None
     try:
         with stdout_reserved(), progress(100, "per cent") as advance:
             [spec] = parse_agents([agent], depth=depth, weights=weights, timeout=timeout)
-            found = evaluation.grade(
+            result = evaluation.grade(
                 spec, positions, seed=seed, progress=lambda done, of: advance(100 * done // of, "")
             )
     except AgentError as error:
-        if not any(each.positions for each in error.finished):
+        if not any(partial.positions for partial in error.finished):
             raise
-        failure, [found] = error, error.finished
+        failure, [result] = error, error.finished
     if as_json:
-        print_json(found.to_dict())
+        print_json(result.to_dict())
     else:
-        print(printable(_report(found)))
+        print(printable(_report(result)))
     if failure:
         raise failure
-    if found.partial:
+    if result.partial:
         raise typer.Exit(130)
 
 
-def _report(found: "Grade") -> str:
-    lines = [found.agent + ": PARTIAL" * found.partial, "", *aligned(found._rows())]
-    for answer in found.worst:
-        lines += ["", found._describe(answer).capitalize() + ":"]
+def _report(result: "Grade") -> str:
+    lines = [f"{result.agent}: PARTIAL" if result.partial else result.agent, ""]
+    lines += aligned(result._table())
+    for answer in result.worst:
+        lines += ["", result._describe(answer).capitalize() + ":"]
         lines += [f"    {line}" for line in board_lines(answer.board)]
-    meaning = "A cost is the chance of winning the endgame that a move gave away."
-    return "\n".join(lines + ["", meaning] * (found.unit == "chance"))
+    if result.unit == "chance":
+        lines += ["", "A cost is the chance of winning the endgame that a move gave away."]
+    return "\n".join(lines)

@@ -28,7 +28,7 @@ class FileType(NamedTuple):
     beginning: bytes | None  # a regular expression; None matches no file
 
 
-# An existing record passes the check, because `save_record` then takes the next free name.
+# An existing record passes this check, because `save_record` then takes the next free name.
 RECORD = FileType("a record", rb"(?:\xef\xbb\xbf)?bitboard2048 record ")
 DATASET = FileType("a dataset", rb"PK\x03\x04.{26}boards\.npy")
 CHART = FileType(
@@ -36,6 +36,7 @@ CHART = FileType(
 )
 PAGE = FileType("a review's page", rb'<!doctype html>.{0,99}content="bitboard2048 review"')
 RESULT = FileType("the result that --extend names", None)
+EXTENDED_RESULT = FileType("a result", rb".")  # it is loaded first, which refuses any other file
 NETWORK = FileType("pruned from this run's network", None)
 ANY_FILE = FileType("any file", None)  # the command has its own reason to replace this one
 
@@ -108,10 +109,10 @@ def _check_replaceable(path: Path, file_type: FileType, overwrite: bool) -> None
 
 
 def _holds_a_game(content: bytes) -> bool:
-    from bitboard2048.formats.games import kind_of_game
+    from bitboard2048.formats.games import game_format
 
     with suppress(FormatError):
-        return kind_of_game(decode(content)) is not None
+        return game_format(decode(content)) is not None
     return False
 
 

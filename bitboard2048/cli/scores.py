@@ -1,30 +1,22 @@
-"""The work and the report that `evaluate` and `compare` share."""
+"""What `evaluate` and `compare` do: check the files, call the library, save, and report."""
 
 import os
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import typer
-from rich.table import Table
 
-from bitboard2048._util.checks import printable
 from bitboard2048._util.files import as_path
-from bitboard2048.agents.names import BUILT_IN, AgentSpec, parse_agents
+from bitboard2048.agents.names import AgentSpec, parse_agents
+from bitboard2048.agents.registry import BUILT_IN
 from bitboard2048.cli import charts, guard, inputs
-from bitboard2048.cli.options import Notation, RuleOptions, RunOptions, as_options
-from bitboard2048.cli.output import (
-    console,
-    describe_failure,
-    notice,
-    print_json,
-    progress,
-    stdout_reserved,
-    write_each,
-)
-from bitboard2048.cli.rankings import show_ranking
-from bitboard2048.core.board import one_line
+from bitboard2048.cli.evaluate import RunOptions
+from bitboard2048.cli.options import Notation, RuleOptions
+from bitboard2048.cli.output import describe_failure, notice, progress, stdout_reserved, write_each
+from bitboard2048.cli.score_reports import report
 from bitboard2048.errors import Bitboard2048Error, InvalidValueError
 from bitboard2048.evaluation import (
     Comparison,
@@ -35,193 +27,189 @@ from bitboard2048.evaluation import (
     load_evaluation,
     rank,
 )
-from bitboard2048.evaluation.displays import (
-    labels,
-    number,
-    rates_worth_showing,
-    setting,
-    span,
-    verdict,
-)
 from bitboard2048.formats import Record
+from bitboard2048.session.recorder import save_record
 
-_BAR_WIDTH = 36
-_MOST_GAMES = 10_000  # by default, for a sequential test
+_DEFAULT_GAMES, _DEFAULT_SEQUENTIAL_GAMES = 100, 10_000
 
 
-def run_and_report(
-    names: list[str],
+def run_evaluate(
+    agent: str,
     rules: RuleOptions,
     notation: Notation,
     run: RunOptions,
-    dataset: Path | None = None,
-    dataset_values: bool = False,
-    extend: Path | None = None,
-    until_decided: bool = False,
+    dataset: Path | None,
+    dataset_values: bool,
+    extend: Path | None,
+    out: Path | None,
 ) -> None:
-    """Evaluate one agent or compare several, and report."""
-    records = [(path, guard.RECORD) for path in (run.record_best, run.record_worst)]
-    outputs = [(run.plot, guard.CHART), (dataset, guard.DATASET), *records]
-    read = [run.weights, run.board, run.boards, extend]
-    guard.check_outputs(outputs, run.overwrite, read, [*names, run.spawner])
+    """Do the `evaluate` command."""
+    if out and extend and guard.is_same_file(out, extend):
+        _check_files(run, [agent], [(dataset, guard.DATASET), (out, guard.EXTENDED_RESULT)])
+    else:
+        _check_files(run, [agent], [(dataset, guard.DATASET), (out, guard.RESULT)], extend)
+    with ExitStack() as stack:
+        if out:
+            from bitboard2048._util.outputs import sole_writer  # which is slow to import
+
+            stack.enter_context(sole_writer(as_path(out)))
+        earlier = load_evaluation(extend) if extend else None
+        games_before = earlier.games if earlier else 0
+        arguments = _arguments(rules, notation, run, earlier)
+        arguments |= {"dataset": dataset, "dataset_values": dataset_values, "extend": earlier}
+        [spec] = _specs([agent], run)
+        play = partial(evaluate, spec, **arguments)
+        played, failure = _play(play, arguments["games"], games_before)
+        [result] = played
+        try:  # files come first, since the terminal may be gone
+            save = partial(result.save, out) if out and result.games > games_before else None
+            _write_files(run, played, played, save)
+        finally:
+            report(result, run.as_json, games_before + arguments["games"])
+    _exit(played, failure)
+
+
+def run_compare(
+    names: list[str], rules: RuleOptions, notation: Notation, run: RunOptions, until_decided: bool
+) -> None:
+    """Do the `compare` command."""
+    _check_files(run, names, [])
     if until_decided and len(names) > 2:
         raise InvalidValueError("--until-decided is for two agents")
-    saved = {name: load_evaluation(name) for name in names if len(names) > 1 and _is_file(name)}
-    earlier = load_evaluation(extend) if extend else None
-    settings = _settings(rules, notation, run, earlier or next(iter(saved.values()), None))
+    saved = {name: load_evaluation(name) for name in names if _is_saved_result(name)}
+    arguments = _arguments(rules, notation, run, next(iter(saved.values()), None))
     if until_decided and run.games is None:
-        settings["games"] = _MOST_GAMES
-    with stdout_reserved():
-        shared = {"depth": run.depth, "weights": run.weights, "timeout": run.timeout}
-        specs = parse_agents([name for name in names if name not in saved], **shared)
+        arguments["games"] = _DEFAULT_SEQUENTIAL_GAMES
+    specs = _specs([name for name in names if name not in saved], run)
     if not specs and (run.record_best or run.record_worst):
         raise InvalidValueError("saved results hold no moves, so there is no game to record")
-    unplayed = iter(specs)
-    entries: list[Any] = [saved.get(name) or next(unplayed) for name in names]
-    failure, total = None, settings["games"] * len(specs)
+
+    def among_saved(others: list[Any]) -> list[Any]:
+        rest = iter(others)
+        return [saved.get(name) or next(rest) for name in names]
+
+    def play(**more: Any) -> list[Evaluation]:
+        entries = among_saved(specs)
+        if until_decided:
+            both = compare(entries[0], entries[1], **arguments, **more, until_decided=True)
+            return [both.first, both.second]
+        results = rank(entries, **arguments, **more).results
+        return [result for result in results if result not in saved.values()]
+
+    played, failure = _play(play, arguments["games"] * len(specs))
+    results = among_saved(played)
     try:
-        with stdout_reserved(), progress(total, shown=bool(specs)) as advance:
-            settings["progress"] = lambda done, _: advance(done, "")
-            if len(entries) == 1:
-                settings |= {
-                    "dataset": dataset,
-                    "dataset_values": dataset_values,
-                    "extend": earlier,
-                }
-                results = [evaluate(entries[0], **settings)]
-            elif until_decided:
-                found = compare(entries[0], entries[1], **settings, until_decided=True)
-                results = [found.first, found.second]
-            else:
-                results = list(rank(entries, **settings).results)
-    except (Bitboard2048Error, OSError, MemoryError) as error:
-        kept: tuple[Evaluation, ...] = getattr(error, "finished", ())
-        if sum(result.games for result in kept) <= (earlier.games if earlier else 0):
-            raise
-        failure, finished = error, iter(kept)
-        results = [saved.get(name) or next(finished) for name in names]
-    played = [r for r, entry in zip(results, entries, strict=True) if isinstance(entry, AgentSpec)]
-    try:  # files come first: the terminal may be gone
-        _write_files(
-            run, *([result for result in some if result.games] for some in (played, results))
-        )
+        _write_files(run, played, results)
     finally:
-        asked = settings["games"] + (earlier.games if earlier else 0)
-        _report(results, run.as_json, asked, until_decided)
-    if isinstance(failure, InterruptedError):
-        notice(describe_failure(failure))
-        raise typer.Exit(130)
-    if failure:
-        raise failure
-    if any(result.partial for result in played):
-        raise typer.Exit(130)
+        if len(results) == 2:
+            report(
+                Comparison(results[0], results[1], until_decided), run.as_json, arguments["games"]
+            )
+        else:
+            report(Ranking(tuple(results)), run.as_json, arguments["games"])
+    _exit(played, failure)
 
 
-def _is_file(name: str) -> bool:
+def _check_files(
+    run: RunOptions,
+    agents: list[str],
+    outputs: list[tuple[Path | None, guard.FileType]],
+    extend: Path | None = None,
+) -> None:
+    records = [(run.record_best, guard.RECORD), (run.record_worst, guard.RECORD)]
+    guard.check_outputs(
+        [*outputs, (run.plot, guard.CHART), *records],
+        run.overwrite,
+        [run.weights, run.board, run.boards, extend],
+        [*agents, run.spawner],
+    )
+
+
+def _is_saved_result(name: str) -> bool:
     if name.lower().endswith(".json") and not name.startswith("exec:") and "=" not in name:
         return True
     exists = os.path.exists(as_path(name))  # noqa: PTH110 (Path's raises on a long name)
     return exists and name.lower() not in BUILT_IN and not name.endswith(".py")
 
 
-def _settings(
+def _specs(names: list[str], run: RunOptions) -> list[AgentSpec]:
+    with stdout_reserved():
+        return parse_agents(names, depth=run.depth, weights=run.weights, timeout=run.timeout)
+
+
+def _arguments(
     rules: RuleOptions, notation: Notation, run: RunOptions, saved: Evaluation | None
 ) -> dict[str, Any]:
-    """The library's arguments. Those that are left out come from a `saved` result."""
+    """Return the library's arguments. The rules and games left out are a `saved` result's."""
+    board, boards, games = None, None, _DEFAULT_GAMES
     if saved:
         rules = rules.filled_from(saved.rules)
-    board, note = None, ""
     if run.board is not None:
-        board, note = rules.board(inputs.position_text(run.board), notation)
-    if note:
-        notice(f"The position was {note}.")
-    boards = (
-        None if run.boards is None else inputs.boards_in(run.boards, rules, notation, locks=False)
-    )
-    usual = saved.games if saved else len(boards) if boards else 100
+        board, rules, note = inputs.read_position(run.board, rules, notation)
+        if note:
+            notice(note)
+    if run.boards is not None:
+        boards = inputs.boards_in(run.boards, rules, notation, locks=False)
+        games = len(boards)
+    if saved:
+        games = saved.games
     names = ("seed", "workers", "scheduler", "max_moves", "batch_size", "on_illegal", "spawner")
     return {name: getattr(run, name) for name in names} | {
         "rules": rules.rules(boards[0] if boards else board, "random"),
         "board": board,
         "boards": boards,
         "goal": inputs.goal_tile(run.goal),
-        "games": usual if run.games is None else run.games,
+        "games": games if run.games is None else run.games,
     }
 
 
-def _write_files(run: RunOptions, played: list[Evaluation], results: list[Evaluation]) -> None:
-    def record(which: str, path: Path) -> None:
-        pick = max if which == "best" else min
-        result = pick(played, key=lambda each: pick(each.scores.min(), each.scores.max()))
-        Record.from_game(result.game(which)).save(path)
-
-    write_each(
-        partial(record, "best", run.record_best) if played and run.record_best else None,
-        partial(record, "worst", run.record_worst) if played and run.record_worst else None,
-        partial(charts.draw_evaluations, results, run.plot) if results and run.plot else None,
-    )
-
-
-def _report(results: list[Evaluation], as_json: bool, asked: int, sequential: bool) -> None:
-    outcome: Evaluation | Comparison | Ranking = results[0]
-    if len(results) > 1:
-        pair = len(results) == 2
-        outcome = (
-            Comparison(results[0], results[1], sequential) if pair else Ranking(tuple(results))
-        )
-    if as_json:
-        print_json(outcome._in_chunks())
-    elif isinstance(outcome, Ranking):
-        show_ranking(outcome)
-    else:
-        for result, name in zip(results, labels(results), strict=True):
-            _show(result, name, asked)
-        if isinstance(outcome, Comparison):
-            print(printable(verdict(outcome)))
+def _play(
+    play: Callable[..., Any], games: int, games_before: int = 0
+) -> tuple[list[Evaluation], Exception | None]:
+    """Return the results of `play`, and its error if it failed after finishing some games."""
+    try:
+        with stdout_reserved(), progress(games, shown=games > 0) as advance:
+            results = play(progress=lambda done, _: advance(done, ""))
+    except (Bitboard2048Error, OSError, MemoryError) as error:
+        finished = list(getattr(error, "finished", ()))
+        if sum(result.games for result in finished) <= games_before:
+            raise
+        return finished, error
+    return [results] if isinstance(results, Evaluation) else results, None
 
 
-def _show(result: Evaluation, name: str, asked: int) -> None:
-    of = "" if result._indexes is None else f" of {asked:,}"  # a saved result does not tell
-    count = f"PARTIAL, {result.games:,}{of}" if result.partial else f"{result.games:,}"
-    print(printable(f"{result.agent}: {count} games{name.removeprefix(result.agent)}"))
-    start = f' --board "{one_line(result.board)}"' if result.board else ""
-    print(f"--seed {result.seed} {as_options(result.rules)}{start}")
-    print(printable(f"Played on {setting(result)}.\n"))
-    if result.mean_score is None or result.median_score is None:
-        return
-    if result.stopped:
-        print(f"{result.stopped:,} games were stopped by --max-moves.\n")
-    if wrong := int(result.illegal.sum()):
-        print(f"{wrong:,} answers were illegal, in {np.count_nonzero(result.illegal):,} games.\n")
-    table = Table("", "", "95% interval", box=None, pad_edge=False)
-    for column in table.columns:
-        column.justify, column.overflow = "right", "fold"
-    if result.goal_interval:
-        rates = "{:.2%} to {:.2%}".format(*result.goal_interval)
-        table.add_row(f"made the goal, {result.goal}", f"{result.goal_rate:.2%}", rates)
-        table.add_row("moves to make it", number(result.moves_to_goal))
-    table.add_row("mean score", number(result.mean_score), span(result.mean_interval))
-    table.add_row("median score", number(result.median_score), span(result.median_interval))
-    if result.optimum:
-        ends = [f"{end / result.optimum:.1%}" for end in result.mean_interval or ()]
-        share = f"{result.mean_score / result.optimum:.1%}"
-        table.add_row(f"share of the optimum, {number(result.optimum)}", share, " to ".join(ends))
-    spans = result.tile_intervals
-    for tile, rate in rates_worth_showing([result])[0].items():
-        table.add_row(f"reached {tile}", f"{rate:.2%}", "{:.2%} to {:.2%}".format(*spans[tile]))
-    table.add_row("moves a second", f"{result.moves_per_second:,.0f}")
-    screen = console()
-    screen.print(table)
-    print("\n" + _histogram(result, "#" if screen.options.ascii_only else "\N{FULL BLOCK}") + "\n")
+def _write_files(
+    run: RunOptions,
+    played: list[Evaluation],
+    results: list[Evaluation],
+    save: Callable[[], None] | None = None,
+) -> None:
+    """Write the records of the agents that `played`, and the chart of all `results`."""
+    played, results = [r for r in played if r.games], [r for r in results if r.games]
+    writes = [save]
+    if played and run.record_best:
+        best = max(played, key=lambda result: result.scores.max())
+        writes.append(partial(_record, best, "best", run.record_best))
+    if played and run.record_worst:
+        worst = min(played, key=lambda result: result.scores.min())
+        writes.append(partial(_record, worst, "worst", run.record_worst))
+    if results and run.plot:
+        writes.append(partial(charts.draw_evaluations, results, run.plot))
+    write_each(*writes)
 
 
-def _histogram(result: Evaluation, block: str) -> str:
-    edges = charts.score_bins([result], 10)
-    counts, _ = np.histogram(result._points, edges)
-    labels = [number(edge).removesuffix(".0") for edge in edges]
-    width, digits = max(map(len, labels)), len(f"{counts.max():,}")
-    return "\n".join(
-        f"{low:>{width}} to {high:>{width}}  {count:>{digits},} "
-        + block * -(-_BAR_WIDTH * count // int(counts.max()))
-        for low, high, count in zip(labels, labels[1:], counts.tolist(), strict=False)
-    )
+def _record(result: Evaluation, which: str, path: Path) -> None:
+    with stdout_reserved():  # the agent may have to play the game again
+        game = result.game(which)
+    written = save_record(Record.from_game(game, assisted=result.spawner is not None), path)
+    if as_path(written) != as_path(path):
+        notice(f"{path} holds another game, so the {which} game is in {written}.")
+
+
+def _exit(played: list[Evaluation], failure: Exception | None) -> None:
+    if isinstance(failure, InterruptedError):  # Ctrl-C came while the dataset was being written
+        notice(describe_failure(failure))
+    elif failure:
+        raise failure
+    if failure or any(result.partial for result in played):
+        raise typer.Exit(130)

@@ -4,6 +4,13 @@
 >>> low, high = result.mean_interval
 >>> low < 1095 < high
 True
+
+`runs` has the entry points, and takes each run through four steps:
+
+1. `options` checks the arguments, which fix every game's first board and tiles.
+2. `scheduling` cuts the games into tasks, each a batch of consecutive games.
+3. A player from `players` plays each task, in this process or in one of the `workers`.
+4. `played` gathers the finished games, and `result` gives their statistics.
 """
 
 from bitboard2048.evaluation.comparison import Comparison, Pair, Ranking

@@ -1,4 +1,4 @@
-"""The workloads of `bitboard2048 bench`: the same seeded games, through each engine and speed."""
+"""The workloads of `bitboard2048 bench`: the same seeded random games, played in each way."""
 
 import hashlib
 import platform
@@ -22,13 +22,13 @@ from bitboard2048.jit import stream, vectors
 from bitboard2048.jit.compiler import Array, Word, kernel
 
 SEED = 2048
-SIGNED_GAMES = 100
+SIGNED_GAMES = 100  # whose results make the signature
 
 Outcome = tuple[Array, Array]  # each game's score and number of moves
 
 
 def through_game(count: int, engine: str = "bitboard") -> Outcome:
-    """Random play through `Game`."""
+    """Play `count` random games with `Game`."""
     rows, rules = [], Rules(start="random")
     for index in range(count):
         game = Game(rules, rng.game_seed(SEED, index), engine=engine)
@@ -41,7 +41,7 @@ def through_game(count: int, engine: str = "bitboard") -> Outcome:
 
 
 def through_bitboard(count: int) -> Outcome:
-    """Random play through the functions on Python integers."""
+    """Play `count` random games with the functions on Python integers."""
     scores, moves = np.zeros((2, count), np.int64)
     for index in range(count):
         seed = rng.game_seed(SEED, index)
@@ -66,6 +66,7 @@ def _play_compiled(scores: Array, moves: Array, run: Word) -> None:
             mask = jit.legal_mask(bits)
             if not mask:
                 break
+            # Pick the legal move of rank `skip` with no branch, which would be mispredicted.
             a, b, c, d = mask & 1, mask >> 1 & 1, mask >> 2 & 1, mask >> 3
             skip = numba.int64(stream.pick(jit.draw(choices, played), a + b + c + d))
             move = (skip >= a) + (skip >= a + b) + (skip >= a + b + c)
@@ -76,26 +77,26 @@ def _play_compiled(scores: Array, moves: Array, run: Word) -> None:
 
 
 def through_jit(count: int) -> Outcome:
-    """Random play, one game at a time, in a compiled function."""
+    """Play `count` random games, one at a time, in a compiled function."""
     scores, moves = np.zeros((2, count), np.int64)
     _play_compiled(scores, moves, SEED)
     return scores, moves
 
 
 def through_playouts(count: int, threads: int = 1) -> Outcome:
-    """`batch.random_playouts`."""
+    """Play `count` random games with `batch.random_playouts`."""
     games = batch.random_playouts(count, SEED, threads=threads)
     return games.scores, games.moves
 
 
 def signature(outcome: Outcome) -> str:
-    """A digest of the first games' results. It changes only if the engine's behaviour does."""
+    """Return a digest of the first games, which changes only if the engine's behaviour does."""
     first = np.array([column[:SIGNED_GAMES] for column in outcome], "<i8")
     return hashlib.sha256(first.tobytes()).hexdigest()[:16]
 
 
 def sample_boards(count: int) -> Array:
-    """Boards from all stages of seeded random games."""
+    """Return `count` packed boards from all stages of seeded random games."""
     random, seeds = np.random.default_rng(SEED), np.arange(count)
     boards, ages = np.zeros(count, np.uint64), random.integers(2, 120, count)
     for age in range(120):
@@ -105,6 +106,8 @@ def sample_boards(count: int) -> Array:
 
 
 class Timing(NamedTuple):
+    """The speed of one workload."""
+
     name: str
     moves_per_second: float
     signature: str | None = None  # for whole games
@@ -119,7 +122,7 @@ def _rate(work: Callable[[], int], repeats: int) -> float:
 
 
 def time_all(repeats: int = 5) -> list[Timing]:
-    """The median speed of every workload, each after a run that compiles it."""
+    """Return the median speed of every workload, each after a run that compiles it."""
     cores = usable_cores()
     games: dict[str, Callable[[], Outcome]] = {
         "Game, list engine": lambda: through_game(SIGNED_GAMES, "list"),
@@ -133,8 +136,8 @@ def time_all(repeats: int = 5) -> list[Timing]:
         games.popitem()
 
     def time_games(name: str, play: Callable[[], Outcome]) -> Timing:
-        signed = signature(play())
-        return Timing(name, _rate(lambda: int(play()[1].sum()), repeats), signed)
+        digest = signature(play())
+        return Timing(name, _rate(lambda: int(play()[1].sum()), repeats), digest)
 
     boards, directions = sample_boards(4096), np.random.default_rng(SEED).integers(0, 4, 4096)
     pairs = boards.tolist() * 20, directions.tolist() * 20
@@ -149,16 +152,16 @@ def time_all(repeats: int = 5) -> list[Timing]:
 
 
 def cpu_name() -> str:
+    """Return the processor's model, and LLVM's name for its family."""
     model = platform.processor() or platform.machine()
     with suppress(OSError, IndexError):
-        model = (
-            Path("/proc/cpuinfo").read_text().split("model name")[1].split("\n")[0].strip("\t: ")
-        )
+        line = Path("/proc/cpuinfo").read_text().split("model name")[1].splitlines()[0]
+        model = line.strip("\t: ")
     return f"{model} ({binding.get_host_cpu_name()})"
 
 
 def vector_width() -> tuple[int, str]:
-    """The widest integer vectors that Numba may use here: their bits and their name."""
+    """Return the bits and the name of the widest integer vectors that Numba may use here."""
     if vectors.BYTES > 16:
         return 8 * vectors.BYTES, "AVX-512" if vectors.BYTES == 64 else "AVX2"
     return 128, "SSE" if platform.machine().lower() in ("x86_64", "amd64") else "NEON or the like"

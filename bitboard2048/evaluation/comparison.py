@@ -1,8 +1,7 @@
-"""Telling whether agents differ."""
+"""Telling whether agents differ: `Comparison` for two, and `Ranking` for any number."""
 
 import zlib
 from collections import deque
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -10,67 +9,75 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bitboard2048._util import notebook
 from bitboard2048.core.board import one_line
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.evaluation import displays, intervals
-from bitboard2048.evaluation.intervals import Difference, Interval
-from bitboard2048.evaluation.jobs import Run
-from bitboard2048.evaluation.result import Evaluation, listed, merits_of
-from bitboard2048.evaluation.tally import Tally
-
-_LEVEL = 0.05
-_FIRST_LOOK = 10
+from bitboard2048.evaluation.intervals import MIN_SEQUENTIAL_GAMES, Difference, Interval
+from bitboard2048.evaluation.options import Options
+from bitboard2048.evaluation.played import PlayedGames, Tally
+from bitboard2048.evaluation.result import Evaluation, float_scores, with_lists
+from bitboard2048.jit.compiler import Array
 
 
-def check_same_game(result: Evaluation, other: Evaluation | Run, name: str) -> None:
-    """Refuse scores that are not of one game. The target changes none."""
-
-    def facts(of: Evaluation | Run) -> dict[str, object]:
-        rules, starts = of.rules, of.boards
-        board = one_line(starts[0]) if starts else None
-        if len(starts) > 1:
-            board = f"{len(starts):,} boards of checksum {zlib.crc32(str(starts).encode()):08x}"
-        return {
-            "size": f"{rules.rows}x{rules.cols}",
-            "base": rules.base,
-            "big spawn": rules.big_spawn,
-            "start": board or rules.start,
-            "limit on moves": of.max_moves,
-            "goal": of.goal,
-            "spawner": getattr(of.spawner, "name", of.spawner),
-        }
-
-    for (fact, ours), theirs in zip(facts(result).items(), facts(other).values(), strict=True):
-        if ours != theirs:
+def check_same_game(result: Evaluation, other: Evaluation | Options, other_name: str) -> None:
+    """Refuse to set a result beside games of other rules or settings. The target may differ."""
+    theirs = _settings(other)
+    for name, ours in _settings(result).items():
+        if ours != theirs[name]:
             raise InvalidValueError(
-                f"cannot compare {result.agent} with {name}, as their rules differ: "
-                f"its {fact} is {ours}, against {theirs}"
+                f"cannot compare {result.agent} with {other_name}, as their rules differ: "
+                f"its {name} is {ours}, against {theirs[name]}"
             )
 
 
-def deciding(run: Run, games: int) -> Callable[[Sequence[Tally]], int | None]:
-    """A function that tells after how many games the sequential test decided, once it has.
+def _settings(run: Evaluation | Options) -> dict[str, object]:
+    start = one_line(run.boards[0]) if run.boards else run.rules.start
+    if len(run.boards) > 1:
+        start = f"{len(run.boards):,} boards of checksum {zlib.crc32(str(run.boards).encode()):08x}"
+    return {
+        "size": f"{run.rules.rows}x{run.rules.cols}",
+        "base": run.rules.base,
+        "big spawn": run.rules.big_spawn,
+        "start": start,
+        "limit on moves": run.max_moves,
+        "goal": run.goal,
+        "spawner": getattr(run.spawner, "name", run.spawner),
+    }
 
-    It looks after fixed numbers of games, so the order in which they end does not matter. Those
-    are whole rounds of any boards, which may be of different kinds.
+
+def _outcomes(played: PlayedGames, goal: int | None) -> Array:
+    """Return what agents are compared by. With a goal, a score tells only how long it took."""
+    return played.columns["reached"] if goal else float_scores(played.columns["scores"])
+
+
+def _is_significant(p_value: float | None) -> bool:
+    return p_value is not None and p_value < intervals.LEVEL
+
+
+class StoppingRule:
+    """Tells when two agents have played enough games for the sequential test to decide.
+
+    It tests after fixed numbers of games, 5% apart, so the order in which games end does not
+    matter. Each is a whole number of rounds of the start boards, which may differ in difficulty.
     """
-    looks, a_round = deque([0]), len(run.boards) or 1
-    while looks[-1] < games:
-        wanted = max(looks[-1] + 1 + looks[-1] // 20, _FIRST_LOOK)
-        looks.append(min(-(-wanted // a_round) * a_round, games))
-    looks.popleft()
 
-    def decided(tallies: Sequence[Tally]) -> int | None:
-        while looks and all(tally.has_first(looks[0]) for tally in tallies):
-            look = looks.popleft()
-            both = (tally.played(look).columns for tally in tallies)
-            first, second = (merits_of(each["scores"], each.get("reached")) for each in both)
-            p_value = intervals.sequential(second - first).p_value
-            if p_value is not None and p_value < _LEVEL:
-                return look
+    def __init__(self, options: Options, max_games: int) -> None:
+        self._goal, self._checkpoints = options.goal, deque[int]()
+        games, one_round = 0, len(options.boards) or 1
+        while games < max_games:
+            wanted = max(games + 1 + games // 20, MIN_SEQUENTIAL_GAMES)
+            games = min(wanted + -wanted % one_round, max_games)
+            self._checkpoints.append(games)
+
+    def decided_after(self, tallies: list[Tally]) -> int | None:
+        """Return the number of games after which the test decided, or None if it has not yet."""
+        while self._checkpoints and all(t.has_first(self._checkpoints[0]) for t in tallies):
+            games = self._checkpoints.popleft()
+            first, second = (_outcomes(tally.finished(games), self._goal) for tally in tallies)
+            if _is_significant(intervals.sequential(first, second).p_value):
+                return games
         return None
-
-    return decided
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,14 +103,15 @@ class Comparison:
 
     @cached_property
     def _test(self) -> Difference:
-        first, second = self.first, self.second
+        ours, theirs = self.first._played, self.second._played
+        first, second = _outcomes(ours, self.first.goal), _outcomes(theirs, self.first.goal)
         if not self.paired:
-            return intervals.unpaired(first._merits, second._merits)
-        saved = first._indexes is None or second._indexes is None
-        keys = (each.seeds if saved else each._indexes for each in (first, second))
-        _, ours, theirs = np.intersect1d(*keys, assume_unique=True, return_indices=True)  # type: ignore[call-overload]
+            return intervals.unpaired(first, second)
+        _, in_first, in_second = np.intersect1d(
+            ours.indexes, theirs.indexes, assume_unique=True, return_indices=True
+        )
         test = intervals.sequential if self.sequential else intervals.paired
-        return test(second._merits[theirs] - first._merits[ours])
+        return test(first[in_first], second[in_second])
 
     @property
     def games(self) -> int:
@@ -112,7 +120,7 @@ class Comparison:
 
     @property
     def partial(self) -> bool:
-        """Whether Ctrl-C cut the run short."""
+        """Whether Ctrl-C or an error cut the run short."""
         return self.first.partial or self.second.partial
 
     @property
@@ -122,18 +130,18 @@ class Comparison:
 
     @property
     def interval(self) -> Interval | None:
-        """The 95% interval of `difference`."""
+        """The 95% interval of `difference`, or None while too few games differ to give one."""
         return self._test.interval
 
     @property
     def p_value(self) -> float | None:
-        """The two-sided t-test."""
+        """How often equal agents would differ this much, in either direction, by luck."""
         return self._test.p_value
 
     @property
     def significant(self) -> bool:
         """Whether the difference is real at the 5% level."""
-        return self.p_value is not None and self.p_value < _LEVEL
+        return _is_significant(self.p_value)
 
     @property
     def decided(self) -> bool | None:
@@ -144,15 +152,16 @@ class Comparison:
         return f"<Comparison: {displays.verdict(self)}>".replace("\n", " ")
 
     def _repr_html_(self) -> str:
-        return displays.results_html([self.first, self.second], displays.verdict(self))
+        verdict = displays.verdict(self)
+        return displays.results_html([self.first, self.second]) + notebook.text(verdict)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, in plain types: what `compare --json` prints."""
-        return dict(listed(self._in_chunks()))
+        """Return everything in plain types, as `compare --json` prints it."""
+        return dict(with_lists(self._json()))
 
-    def _in_chunks(self) -> dict[str, Any]:
+    def _json(self) -> dict[str, Any]:
         names = ("games", "partial", "difference", "interval", "p_value", "significant", "paired")
-        both = {"first": self.first._in_chunks(), "second": self.second._in_chunks()}
+        both = {"first": self.first._json(), "second": self.second._json()}
         return {name: getattr(self, name) for name in (*names, "decided")} | both
 
 
@@ -181,13 +190,13 @@ class Ranking:
 
     @property
     def partial(self) -> bool:
-        """Whether Ctrl-C cut any of them short."""
+        """Whether Ctrl-C or an error cut any of them short."""
         return any(result.partial for result in self.results)
 
     @cached_property
     def order(self) -> tuple[int, ...]:
         """Places in `results`, from the highest mean score, or goal rate, down."""
-        means = [each._merits.mean() if each.games else 0 for each in self.results]
+        means = [(r.goal_rate if r.goal else r.mean_score) or 0 for r in self.results]
         return tuple(sorted(range(len(means)), key=lambda at: -means[at]))
 
     @cached_property
@@ -197,26 +206,31 @@ class Ranking:
         tests = [Comparison(self.results[a], self.results[b]) for a, b in places]
         adjusted = intervals.holm([test.p_value for test in tests])
         return tuple(
-            Pair._make((*at, test.paired, *test._test, p, p is not None and p < _LEVEL))
-            for at, test, p in zip(places, tests, adjusted, strict=True)
+            Pair._make((*both, test.paired, *test._test, p, _is_significant(p)))
+            for both, test, p in zip(places, tests, adjusted, strict=True)
         )
 
     def __repr__(self) -> str:
         names = displays.labels(self.results)
-        means = (f"{names[at]} {displays.number(self.results[at].mean_score)}" for at in self.order)
+        means = (
+            f"{names[at]} {displays.format_number(self.results[at].mean_score)}"
+            for at in self.order
+        )
         return f"<Ranking: {'; '.join(means)}>"
 
     def _repr_html_(self) -> str:
-        return displays.ranking_html(self)
+        setting = notebook.text(displays.describe_setting(self.results[0]))
+        tables = displays.ranking_table(self), displays.pair_table(self)
+        return setting + "".join(map(notebook.table, tables))
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, in plain types: what `compare --json` prints for three or more."""
-        return dict(listed(self._in_chunks()))
+        """Return everything in plain types, as `compare --json` prints it for three or more."""
+        return dict(with_lists(self._json()))
 
-    def _in_chunks(self) -> dict[str, Any]:
+    def _json(self) -> dict[str, Any]:
         return {
             "partial": self.partial,
             "order": list(self.order),
             "pairs": [pair._asdict() for pair in self.pairs],
-            "results": [result._in_chunks() for result in self.results],
+            "results": [result._json() for result in self.results],
         }

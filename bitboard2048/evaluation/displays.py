@@ -1,4 +1,4 @@
-"""Results as reports and notebooks show them."""
+"""Results as text and HTML: what the commands' reports, the charts and notebooks share."""
 
 from __future__ import annotations
 
@@ -7,51 +7,57 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bitboard2048._util import notebook
+from bitboard2048._util.messages import plural
 from bitboard2048.core.board import one_line
 from bitboard2048.core.texts import describe_grid
 
 if TYPE_CHECKING:
-    from bitboard2048.evaluation import Comparison, Evaluation, Pair, Ranking
-
-PAIR_HEADINGS = ("pair", "lead", "95% interval", "test", "p", "")
+    from bitboard2048.evaluation import Comparison, Evaluation, Ranking
 
 
-def number(value: float | None) -> str:
+def format_number(value: float | None) -> str:
+    """Return a score as text, with one decimal if it is under 10,000."""
     if value is None:
         return "-"
-    return f"{value:.4g}" if abs(value) >= 1e15 else f"{value:z,.{int(abs(value) < 10_000)}f}"
+    if abs(value) >= 1e15:
+        return f"{value:.4g}"
+    return f"{value:z,.1f}" if abs(value) < 10_000 else f"{value:,.0f}"
 
 
-def span(interval: tuple[float, float] | None) -> str:
-    return " to ".join(map(number, interval)) if interval else "needs more games"
+def _format_interval(interval: tuple[float, float] | None) -> str:
+    """Return an interval as text, such as `12.5 to 80.0`."""
+    return " to ".join(map(format_number, interval)) if interval else "needs more games"
 
 
-def odds(p_value: float | None) -> str:
-    return "-" if p_value is None else "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
+def _format_p(p_value: float | None) -> str:
+    if p_value is None:
+        return "-"
+    return "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
 
 
 def duration(seconds: float | None) -> str:
+    """Return a time as text, in the unit that suits it."""
     if not seconds:
         return "-"
-    units = (("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3))
-    unit, size = next((pair for pair in units if seconds < 999.5 * pair[1]), ("s", 1))
-    return f"{seconds / size:.3g} {unit}"
+    for unit, size in (("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3)):
+        if seconds < 999.5 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds:.3g} s"
 
 
 def labels(results: Sequence[Evaluation]) -> list[str]:
-    """Their agents' names. Those that share one are told apart by their files, or their places."""
-    names = Counter(result.agent for result in results)
+    """Return the agents' names. Equal names are told apart by their files, or else their places."""
+    agents = Counter(result.agent for result in results)
     files = Counter((result.agent, result._file) for result in results)
-    return [
-        f"{each.agent} ({each._file if each._file and files[each.agent, each._file] == 1 else at})"
-        if names[each.agent] > 1
-        else each.agent
-        for at, each in enumerate(results, 1)
-    ]
+    names = []
+    for place, result in enumerate(results, 1):
+        mark = result._file if result._file and files[result.agent, result._file] == 1 else place
+        names.append(result.agent if agents[result.agent] == 1 else f"{result.agent} ({mark})")
+    return names
 
 
-def setting(result: Evaluation) -> str:
-    """The game that was played."""
+def describe_setting(result: Evaluation) -> str:
+    """Return the game that was played, such as `4x4 from a random start to 2048`."""
     start = f"a {result.rules.start} start"
     if result.boards:
         start = one_line(result.board) if result.board else f"{len(result.boards):,} boards"
@@ -61,75 +67,98 @@ def setting(result: Evaluation) -> str:
 
 
 def rates_worth_showing(results: Sequence[Evaluation]) -> list[dict[int, float]]:
-    """Each agent's tile rates, from the last tile that every game reached to the best of all."""
-    rates = [result.tile_rates for result in results]
-    tiles = sorted({tile for each in rates for tile, rate in each.items() if rate})
-    certain = sum(all(each.get(tile) == 1 for each in rates) for tile in tiles)
-    return [{tile: each.get(tile, 0) for tile in tiles[max(certain - 1, 0) :]} for each in rates]
+    """Return each agent's tile rates, from the last tile that all games reached to the highest."""
+    all_rates = [result.tile_rates for result in results]
+    tiles = sorted({tile for rates in all_rates for tile, rate in rates.items() if rate})
+    certain = sum(all(rates.get(tile) == 1 for rates in all_rates) for tile in tiles)
+    tiles = tiles[max(certain - 1, 0) :]
+    return [{tile: rates.get(tile, 0) for tile in tiles} for rates in all_rates]
 
 
-def verdict(outcome: Comparison) -> str:
-    if outcome.difference is None or outcome.p_value is None:
+def verdict(comparison: Comparison) -> str:
+    """Return three lines that say how two agents differ, and whether that is real."""
+    if comparison.difference is None or comparison.p_value is None:
         return "Too few games to compare: it takes at least two."
-    first, second = labels([outcome.first, outcome.second])
-    over = f"over {outcome.games:,} seeds" if outcome.paired else "on different seeds, so unpaired"
-    test = (
-        "sequential t-test"
-        if outcome.sequential
-        else "paired t-test"
-        if outcome.paired
-        else "Welch's t-test"
-    )
-    better = second if outcome.difference > 0 else first
-    what = "points of goal rate" if outcome.first.goal else "a game"
-    doubt = "is undecided" if outcome.sequential else "is not significant"
+    first, second = labels([comparison.first, comparison.second])
+    unit = "points of goal rate" if comparison.first.goal else "a game"
+    games, test = f"over {plural(comparison.games, 'seed')}", "paired t-test"
+    conclusion = "not significant"
+    if not comparison.paired:
+        games, test = "on different seeds, so unpaired", "Welch's t-test"
+    elif comparison.sequential:
+        test, conclusion = "sequential test", "undecided"
+    if comparison.significant:
+        conclusion = f"real: {second if comparison.difference > 0 else first} is better"
+    interval, p_value = _format_interval(comparison.interval), _format_p(comparison.p_value)
     return (
-        f"{second} minus {first}: {number(outcome.difference)} {what} {over}\n(95% interval "
-        f"{span(outcome.interval)}; {test}, p {odds(outcome.p_value)})"
-        f"\nThe difference {f'is real: {better} is better' if outcome.significant else doubt}."
+        f"{second} minus {first}: {format_number(comparison.difference)} {unit} {games}\n"
+        f"(95% interval {interval}; {test}, p {p_value})\nThe difference is {conclusion}."
     )
 
 
-def pair_rows(ranking: Ranking) -> list[list[str]]:
-    """Under `PAIR_HEADINGS`, by places in the order, with the better of each pair first."""
-    places = {at: place for place, at in enumerate(ranking.order, 1)}
-    return [row for _, row in sorted(_pair_row(pair, places) for pair in ranking.pairs)]
+def result_table(result: Evaluation) -> list[list[str]]:
+    """Return headings, and a row for each figure of a result, with its interval."""
+    rows = [["", "", "95% interval"]]
+    if result.goal_interval:
+        rates = "{:.2%} to {:.2%}".format(*result.goal_interval)
+        rows.append([f"made the goal, {result.goal}", f"{result.goal_rate:.2%}", rates])
+        rows.append(["moves to make it", format_number(result.moves_to_goal), ""])
+    mean, median = format_number(result.mean_score), format_number(result.median_score)
+    rows.append(["mean score", mean, _format_interval(result.mean_interval)])
+    rows.append(["median score", median, _format_interval(result.median_interval)])
+    if result.optimum:
+        share = f"{result.share_of_optimum or 0:.1%}"
+        shares = " to ".join(f"{end / result.optimum:.1%}" for end in result.mean_interval or ())
+        rows.append([f"share of the optimum, {format_number(result.optimum)}", share, shares])
+    for tile, rate in rates_worth_showing([result])[0].items():
+        rates = "{:.2%} to {:.2%}".format(*result.tile_intervals[tile])
+        rows.append([f"reached {tile}", f"{rate:.2%}", rates])
+    rows.append(["moves a second", f"{result.moves_per_second:,.0f}", ""])
+    return rows
 
 
-def _pair_row(pair: Pair, places: dict[int, int]) -> tuple[list[int], list[str]]:
-    both, lead, interval = [places[pair.second], places[pair.first]], pair.difference, pair.interval
-    if both[0] > both[1]:
-        both, lead, interval = both[::-1], lead and -lead, interval and (-interval[1], -interval[0])
-    return both, [
-        "{} over {}".format(*both),
-        number(lead),
-        span(interval),
-        "paired" if pair.paired else "unpaired",
-        odds(pair.adjusted_p_value).removeprefix("= "),
-        "real" if pair.significant else "not significant",
-    ]
+def ranking_table(ranking: Ranking) -> list[list[str]]:
+    """Return headings, and a row for each result of a ranking, from the best down."""
+    results, names = ranking.results, labels(ranking.results)
+    headings = ["made it", "moves"] if results[0].goal else ["mean score", "95% interval"]
+    rows = [["", "agent", "games", *headings, "time a move", "illegal"]]
+    for place, at in enumerate(ranking.order, 1):
+        result = results[at]
+        games = f"{result.games:,} PARTIAL" if result.partial else f"{result.games:,}"
+        figures = [format_number(result.mean_score), _format_interval(result.mean_interval)]
+        if result.goal:
+            figures = [f"{result.goal_rate or 0:.2%}", format_number(result.moves_to_goal)]
+        time, illegal = duration(result.seconds_per_move), f"{result.illegal.sum():,}"
+        rows.append([str(place), names[at], games, *figures, time, illegal])
+    if all(result.on_illegal == "stop" for result in results):
+        return [row[:-1] for row in rows]
+    return rows
 
 
-def results_html(
-    results: Sequence[Evaluation], closing: str = "", names: Sequence[str] = ()
-) -> str:
-    rates = rates_worth_showing(results)
-    rows = [
-        ["", *(names or labels(results))],
-        ["games", *(f"{each.games:,}" + " (partial)" * each.partial for each in results)],
-        ["mean score", *(number(each.mean_score) for each in results)],
-        ["95% interval", *(span(each.mean_interval) for each in results)],
-        ["median score", *(number(each.median_score) for each in results)],
-        *([f"reached {tile}", *(f"{each[tile]:.1%}" for each in rates)] for tile in rates[0]),
-        ["time a move", *(duration(each.seconds_per_move) for each in results)],
-    ]
-    if goal := results[0].goal:
-        rows.insert(2, [f"made the goal, {goal}", *(f"{r.goal_rate or 0:.1%}" for r in results)])
-    return notebook.text(setting(results[0])) + notebook.table(rows) + notebook.text(closing)
+def pair_table(ranking: Ranking) -> list[list[str]]:
+    """Return headings, and a row for each pair of a ranking, with the better of the two first."""
+    rows = [["pair", "lead", "95% interval", "test", "p", ""]]
+    pairs = {frozenset((pair.first, pair.second)): pair for pair in ranking.pairs}
+    for place, better in enumerate(ranking.order, 1):
+        for lower_place, worse in enumerate(ranking.order[place:], place + 1):
+            pair = pairs[frozenset((better, worse))]
+            lead, interval = pair.difference, pair.interval
+            if pair.first == better:  # a difference is the second less the first
+                lead = None if lead is None else -lead
+                interval = None if interval is None else (-interval[1], -interval[0])
+            figures = [format_number(lead), _format_interval(interval)]
+            test = "paired" if pair.paired else "unpaired"
+            p_value = _format_p(pair.adjusted_p_value).removeprefix("= ")
+            conclusion = "real" if pair.significant else "not significant"
+            rows.append([f"{place} over {lower_place}", *figures, test, p_value, conclusion])
+    return rows
 
 
-def ranking_html(ranking: Ranking) -> str:
-    names = labels(ranking.results)
-    placed = [f"{place}. {names[at]}" for place, at in enumerate(ranking.order, 1)]
-    scores = results_html([ranking.results[at] for at in ranking.order], names=placed)
-    return scores + notebook.table([PAIR_HEADINGS, *pair_rows(ranking)])
+def results_html(results: Sequence[Evaluation]) -> str:
+    """Return a heading and a table for each result, for a notebook."""
+    html = ""
+    for result, label in zip(results, labels(results), strict=True):
+        games = plural(result.games, "game") + (" (partial)" if result.partial else "")
+        html += notebook.text(f"{label}: {games} on {describe_setting(result)}")
+        html += notebook.table(result_table(result))
+    return html

@@ -1,71 +1,166 @@
-"""Adding games to a result."""
+"""Adding games to a result, which is right only if the same agent plays them.
 
+Two checks tell that. A result has a fingerprint: a hash of each file that its agent was made of.
+And the agent plays the result's first games again, which shows the changes that no known file does,
+such as weights that it loads itself, or a new version of a built-in agent.
+"""
+
+import ast
+import hashlib
+import inspect
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from bitboard2048 import batch
-from bitboard2048._util.files import StrPath, as_path
+import bitboard2048
+from bitboard2048._util.files import as_path
 from bitboard2048._util.messages import Message
+from bitboard2048.agents.external import ExternalAgent
+from bitboard2048.agents.names import AgentSpec
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.evaluation.comparison import check_same_game
-from bitboard2048.evaluation.jobs import Run
-from bitboard2048.evaluation.result import Evaluation
-from bitboard2048.jit.compiler import Array
+from bitboard2048.evaluation.played import PlayedGames
+from bitboard2048.evaluation.players import Player, PlayerSpec
+from bitboard2048.evaluation.result import Evaluation, Fingerprint, evaluation_of
 
-_MOST_MISSING = 1 << 22  # games that a run which was cut short may have passed over
-
-
-def indexes_of(result: Evaluation) -> Array:
-    """Where its games are in the run of its seed. A saved result has only their own seeds."""
-    if result._indexes is not None:
-        return result._indexes
-    for count in (result.games, result.games + _MOST_MISSING):
-        found = np.flatnonzero(
-            np.isin(batch.game_seed(result.seed, np.arange(count)), result.seeds)
-        )
-        if np.array_equal(batch.game_seed(result.seed, found), result.seeds):
-            return found
-    raise InvalidValueError(f"the games of {result.agent} are not those of its seed, {result.seed}")
+_VERSION = "bitboard2048"  # a fingerprint's key for the version of a built-in agent
+_MOVES_TO_REPEAT, _MAX_GAMES_TO_REPEAT = 500, 20
 
 
-def check_extension(earlier: Evaluation, agent: str, run: Run, dataset: StrPath | None) -> None:
-    check_same_game(earlier, run, "its new games")
-    ours, theirs = (agent, run.seed), (earlier.agent, earlier.seed)
-    if ours != theirs:
+def fingerprint(player: Player) -> Fingerprint:
+    """Return the SHA-256 of each file of a player's agent and spawner, by the file's name."""
+    hashes = dict(_hashes(player.spec.agent))
+    if player.options.spawner:
+        hashes.update(_hashes(player.options.spawner.source))
+    if isinstance(player.agent, ExternalAgent):
+        program, *arguments = player.agent._words
+        hashes.update(_file_hashes(program, Path(shutil.which(program) or program)))
+        for argument in arguments:
+            hashes.update(_file_hashes(argument, as_path(argument.rpartition("=")[2])))
+    if player.abilities.built_in:
+        hashes[_VERSION] = bitboard2048.__version__
+    return hashes
+
+
+def _hashes(source: Any) -> Iterator[tuple[str, str]]:
+    """Yield the names and hashes of what is behind an agent's name, an option, or a callable."""
+    if isinstance(source, AgentSpec):
+        module = source.target.removeprefix("rows:").rpartition(":")[0]
+        if source.source is not None:
+            yield from _file_hashes(module, Path(source.folder, Path(module).name))
+        elif source.folder and (file := getattr(sys.modules.get(module), "__file__", None)):
+            yield from _file_hashes(module, Path(file), Path(source.folder))
+        for option in source.options.values():
+            yield from _hashes(option)
+    elif isinstance(source, str | Path):
+        yield from _file_hashes(str(source), as_path(source))
+    else:
+        # Only its own text is hashed: its file may be the very script that asks for more games.
+        code = source.func if isinstance(source, partial) else source
+        code = code if hasattr(code, "__name__") else type(code)
+        is_ours = str(getattr(code, "__module__", "")).startswith("bitboard2048.")
+        if code.__name__ != "<lambda>" and not is_ours:
+            with suppress(OSError, TypeError):  # it has no source
+                yield code.__name__, hashlib.sha256(inspect.getsource(code).encode()).hexdigest()
+
+
+def _file_hashes(name: str, path: Path, folder: Path | None = None) -> Iterator[tuple[str, str]]:
+    """Yield a file's hash, if it is one, and those of the modules in `folder` that it imports."""
+    folder, files = folder or path.parent, [path]
+    for file in files:  # which grows
+        with suppress(OSError, ValueError, SyntaxError, IndexError):
+            if file.is_file():
+                with file.open("rb") as content:
+                    digest = hashlib.file_digest(content, "sha256").hexdigest()
+                yield name if file is path else file.relative_to(folder).as_posix(), digest
+                if file.suffix == ".py":
+                    files += sorted(set(_imported_files(file, folder)) - set(files))
+
+
+def _imported_files(file: Path, folder: Path) -> Iterator[Path]:
+    """Yield every file under `folder` that an import statement in `file` could mean."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            for alias in node.names:
+                place = file.parents[level - 1] if level else folder
+                parts = f"{package}.{alias.name}".strip(".").split(".")
+                for part in parts if parts[0] != "bitboard2048" else ():
+                    place /= part
+                    yield from (place.with_suffix(".py"), place / "__init__.py")
+
+
+def check_same_run(earlier: Evaluation, spec: PlayerSpec) -> None:
+    """Refuse to extend a result with another agent's name, seed, rules or settings."""
+    options = spec.options
+    check_same_game(earlier, options, "its new games")
+    if (spec.name, options.seed) != (earlier.agent, earlier.seed):
         raise InvalidValueError(
-            "cannot add games of {} on seed {} to {} on seed {}".format(*ours, *theirs)
+            f"cannot add games of {spec.name} on seed {options.seed} "
+            f"to {earlier.agent} on seed {earlier.seed}"
         )
-    if run.on_illegal != earlier.on_illegal and earlier.illegal.any():
+    if options.on_illegal != earlier.on_illegal and earlier.illegal.any():
         template = f"its games so far were played with {{on_illegal:{earlier.on_illegal}}}"
         raise InvalidValueError(Message(template))
-    if dataset is not None and as_path(dataset).exists():
+
+
+def check_same_agent(earlier: Evaluation, player: Player, hashes: Fingerprint) -> None:
+    """Refuse to extend a result if its agent has changed. `hashes` is the player's fingerprint."""
+    if earlier.games and (reason := _difference(earlier, player, hashes)):
         raise InvalidValueError(
-            f"{dataset} exists, and would hold only the new games: name another"
+            f"cannot add games to the result of {earlier.agent}: {reason}. Evaluate the agent "
+            "afresh, and compare the two results"
         )
 
 
-def joined(earlier: Evaluation, later: Evaluation) -> Evaluation:
-    def both(name: str) -> Array:
-        return np.concatenate([getattr(earlier, name), getattr(later, name)])
+def _difference(earlier: Evaluation, player: Player, hashes: Fingerprint) -> str | None:
+    recorded = earlier._fingerprint
+    changed = [name for name, digest in (recorded or {}).items() if hashes.get(name) != digest]
+    if files := [name for name in changed if name != _VERSION]:
+        return f"{', '.join(files)} changed after its games were played"
+    moves_so_far = earlier.moves[: _MAX_GAMES_TO_REPEAT - 1].cumsum()
+    count = 1 + int(moves_so_far.searchsorted(_MOVES_TO_REPEAT))
+    indexes = earlier._played.indexes[:count].tolist()
+    then = list(zip(earlier.scores[:count].tolist(), earlier.moves[:count].tolist(), strict=True))
+    now = _scores_and_moves(player, indexes, 0)
+    if now == then:
+        return None
+    # An agent with a time limit never repeats a game. A batched one may do so only in the same
+    # company, so the second try has one game more.
+    if now == _scores_and_moves(player, indexes, 1):
+        return "it plays that result's first games differently now, so it has changed"
+    if recorded is None:
+        return "it does not repeat its games, and that result has no record of what it was"
+    if changed:
+        return f"it does not repeat its games, and those are from version {recorded[_VERSION]}"
+    return None
 
-    busy = sum((each.seconds_per_move or 0) * int(each.moves.sum()) for each in (earlier, later))
-    indexes = np.concatenate([indexes_of(earlier), indexes_of(later)])
-    alike = earlier._job and later._job and earlier._job.run.step == later._job.run.step
-    whole = replace(
-        later,
-        partial=later.partial or int(indexes.max(initial=-1)) >= len(indexes),  # some are missing
-        _paths=later._paths | (earlier._paths if alike else {}),
-        scores=both("scores"),
-        moves=both("moves"),
-        seconds=earlier.seconds + later.seconds,
-        stopped=earlier.stopped + later.stopped,
-        reached=both("reached") if later.goal else None,
-        _illegal=both("illegal"),
-        _indexes=indexes,
-        _top_exponents=both("_top_exponents"),
-        _busy=busy,
-    )
-    if earlier.max_tiles is None:
-        vars(whole)["max_tiles"] = None
-    return whole
+
+def _scores_and_moves(player: Player, indexes: list[int], extra: int) -> list[tuple[int, int]]:
+    outcomes: dict[int, tuple[int, int]] = {}
+    for played in player.play(range(indexes[0], indexes[-1] + 1 + extra)):
+        scores, moves = played.columns["scores"].tolist(), played.columns["moves"].tolist()
+        outcomes.update(zip(played.indexes.tolist(), zip(scores, moves, strict=True), strict=True))
+    return [outcomes[index] for index in indexes]
+
+
+def joined(earlier: Evaluation, later: Evaluation, spec: PlayerSpec) -> Evaluation:
+    """Return one result with the games of both. It is partial if any game between is missing."""
+    old, new = earlier._played, later._played
+    columns = {
+        name: np.concatenate([earlier._column(name), later._column(name)])
+        for name in old.columns | new.columns
+    }
+    indexes = np.concatenate([old.indexes, new.indexes])
+    played = PlayedGames(indexes, columns, old.move_logs | new.move_logs, old.seconds + new.seconds)
+    is_partial = later.partial or int(indexes.max(initial=-1)) >= len(indexes)
+    seconds, stopped = earlier.seconds + later.seconds, earlier.stopped + later.stopped
+    result = evaluation_of(spec, played, seconds, is_partial, later._fingerprint)
+    return replace(result, stopped=stopped, _has_max_tiles=earlier._has_max_tiles)

@@ -14,29 +14,36 @@ from bitboard2048 import rng
 from bitboard2048._util import notebook
 from bitboard2048._util.checks import as_instance, as_uint64, check_callback, shown
 from bitboard2048._util.files import StrPath
-from bitboard2048.agents.calling import Agent, ask_batch, ask_move, begin_game, is_batched
+from bitboard2048._util.messages import plural
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.calling import (
+    Agent,
+    ask_about_boards,
+    ask_move,
+    begin_game,
+    is_batched,
+    move_or_none,
+)
 from bitboard2048.agents.names import AgentSpec, built, named
-from bitboard2048.batch.side_by_side import as_shown
 from bitboard2048.core.board import Board, one_line
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import AgentError, IllegalMoveError, InvalidTypeError, InvalidValueError
 from bitboard2048.evaluation import intervals, suites
-from bitboard2048.evaluation.games import close_agent
 from bitboard2048.evaluation.intervals import Interval
-from bitboard2048.evaluation.jobs import seeded_globals
+from bitboard2048.evaluation.players.plain import seeded_globals
 from bitboard2048.evaluation.suites import Question
 from bitboard2048.search.units import Unit
 
-# By the least lead of the best move over the next.
+# Each has the positions whose best move leads the next by at least this much.
 DIFFICULTIES = {"easy": 0.1, "medium": 0.02, "hard": 0.0}
 
-_WORST = 5
-_TIE = 1e-9
+_WORST_SHOWN = 5
+_TIE = 1e-9  # a move that costs less than this is a best move too
 
 
 class Answer(NamedTuple):
-    """`move` is None for an illegal answer, which costs all of the best move's value."""
+    """One position's answer. An illegal one has no `move`, and costs the best move's value."""
 
     board: Board
     move: Move | None
@@ -62,81 +69,83 @@ class Grade:
     @property
     def best_rate(self) -> float | None:
         """The share of answers that were a best move."""
-        right = [each.move is not None and each.cost <= _TIE for each in self.answers]
-        return fmean(right) if right else None
+        is_best = [answer.move is not None and answer.cost <= _TIE for answer in self.answers]
+        return fmean(is_best) if is_best else None
 
     @property
     def mean_cost(self) -> float | None:
         """The mean cost of an answer."""
-        return fmean(each.cost for each in self.answers) if self.answers else None
+        return fmean(answer.cost for answer in self.answers) if self.answers else None
 
     @property
     def cost_interval(self) -> Interval | None:
         """Student's 95% interval for `mean_cost`, from 0 at the least."""
-        found = intervals.mean_interval(np.array([each.cost for each in self.answers]))
-        return found and (max(found[0], 0.0), found[1])
+        interval = intervals.mean_interval(np.array([answer.cost for answer in self.answers]))
+        return (max(interval[0], 0.0), interval[1]) if interval else None
 
     @property
     def illegal(self) -> int:
         """How many answers were no legal move."""
-        return sum(each.move is None for each in self.answers)
+        return sum(answer.move is None for answer in self.answers)
 
     @property
     def by_difficulty(self) -> dict[str, "Grade"]:
         """The grade on the `easy`, the `medium` and the `hard` positions alone."""
-        parts = {k: tuple(a for a in self.answers if a.difficulty == k) for k in DIFFICULTIES}
-        return {name: Grade(self.agent, some, self.unit) for name, some in parts.items() if some}
+        grades = {}
+        for difficulty in DIFFICULTIES:
+            if answers := tuple(a for a in self.answers if a.difficulty == difficulty):
+                grades[difficulty] = Grade(self.agent, answers, self.unit)
+        return grades
 
     @property
     def worst(self) -> tuple[Answer, ...]:
         """The five costliest answers."""
-        wrong = (each for each in self.answers if each.cost > _TIE)
-        return tuple(sorted(wrong, key=lambda each: -each.cost)[:_WORST])
+        wrong = (answer for answer in self.answers if answer.cost > _TIE)
+        return tuple(sorted(wrong, key=lambda answer: -answer.cost)[:_WORST_SHOWN])
 
     def to_dict(self) -> dict[str, Any]:
-        """What `grade --json` prints."""
+        """Return everything in plain types, as `grade --json` prints it."""
+        return {
+            "agent": self.agent,
+            "unit": self.unit,
+            "partial": self.partial,
+            **self._figures(),
+            "by_difficulty": {name: part._figures() for name, part in self.by_difficulty.items()},
+            "worst": [_answer_dict(answer) for answer in self.worst],
+            "costs": [answer.cost for answer in self.answers],
+        }
 
-        def figures(of: Grade) -> dict[str, Any]:
-            names = ("positions", "best_rate", "mean_cost", "cost_interval", "illegal")
-            return {name: getattr(of, name) for name in names}
+    def _figures(self) -> dict[str, Any]:
+        names = ("positions", "best_rate", "mean_cost", "cost_interval", "illegal")
+        return {name: getattr(self, name) for name in names}
 
-        def plain(answer: Answer) -> dict[str, Any]:
-            move = None if answer.move is None else MOVE_NAMES[answer.move]
-            named = {"board": answer.board.to_rows(), "move": move, "best": MOVE_NAMES[answer.best]}
-            return answer._asdict() | named
-
-        return (
-            {"agent": self.agent, "unit": self.unit, "partial": self.partial}
-            | figures(self)
-            | {
-                "by_difficulty": {name: figures(each) for name, each in self.by_difficulty.items()},
-                "worst": list(map(plain, self.worst)),
-                "costs": [answer.cost for answer in self.answers],
-            }
-        )
-
-    def _amount(self, cost: float | None) -> str:
+    def _format_cost(self, cost: float | None) -> str:
         return "-" if cost is None else Unit.of(self.unit).signed(cost)[1:]
 
-    def _rows(self) -> list[list[str]]:
+    def _table(self) -> list[list[str]]:
         rows = [["", "positions", "best move", "mean cost", "95% interval", "illegal"]]
-        for name, each in ({"all": self} | self.by_difficulty).items():
-            span = " to ".join(map(self._amount, each.cost_interval or ())) or "-"
-            rate, cost = f"{each.best_rate or 0:.1%}", self._amount(each.mean_cost)
-            rows.append([name, f"{each.positions:,}", rate, cost, span, f"{each.illegal:,}"])
+        for name, part in ({"all": self} | self.by_difficulty).items():
+            interval = " to ".join(map(self._format_cost, part.cost_interval or ())) or "-"
+            rate, cost = f"{part.best_rate or 0:.1%}", self._format_cost(part.mean_cost)
+            rows.append([name, f"{part.positions:,}", rate, cost, interval, f"{part.illegal:,}"])
         return rows
 
     def _describe(self, answer: Answer) -> str:
         move = "an illegal answer" if answer.move is None else MOVE_NAMES[answer.move]
-        return f"{move} cost {self._amount(answer.cost)}; {MOVE_NAMES[answer.best]} is best"
+        return f"{move} cost {self._format_cost(answer.cost)}; {MOVE_NAMES[answer.best]} is best"
 
     def __repr__(self) -> str:
-        cost = self._amount(self.mean_cost)
-        return f"<Grade of {self.agent}: {self.positions} positions, mean cost {cost}>"
+        positions, cost = plural(self.positions, "position"), self._format_cost(self.mean_cost)
+        return f"<Grade of {self.agent}: {positions}, mean cost {cost}>"
 
     def _repr_html_(self) -> str:
         worst = (notebook.text(self._describe(a)) + a.board._repr_html_() for a in self.worst[:2])
-        return notebook.text(self.agent) + notebook.table(self._rows()) + "".join(worst)
+        return notebook.text(self.agent) + notebook.table(self._table()) + "".join(worst)
+
+
+def _answer_dict(answer: Answer) -> dict[str, Any]:
+    move, best = None if answer.move is None else MOVE_NAMES[answer.move], MOVE_NAMES[answer.best]
+    return answer._asdict() | {"board": answer.board.to_rows(), "move": move, "best": best}
 
 
 def grade(
@@ -146,7 +155,7 @@ def grade(
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Grade:
-    """Ask an agent for one move in each position, as if a game began there.
+    """Ask an agent for one move in each position, as if a game began there, and return its grade.
 
     By default these are 300 from the endgame tables. `positions` may be boards of a small grid, or
     a file: of what `analyze --each --json` printed, or with a position a line, of a small grid or
@@ -154,11 +163,12 @@ def grade(
     `finished`.
     """
     check_callback(progress, "progress")
-    (given, name), seed, questions = named(agent), as_uint64(seed, "seed"), _questions(positions)
-    player, answers, failure = built(given), list[Answer](), None
+    source, name = named(agent)
+    seed, questions = as_uint64(seed, "seed"), _questions(positions)
+    agent, answers, failure = built(source), list[Answer](), None
     try:
         with suppress(KeyboardInterrupt):
-            for question, move in zip(questions, _moves(player, questions, seed), strict=True):
+            for question, move in zip(questions, _moves(agent, questions, seed), strict=True):
                 answers.append(_marked(question, move))
                 if progress:
                     progress(len(answers), len(questions))
@@ -167,12 +177,13 @@ def grade(
         failure = AgentError(f"{name} failed at {place}: {error}")
         failure.__cause__ = error.__cause__
     finally:
-        close_agent(player)
-    found = Grade(name, tuple(answers), questions[0].unit, len(answers) < len(questions))
+        if close := abilities(agent).close:
+            close()
+    result = Grade(name, tuple(answers), questions[0].unit, len(answers) < len(questions))
     if failure:
-        failure.finished = (found,)
+        failure.finished = (result,)
         raise failure
-    return found
+    return result
 
 
 def _questions(positions: StrPath | Iterable[Board] | None) -> list[Question]:
@@ -192,34 +203,34 @@ def _questions(positions: StrPath | Iterable[Board] | None) -> list[Question]:
 
 
 def _moves(agent: Agent, questions: list[Question], seed: int) -> Iterator[Move | None]:
-    shapes = groupby(
-        enumerate(questions), lambda q: (q[1].board.rows, q[1].board.cols, q[1].board.base)
-    )
-    for shape, numbered in shapes:
-        rules, some = Rules(*shape, start="random"), list(numbered)
-        for group in [some] if is_batched(agent) else ([each] for each in some):
-            game_seed = rng.game_seed(seed, group[0][0])
-            with seeded_globals(rng.agent_seed(game_seed)):
-                begin_game(agent, rules, game_seed)
-                moves = _ask(agent, [question.board for _, question in group])
+    """Yield each answer, or None for an illegal one. A batched agent gets each size at once."""
+    asked, all_boards = 0, (question.board for question in questions)
+    for shape, same_shape in groupby(all_boards, lambda b: (b.rows, b.cols, b.base)):
+        group = list(same_shape)
+        for boards in [group] if is_batched(agent) else [[board] for board in group]:
+            game_seed = rng.game_seed(seed, asked)
+            with seeded_globals(game_seed):
+                begin_game(agent, Rules(*shape, start="random"), game_seed)
+                moves = _ask(agent, boards)
+            asked += len(boards)
             yield from moves
 
 
 def _ask(agent: Agent, boards: list[Board]) -> list[Move | None]:
-    if not is_batched(agent):
-        with suppress(IllegalMoveError):
+    try:
+        if not is_batched(agent):
             return [ask_move(agent, boards[0], boards[0].legal_moves())]
-        return [None]
-    cells = np.minimum([board.exponents for board in boards], 255).astype(np.uint8)
-    legal = [board.legal_moves() for board in boards]
-    flags = np.array([[move in each for move in MOVES] for each in legal])
-    moves = ask_batch(agent, as_shown(cells, boards[0].rows, boards[0].cols), flags, forgiving=True)
-    return [MOVES[m] if m in each else None for m, each in zip(moves.tolist(), legal, strict=True)]
+        moves = map(move_or_none, ask_about_boards(agent, boards))
+    except IllegalMoveError:
+        return [None] * len(boards)
+    pairs = zip(moves, boards, strict=True)
+    return [move if move in board.legal_moves() else None for move, board in pairs]
 
 
 def difficulty_of(values: Iterable[float], unit: str | None) -> str:
-    top, second, *_ = *sorted(values, reverse=True), 0.0
-    lead = Unit.of(unit).cost(max(top - second, 0), top, top)
+    """Return the name in `DIFFICULTIES` of a position whose moves have these values."""
+    best, second, *_ = *sorted(values, reverse=True), 0.0
+    lead = Unit.of(unit).cost(max(best - second, 0), best, best)
     return next(name for name, least in DIFFICULTIES.items() if lead >= least)
 
 

@@ -1,17 +1,12 @@
-"""Running an evaluation of one agent or of several."""
+"""`evaluate`, `compare` and `rank`, and the run of games behind all three."""
 
-import os
-import tempfile
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
-from errno import EINTR
-from pathlib import Path
-from typing import IO
+from contextlib import ExitStack, closing
+from typing import Any
 
 from bitboard2048._util.checks import as_instance, as_int, check_callback, shown
-from bitboard2048._util.files import StrPath, as_path, check_writable
-from bitboard2048._util.machine import MAX_THREADS, check_memory
+from bitboard2048._util.files import StrPath, as_path
+from bitboard2048._util.machine import check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048.agents.calling import Agent
@@ -20,15 +15,14 @@ from bitboard2048.agents.spawners import Spawner
 from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
-from bitboard2048.evaluation.comparison import Comparison, Ranking, check_same_game, deciding
-from bitboard2048.evaluation.dataset import Dataset
-from bitboard2048.evaluation.dealing import play_jobs
-from bitboard2048.evaluation.extending import check_extension, indexes_of, joined
-from bitboard2048.evaluation.games import close_agent, warm_up
-from bitboard2048.evaluation.jobs import BATCH_SIZE, Job, Run
+from bitboard2048.evaluation.comparison import Comparison, Ranking, StoppingRule, check_same_game
+from bitboard2048.evaluation.dataset import open_dataset
+from bitboard2048.evaluation.extending import check_same_agent, check_same_run, fingerprint, joined
+from bitboard2048.evaluation.options import BATCH_SIZE, checked_options
+from bitboard2048.evaluation.played import Tally
+from bitboard2048.evaluation.players import PlayerSpec, new_player
 from bitboard2048.evaluation.result import Evaluation, evaluation_of
-from bitboard2048.evaluation.tally import Tally
-from bitboard2048.evaluation.wishes import Wishes
+from bitboard2048.evaluation.scheduling import play_all
 from bitboard2048.jit.clock import working_time
 
 Progress = Callable[[int, int], None]
@@ -55,7 +49,7 @@ def evaluate(
     dataset_values: bool = False,
     extend: Evaluation | None = None,
 ) -> Evaluation:
-    """Play `games` games to the end with an agent, or with the agent of that name.
+    """Play `games` games to the end with an agent, or the agent of that name, and return them.
 
     The default rules are 4x4 with a random start, where `Rules()` has the small one. Game `i` has
     the seed `game_seed(seed, i)`, whether this process plays it, one of `workers` processes, or the
@@ -68,24 +62,24 @@ def evaluate(
 
     An agent that has `play_batch` is asked about up to `batch_size` games at once. Every move goes
     to the `.npz` file `dataset`, if one is named; and with `dataset_values`, the agent's `values`.
-    The games are added to the result `extend`, if one is given, whose settings they take.
+    The games are added to the result `extend`, if one is given, and take its settings. An agent
+    that has changed since that result is refused.
 
     Ctrl-C returns the games finished so far, marked `partial`. An error from an agent, a cluster or
     a file has them in `finished`.
     """
-    wishes, first, (agent, name) = (
-        Wishes(rules, seed, max_moves, board, boards, goal, on_illegal, spawner, batch_size),
-        0,
-        named(agent),
-    )
     if extend is not None:
-        wishes = wishes.filled_from(as_instance(extend, "extend", Evaluation))
-        first = int(indexes_of(extend).max(initial=-1)) + 1
-    run = wishes.run(dataset is not None, as_instance(dataset_values, "dataset_values", bool))
+        as_instance(extend, "extend", Evaluation)
+    options = checked_options(locals(), extend)
+    spec = PlayerSpec(*named(agent), options)
     if extend is not None:
-        check_extension(extend, name, run, dataset)
-    means = _Means(workers, scheduler, progress, None if dataset is None else as_path(dataset))
-    return _play([agent], run, games, means, first, extend)[0]
+        check_same_run(extend, spec)
+        if dataset is not None and as_path(dataset).exists():
+            raise InvalidValueError(
+                f"{dataset} exists, and would hold only the new games: name another"
+            )
+    [result] = _run([spec], games, progress, dataset=dataset, earlier=extend)
+    return result
 
 
 def compare(
@@ -107,17 +101,15 @@ def compare(
     spawner: Spawner | str | None = None,
     until_decided: bool = False,
 ) -> Comparison:
-    """Evaluate two agents on the same seeds. The arguments are those of `rank`.
+    """Evaluate two agents on the same seeds, and return their comparison. See `rank`.
 
     With `until_decided`, `games` is only the most: play stops once a sequential test decides.
     """
     sequential = as_instance(until_decided, "until_decided", bool)
     if sequential and (isinstance(first, Evaluation) or isinstance(second, Evaluation)):
         raise InvalidValueError(Message("{until_decided} plays both agents, so it takes no result"))
-    wishes = Wishes(rules, seed, max_moves, board, boards, goal, on_illegal, spawner, batch_size)
-    means = _Means(workers, scheduler, progress, sequential=sequential)
-    ours, theirs = _results([first, second], games, means, wishes)
-    return Comparison(ours, theirs, sequential)
+    first, second = _play_the_unsaved([first, second], locals(), sequential)
+    return Comparison(first, second, sequential)
 
 
 def rank(
@@ -137,132 +129,99 @@ def rank(
     on_illegal: str = "stop",
     spawner: Spawner | str | None = None,
 ) -> Ranking:
-    """Evaluate any number of agents on the same seeds. The arguments are those of `evaluate`.
+    """Evaluate any number of agents on the same seeds, and return their ranking.
 
-    An `Evaluation` among them is not played again. The first such gives the others their rules,
-    seed, boards, goal and `max_moves`, where those are left out.
+    The arguments are those of `evaluate`. An `Evaluation` among the agents is not played again.
+    The first such gives the others their rules, seed and other settings, where those are left out.
     """
     if isinstance(agents, str) or not isinstance(agents, Iterable):
         raise InvalidTypeError(f"agents must be a list, not {shown(agents)}")
     entries = list(agents)
     as_int(len(entries), "the number of agents", 2)
-    wishes = Wishes(rules, seed, max_moves, board, boards, goal, on_illegal, spawner, batch_size)
-    return Ranking(tuple(_results(entries, games, _Means(workers, scheduler, progress), wishes)))
+    return Ranking(tuple(_play_the_unsaved(entries, locals())))
 
 
-@dataclass
-class _Means:
-    """How games are played and watched, which changes no game."""
-
-    workers: int
-    scheduler: str | None
-    progress: Progress | None
-    dataset: Path | None = None
-    sequential: bool = False
-
-    def __post_init__(self) -> None:
-        self.workers = as_int(self.workers, "workers", 1, MAX_THREADS)
-        check_callback(self.progress, "progress")
-        if self.scheduler is not None:
-            as_instance(self.scheduler, "scheduler", str)
-            if self.workers > 1:
-                raise InvalidValueError(Message("give {workers} or {scheduler}, not both"))
-        if self.dataset is not None:
-            check_writable(self.dataset)
-
-
-def _results(
-    entries: list[AgentLike | Evaluation], games: int, means: _Means, wishes: Wishes
+def _play_the_unsaved(
+    entries: list[AgentLike | Evaluation], arguments: dict[str, Any], until_decided: bool = False
 ) -> list[Evaluation]:
+    """Return a result for each entry: the entry itself, or a new one if the entry is an agent."""
     saved = [entry for entry in entries if isinstance(entry, Evaluation)]
-    agents = [entry for entry in entries if not isinstance(entry, Evaluation)]
-    if not agents and wishes.spawner is None:
-        wishes = wishes._replace(spawner=saved[0].spawner and "worst")  # it is never called
-    run = (wishes.filled_from(saved[0]) if saved else wishes).run()
+    options = checked_options(arguments, saved[0] if saved else None)
+    specs = [PlayerSpec(*named(e), options) for e in entries if not isinstance(e, Evaluation)]
+    # If nothing is played, a user's spawner need not be named again.
+    reference = saved[0] if not specs and saved[0].spawner and not options.spawner else options
     for result in saved:
-        check_same_game(result, run if agents or not run.spawner else saved[0], "the others")
-    played = iter(_play(agents, run, games, means) if agents else ())
+        check_same_game(result, reference, "the others")
+    played = iter(
+        _run(specs, arguments["games"], arguments["progress"], until_decided) if specs else ()
+    )
     return [entry if isinstance(entry, Evaluation) else next(played) for entry in entries]
 
 
-def _play(
-    agents: list[AgentLike],
-    run: Run,
+def _run(
+    specs: list[PlayerSpec],
     count: int,
-    means: _Means,
-    first: int = 0,
+    progress: Progress | None,
+    until_decided: bool = False,
+    dataset: StrPath | None = None,
     earlier: Evaluation | None = None,
 ) -> list[Evaluation]:
-    count = as_int(count, "games", 1, 2**63)
-    check_memory(64 * count * len(agents), f"keeping {count:,} results")
-    jobs, games = [Job(*named(agent), run) for agent in agents], range(first, first + count)
-    tallies, decided = (
-        [Tally(games) for _ in jobs],
-        deciding(run, count) if means.sequential else None,
-    )
-    began, done, enough = working_time(), 0, None
-    failure: Exception | None = None
+    """Have each agent play `count` games, and return their results.
+
+    `dataset`, and the `earlier` result to extend, are for a run of one agent.
+    """
+    check_callback(progress, "progress")
+    count, options = as_int(count, "games", 1, 2**63), specs[0].options
+    check_memory(64 * count * len(specs), f"keeping {count:,} results")
+    first = int(earlier._played.indexes.max(initial=-1)) + 1 if earlier else 0
+    games = range(first, first + count)
+    tallies = [Tally(games) for _ in specs]
+    rule = StoppingRule(options, count) if until_decided else None
+    done, decided_after, failure = 0, None, None
     with ExitStack() as stack:
-        dataset = means.dataset and _open_dataset(means.dataset, run, games, stack)
+        writer = None
+        if dataset is not None:
+            writer = stack.enter_context(open_dataset(dataset, options, games))
+        players = [stack.enter_context(closing(new_player(spec))) for spec in specs]
+        if options.log_values and not hasattr(players[0].agent, "values"):
+            raise InvalidValueError(Message("{dataset_values} needs an agent with values(board)"))
+        fingerprints = [fingerprint(player) for player in players]
+        if earlier:
+            check_same_agent(earlier, players[0], fingerprints[0])
+        began = working_time()
         try:
-            built = [_ready(job, stack) for job in jobs]
+            for player in players:
+                player.warm_up()
             began = working_time()
-            with closing(play_jobs(jobs, built, games, means.workers, means.scheduler)) as stream:
-                for number, played in stream:
-                    if dataset:
-                        dataset.add(played.paths)
+            with closing(play_all(players, games)) as reports:
+                for number, played in reports:
+                    if writer:
+                        writer.add(played)
                     tallies[number].add(played)
                     done += len(played.indexes)
-                    if means.progress:
-                        means.progress(done, count * len(jobs))
-                    if enough := decided and decided(tallies):
+                    if progress:
+                        progress(done, count * len(players))
+                    if rule and (decided_after := rule.decided_after(tallies)):
                         break
         except KeyboardInterrupt:
             pass  # the results say that they are partial
         except (Bitboard2048Error, OSError, MemoryError) as error:
             failure = error
         with uninterrupted():
-            elapsed, busy = working_time() - began, sum(each.seconds for each in tallies) or 1
-            merged = [tally.played(enough or None) for tally in tallies]
-        try:
-            if dataset and means.dataset:
-                dataset.write(means.dataset, merged[0])
-        except KeyboardInterrupt:
-            failure = InterruptedError(EINTR, "stopped before it was written", str(means.dataset))
-        except OSError as error:
-            failure = error
-    # Agents share the clock in proportion to the time that their games took.
-    results = [
-        evaluation_of(job, played, enough or count, played.seconds * elapsed / busy)
-        for job, played in zip(jobs, merged, strict=True)
-    ]
-    results = [joined(earlier, results[0])] if earlier else results
+            # The agents share the clock in proportion to the time that their games took.
+            clock_share = (working_time() - began) / (sum(t.seconds for t in tallies) or 1)
+            results = []
+            for spec, tally, hashes in zip(specs, tallies, fingerprints, strict=True):
+                played = tally.finished(decided_after)
+                partial = len(played.indexes) < (decided_after or count)
+                result = evaluation_of(spec, played, played.seconds * clock_share, partial, hashes)
+                results.append(joined(earlier, result, spec) if earlier else result)
+        if writer:
+            try:
+                writer.write(played)
+            except OSError as error:
+                failure = error
     if failure:
         vars(failure)["finished"] = tuple(results)
         raise failure
     return results
-
-
-def _open_dataset(path: Path, run: Run, games: range, stack: ExitStack) -> Dataset:
-    from bitboard2048._util.outputs import sole_writer
-
-    stack.enter_context(sole_writer(path))
-    folder = Path(os.path.realpath(path)).parent  # the usual one for such files may be in memory
-    spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-    stack.callback(_discard, spool)
-    return Dataset(run, games, spool)
-
-
-def _discard(spool: IO[bytes]) -> None:
-    with suppress(OSError):  # closing flushes, which fails on a full disk
-        spool.close()
-
-
-def _ready(job: Job, stack: ExitStack) -> Agent:
-    """Build an agent here, so that mistakes show at once."""
-    agent = job.build()
-    stack.callback(close_agent, agent)
-    if job.run.keeps_values and not hasattr(agent, "values"):
-        raise InvalidValueError(Message("{dataset_values} needs an agent that has values(board)"))
-    warm_up(job, agent)
-    return agent

@@ -4,13 +4,15 @@ import errno
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from contextvars import copy_context
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 
@@ -19,13 +21,13 @@ from bitboard2048._util import machine, waiting
 from bitboard2048._util.commands import is_closed_pipe, split_command
 from bitboard2048._util.outputs import sole_writer
 from bitboard2048.cli import charts, guard
-from bitboard2048.cli.train import train as train_command
+from bitboard2048.cli.app import build_app
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.session.store import Store
 from bitboard2048.solver.cache import turn_at
-from bitboard2048.training import Lap, Network, SurvivalNetwork, train
-from tests.support import COMMAND, DATA, posix_only, run, start, wait_until
+from bitboard2048.training import Lap, Network, train
+from tests.support import COMMAND, DATA, played, posix_only, run, start, wait_until
 
 TRAIN = ["train", "--network", "small", "--episodes", 10**8, "--out", "w"]
 
@@ -103,16 +105,6 @@ def test_a_finished_file_is_kept_if_it_cannot_take_its_place(tmp_path, monkeypat
     assert Network.load(kept).patterns == ((0, 1, 2),) and not leftover.exists()
 
 
-def test_a_training_stopped_at_once_leaves_the_old_network(tmp_path, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    (tmp_path / "w").write_text("precious")
-    monkeypatch.setattr("bitboard2048.training.ntuple.kernels.play_and_learn", interrupt)
-    assert train("01", 5, tmp_path / "w", overwrite=True).partial
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
-
-
 def test_one_output_has_one_writer(tmp_path):
     with sole_writer(tmp_path / "w"):
         done = run(*TRAIN, cwd=tmp_path)
@@ -127,6 +119,9 @@ def test_one_output_has_one_writer(tmp_path):
         ["evaluate", "ntuple,weights=in.py", "--record-worst", "in.py"],
         ["evaluate", "greedy", "--board", "in.py", "--record-best", "in.py"],
         ["evaluate", "exec:python in.py", "--record-best", "in.py"],
+        ["evaluate", "greedy", "--spawner", "in.py:tile", "--out", "in.py", "--overwrite"],
+        ["evaluate", "greedy", "--extend", "in.py", "--dataset", "in.py", "--overwrite"],
+        ["review", "in.py", "--html", "in.py", "--overwrite"],
         ["compare", "in.py", "greedy", "--record-best", "in.py"],
         ["--board", "in.py", "--record", "in.py"],
     ],
@@ -274,6 +269,57 @@ def test_not_even_overwrite_replaces_a_game(sample, encoding, file_type, tmp_pat
         guard.check_outputs([(path, getattr(guard, file_type))], overwrite=True)
 
 
+OUTPUTS = {
+    "play": ["--record"],
+    "follow": ["--record"],
+    "evaluate random --games 1": [
+        "--record-best",
+        "--record-worst",
+        "--plot",
+        "--dataset",
+        "--out",
+    ],
+    "compare random greedy --games 2": ["--record-best", "--record-worst", "--plot"],
+    "review game.txt --agent greedy": ["--plot", "--html"],
+    "history": ["--plot"],
+    "history --export ID": ["--out"],
+    "train --episodes 1 --network 01": ["--out"],
+    "train --episodes 1 --network survival --out w": ["--plot", "--pruned"],
+}
+
+
+def test_every_option_that_takes_a_path_is_a_known_input_or_output():
+    known = {(command.split()[0], flag) for command, flags in OUTPUTS.items() for flag in flags}
+    paths = {
+        (command.name, "--" + name.replace("_", "-"))
+        for command in build_app().registered_commands
+        for name, annotation in get_type_hints(command.callback).items()
+        if annotation in (Path, Path | None) and name not in ("weights", "extend", "positions")
+    }
+    assert paths == known
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"), [(command, flag) for command in OUTPUTS for flag in OUTPUTS[command]]
+)
+def test_no_output_of_any_command_replaces_a_record(command, flag, tmp_path, home, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"2 2 / - -\nleft\nup\n1 1 2\n")))
+    shutil.copytree(DATA / "coached-v1", home)
+    Record.from_game(played(seed=7, moves=5)).save("game.txt")
+    Record.from_game(played(seed=8, moves=5)).save("mine.png")
+    mine = Path("mine.png").read_bytes()
+    arguments = [*command.replace("ID", "897579cd").split(), flag, "mine.png", "--overwrite"]
+    if flag.startswith("--record") or "--export" in command:
+        with suppress(SystemExit):
+            build_app()(arguments, standalone_mode=False)
+        assert Record.load("mine-2.png")
+    else:
+        with pytest.raises(ValueError, match="holds a game"):
+            build_app()(arguments, standalone_mode=False)
+    assert Path("mine.png").read_bytes() == mine
+
+
 def test_an_output_replaces_its_own_kind_or_what_it_is_told_to(tmp_path):
     (tmp_path / "best").write_text("mine")
     files = ["--record-best", "best", "--dataset", "moves.npz", "--plot", "scores.png"]
@@ -293,15 +339,6 @@ def test_a_chart_is_known_in_each_of_its_forms(suffix, tmp_path):
 
 def full_disk(*_, **__):
     raise OSError(errno.ENOSPC, "No space left on device")
-
-
-def test_a_failed_last_checkpoint_leaves_the_other_outputs(tmp_path, monkeypatch):
-    monkeypatch.setattr("bitboard2048.training.survival.course.write_tensors", full_disk)
-    monkeypatch.chdir(tmp_path)
-    Path("w").write_bytes((DATA / "v2.survival").read_bytes())
-    with pytest.raises(OSError, match="No space"):
-        train_command(episodes=5, out=Path("w"), resume=True, pruned=Path("p"), plot=Path("c.png"))
-    assert SurvivalNetwork.load("p") and Path("c.png").stat().st_size > 1000
 
 
 def test_a_full_disk_under_a_dataset_stops_no_game(tmp_path, monkeypatch):

@@ -10,7 +10,8 @@ import pytest
 from bitboard2048 import Board, Game, Rules, batch, game_seed
 from bitboard2048.agents import GreedyAgent, RandomAgent
 from bitboard2048.errors import AgentError, ClusterError
-from bitboard2048.evaluation import compare, evaluate, games, intervals
+from bitboard2048.evaluation import compare, evaluate, intervals
+from bitboard2048.evaluation.players import Player
 
 
 def test_random_runs_on_the_playouts_and_equals_the_agent_in_python(monkeypatch):
@@ -18,7 +19,7 @@ def test_random_runs_on_the_playouts_and_equals_the_agent_in_python(monkeypatch)
         pass
 
     slow = evaluate(InPython(), games=60, seed=3)
-    monkeypatch.setattr(games, "play_game", None)
+    monkeypatch.setattr(Player, "_play_one_by_one", None)
     fast = evaluate("random", games=150_000, seed=3, workers=2)
     assert np.array_equal(fast.scores, batch.random_playouts(150_000, seed=3).scores)
     assert np.array_equal(fast.scores[:60], slow.scores)
@@ -48,10 +49,10 @@ def test_workers_change_no_score_even_for_an_agent_that_calls_random(tmp_path):
 
 
 def test_results_are_merged_as_they_come_and_others_are_played_again(monkeypatch):
-    monkeypatch.setattr("bitboard2048.evaluation.tally._PATH_BYTES", 0)
+    monkeypatch.setattr("bitboard2048.evaluation.played._MAX_LOG_BYTES", 0)
     expected = evaluate("greedy", Rules(2, 2), 50, 1)
     result = evaluate(GreedyAgent().__call__, Rules(2, 2), 50, 1)
-    assert np.array_equal(result.scores, expected.scores) and len(result._paths) == 2
+    assert np.array_equal(result.scores, expected.scores) and len(result._played.move_logs) == 2
     assert result.game("best").score == max(expected.scores)
     assert [result.game(at).score for at in range(50)] == expected.scores.tolist()
 
@@ -111,6 +112,7 @@ def test_ctrl_c_keeps_the_finished_games():
     outcome = compare("greedy", "greedy", games=100, seed=1, progress=interrupt)
     assert (outcome.partial, outcome.first.games, outcome.games) == (True, 4, 3)
     assert (outcome.difference, outcome.p_value, outcome.significant) == (0, 1, False)
+    assert outcome.interval is None
 
 
 def test_any_rules_and_a_limit_on_moves():
@@ -132,7 +134,7 @@ def test_intervals_match_the_textbook():
         assert intervals.t_tail(critical, freedom) == pytest.approx(0.05, abs=1e-4)
     values = np.arange(1.0, 11)
     assert intervals.mean_interval(values) == pytest.approx((3.334, 7.666), abs=1e-3)
-    assert intervals.paired(values - 3.334).p_value == pytest.approx(0.05, abs=1e-3)
+    assert intervals.paired(np.full(10, 3.334), values).p_value == pytest.approx(0.05, abs=1e-3)
     assert intervals.median_interval(values) == (2, 9)
     assert intervals.median_interval(np.arange(1.0, 101)) == (40, 61)
     assert intervals.median_interval(values[:5]) is None
@@ -158,7 +160,7 @@ def test_ctrl_c_waits_until_the_futures_are_unlocked(monkeypatch):
         finished.append(concurrent.futures.wait(*arguments, **options))
         return finished[-1]
 
-    monkeypatch.setattr("bitboard2048.evaluation.dealing.wait", wait)
+    monkeypatch.setattr("bitboard2048.evaluation.scheduling.wait", wait)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
     try:
         assert evaluate("random", games=10**6, workers=2).partial and len(finished) == 1

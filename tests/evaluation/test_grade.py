@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from bitboard2048 import Board, Move, Rules
-from bitboard2048.errors import AgentError
+from bitboard2048.errors import AgentError, FormatError
 from bitboard2048.evaluation import grade
 from bitboard2048.evaluation.suites import shipped_suite
 from tests.evaluation.test_scoring import FirstLegal, first_legal, first_legal_compiled
@@ -59,6 +59,16 @@ def test_own_positions_are_solved_or_bring_their_values(tmp_path):
         grade("random", [Board.from_bits(0x121)])
     (tmp_path / "x.json").write_text('{"positions": [{"board": [[2, 0]], "values": 3}]}')
     assert run("grade", "random", "--positions", "x.json", cwd=tmp_path).returncode == 2
+
+
+def test_positions_may_be_a_bare_json_list(tmp_path):
+    position = {"board": [[2, 0], [0, 0]], "values": {"right": 3, "down": 1}, "unit": "points"}
+    (path := tmp_path / "list.json").write_text(json.dumps([position] * 2))
+    assert grade(lambda board: Move.DOWN, path).to_dict()["costs"] == [2, 2]
+    for content in (["values"], "values", [[position]], {"positions": position}):
+        path.write_text(json.dumps(content))
+        with pytest.raises(FormatError, match=r"cannot use .*list\.json"):
+            grade("random", path)
 
 
 def test_the_notebook_runs_and_shows_its_results():

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from bitboard2048 import Board, Game, Rules, Symmetry, batch, game_seed
+from bitboard2048.agents.calling import ask_move
 from bitboard2048.errors import AgentError, FormatError, NewerVersionError
-from bitboard2048.evaluation import compare, evaluate, intervals, load_evaluation, rank
-from bitboard2048.evaluation.jobs import Played
-from bitboard2048.evaluation.tally import Tally
+from bitboard2048.evaluation import compare, evaluate, grade, intervals, load_evaluation, rank
+from bitboard2048.evaluation.played import PlayedGames, Tally
 from tests.support import DATA, ROOT, posix_only, random_bits, run
 
 ROOMY = f"{ROOT / 'examples' / 'batched.py'}:Roomy"
@@ -43,9 +43,55 @@ def test_a_batched_policy_scores_as_it_does_one_game_at_a_time(rules, options):
     agent = Rotating()
     together = evaluate(agent, rules, 40, 1, batch_size=3, **options)
     apart = evaluate(rotating, rules, 40, 1, **options)
-    for name in ("scores", "moves", "max_tiles", "stopped", "_paths"):
+    for name in ("scores", "moves", "max_tiles", "stopped"):
         assert np.array_equal(getattr(together, name), getattr(apart, name))
+    assert together._played.move_logs == apart._played.move_logs
     assert (max(agent.sizes), sum(agent.sizes)) == (3, apart.moves.sum())
+
+
+HUGE = Board.parse("32768 32768 4 2 / 2 8 - - / - - - - / - - - -")
+
+
+def test_past_32768_a_batched_policy_gets_the_true_tiles():
+    options = {"games": 12, "seed": 1, "boards": [HUGE, Board.from_bits(0x121)]}
+    apart = evaluate(rotating, **options)
+    assert apart.max_tiles.max() == 65536
+    assert evaluate(Rotating(), **options).scores.tolist() == apart.scores.tolist()
+    past = HUGE.slide(0)[0]
+    assert {ask_move(Rotating(), b, b.legal_moves()) - rotating(b) for b in past.symmetries()} == {
+        0
+    }
+
+
+def test_a_policy_for_packed_boards_alone_is_told_why_it_fails_past_32768():
+    class Packed:
+        def play_batch(self, boards, legal):
+            return (legal & (boards[:, None] > np.uint64(0))).argmax(axis=1)
+
+    with pytest.raises(AgentError, match=r"(?s)past 32768 cannot be packed.*board: 65536"):
+        evaluate(Packed(), games=2, seed=1, board=HUGE)
+
+
+@pytest.mark.parametrize("nothing", [None, "pass", float("nan")])
+@pytest.mark.parametrize("options", [{}, {"spawner": "worst"}])
+@pytest.mark.parametrize(("rule", "attempts"), [("lose", 1), ("skip", 10)])
+def test_on_illegal_covers_a_batched_answer_that_is_no_move(nothing, options, rule, attempts):
+    class LeftOrNothing:
+        def play_batch(self, boards, legal):
+            return [0 if can else nothing for can in legal[:, 0]]
+
+    class Silent:
+        def play_batch(self, boards, legal):
+            return None
+
+    options = {"games": 5, "seed": 1, "on_illegal": rule, **options}
+    result, plain = evaluate(LeftOrNothing(), **options), evaluate(lambda board: 0, **options)
+    assert result.moves.tolist() == plain.moves.tolist() and result.moves.any()
+    assert result.illegal.tolist() == [attempts] * 5
+    silent = evaluate(Silent(), **options)
+    assert (silent.moves.tolist(), silent.illegal.tolist()) == ([0] * 5, [attempts] * 5)
+    assert grade(LeftOrNothing()).answers == grade(lambda board: 0).answers
+    assert grade(Silent()).illegal == 300
 
 
 def test_batched_agents_work_in_workers_and_wherever_an_agent_is_named():
@@ -59,8 +105,9 @@ def test_batched_agents_work_in_workers_and_wherever_an_agent_is_named():
     [
         (lambda legal: np.zeros(len(legal), int), "left, which is blocked"),
         (lambda legal: legal.argmax(axis=1)[1:], "must have shape"),
-        (lambda legal: legal.argmax(axis=1) * 1.0, "integer dtype"),
-        (lambda legal: legal.argmax(axis=1) + 4, "from 0 to 3"),
+        (lambda legal: legal.argmax(axis=1) * 1.0, r"returned \d\.0, not a Move"),
+        (lambda legal: legal.argmax(axis=1) + 4, "returned [4-7], not a Move"),
+        (lambda legal: None, "returned None, not a Move"),
         (lambda legal: 1 / 0, "ZeroDivisionError"),
     ],
 )
@@ -166,7 +213,7 @@ def json_like(saved):
     return saved | pairs | time | {"tile_intervals": spans, "optimum": None}
 
 
-@pytest.mark.parametrize("name", ["v1.0.result", "v1.1.result", "v1.2.result"])
+@pytest.mark.parametrize("name", ["v1.0.result", "v1.1.result", "v1.2.result", "v1.3.result"])
 def test_the_frozen_results_pair_with_new_ones(name):
     saved = load_evaluation(DATA / name)
     outcome = compare(saved, "greedy")
@@ -219,13 +266,13 @@ main()"""
 
 
 def test_parts_in_any_order_keep_the_first_best_and_worst_games(monkeypatch):
-    monkeypatch.setattr("bitboard2048.evaluation.tally._PATH_BYTES", 0)
+    monkeypatch.setattr("bitboard2048.evaluation.played._MAX_LOG_BYTES", 0)
     tally = Tally(range(6))
     for game, score in ((4, 2**70), (5, 1), (0, 7), (1, 1), (3, 2**70)):
         points, same = np.array([score], object if score > 2**63 else np.int64), np.array([game])
-        columns = {"scores": points, "moves": same, "tops": same}
-        tally.add(Played(same, columns, {game: bytes([game])}, 0.5))
-    indexes, columns, paths, seconds = tally.played()
+        columns = {"scores": points, "moves": same, "top_exponents": same}
+        tally.add(PlayedGames(same, columns, {game: bytes([game])}, 0.5))
+    indexes, columns, logs, seconds, _ = tally.finished()
     assert indexes.tolist() == columns["moves"].tolist() == [0, 1, 3, 4, 5]
     assert columns["scores"].tolist() == [7, 1, 2**70, 2**70, 1]
-    assert (paths, seconds) == ({3: b"\3", 1: b"\1"}, 2.5)
+    assert (logs, seconds) == ({3: b"\3", 1: b"\1"}, 2.5)

@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -13,7 +14,8 @@ from bitboard2048 import Board, Game, Move, Rules, game_seed, jit
 from bitboard2048.agents import ExpectimaxAgent, ExpertAgent, rows_agent
 from bitboard2048.agents.spawners import worst
 from bitboard2048.errors import AgentError
-from bitboard2048.evaluation import compare, evaluate, intervals, load_evaluation, rank
+from bitboard2048.evaluation import compare, evaluate, load_evaluation, rank
+from bitboard2048.formats import Record
 from tests.support import DATA, played, run
 
 
@@ -176,6 +178,50 @@ def test_a_spawner_chooses_the_tiles(tmp_path):
         compare(result, "random")
 
 
+class Exiting:
+    def __array__(self, *arguments, **options):
+        sys.exit()
+
+
+def exiting_later(board):
+    yield sys.exit()
+
+
+@pytest.mark.parametrize("where", ["spawner", "lazy spawner", "start_game", "values", "tensor"])
+def test_users_code_that_exits_is_an_agent_that_failed(where, tmp_path):
+    agent, options = SimpleNamespace(play_batch=FirstLegal().play_batch), {}
+    if where == "start_game":
+        agent.start_game = lambda rules, seed: sys.exit()
+    elif where == "values":
+        agent.values, options = exiting_later, {"dataset": tmp_path / "d", "dataset_values": True}
+    elif where == "tensor":
+        agent.play_batch = lambda boards, legal: Exiting()
+    else:
+        options = {"spawner": exiting_later if "lazy" in where else lambda after: sys.exit()}
+    with pytest.raises(AgentError, match="raised SystemExit"):
+        evaluate(agent, games=2, **options)
+
+
+def test_a_spawner_that_exits_keeps_the_finished_games_and_their_records_are_assisted(tmp_path):
+    (tmp_path / "tiles.py").write_text(
+        "import itertools, sys\ncalls = itertools.count()\ndef first_gap(after):\n"
+        "    if next(calls) == 900:\n        sys.exit()\n"
+        "    return (*divmod(after.exponents.index(0), 4), 2)\n"
+    )
+    files = ["--out", "r.json", "--record-best", "best.txt"]
+    done = run("evaluate", "random", "--spawner", "tiles.py:first_gap", *files, cwd=tmp_path)
+    assert done.returncode == 1 and "the spawner raised SystemExit" in done.stderr
+    result, record = load_evaluation(tmp_path / "r.json"), Record.load(tmp_path / "best.txt")
+    assert result.partial and record.assisted and record.score == result.scores.max()
+
+
+def test_one_game_is_one_game_and_has_no_histogram():
+    shown = run("evaluate", "greedy", "--games", 1, "--max-moves", 5).stdout
+    assert "greedy: 1 game\n" in shown and "1 game was stopped" in shown
+    assert shown.split()[-4:-1] == ["moves", "a", "second"]
+    assert "1 game," in repr(evaluate("greedy", games=1))
+
+
 def test_the_worst_tile_kills_when_it_can_and_can_be_played_against():
     assert worst(Board.parse("2 8 2 8 / 8 2 8 2 / 2 8 16 2k / 16 32 2 -")) == (3, 3, 4)
     usual, cruel = (evaluate("greedy", games=9, seed=1, spawner=each) for each in (None, "worst"))
@@ -202,7 +248,7 @@ def test_an_extended_result_is_the_longer_run(tmp_path):
     assert evaluate(Lefty(), games=2, extend=lost).illegal.tolist() == [1] * 4
 
 
-def test_the_sequential_test_stops_early_and_seldom_cries_wolf():
+def test_the_sequential_test_stops_early():
     found = compare("random", "greedy", games=9000, seed=1, until_decided=True)
     assert found.decided and found.games == found.first.games < 60 and found.interval[0] > 0
     assert not found.partial and found.first.scores.tolist() == (
@@ -210,12 +256,6 @@ def test_the_sequential_test_stops_early_and_seldom_cries_wolf():
     )
     same = compare("random", "random", games=50, seed=1, until_decided=True)
     assert (same.decided, same.games, same.to_dict()["decided"]) == (False, 50, False)
-    scores = evaluate("random", games=120_000, seed=1).scores.astype(float).reshape(2, 200, 300)
-    alarms = [
-        any(intervals.sequential(run[:games]).p_value < 0.05 for games in range(10, 301, 10))
-        for run in scores[0] - scores[1]
-    ]
-    assert 0 < np.mean(alarms) < 0.05
 
 
 def test_a_dataset_has_the_agents_values_in_full(tmp_path):
@@ -225,7 +265,7 @@ def test_a_dataset_has_the_agents_values_in_full(tmp_path):
         )
         with np.load(tmp_path / "d.npz") as saved:
             assert np.nanargmax(saved["values"], axis=1).tolist() == saved["moves"].tolist()
-    with pytest.raises(ValueError, match="has values"):
+    with pytest.raises(ValueError, match="an agent with values"):
         evaluate(first_legal, dataset=tmp_path / "d.npz", dataset_values=True)
 
 

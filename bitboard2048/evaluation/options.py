@@ -1,0 +1,156 @@
+"""The options of a run: which games are played, and where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bitboard2048 import batch, rng
+from bitboard2048._util.checks import as_choice, as_instance, as_int, shown
+from bitboard2048._util.machine import MAX_THREADS
+from bitboard2048._util.messages import Message
+from bitboard2048.agents.spawners import NamedSpawner
+from bitboard2048.batch import any_grid
+from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.game import Game, check_fit
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import exponent_of, floor_exponent
+from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit import stream
+from bitboard2048.jit.any_size import MAX_EXPONENT
+from bitboard2048.jit.compiler import Array
+
+BATCH_SIZE = 1024
+ATTEMPTS = {"stop": 1, "lose": 1, "skip": 10}  # at one move, for each value of `on_illegal`
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked arguments of `evaluate`, which all the agents of a run share."""
+
+    rules: Rules
+    seed: int
+    max_moves: int | None = None
+    boards: tuple[Board, ...] = ()  # to start from, in turn
+    goal: int | None = None
+    on_illegal: str = "stop"
+    spawner: NamedSpawner | None = None
+    batch_size: int = BATCH_SIZE
+    workers: int = 1
+    scheduler: str | None = None
+    log_moves: bool = False  # even of games that could be played faster without
+    log_values: bool = False
+
+    @property
+    def move_limit(self) -> int:
+        """`max_moves` as compiled code takes it, where None is a very large number."""
+        return min(self.max_moves or any_grid.NO_LIMIT, any_grid.NO_LIMIT)
+
+    @cached_property
+    def goal_exponent(self) -> int:
+        """The goal tile's exponent, or 0 if there is no goal."""
+        return floor_exponent(self.goal, self.rules.base) if self.goal else 0
+
+    @cached_property
+    def suits_compiled_code(self) -> bool:
+        """Whether the tiles come by chance, and every first board fits in a byte a cell."""
+        return not self.spawner and all(max(b.exponents) <= MAX_EXPONENT for b in self.boards)
+
+    def new_game(self, index: int) -> Game:
+        """Return the run's game of that index, before its first move."""
+        board = self.boards[index % len(self.boards)] if self.boards else None
+        return Game(self.rules, rng.game_seed(self.seed, index), board)
+
+    def new_games(self, indexes: Array) -> tuple[Array, Array]:
+        """Return the seeds of many games, and their first boards as rows of exponents."""
+        seeds = batch.game_seed(self.seed, indexes)
+        if self.boards:
+            return seeds, self._board_cells[indexes % len(self.boards)]
+        cells = np.empty((len(seeds), self.rules.rows * self.rules.cols), np.uint8)
+        any_grid.deal(cells, seeds, stream.thresholds(self.rules).opening)
+        return seeds, cells
+
+    @cached_property
+    def _board_cells(self) -> Array:
+        return np.array([board.exponents for board in self.boards], np.uint8)
+
+    def made_goal(self, starts: Array, ends: Array) -> Array:
+        """Return whether the goal was merged between each first board and each later one.
+
+        Only that merge adds to the sum of the tiles that are at least as large as the goal.
+        """
+        size = np.exp2(np.arange(256) - self.goal_exponent)
+        size[: self.goal_exponent] = 0
+        made: Array = size[ends].sum(axis=1) > size[starts].sum(axis=1)
+        return made
+
+
+def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
+    """Return the options in the arguments of `evaluate`, `compare` or `rank`, given by name.
+
+    The settings that they leave out are those of the `Evaluation` `saved`, if there is one.
+    """
+    names = ("rules", "seed", "max_moves", "goal", "spawner", "on_illegal", "scheduler")
+    rules, seed, max_moves, goal, spawner, on_illegal, scheduler = map(arguments.get, names)
+    boards = _start_boards(arguments["board"], arguments["boards"])
+    if saved is not None:
+        rules = saved.rules if rules is None else rules
+        seed = saved.seed if seed is None else seed
+        max_moves = saved.max_moves if max_moves is None else max_moves
+        goal = saved.goal if goal is None else goal
+        on_illegal = saved.on_illegal if on_illegal == "stop" else on_illegal
+        boards = boards or saved.boards
+        if spawner is None and saved.spawner == "worst":  # a file may not name a user's code
+            spawner = "worst"
+    if rules is None:
+        shape = (boards[0].rows, boards[0].cols, boards[0].base) if boards else (4, 4, 2)
+        rules = Rules(*shape, start="random")
+    as_instance(rules, "rules", Rules)
+    for board in boards:
+        check_fit(board, rules)
+        if not board.legal_moves():
+            place = "{board}" if arguments["board"] else one_line(board)
+            raise InvalidValueError(Message(f"no move is legal on {place}, so there is no game"))
+    workers = as_int(arguments["workers"], "workers", 1, MAX_THREADS)
+    if scheduler is not None and workers > 1:
+        raise InvalidValueError(Message("give {workers} or {scheduler}, not both"))
+    has_dataset = arguments.get("dataset") is not None
+    has_values = as_instance(arguments.get("dataset_values", False), "dataset_values", bool)
+    if has_values and not has_dataset:
+        raise InvalidValueError(Message("{dataset_values} needs a {dataset}"))
+    return Options(
+        rules,
+        rng.as_seed(seed),
+        None if max_moves is None else as_int(max_moves, "max_moves", 1),
+        boards,
+        None if goal is None else _checked_goal(goal, rules.base),
+        as_choice(on_illegal, "on_illegal", ATTEMPTS),
+        None if spawner is None else NamedSpawner(spawner),
+        as_int(arguments["batch_size"], "batch_size", 1, 1 << 20),
+        workers,
+        None if scheduler is None else as_instance(scheduler, "scheduler", str),
+        log_moves=has_dataset,
+        log_values=has_values,
+    )
+
+
+def _start_boards(board: Board | None, boards: Iterable[Board] | None) -> tuple[Board, ...]:
+    if boards is None:
+        return () if board is None else (as_instance(board, "board", Board),)
+    if board is not None:
+        raise InvalidValueError(Message("give {board} or {boards}, not both"))
+    if isinstance(boards, str) or not isinstance(boards, Iterable):
+        raise InvalidTypeError(f"boards must be a list of boards, not {shown(boards)}")
+    starts = tuple(as_instance(start, "each of boards", Board) for start in boards)
+    as_int(len(starts), "the number of boards", 1)
+    return starts
+
+
+def _checked_goal(goal: int, base: int) -> int:
+    goal = as_int(goal, "goal", 2)
+    if not 2 < (exponent_of(goal, base) or 0) <= MAX_EXPONENT:
+        template = "{goal} must be a tile that only a merge makes, such as {_like}, not {_goal}"
+        raise InvalidValueError(Message(template, _like=base**11, _goal=shown(goal)))
+    return goal

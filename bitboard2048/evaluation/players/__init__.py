@@ -1,0 +1,35 @@
+"""Players. Each plays an agent's games in the fastest way that the agent and the options allow.
+
+| Player | For | Plays |
+|---|---|---|
+| `Player` | any function, and external programs | one game and one move at a time |
+| `CompiledPlayer` | built-in searches, and `@njit` functions | whole games in compiled code |
+| `PlayoutPlayer` | `random` and `greedy` | many games at once, with no agent |
+| `BatchedPlayer` | agents that have `play_batch` | many games side by side, a move at a time |
+
+All give the same games. A player gets a whole task, and yields its games in any order as they end,
+so another kind needs only a subclass with its own `_play`, and a line in `new_player`.
+"""
+
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.calling import is_batched
+from bitboard2048.agents.names import built
+from bitboard2048.evaluation.players.batched import BatchedPlayer
+from bitboard2048.evaluation.players.compiled import CompiledPlayer, PlayoutPlayer
+from bitboard2048.evaluation.players.plain import Player, PlayerSpec
+
+__all__ = ["Player", "PlayerSpec", "new_player"]
+
+
+def new_player(spec: PlayerSpec) -> Player:
+    """Build the agent, and return the player that suits it. The caller must close the player."""
+    agent = built(spec.agent)
+    if not spec.options.suits_compiled_code:
+        return Player(spec, agent)
+    if is_batched(agent):
+        return BatchedPlayer(spec, agent)
+    if PlayoutPlayer.suits(agent, spec.options):
+        return PlayoutPlayer(spec, agent)
+    if abilities(agent).play_compiled:
+        return CompiledPlayer(spec, agent)
+    return Player(spec, agent)

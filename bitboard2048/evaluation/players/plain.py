@@ -1,0 +1,212 @@
+"""The plain player, which asks an agent for one move at a time. The other players extend it."""
+
+import random
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bitboard2048 import rng
+from bitboard2048._util.messages import Message
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, is_batched
+from bitboard2048.agents.names import AgentSpec
+from bitboard2048.batch.side_by_side import as_shown
+from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.game import Game
+from bitboard2048.core.moves import MOVES, Move
+from bitboard2048.core.rules import PACKED_SHAPE, shape_of
+from bitboard2048.core.tiles import makes
+from bitboard2048.errors import AgentError, Bitboard2048Error, IllegalMoveError, OutsideEndgameError
+from bitboard2048.evaluation.move_logs import as_steps, play_step, replay_boards
+from bitboard2048.evaluation.options import ATTEMPTS, Options
+from bitboard2048.evaluation.played import PlayedGames, score_array
+from bitboard2048.jit.clock import working_time
+from bitboard2048.jit.compiler import Array, kernel
+from bitboard2048.tables import CAP
+
+_global_generators = threading.RLock()
+
+
+class PlayerSpec(NamedTuple):
+    """All that is needed to build a player, in this process or in another."""
+
+    agent: AgentSpec | Agent
+    name: str
+    options: Options
+
+
+class PlayedGame(NamedTuple):
+    """One game: its move log, and then its entry in each of `PlayedGames.columns`."""
+
+    log: bytes
+    scores: int
+    moves: int
+    top_exponents: int
+    stopped: bool
+    reached: bool
+    illegal: int
+
+
+class Player:
+    """Plays the games of a run with one agent."""
+
+    releases_gil = False  # whether threads can share it, and need no processes
+
+    def __init__(self, spec: PlayerSpec, agent: Agent) -> None:
+        self.spec, self.options, self.agent = spec, spec.options, agent
+        self.abilities = abilities(agent)
+
+    def task_size(self, games: int) -> int | None:
+        """Return how many of a run's `games` to take in one task, or None to go by their speed."""
+        return None
+
+    def warm_up(self) -> None:
+        """Load what the games need, so that it is not timed. No user's Python is called."""
+        if self.abilities.built_in or self.abilities.play_compiled:
+            self._play_one_move(self.agent)
+
+    def _play_one_move(self, agent: Agent) -> None:
+        options = replace(self.options, max_moves=1, spawner=None)
+        with suppress(AgentError):  # the run will meet it again
+            list(type(self)(self.spec._replace(options=options), agent)._play(range(1)))
+
+    def close(self) -> None:
+        """End the agent's program, if it has one."""
+        if self.abilities.close:
+            self.abilities.close()
+
+    def play(self, games: range) -> Iterator[PlayedGames]:
+        """Play the games of those indexes. All that finish before an error are yielded first."""
+        began = working_time()
+        for played in self._play(games):
+            seconds, values = working_time() - began, {}
+            if self.options.log_values:
+                values = {i: self._move_values(i, log) for i, log in played.move_logs.items()}
+            yield played._replace(seconds=seconds, values=values)
+            began = working_time()
+
+    def _play(self, games: range) -> Iterator[PlayedGames]:
+        return self._play_one_by_one(games)
+
+    def _play_one_by_one(self, games: Sequence[int]) -> Iterator[PlayedGames]:
+        finished: list[PlayedGame] = []
+        failure: BaseException | None = None
+        try:
+            for index in games:
+                finished.append(self._play_game(index))
+        except (Bitboard2048Error, KeyboardInterrupt) as error:
+            failure = error
+        if finished:
+            indexes = games[: len(finished)]
+            logs, scores, *others = zip(*finished, strict=True)
+            arrays = [score_array(list(scores)), *map(np.array, others)]
+            columns = dict(zip(PlayedGame._fields[1:], arrays, strict=True))
+            yield PlayedGames(np.array(indexes), columns, dict(zip(indexes, logs, strict=True)))
+        if failure:
+            raise failure
+
+    def _play_game(self, index: int) -> PlayedGame:
+        game = self.options.new_game(index)
+        may_draw = self.abilities.uses_global_random or self.options.spawner
+        with seeded_globals(game.seed) if may_draw else nullcontext():
+            try:
+                begin_game(self.agent, game.rules, game.seed)
+            except AgentError as error:
+                raise self._failure(error, index, 0, game.board) from error.__cause__
+            return self._finish_game(index, game)
+
+    def _finish_game(
+        self, index: int, game: Game, moves_so_far: bytes = b"", reached: bool = False
+    ) -> PlayedGame:
+        """Play a game on until it is over, reaches the goal or `max_moves`, or is forfeited."""
+        options, log, moves, illegal = self.options, bytearray(moves_so_far), len(moves_so_far), 0
+        try:
+            while not reached and moves != options.max_moves:
+                board, score = game.board, game.score
+                legal = board.legal_moves()
+                if not legal:
+                    break
+                move, illegal_answers = self._ask(board, legal)
+                illegal += illegal_answers
+                if move is None:
+                    break
+                spawn = options.spawner(board.slide(move)[0]) if options.spawner else None
+                game.play(move, spawn)
+                log.append(move)
+                if spawn:
+                    log.extend((spawn.row, spawn.col, 1 if spawn.value == board.base else 2))
+                moves += 1
+                if options.goal and game.score - score >= options.goal:
+                    reached = makes(options.goal_exponent, board.exponents, game.board.exponents)
+        except AgentError as error:
+            raise self._failure(error, index, moves, game.board) from error.__cause__
+        stopped = moves == options.max_moves and not (reached or game.over)
+        top_exponent = max(game.board.exponents)
+        return PlayedGame(bytes(log), game.score, moves, top_exponent, stopped, reached, illegal)
+
+    def _ask(self, board: Board, legal: tuple[Move, ...]) -> tuple[Move | None, int]:
+        """Return the move, or None if the game is forfeited, and how many answers were illegal."""
+        batched = self.options.spawner is not None and is_batched(self.agent)
+        attempts = ATTEMPTS[self.options.on_illegal]
+        for attempt in range(attempts):
+            try:
+                return ask_move(self.agent, board, legal, batched), attempt
+            except IllegalMoveError:
+                if self.options.on_illegal == "stop":
+                    raise
+        return None, attempts
+
+    def _failure(self, error: AgentError, index: int, moves: int, board: Board) -> AgentError:
+        """Return an agent's error with the seed, rules and board that reproduce it."""
+        what = (
+            f"{self.spec.name} failed at move {moves + 1} of game {index} "
+            f"in the run of seed {self.options.seed}: {error}"
+        )
+        seed, rules = rng.game_seed(self.options.seed, index), self.options.rules
+        template = f"{{what}}\n  game:  {{seed:{seed}}} {{rules}}\n  board: {{where}}"
+        return AgentError(Message(template, what=what, rules=rules, where=one_line(board)))
+
+    def _move_values(self, index: int, log: bytes) -> Array:
+        """Return the agent's values before each move of a game: `(moves, 4)`, NaN for none."""
+        game, steps = self.options.new_game(index), as_steps(log, bool(self.options.spawner))
+        if self.abilities.batch_values and shape_of(game.rules) == PACKED_SHAPE and len(steps):
+            cells = np.concatenate([boards[:-1] for boards, _ in replay_boards(game, steps)])
+            if cells.max() <= CAP:
+                with suppress(OutsideEndgameError):
+                    return self.abilities.batch_values(as_shown(cells, 4, 4))
+        values = np.full((len(steps), 4), np.nan)
+        with seeded_globals(game.seed), suppress(OutsideEndgameError):  # games outlast endgames
+            if not is_batched(self.agent):
+                begin_game(self.agent, game.rules, game.seed)
+            for row, step in zip(values, steps.tolist(), strict=True):
+                by_move = ask_values(self.agent, game.board)
+                row[:] = [by_move.get(move, np.nan) for move in MOVES]
+                play_step(game, step)
+        return values
+
+
+@contextmanager
+def seeded_globals(game_seed: int) -> Iterator[None]:
+    """Seed `random` and `numpy.random` for one game, so that an agent that uses them repeats."""
+    seed = rng.agent_seed(game_seed)
+    with _global_generators:
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        random.seed(seed)
+        np.random.seed(seed & 0xFFFFFFFF)
+        seed_numba(seed & 0xFFFFFFFF)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+@kernel
+def seed_numba(seed: int) -> None:
+    """Seed the generators that compiled code has in this thread, which are not Python's."""
+    random.seed(seed)
+    np.random.seed(seed)
