@@ -155,7 +155,8 @@ def on_stack(typing: Any, count: Any, dtype: Any) -> Any:
         data.align = 64
         size = args[0].type(context.get_abi_sizeof(item))
         array = context.make_array(array_type)(context, builder)
-        context.populate_array(array, data, [args[0]], [size], size, meminfo=None)
+        layout = {"shape": [args[0]], "strides": [size], "itemsize": size}
+        context.populate_array(array, data=data, meminfo=None, **layout)
         return array._getvalue()
 
     return array_type(types.intp, dtype), build

@@ -7,6 +7,7 @@ import pytest
 
 from bitboard2048 import Board, Move, batch, bitboard, game_seed, jit, rng
 from bitboard2048.batch import functions
+from bitboard2048.jit.intrinsics import on_stack
 from tests.support import random_bits
 
 BITS = random_bits(600)
@@ -117,3 +118,14 @@ def test_a_board_s_bits_reach_a_compiled_function_unsigned():
     assert legal(first.bits) == [0, 1, 2] and isinstance(first.bits, int)
     assert repr(first.bits) == json.dumps(first.bits) == str(0x7654654354320010)
     assert b"bitboard2048" not in pickle.dumps(first.bits)
+
+
+def test_an_array_on_the_stack_holds_its_values():
+    @numba.njit
+    def sum_of_squares(count):
+        squares = on_stack(count, numba.int32)
+        for at in range(count):
+            squares[at] = at * at
+        return len(squares), squares.sum()
+
+    assert sum_of_squares(5) == (5, 30)

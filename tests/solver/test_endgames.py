@@ -141,7 +141,8 @@ def test_the_agent_plays_an_endgame_out_and_its_game_can_be_reviewed():
     assert 0.6 < result.tile_rates[32768] < 0.95
     assert result.game("best").score == result.scores.max()
     by_move = evaluate(make_agent(name).__call__, games=3, seed=1, board=board, max_moves=30)
-    assert by_move._paths == evaluate(name, games=3, seed=1, board=board, max_moves=30)._paths
+    compiled = evaluate(name, games=3, seed=1, board=board, max_moves=30)
+    assert by_move._played.move_logs == compiled._played.move_logs
     with pytest.warns(UserWarning, match=r"the grading stops after \d+ moves"):
         found = review(result.game("best"), name)
     assert "Only part" in describe_ending(found)
