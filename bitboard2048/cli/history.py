@@ -18,7 +18,7 @@ from bitboard2048.session.store import Store
 
 def history(
     more_ids: Annotated[
-        list[str] | None, Argument(metavar="[ID...]", help="More games for --delete.")
+        list[str] | None, Argument(metavar="ID", help="More games for --delete.")
     ] = None,
     export: Annotated[
         str | None, Option(metavar="ID", help="Write this game as a record, to --out or stdout.")

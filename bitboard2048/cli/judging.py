@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from bitboard2048.agents.names import AgentSpec, advising_agent, perfect_player
+from bitboard2048.agents.names import AgentSpec, perfect_player
 from bitboard2048.cli import inputs
 from bitboard2048.cli.output import notice, progress, stdout_reserved
 from bitboard2048.cli.plain import read_line
@@ -66,7 +66,7 @@ class Reviewer:
             solve(solved_rules, self._goal or "score")
         else:
             advice = "" if cost.obstacle else f" To make it, give --agent {perfect_player()}."
-            notice(f"Going on without it, with {advising_agent()} as the judge.{advice}")
+            notice(f"Going on without it.{advice}")
 
 
 def _agrees(question: str) -> bool:
