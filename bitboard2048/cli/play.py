@@ -93,7 +93,7 @@ def play(
             for note in filter(None, notes):
                 notice(note)
             with closing(session):
-                PlainGame(session, keep_playing, again).run()
+                PlainGame(session).run()
     sys.exit(status)
 
 

@@ -129,7 +129,7 @@ class PlaySession:
 
     def skip_unearned_win(self) -> None:
         """Play on at once if the winning tile was on the board before the first move."""
-        if self.won and self.timeline.marks[0].board.max_tile >= self.timeline.rules.target:
+        if self.won and self.timeline.start.max_tile >= self.timeline.rules.target:
             self.choose(Choice.PLAY_ON)
 
     def play(self, move: Move) -> bool:
@@ -168,8 +168,6 @@ class PlaySession:
             return None
         self.accept_help()
         return quick_hint(self.timeline.board, self.timeline.rules.big_spawn)
-
-    glance = quick_hint  # to be deleted once cli/plain has switched
 
     def accept_help(self) -> None:
         """Note that a hint was seen or played."""

@@ -1,19 +1,27 @@
 """The screen for a review: a replay that shows each move beside the best one."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Literal
 
+from rich.segment import Segment
+
 from bitboard2048.core.texts import figure
+from bitboard2048.core.themes import Theme
 from bitboard2048.formats.record import verified
 from bitboard2048.review import results
-from bitboard2048.review.grades import MARKED, SERIOUS
+from bitboard2048.review.grades import GRADES, MARKED, SERIOUS
 from bitboard2048.review.grading import GradedGame
-from bitboard2048.tui.board_art import Panel
+from bitboard2048.tui.board_art import Line, Panel, style
 from bitboard2048.tui.comparison import LINE_KEYS, MoveComparison
-from bitboard2048.tui.graph import Graph
 from bitboard2048.tui.replay_app import ReplayApp
 from bitboard2048.tui.view import Scene
 
+_GRAPH_ROWS = 4
+_GRAPH_MARGIN = 6  # for the labels
+_MAX_BARS = 160
+_BLOCKS = " ▁▂▃▄▅▆▇█"  # by eighths of a row
+_MARKS = "  ·?!"  # by grade
 _KEYS = [
     ("←→", "step"),
     ("n p", "next, previous mistake"),
@@ -45,7 +53,7 @@ class ReviewApp(ReplayApp):
         self._comparison: MoveComparison | None = None
         self._digits = ""  # of a move's number, while it is being typed
         # These go through every move, so they are worked out once.
-        self._graph = Graph(review)
+        self._graph = _Graph(review)
         self._accuracy = f"{review.accuracy:.1f}"
         self._grades = results.describe_grades(review)
         self._ending = results.describe_ending(review)
@@ -147,3 +155,40 @@ class ReviewApp(ReplayApp):
             self.exit()
         else:
             self._footer = "There is no move to make here."
+
+
+class _Graph:
+    """A review as a bar chart: a bar for each span of moves, over a mark for its worst move."""
+
+    def __init__(self, review: results.Review) -> None:
+        self._heights, self._labels = results.graph_heights(review)
+        self._grades = [GRADES.index(turn.grade) for turn in review.turns]
+        self._bars: list[tuple[float, int]] = []  # each one's height and worst grade
+
+    def draw(self, move: int, width: int, theme: Theme) -> list[Line]:
+        """Return the chart, with the bar that has `move`, counted from 0, picked out."""
+        count, moves = min(width - _GRAPH_MARGIN - 2, _MAX_BARS), len(self._heights)
+        if count < 2 or not moves:
+            return []
+        if len(self._bars) != count:
+            edges = [bar * moves // count for bar in range(count + 1)]
+            spans = [slice(start, max(end, start + 1)) for start, end in pairwise(edges)]
+            self._bars = [(max(self._heights[span]), max(self._grades[span])) for span in spans]
+        here = min(((move + 1) * count - 1) // moves, count - 1)
+        faint = style(theme.faint, theme.page)
+        cursor = style(theme.accent, theme.empty, reverse=not theme.tiles)
+        lines = []
+        for row, label in enumerate(self._labels):
+            text = self._row_text(_GRAPH_ROWS - 1 - row)
+            left = Segment(f"{label:>{_GRAPH_MARGIN - 1}} {text[:here]}", faint)
+            lines.append([left, Segment(text[here], cursor), Segment(text[here + 1 :], faint)])
+        marks = "".join(_MARKS[grade] for _, grade in self._bars)
+        return [
+            *lines,
+            [Segment(" " * _GRAPH_MARGIN + marks, style(theme.accent, theme.page, True))],
+        ]
+
+    def _row_text(self, rows_below: int) -> str:
+        least = 0 if rows_below else 1  # the bottom row always shows something
+        eighths = (round(8 * _GRAPH_ROWS * height) - 8 * rows_below for height, _ in self._bars)
+        return "".join(_BLOCKS[min(max(filled, least), 8)] for filled in eighths)
