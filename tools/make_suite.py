@@ -22,11 +22,12 @@ from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.evaluation.grading import DIFFICULTIES, difficulty_of
 from bitboard2048.solver import solve
 
-EACH = 25  # of each difficulty, from each endgame
+PER_DIFFICULTY = 25  # positions from each endgame
 LEAST_LEAD, LEAST_CHANCE = 0.005, 0.2
 
 
 def candidates(table, game):
+    """Yield the boards of a game that make fair questions, with their values, from the last."""
     while game.undo():
         values = table.values(game.board)
         top, second, *_ = *sorted(values.values(), reverse=True), 0, 0
@@ -36,13 +37,21 @@ def candidates(table, game):
 
 
 def positions(table, start, chance, seen):
-    wanted, seeds = [*DIFFICULTIES] * EACH, count()
+    """Yield one endgame's questions. `seen` has the canonical boards that are already taken."""
+    wanted, seeds = [*DIFFICULTIES] * PER_DIFFICULTY, count()
     while wanted:
-        found = list(candidates(table, endgame_game(table, start, next(seeds), 0.03, chance)))
-        found = [each for each in found if difficulty_of(each[1].values(), "chance") == wanted[-1]]
-        if found and (pick := chance.choice(found))[0].canonical() not in seen:
-            (board, values), turn = pick, Symmetry(len(wanted) % 8)
+        game = endgame_game(table, start, next(seeds), 0.03, chance)
+        fitting = [
+            (board, values)
+            for board, values in candidates(table, game)
+            if difficulty_of(values.values(), "chance") == wanted[-1]
+        ]
+        if not fitting:
+            continue
+        board, values = chance.choice(fitting)
+        if board.canonical() not in seen:
             seen.add(board.canonical())
+            turn = Symmetry(len(wanted) % 8)
             wanted.pop()
             turned = {MOVE_NAMES[turn.map_move(m)]: round(value, 5) for m, value in values.items()}
             yield {"board": one_line(board.transform(turn)), "values": turned, "unit": "chance"}
