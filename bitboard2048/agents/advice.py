@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from bitboard2048._util.files import StrPath
@@ -61,11 +62,14 @@ class Adviser:
     ) -> None:
         self._name = PERFECT_PLAYER if name is None and formation else name
         self._goal = None if goal is None else as_goal(goal)
-        self._options = dict(depth=depth, weights=weights, goal=self._goal, formation=formation)  # noqa: C408
         self._is_default = self._name is None and depth is None and weights is None
-        self._specs: dict[str | None, AgentSpec] = {}
+        self._spec_named = cache(
+            partial(
+                advising_agent, depth=depth, weights=weights, goal=self._goal, formation=formation
+            )
+        )
+        self._has_solution = cache(partial(_has_solution, goal=self._goal or "score"))
         self._agents: dict[str, Agent] = {}
-        self._solved: dict[Rules, bool] = {}
 
     def advise(self, board: Board, rules: Rules, seed: int = 0) -> tuple[AgentSpec, Advice]:
         """Return the agent that was asked about a position, and its advice."""
@@ -76,23 +80,10 @@ class Adviser:
                 return self._ask(PERFECT_PLAYER, board, rules, seed)
         return self._ask(self._name, board, rules, seed)
 
-    def _has_solution(self, rules: Rules) -> bool:
-        """Return whether a grid is solved in no time, or is in the cache already."""
-        cells = rules.rows * rules.cols
-        if not _SOLVED_AT_ONCE < cells <= _SOLVABLE:
-            return cells <= _SOLVED_AT_ONCE
-        if rules not in self._solved:
-            from bitboard2048.solver.small_grids.store import covering, solution_cost
-
-            self._solved[rules] = solution_cost(covering(rules), self._goal or "score").cached
-        return self._solved[rules]
-
     def _ask(
         self, name: str | None, board: Board, rules: Rules, seed: int
     ) -> tuple[AgentSpec, Advice]:
-        if name not in self._specs:
-            self._specs[name] = advising_agent(name, **self._options)  # type: ignore[arg-type]
-        spec = in_endgame(self._specs[name], board)
+        spec = in_endgame(self._spec_named(name), board)
         if str(spec) not in self._agents:
             self._agents[str(spec)] = spec.build()
         advice = judge(self._agents[str(spec)], board, rules, seed)
@@ -100,10 +91,20 @@ class Adviser:
         if isinstance(self._goal, int) and spec.built_in_class and lacks_chance:
             template = (
                 "{_name} knows the chance of a tile only on 4x4 in base 2, with the usual odds and "
-                "its own weights: on a small grid, give {goal} with {agent:" + PERFECT_PLAYER + "}"
+                "its own weights: on a small grid, give {goal} with {agent:exact}"
             )
             raise InvalidValueError(Message(template, _name=spec.target))
         return spec, advice
+
+
+def _has_solution(rules: Rules, goal: int | str) -> bool:
+    """Return whether a grid is solved in no time, or is in the cache already."""
+    cells = rules.rows * rules.cols
+    if cells <= _SOLVED_AT_ONCE or cells > _SOLVABLE:
+        return cells <= _SOLVED_AT_ONCE
+    from bitboard2048.solver.small_grids.store import covering, solution_cost
+
+    return solution_cost(covering(rules), goal).cached
 
 
 def ask_analysis(agent: Agent, board: Board) -> Analysis | None:

@@ -20,8 +20,7 @@ from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import BuiltInAgent, name_of
 from bitboard2048.agents.calling import Agent, is_batched
 from bitboard2048.agents.compiled import CompiledAgent
-from bitboard2048.agents.registry import BUILT_IN as BUILT_IN
-from bitboard2048.agents.registry import DEFAULT_ADVISER, NTUPLE_ADVISER, PERFECT_PLAYER
+from bitboard2048.agents.registry import BUILT_IN, DEFAULT_ADVISER, NTUPLE_ADVISER, PERFECT_PLAYER
 from bitboard2048.agents.rows import rows_agent
 from bitboard2048.agents.user_code import import_object
 from bitboard2048.core.rules import Rules

@@ -69,13 +69,6 @@ class Unit(Enum):
             return "Risk is roughly the chance of losing within 200 moves of strong play."
         return ""
 
-    @property
-    def footnote(self) -> str:
-        return self.caption() if self.is_risk else ""
-
-    def meaning(self, depth: int) -> str:
-        return f"Depth {depth}. {self.caption()}" if depth else self.caption(exact=True)
-
     def precise(self, value: float) -> str:
         """Return a value as `analyze` writes it."""
         if self.is_risk:

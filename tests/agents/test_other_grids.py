@@ -113,7 +113,8 @@ def test_compiled_games_are_those_played_move_by_move(rules, board):
 
     options = {"max_moves": 150, "board": board and Board.parse(board)}
     fast, slow = (evaluate(kind(2), rules, 3, 1, **options) for kind in (ExpectimaxAgent, InPython))
-    assert fast.scores.tolist() == slow.scores.tolist() and fast._paths == slow._paths
+    assert fast.scores.tolist() == slow.scores.tolist()
+    assert fast._played.move_logs == slow._played.move_logs
 
 
 def test_expert_is_strong_on_other_grids():
