@@ -247,6 +247,8 @@ def large_solution(agent: object, goal: int | None, rules: Rules) -> SolutionCos
     elif agent is not None or rules.rows * rules.cols > _SMALL_GRID_CELLS:
         return None
     cost = solution_cost(covering(rules), as_goal(wanted))
+    if agent is not None and cost.obstacle:
+        return None  # the agent will say so itself, if it does need this solution
     return None if cost.cached or cost.disk <= _MAX_UNASKED_BYTES else cost
 
 

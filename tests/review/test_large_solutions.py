@@ -80,3 +80,8 @@ def test_3x3_in_a_pipe_writes_no_solution(tmp_path):
     for done in (reviewed, run("practice", "--mistakes", stdin="y\n")):
         assert done.returncode == 0 and re.search(r"about \d{3} MB of disk", done.stderr)
         assert "--agent exact" in done.stderr and not list(tmp_path.glob("cache/*.safetensors"))
+
+
+def test_a_named_judge_of_a_4x4_endgame_hears_nothing_of_solving_the_grid(capsys):
+    Reviewer(AgentSpec.parse("exact")).offer_solution(Rules())
+    assert not capsys.readouterr().err
