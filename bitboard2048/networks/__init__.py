@@ -1,1 +1,5 @@
-"""Learned evaluations, each with its estimators and its file."""
+"""The learned evaluations of afterstates, which the search calls at its leaves.
+
+`survival` is the network of `expert` on 4x4, and `ntuple` has the networks that users train. The
+other modules are small built-in evaluations, whose weights come with the package.
+"""

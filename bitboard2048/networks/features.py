@@ -1,4 +1,7 @@
-"""The built-in evaluation: a learned weight for each row, column and 2x2 square.
+"""The built-in evaluation of `expectimax` on 4x4: a weight for each row, column and 2x2 square.
+
+Their sum estimates the points that follow an afterstate, discounted by 0.999 for each move. That
+ranks moves well, but it is not an expected score.
 
 `tools/tune_evaluation.py` learns the weights and writes `features.safetensors`.
 """
@@ -19,7 +22,9 @@ from bitboard2048.search.evaluator import MAX_BOARDS, Evaluator, Terms
 from bitboard2048.search.units import Unit
 
 FEATURES_TOP = 11  # the weights were learned on boards shrunk towards this exponent
-OUTER, INNER, SQUARES, TABLES = 0, 1, 2, 11  # the nine squares go down each strip in turn
+
+# The tables: outer lines, inner lines, and then nine squares, going down each pair of columns.
+OUTER, INNER, SQUARES, TABLES = 0, 1, 2, 11
 
 # The file holds one table for each kind of square. Mirroring and flipping give the other six.
 STORED = {
@@ -30,15 +35,15 @@ STORED = {
     "centre": SQUARES + 4,
 }
 
-_WORDS = 5
-_ORDER = 0 if sys.byteorder == "little" else 3  # of the 16-bit fields in a word
+_WORDS = 5  # for each board: its rows, its columns, and the squares of each pair of columns
+_FIELD_ORDER = 0 if sys.byteorder == "little" else 3  # of the 16-bit fields in a word
 
 
 class Features(NamedTuple):
     """The weights, with scratch space for one thread."""
 
     weights: Array  # `TABLES` tables of 65,536, end to end
-    words: Array  # [MAX_BOARDS * word + board]: a board's rows, its columns, and its three strips
+    words: Array  # [MAX_BOARDS * word + board]
     fields: Array  # the same memory in 16 bits: each is the index of a weight
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
@@ -46,6 +51,8 @@ class Features(NamedTuple):
 
 
 class FeatureEvaluator(Evaluator):
+    """Values the search's leaves, after shrinking their tiles towards the exponent `shrink`."""
+
     unit = Unit.POINTS
     is_cheap = True
 
@@ -57,16 +64,19 @@ class FeatureEvaluator(Evaluator):
 
 
 def new_features(weights: Array) -> Features:
+    """Return one thread's estimator for these weights."""
     words = np.zeros(_WORDS * MAX_BOARDS, np.uint64)
     return Features(weights, words, words.view(np.uint16))
 
 
 @cache
 def built_in_weights() -> Array:
+    """Return the tables that come with the package, end to end."""
     return weights_from((resources.files(__package__) / "features.safetensors").read_bytes())
 
 
 def weights_from(content: bytes) -> Array:
+    """Return all the tables, end to end, from the bytes of a file that has the `STORED` ones."""
     stored = safetensors.numpy.load(content)
     # As axes, a square's cells are: bottom right, bottom left, top right, top left.
     corner, side, centre = (
@@ -82,8 +92,9 @@ def weights_from(content: bytes) -> Array:
 
 @helper
 def _weight(features: Features, table: int, board: Word, word: int, field: int) -> Word:
-    index = features.fields[uint64(4) * board + uint64(4 * MAX_BOARDS * word + (field ^ _ORDER))]
-    return features.weights[uint64(table << 16) + index]
+    """Return the weight in `table` whose index is one field of one of a board's words."""
+    at = uint64(4) * board + uint64(4 * MAX_BOARDS * word + (field ^ _FIELD_ORDER))
+    return features.weights[uint64(table << 16) + features.fields[at]]
 
 
 @helper
@@ -102,7 +113,7 @@ def _squares(features: Features, board: Word, strip: int) -> Word:
 
 @helper
 def feature_values(features: Features, boards: Array, count: Word, values: Array) -> None:
-    """Fill the first `count` of `values`. `boards` is read on to a multiple of 8.
+    """Set `values` for the first `count` boards. `boards` is read on to a multiple of 8.
 
     Cutting out the indexes is vector work; then each weight costs just two loads.
     """

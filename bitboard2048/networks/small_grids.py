@@ -1,5 +1,6 @@
 """The built-in evaluation of the grids from 2x2 to 3x4: a small n-tuple network for each.
 
+Each estimates what its own depth-1 play scores from an afterstate on. A search scores more.
 `tools/train_small_grids.py` trains them and writes `small_grids.safetensors`.
 """
 
@@ -25,22 +26,23 @@ PATTERNS = {
 
 
 def small_grid_evaluator(size: Size) -> NetworkEvaluator | None:
-    """None unless the grid has a network, lying or standing."""
-    (rows, cols), lying = size, (min(size), max(size))
-    if lying not in PATTERNS:
+    """Return the evaluator for a grid, or None if neither it nor its transpose has a network."""
+    (rows, cols), stored_size = size, (min(size), max(size))
+    if stored_size not in PATTERNS:
         return None
-    patterns = as_patterns(PATTERNS[lying], lying)
-    if rows > cols:
+    patterns = as_patterns(PATTERNS[stored_size], stored_size)
+    if rows > cols:  # transpose each cell
         patterns = tuple(tuple(c % rows * cols + c // rows for c in cells) for cells in patterns)
     # Larger tiles than games make are shrunk, since the network has never met them.
-    return NetworkEvaluator(from_weights(patterns, _weights(lying), size), rows * cols + 1)
+    return NetworkEvaluator(from_weights(patterns, _weights(stored_size), size), rows * cols + 1)
 
 
 @cache
 def _weights(size: Size) -> Array:
+    """The file has only the weights that training met, and a compressed bitmap of which."""
     weights = np.zeros(weight_count(as_patterns(PATTERNS[size], size)), np.float32)
     name, source = "{}x{}".format(*size), resources.files(__package__) / "small_grids.safetensors"
     with resources.as_file(source) as path, safe_open(path, "numpy") as file:
-        marks = np.frombuffer(zlib.decompress(file.get_tensor(f"{name}.met")), np.uint8)
-        weights[np.unpackbits(marks).view(np.bool_)] = file.get_tensor(name)
+        was_met = np.frombuffer(zlib.decompress(file.get_tensor(f"{name}.met")), np.uint8)
+        weights[np.unpackbits(was_met).view(np.bool_)] = file.get_tensor(name)
     return weights

@@ -1,4 +1,4 @@
-"""Teaching a network to play, by temporal-difference learning.
+"""Trains a network by self-play, with temporal-difference learning.
 
 >>> result = train("small", episodes=2000, seed=1)
 >>> result.curve[-1].mean_score > 3 * result.curve[0].mean_score

@@ -1,4 +1,4 @@
-"""How learning is going."""
+"""The learning curve, which is a list of `Lap`s."""
 
 from typing import NamedTuple
 
@@ -6,56 +6,55 @@ import numpy as np
 
 from bitboard2048.jit.compiler import Array
 
-SCORE, MOVES, TOP, OVERFLOWED = range(4)  # the columns of a finished game
+SCORE, MOVES, MAX_EXPONENT, OVERFLOWED = range(4)  # the columns of a finished game
 
-_WINDOW = 1000
+_RECENT_GAMES = 1000
 _MAX_LAPS = 1000
 
 
 class Lap(NamedTuple):
-    """A stretch of training games, which ended when `episodes` had been played in all."""
+    """A point of the learning curve: some training games, which ended at `episodes` in all."""
 
     episodes: int
     mean_score: float
     tile_rates: dict[int, float]  # the share that reached at least each tile
 
 
-def _lap(episodes: int, games: Array) -> Lap:
-    reached = np.bincount(games[:, TOP])[::-1].cumsum()[::-1] / len(games)
-    rates = {2**top: round(rate, 5) for top, rate in enumerate(reached.tolist()) if top}
+def _lap_of(episodes: int, games: Array) -> Lap:
+    reached = np.bincount(games[:, MAX_EXPONENT])[::-1].cumsum()[::-1] / len(games)
+    rates = {2**e: round(rate, 5) for e, rate in enumerate(reached.tolist()) if e}
     return Lap(episodes, float(games[:, SCORE].mean()), rates)
 
 
 def thinned(laps: list[Lap]) -> list[Lap]:
-    """The laps of earlier runs, with room for more."""
+    """Return the laps of earlier runs, or every other one if they leave no room for more."""
     return laps if len(laps) < _MAX_LAPS else laps[1::2]
 
 
-class Curve:
-    """Turns finished games into laps, about a hundred to a run, and a running figure."""
+class CurveRecorder:
+    """Groups whole games into laps, about a hundred to a run, after the `laps` of earlier runs."""
 
-    def __init__(self, laps: list[Lap], episodes: int, planned: int) -> None:
-        self.episodes = episodes
-        self.moves = self.overflowed = 0
-        self._laps = thinned(laps)
-        self._length = min(max(planned // 100, 100), 100_000)
-        self._open = self._recent = np.zeros((0, 4), np.int64)
+    def __init__(self, laps: list[Lap], episodes: int, planned_episodes: int) -> None:
+        self._laps, self._episodes = thinned(laps), episodes
+        self._lap_length = min(max(planned_episodes // 100, 100), 100_000)
+        self._pending = self._recent = np.zeros((0, 4), np.int64)
 
     def add(self, games: Array) -> None:
-        self.episodes += len(games)
-        self.moves += int(games[:, MOVES].sum())
-        self.overflowed += int(games[:, OVERFLOWED].sum())
-        self._recent = np.concatenate([self._recent, games])[-_WINDOW:]
-        self._open = np.concatenate([self._open, games])
-        while len(self._open) >= self._length:
-            full, self._open = np.split(self._open, [self._length])
-            self._laps.append(_lap(self.episodes - len(self._open), full))
+        """Take some finished games, a row each."""
+        self._episodes += len(games)
+        self._recent = np.concatenate([self._recent, games])[-_RECENT_GAMES:]
+        self._pending = np.concatenate([self._pending, games])
+        while len(self._pending) >= self._lap_length:
+            full, self._pending = np.split(self._pending, [self._lap_length])
+            self._laps.append(_lap_of(self._episodes - len(self._pending), full))
             if len(self._laps) > _MAX_LAPS:
                 del self._laps[-2::-2]
 
-    def running(self) -> Lap:
-        """The last thousand games. There must be one."""
-        return _lap(self.episodes, self._recent)
+    def recent_lap(self) -> Lap:
+        """Return the figures of the last thousand games. There must be at least one."""
+        return _lap_of(self._episodes, self._recent)
 
-    def laps(self) -> tuple[Lap, ...]:
-        return (*self._laps, _lap(self.episodes, self._open)) if len(self._open) else (*self._laps,)
+    def laps(self) -> list[Lap]:
+        """Return the curve so far, with a short last lap for any games left over."""
+        left_over = [_lap_of(self._episodes, self._pending)] if len(self._pending) else []
+        return self._laps + left_over

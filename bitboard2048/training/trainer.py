@@ -1,4 +1,4 @@
-"""Running training: threads, progress, checkpoints and Ctrl-C."""
+"""`train`: checks the options, and runs a `Learner` with threads, checkpoints and Ctrl-C."""
 
 import operator
 import time
@@ -33,14 +33,14 @@ from bitboard2048.networks.ntuple.patterns import (
 )
 from bitboard2048.rng import as_seed
 from bitboard2048.tensor_file import SURVIVAL, open_tensors
-from bitboard2048.training.course import Course, Learner
 from bitboard2048.training.curve import Lap
-from bitboard2048.training.ntuple.course import DEFAULT_RATES, NTupleCourse
-from bitboard2048.training.survival.course import SurvivalCourse
+from bitboard2048.training.learner import Learner, Worker
+from bitboard2048.training.ntuple.learner import DEFAULT_RATES, NTupleLearner
+from bitboard2048.training.survival.learner import SurvivalLearner
 
-_Name = str | Iterable[Iterable[int]]
+_NetworkName = str | Iterable[Iterable[int]]
 
-_SEEDS_PER_SLICE = 1024
+_SEEDS_PER_WORKER = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ def train(
     grow: bool = False,
     teach: bool = False,
 ) -> Training:
-    """Train a network (by default `"4x6"`) for `episodes` games.
+    """Train a network (by default `"4x6"`) for `episodes` games, and return it with its curve.
 
     `rules` may have any grid of up to 16 cells; the default is 4x4 with a random start. Scores and
     weights are in the points of base 2, whatever the base.
@@ -83,9 +83,9 @@ def train(
     `optimism` is every board's first value. One thread and one seed always give the same weights.
 
     `"survival"` is the network of `ExpertAgent`. It takes no `method` or `optimism`. Its episodes
-    are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate. Resumed
-    from a file for play it adds no rows, unless told to `grow`. With `teach` it also learns from
-    the table of the endgame L3, which is made if need be.
+    are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate. When it
+    resumes from a file that `save` wrote, it adds no rows unless told to `grow`. With `teach` it
+    also learns from the table of the endgame L3, which is made if need be.
 
     Checkpoints go to `out`: at intervals, at the end, and on Ctrl-C, which returns a `partial`
     result. `resume` plays `episodes` more games from that file, with its settings unless others
@@ -101,8 +101,10 @@ def train(
     rules = None if rules is None else as_instance(rules, "rules", Rules)
     out = None if out is None else as_path(out)
     check_callback(progress, "progress")
-    as_instance(overwrite, "overwrite", bool)
-    if as_instance(resume, "resume", bool) and (out is None or overwrite):
+    flags = {"overwrite": overwrite, "resume": resume, "grow": grow, "teach": teach}
+    for name, flag in flags.items():
+        as_instance(flag, name, bool)
+    if resume and (out is None or overwrite):
         raise InvalidValueError(
             Message("{resume} goes on from the file in {out}, and takes no {overwrite}")
         )
@@ -110,149 +112,166 @@ def train(
         check_writable(out)
     with nullcontext() if out is None else sole_writer(out):
         if resume and out is not None:
-            course = _resumed(out, network, rules, optimism, seed)
+            learner = _resumed_learner(out, network, rules, optimism, seed)
         elif out is not None and out.exists() and not overwrite:
             raise InvalidValueError(
                 Message("{file} exists: use {resume} to go on from it, or {overwrite}", file=out)
             )
         else:
-            course = _fresh(network, rules, method, optimism, seed)
-        if isinstance(course, NTupleCourse):
-            course.use_method(method)
-        elif method or optimism:
-            raise InvalidValueError(
-                Message("{method} and {optimism} are for n-tuple networks only")
-            )
-        course.rules = rules or course.rules
-        _extend(course, as_instance(grow, "grow", bool), as_instance(teach, "teach", bool))
+            learner = _new_learner(network, rules, method, optimism, seed)
+        learner.rules = rules or learner.rules
+        _apply_options(learner, method, optimism, grow, teach)
         if rate is not None:
-            course.use_rate(rate)
+            learner.set_rate(rate)
         if out is not None:
-            check_room(out, course.file_size())
-        return _run(course, episodes, threads, out, interval, progress)
+            check_room(out, learner.checkpoint_bytes())
+        return _run(learner, episodes, threads, out, interval, progress)
 
 
-def _extend(course: Course, grow: bool, teach: bool) -> None:
-    if isinstance(course, SurvivalCourse):
-        if grow:
-            course.reopen()
-        if teach:
-            course.use_teacher()
-    elif grow or teach:
-        raise InvalidValueError(Message("{grow} and {teach} are for survival networks only"))
-
-
-def _run(
-    course: Course,
-    episodes: int,
-    threads: int,
-    out: Path | None,
-    interval: float,
-    progress: Callable[[int, Lap], None] | None,
-) -> Training:
-    before, busy = course.episodes, 0.0
-    failure: OSError | None = None
-    learners = course.begin(episodes, threads)
-    with suppress(KeyboardInterrupt), closing(_play(course, learners, episodes)) as slices:
-        due = time.monotonic() + interval
-        for games, seconds in slices:
-            course.take(games)
-            busy += seconds
-            if course.episodes == before:
-                continue
-            if progress:
-                progress(course.episodes - before, course.running())
-            if time.monotonic() >= due:
-                earlier, failure = failure, None
-                try:
-                    course.settle(out)
-                except OSError as error:  # the next may succeed, so the work goes on
-                    failure = error
-                    warnings.warn(f"no checkpoint was written: {reason(error)}", stacklevel=3)
-                if isinstance(earlier, StrandedError) and isinstance(failure, StrandedError | None):
-                    earlier.discard()  # a later one is on the disk
-                due = time.monotonic() + interval
-    with uninterrupted():
-        try:
-            made, failure = course.settle(out if course.episodes > before else None), None
-        except OSError as error:
-            made, failure = course.settle(None), error
-    speed, partial = course.moves / busy if busy else 0.0, course.episodes < before + episodes
-    result = Training(
-        made, course.seed, course.episodes, tuple(course.curve), speed, partial, course.overflowed
-    )
-    if failure:
-        vars(failure)["finished"] = result
-        raise failure
-    return result
-
-
-def _as_kind(network: _Name, size: Size) -> Patterns | Literal["survival"]:
+def _parse_network(network: _NetworkName, size: Size) -> Patterns | Literal["survival"]:
     if isinstance(network, str) and network.lower() == "survival":
         check_grid("a survival network", FULL, size)
         return "survival"
     return as_patterns(network, as_size(size))
 
 
-def _fresh(
-    network: _Name | None,
+def _new_learner(
+    network: _NetworkName | None,
     rules: Rules | None,
     method: str | None,
     optimism: float,
     seed: int | None,
-) -> Course:
+) -> Learner:
     size = (rules.rows, rules.cols) if rules else FULL
-    kind = _as_kind("4x6" if network is None else network, size)
-    if kind == "survival":
-        return SurvivalCourse(as_seed(seed))
-    needed = weight_count(kind) * (12 if method == "tc" else 4)
-    check_memory(needed, f"training the network {patterns_text(kind)}")
-    return NTupleCourse(Network(kind, optimism, size), as_seed(seed))
+    patterns = _parse_network("4x6" if network is None else network, size)
+    if patterns == "survival":
+        return SurvivalLearner(as_seed(seed))
+    needed = weight_count(patterns) * (12 if method == "tc" else 4)
+    check_memory(needed, f"training the network {patterns_text(patterns)}")
+    return NTupleLearner(Network(patterns, optimism, size), as_seed(seed))
 
 
-def load_learner(path: StrPath, seed: int) -> Course:
+def load_learner(path: StrPath, seed: int) -> Learner:
     """Read either sort of network's file, to train it further. `seed` serves if it has none."""
     file = open_tensors(path)
     if file.metadata["format"] == SURVIVAL:
-        return SurvivalCourse.load(file, seed)
-    return NTupleCourse.load(file, seed)
+        return SurvivalLearner.load(file, seed)
+    return NTupleLearner.load(file, seed)
 
 
-def _resumed(
-    out: Path, network: _Name | None, rules: Rules | None, optimism: float, seed: int | None
-) -> Course:
-    course = load_learner(out, as_seed(seed))
-    size = course.rules.rows, course.rules.cols
+def _resumed_learner(
+    out: Path, network: _NetworkName | None, rules: Rules | None, optimism: float, seed: int | None
+) -> Learner:
+    learner = load_learner(out, as_seed(seed))
+    size = learner.rules.rows, learner.rules.cols
     if rules:
         check_grid(f"the network in {out}", size, (rules.rows, rules.cols))
-    held = course.network.patterns if isinstance(course, NTupleCourse) else "survival"
-    if network is not None and _as_kind(network, size) != held:
+    stored = learner.network.patterns if isinstance(learner, NTupleLearner) else "survival"
+    if network is not None and _parse_network(network, size) != stored:
         template = "{file} holds the network {name}: leave {network} out to resume"
-        name = held if isinstance(held, str) else patterns_text(held)
+        name = stored if isinstance(stored, str) else patterns_text(stored)
         raise InvalidValueError(Message(template, file=out, name=name))
     if optimism:
         warnings.warn("optimism sets only a new network's weights, so it is ignored", stacklevel=3)
     if seed is not None:
-        course.seed = as_seed(seed)
-    return course
+        learner.seed = as_seed(seed)
+    return learner
+
+
+def _apply_options(
+    learner: Learner, method: str | None, optimism: float, grow: bool, teach: bool
+) -> None:
+    """Apply the options that only one sort of network takes, and refuse those of the other."""
+    if isinstance(learner, SurvivalLearner):
+        if method or optimism:
+            raise InvalidValueError(
+                Message("{method} and {optimism} are for n-tuple networks only")
+            )
+        if grow:
+            learner.allow_new_rows()
+        if teach:
+            learner.use_teacher()
+    elif isinstance(learner, NTupleLearner):
+        if grow or teach:
+            raise InvalidValueError(Message("{grow} and {teach} are for survival networks only"))
+        learner.set_method(method)
+
+
+def _run(
+    learner: Learner,
+    episodes: int,
+    threads: int,
+    out: Path | None,
+    interval: float,
+    progress: Callable[[int, Lap], None] | None,
+) -> Training:
+    """Play the episodes, or as many as Ctrl-C allows, and write the checkpoints."""
+    episodes_before, busy_seconds = learner.episodes, 0.0
+    failure: OSError | None = None
+    workers = learner.start(episodes, threads)
+    with suppress(KeyboardInterrupt), closing(_play(learner, workers, episodes)) as rounds:
+        due = time.monotonic() + interval
+        for games, seconds in rounds:
+            learner.record(games)
+            busy_seconds += seconds
+            if learner.episodes == episodes_before:
+                continue
+            if progress:
+                progress(learner.episodes - episodes_before, learner.recent_lap())
+            if out is not None and time.monotonic() >= due:
+                failure = _try_checkpoint(learner, out, failure)
+                due = time.monotonic() + interval
+    played = learner.episodes - episodes_before
+    with uninterrupted():
+        try:
+            network, failure = learner.snapshot(out if played else None), None
+        except OSError as error:
+            network, failure = learner.snapshot(None), error
+    training = Training(
+        network=network,
+        seed=learner.seed,
+        episodes=learner.episodes,
+        curve=tuple(learner.curve),
+        moves_per_second=learner.moves / busy_seconds if busy_seconds else 0.0,
+        partial=played < episodes,
+        overflowed=learner.overflowed,
+    )
+    if failure:
+        vars(failure)["finished"] = training
+        raise failure
+    return training
+
+
+def _try_checkpoint(learner: Learner, out: Path, last_failure: OSError | None) -> OSError | None:
+    """Write a checkpoint. A failure is only warned of and returned, since the next may succeed."""
+    failure = None
+    try:
+        learner.snapshot(out)
+    except OSError as error:
+        failure = error
+        warnings.warn(f"no checkpoint was written: {reason(error)}", stacklevel=4)
+    # A stranded checkpoint is whole, but under another name. Only the newest is worth keeping.
+    if isinstance(last_failure, StrandedError) and isinstance(failure, StrandedError | None):
+        last_failure.discard()
+    return failure
 
 
 def _play(
-    course: Course, learners: list[Learner], episodes: int
+    learner: Learner, workers: list[Worker], episodes: int
 ) -> Generator[tuple[Array, float], None, None]:
-    """Yield the games that finish in each slice of work, and the time that it took."""
-    threads, waiting, end = len(learners), np.empty(0, np.uint64), course.next_game + episodes
-    learners[0](waiting)  # compile here, where Ctrl-C can interrupt it
+    """Call all the workers again and again. Yield each round's finished games, and its seconds."""
+    threads, unused_seeds, end = len(workers), np.empty(0, np.uint64), learner.next_game + episodes
+    workers[0](unused_seeds)  # compile here, where Ctrl-C can interrupt it
     pool = ThreadPoolExecutor(threads)
     try:
         while episodes:
-            count = min(threads * _SEEDS_PER_SLICE - len(waiting), end - course.next_game)
-            fresh = game_seed(course.seed, course.next_game + np.arange(count))
-            course.next_game += count
+            count = min(threads * _SEEDS_PER_WORKER - len(unused_seeds), end - learner.next_game)
+            new_seeds = game_seed(learner.seed, learner.next_game + np.arange(count))
+            learner.next_game += count
             began = time.perf_counter()
-            shares = np.array_split(np.concatenate([waiting, fresh]), threads)
-            unused, finished = zip(*pool.map(operator.call, learners, shares), strict=True)
-            waiting, games = np.concatenate(unused), np.concatenate(finished)
+            shares = np.array_split(np.concatenate([unused_seeds, new_seeds]), threads)
+            unused, finished = zip(*pool.map(operator.call, workers, shares), strict=True)
+            unused_seeds, games = np.concatenate(unused), np.concatenate(finished)
             episodes -= len(games)
             yield games, time.perf_counter() - began
     finally:

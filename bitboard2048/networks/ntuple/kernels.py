@@ -1,8 +1,8 @@
-"""Valuing boards with an n-tuple network.
+"""Values boards with an n-tuple network, in compiled code.
 
-A pattern's cells, lowest first, give one nibble each of an index. Then the high two bits of the
-first cells trade places with the low two bits of the last. Boards that differ only in their small
-tiles thus read neighbouring weights, and miss the cache and the TLB less. For six cells:
+A pattern's cells, lowest first, each give one nibble of an index into its table. Then the high two
+bits of the first cells trade places with the low two bits of the last. Boards that differ only in
+their small tiles thus read neighbouring weights, and miss the cache less. For six cells:
 
     cell      5    4    3    2    1    0
     plain   HHll HHll HHll HHll HHll HHll
@@ -25,7 +25,7 @@ from bitboard2048.jit.grids import FULL, Size, new_packed_grid
 from bitboard2048.jit.intrinsics import on_stack
 from bitboard2048.networks.ntuple.patterns import Patterns
 
-_AT_ONCE = 8  # boards whose weights are awaited together
+_BATCH = 8  # boards whose reads from memory overlap
 
 
 class Lookup(NamedTuple):
@@ -36,34 +36,38 @@ class Lookup(NamedTuple):
     indexes: Array  # [slot, 8 * pattern + symmetry]
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
-        network_values(self, boards, count, values)
+        _network_values(self, boards, count, values)
 
 
 def new_lookup(
-    patterns: Patterns, weights: Array, size: Size = FULL, slots: int = _AT_ONCE
+    patterns: Patterns, weights: Array, size: Size = FULL, slots: int = _BATCH
 ) -> Lookup:
-    """One that can hold the indexes of `slots` boards."""
+    """Return a `Lookup` that can hold the indexes of `slots` boards."""
     indexes = aligned_zeros(slots * 8 * len(patterns), np.uint32).reshape(slots, -1)
-    return Lookup(weights, _parts(patterns, size), indexes)
+    return Lookup(weights, _index_parts(patterns, size), indexes)
 
 
 def stored_bit(bit: int, cells: int) -> int:
-    """Where a bit of the plain index of so many cells goes."""
-    mask, distance = 0xCCCC >> 4 * (4 - cells // 2), 4 * (cells - cells // 2) - 2
-    return bit + distance * ((mask >> bit & 1) - (mask << distance >> bit & 1))
+    """Return where a bit of the plain index goes in the stored one, for so many cells."""
+    rising, distance = 0xCCCC >> 4 * (4 - cells // 2), 4 * (cells - cells // 2) - 2
+    if rising >> bit & 1:
+        return bit + distance
+    if rising << distance >> bit & 1:
+        return bit - distance
+    return bit
 
 
 @lru_cache(maxsize=8)
-def _parts(patterns: Patterns, size: Size) -> Array:
-    """If the grid is no square, each of its four symmetries counts twice."""
+def _index_parts(patterns: Patterns, size: Size) -> Array:
+    """Return `Lookup.parts`. If the grid is no square, each of its four symmetries counts twice."""
     places = np.resize(new_packed_grid(size).places, (8, size[0] * size[1])).astype(np.int64)
-    of_bit = np.zeros((64, len(patterns), 8), np.uint32)
-    for number, cells in enumerate(patterns):
+    part_of_bit = np.zeros((64, len(patterns), 8), np.uint32)
+    for pattern, cells in enumerate(patterns):
         for bit in range(4 * len(cells)):
-            stored = stored_bit(bit, len(cells))
-            of_bit[places[:, cells[bit // 4]] + bit % 4, number, range(8)] = 1 << stored
+            board_bits = places[:, cells[bit // 4]] + bit % 4  # one for each symmetry
+            part_of_bit[board_bits, pattern, range(8)] = 1 << stored_bit(bit, len(cells))
     bits_of_byte = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.uint32)
-    parts = bits_of_byte @ of_bit.reshape(8, 8, -1)
+    parts = bits_of_byte @ part_of_bit.reshape(8, 8, -1)
     table_starts = np.cumsum([0] + [16 ** len(cells) for cells in patterns[:-1]], dtype=np.uint32)
     parts[0] += table_starts.repeat(8)
     return aligned(parts).reshape(8 * 256, -1)
@@ -71,7 +75,10 @@ def _parts(patterns: Patterns, size: Size) -> Array:
 
 @helper
 def eight_indexes(parts: Array, width: int, bits: Word, start: Word) -> Word:
-    """The places of a board's weights for one pattern, as a vector."""
+    """Return a vector of one pattern's weight indexes, in the eight symmetries of a board.
+
+    `start` is 8 times the pattern's number, and `width` is 8 times the number of patterns.
+    """
     total = vectors.load(parts, int64(bits & uint64(255)) * width + start, 8)
     for byte in range(1, 8):
         row = 256 * byte + int64(bits >> 8 * byte & uint64(255))
@@ -81,7 +88,7 @@ def eight_indexes(parts: Array, width: int, bits: Word, start: Word) -> Word:
 
 @helper
 def sum_eight(weights: Array, indexes: Array, start: Word) -> Word:
-    """The sum of one pattern's weights, as a tree so that the additions overlap."""
+    """Return the sum of one pattern's weights, added as a tree so that the additions overlap."""
     at = uint64(start)
     a, b = weights[indexes[at]], weights[indexes[at + uint64(1)]]
     c, d = weights[indexes[at + uint64(2)]], weights[indexes[at + uint64(3)]]
@@ -92,7 +99,7 @@ def sum_eight(weights: Array, indexes: Array, start: Word) -> Word:
 
 @helper
 def board_value(weights: Array, indexes: Array, width: int) -> Word:
-    """The value of the board whose `width` indexes were found."""
+    """Return the value of a board, from its `width` weight indexes."""
     value = float32(0)
     for start in range(0, width, 8):
         value += sum_eight(weights, indexes, start)
@@ -100,22 +107,21 @@ def board_value(weights: Array, indexes: Array, width: int) -> Word:
 
 
 @kernel
-def network_values(lookup: Lookup, boards: Array, count: Word, values: Array) -> None:
-    """Fill the first `count` of `values`."""
+def _network_values(lookup: Lookup, boards: Array, count: Word, values: Array) -> None:
     width = lookup.parts.shape[1]
-    for first in range(0, int64(count), _AT_ONCE):
-        some = min(_AT_ONCE, int64(count) - first)
-        for slot in range(some):
+    for first in range(0, int64(count), _BATCH):
+        slots = min(_BATCH, int64(count) - first)
+        for slot in range(slots):
             bits, indexes = boards[first + slot], lookup.indexes[slot]
             for start in range(0, width, 8):
                 vectors.store(indexes, start, eight_indexes(lookup.parts, width, bits, start))
-        for slot in range(some):
+        for slot in range(slots):
             values[first + slot] = board_value(lookup.weights, lookup.indexes[slot], width)
 
 
 @kernel
 def values_on_stack(lookup: Lookup, boards: Array, out: Array) -> None:
-    """`network_values`, for any number of threads on one `lookup`."""
+    """Set `out` to the values of packed boards. Any number of threads may share the `lookup`."""
     width = lookup.parts.shape[1]
-    indexes = on_stack(_AT_ONCE * width, np.uint32).reshape(_AT_ONCE, width)
-    network_values(Lookup(lookup.weights, lookup.parts, indexes), boards, len(boards), out)
+    indexes = on_stack(_BATCH * width, np.uint32).reshape(_BATCH, width)
+    _network_values(Lookup(lookup.weights, lookup.parts, indexes), boards, len(boards), out)

@@ -1,8 +1,8 @@
-"""A network: patterns and their weights."""
+"""`Network`, the n-tuple network that users load, save and call, and its file."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from bitboard2048._util.checks import as_float
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.machine import check_memory
-from bitboard2048.batch.arguments import as_boards
+from bitboard2048.core.board import Board
 from bitboard2048.core.rules import parse_size
 from bitboard2048.errors import Bitboard2048Error, FormatError, InvalidValueError
-from bitboard2048.jit.grids import FULL, Size, check_grid, new_packed_grid
-from bitboard2048.networks.compiled import compiled_value
+from bitboard2048.jit.grids import FULL, Size, check_grid
+from bitboard2048.networks.calling import board_values, compiled_value
 from bitboard2048.networks.ntuple import tdl
-from bitboard2048.networks.ntuple.kernels import network_values, new_lookup, values_on_stack
+from bitboard2048.networks.ntuple.kernels import new_lookup, values_on_stack
 from bitboard2048.networks.ntuple.patterns import (
     MAX_WEIGHTS,
     Patterns,
@@ -26,6 +26,8 @@ from bitboard2048.networks.ntuple.patterns import (
     patterns_text,
     weight_count,
 )
+from bitboard2048.networks.odds import odds_metadata, read_odds
+from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.evaluator import Evaluator, Terms
 from bitboard2048.search.units import Unit
 from bitboard2048.tensor_file import (
@@ -36,13 +38,13 @@ from bitboard2048.tensor_file import (
     write_tensors,
 )
 
-NETWORK_TOP = 14  # training seldom reaches 32768, so a network plays better without one
-
-_SLICE = 1 << 16
+# The exponent that larger tiles are shrunk towards. Training seldom reaches 32768, so a network
+# plays better if it never sees one.
+NETWORK_TOP = 14
 
 
 class Network:
-    """An n-tuple network: it estimates the score still to come from an afterstate.
+    """An n-tuple network: it estimates what its own depth-1 play scores from an afterstate on.
 
     The estimate is the sum of one weight for each pattern in each of the eight symmetries.
     `patterns` is `"small"`, `"4x6"`, `"8x6"`, or cells in reading order, as `"0123,4567"` or
@@ -51,8 +53,6 @@ class Network:
     `size` is the rows and columns of a grid of up to 16 cells. Off 4x4, `"4x6"` stands for up to
     four patterns of six cells that suit the grid.
     """
-
-    _size = FULL  # pickles from version 1.0 have none
 
     def __init__(
         self,
@@ -69,24 +69,25 @@ class Network:
         share = as_float(optimism, "optimism", 0, 1e9) / (8 * len(self._patterns))
         self._weights = np.full(count, share, np.float32)
         self._source: tuple[StrPath, str] | None = None  # its file, and that file's checksum
+        self._big_spawn: float | None = None  # the odds that it was trained with, if known
 
     @staticmethod
     def load(path: StrPath) -> Network:
         """Read a weights file, ours or TDL2048+'s.
 
-        The network is read-only, and later changes to the file miss it.
+        The network is read-only, and later changes to the file do not affect it.
         """
         if tdl.is_tdl_file(path):
-            return from_weights(*tdl.read_tdl_file(path))
+            return from_weights(*tdl.read_tdl_file(path), FULL, BIG_SPAWN)
         file = open_tensors(path, NTUPLE)
         network = read_network(file)
         network._weights.flags.writeable = False
-        network._source = file.path.absolute(), file.notes["crc32.weights"]
+        network._source = file.path.absolute(), file.metadata["crc32.weights"]
         return network
 
     def save(self, path: StrPath) -> None:
         """Write the weights alone, atomically: all that play needs, without training's state."""
-        write_network(path, self, {}, {})
+        write_network(path, self, {}, odds_metadata(self._big_spawn))
 
     @property
     def patterns(self) -> Patterns:
@@ -103,36 +104,36 @@ class Network:
         """Every pattern's table, end to end, each in an order that suits the cache."""
         return self._weights
 
-    def values(self, afterstates: ArrayLike) -> NDArray[np.float32]:
-        """The estimate for each board: packed on 4x4, and otherwise `(n, rows, cols)` exponents."""
-        if self._size == FULL:
-            boards = as_boards(afterstates, "afterstates")
-        else:
-            boards = _packed(afterstates, self._size)
+    def values(self, afterstates: ArrayLike | Sequence[Board]) -> NDArray[np.float32]:
+        """Return the estimate for each afterstate. No tile may pass 32768.
+
+        The afterstates are a list of `Board`s. They may also be packed boards on 4x4, and on other
+        grids, exponents shaped `(n, rows, cols)`.
+        """
         lookup = new_lookup(self._patterns, self._weights, self._size)
-        out = np.empty(len(boards), np.float32)
-        for start in range(0, len(out), _SLICE):
-            network_values(lookup, boards[start:], min(_SLICE, len(out) - start), out[start:])
-        return out
+        return board_values(values_on_stack, lookup, afterstates, self._size, np.float32)
 
     def compiled(self) -> Callable[..., Any]:
-        """`values` for `@njit` code, on 4x4: of a packed afterstate, or faster, an array of them.
+        """Return `values` as a function for `@njit` code, on 4x4. Threads may share it.
 
-        Threads may share it. Make it anew if the weights change.
+        It takes one packed afterstate, or an array of them, which is faster for each. Make it anew
+        if the weights change.
         """
         check_grid("a compiled network", FULL, self._size)
         return compiled_value(values_on_stack, new_lookup(self._patterns, self._weights))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._source is not None:
+        if self._source is not None:  # a path is far quicker to send to a worker than the weights
             return _load_again, self._source
-        return from_weights, (self._patterns, self._weights, self._size)
+        return from_weights, (self._patterns, self._weights, self._size, self._big_spawn)
 
     def __repr__(self) -> str:
         return f"<Network {patterns_text(self._patterns)}>"
 
 
 class NetworkEvaluator(Evaluator):
+    """Values the search's leaves with an n-tuple network."""
+
     unit = Unit.POINTS
 
     def __init__(self, network: Network, shrink: int) -> None:
@@ -145,40 +146,26 @@ class NetworkEvaluator(Evaluator):
         return new_lookup(self._network.patterns, weights, self.size)
 
 
-def _packed(exponents: ArrayLike, size: Size) -> NDArray[np.uint64]:
-    cells = np.asarray(exponents)
-    if (
-        cells.dtype.kind not in "iu"
-        or cells.shape[1:] != size
-        or ((cells < 0) | (cells > 15)).any()
-    ):
-        raise InvalidValueError(
-            "afterstates must be exponents from 0 to 15, shaped (n, {}, {})".format(*size)
-        )
-    shifted = cells.astype(np.uint64) << new_packed_grid(size).places[0].reshape(size)
-    return np.asarray(shifted.sum(axis=(1, 2), dtype=np.uint64))
-
-
 def read_network(file: TensorFile) -> Network:
+    """Return the network in a file, with weights that can be trained."""
     try:
-        size = as_size(parse_size(file.notes.get("size", "4")))
-        patterns = as_patterns(file.notes.get("patterns", ""), size)
+        size = as_size(parse_size(file.metadata.get("size", "4")))
+        patterns = as_patterns(file.metadata.get("patterns", ""), size)
     except Bitboard2048Error as error:
         raise file.damaged(str(error)) from None
     if (count := weight_count(patterns)) > MAX_WEIGHTS:
         raise file.damaged("its patterns need more than 2**32 - 1 weights")
-    return from_weights(patterns, file.read("weights", np.float32, (count,)), size)
+    return from_weights(patterns, file.read("weights", np.float32, (count,)), size, read_odds(file))
 
 
 def write_network(
-    path: StrPath, network: Network, tensors: dict[str, NDArray[Any]], notes: dict[str, str]
+    path: StrPath, network: Network, tensors: dict[str, NDArray[Any]], metadata: dict[str, str]
 ) -> None:
-    """Write a network, with any other tensors and notes."""
-    notes = {"patterns": patterns_text(network.patterns)} | notes
+    """Write a network atomically, with any other tensors and metadata."""
+    file_format, metadata = NTUPLE, {"patterns": patterns_text(network.patterns)} | metadata
     if network.size != FULL:
-        notes["size"] = "{}x{}".format(*network.size)
-    kind = NTUPLE_OFF_4X4 if "size" in notes else NTUPLE
-    write_tensors(path, kind, {"weights": network.weights} | tensors, notes)
+        file_format, metadata["size"] = NTUPLE_OFF_4X4, "{}x{}".format(*network.size)
+    write_tensors(path, file_format, {"weights": network.weights} | tensors, metadata)
 
 
 def _load_again(path: StrPath, checksum: str) -> Network:
@@ -188,9 +175,14 @@ def _load_again(path: StrPath, checksum: str) -> Network:
     return network
 
 
-def from_weights(patterns: Patterns, weights: NDArray[np.float32], size: Size = FULL) -> Network:
-    """A network on trusted weights."""
+def from_weights(
+    patterns: Patterns,
+    weights: NDArray[np.float32],
+    size: Size = FULL,
+    big_spawn: float | None = None,
+) -> Network:
+    """Return a network that uses these weights, which are neither checked nor copied."""
     network = object.__new__(Network)
-    network._patterns, network._weights, network._source = patterns, weights, None
-    network._size = size
+    network._patterns, network._weights, network._size = patterns, weights, size
+    network._source, network._big_spawn = None, big_spawn
     return network

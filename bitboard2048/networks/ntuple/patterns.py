@@ -1,4 +1,7 @@
-"""Which cells a network looks at. Cells are numbered 0 to f in reading order."""
+"""The patterns of an n-tuple network: which cells it looks at.
+
+Cells are numbered 0 to f in reading order.
+"""
 
 import re
 import warnings
@@ -26,7 +29,7 @@ _LARGE_SHAPES = ((3, 3), (4, 2), (3, 2, 1))
 
 
 def as_size(size: object) -> Size:
-    """`size` as the grid of a network."""
+    """Return `size` as (rows, columns), or raise if no n-tuple network can have that grid."""
     if not isinstance(size, tuple | list) or len(size) != 2:
         raise InvalidTypeError(f"size must be (rows, columns), not {shown(size)}")
     rows, cols = (as_int(side, "a side of the grid", 1) for side in size)
@@ -37,36 +40,42 @@ def as_size(size: object) -> Size:
     return rows, cols
 
 
-def _placed(shapes: Iterable[tuple[int, ...]], size: Size) -> Patterns:
-    """Each shape in every place where it fits, lying or standing, but no symmetry of another."""
-    (rows, cols), found = size, dict[tuple[int, ...], tuple[int, ...]]()
-    turnings = [list_engine.transform(tuple(range(rows * cols)), cols, each) for each in Symmetry]
+def _placements(shapes: Iterable[tuple[int, ...]], size: Size) -> Patterns:
+    """Return each shape in every place where it fits, lying or standing, without mirror images."""
+    rows, cols = size
+    symmetries = list(Symmetry)[: 8 if rows == cols else 4]
+    cell_maps = [list_engine.transform(tuple(range(rows * cols)), cols, s) for s in symmetries]
+    by_least_image: dict[tuple[int, ...], tuple[int, ...]] = {}
     for shape, standing, top, left in product(shapes, (False, True), range(rows), range(cols)):
         offsets = [(row, col) for row, length in enumerate(shape) for col in range(length)]
         places = [(top + b, left + a) if standing else (top + a, left + b) for a, b in offsets]
         if all(row < rows and col < cols for row, col in places):
             cells = tuple(sorted(row * cols + col for row, col in places))
-            images = [sorted(to[c] for c in cells) for to in turnings[: 8 if rows == cols else 4]]
-            found.setdefault(tuple(min(images)), cells)
-    return tuple(found.values())
+            images = [sorted(cell_map[cell] for cell in cells) for cell_map in cell_maps]
+            by_least_image.setdefault(tuple(min(images)), cells)
+    return tuple(by_least_image.values())
 
 
-def _adapted(name: str, size: Size) -> Patterns:
-    """What a named network is on another grid."""
+def _named_off_4x4(name: str, size: Size) -> Patterns:
+    """Return the patterns that a network's name stands for on another grid."""
     cells = size[0] * size[1]
     if name == "small":
-        return _placed([(min(max(size), 4),), (2, 2)], size)
+        return _placements([(min(max(size), 4),), (2, 2)], size)
     if cells <= 6:
         return (tuple(range(cells)),)
-    return (_placed(_LARGE_SHAPES, size) or _placed([(6,)], size))[: int(name[0])]
+    patterns = _placements(_LARGE_SHAPES, size) or _placements([(6,)], size)
+    return patterns[: 4 if name == "4x6" else 8]
 
 
 def as_patterns(
     value: str | Iterable[Iterable[int]], size: Size = FULL, warn: bool = False
 ) -> Patterns:
-    """Patterns from a name, from text such as `0123,4567`, or from lists of cell numbers."""
+    """Return the patterns for a name, for text such as `0123,4567`, or for lists of cell numbers.
+
+    Each pattern's cells are sorted. With `warn`, it is a warning if that changes their order.
+    """
     if isinstance(value, str) and value.lower() in NAMED and size != FULL:
-        return _adapted(value.lower(), size)
+        return _named_off_4x4(value.lower(), size)
     if isinstance(value, str):
         text = NAMED.get(value.lower(), value).strip()
         if len(text) > 2000 or not re.fullmatch(r"[0-9a-f]+([,\s]+[0-9a-f]+)*", text, re.I):
@@ -95,8 +104,10 @@ def as_patterns(
 
 
 def patterns_text(patterns: Patterns) -> str:
+    """Return patterns as text, such as `0123,4567`."""
     return ",".join("".join(f"{cell:x}" for cell in cells) for cells in patterns)
 
 
 def weight_count(patterns: Patterns) -> int:
+    """Return how many weights the patterns' tables have in all."""
     return sum(16 ** len(cells) for cells in patterns)

@@ -1,1 +1,1 @@
-"""Teaching an n-tuple network the score still to come."""
+"""Trains an n-tuple network to estimate what its own play scores from an afterstate on."""

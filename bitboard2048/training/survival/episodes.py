@@ -1,8 +1,14 @@
 """Where the survival network's episodes begin and end.
 
-Whole games would seldom show the endgames that decide them. So a game is cut into stages by the sum
-of its tiles, and the latest afterstates to enter each stage are kept. An episode starts from one of
-those, more often in the stages where points are lost, and lasts two stages.
+Whole games would seldom show the endgames that decide them. So a game is cut into *stages*, in each
+of which the sum of the tiles grows by 1,024, and the latest afterstates to enter each stage are
+kept. An episode starts from one of those, more often in the stages where points are lost, and lasts
+two stages. Each episode is played in one of four modes:
+
+    GREEDY      plays the safest move. Only these count as tries of a stage, and leave start boards
+    EXPLORING   may play a move that is nearly as safe
+    SHUFFLED    has some tiles swapped on the way, to teach the untidy boards that people make
+    FORMATION   starts from one of the `formations`, and explores to the end of that stage
 """
 
 from typing import Any, NamedTuple
@@ -12,103 +18,118 @@ from numba import int64, uint64
 
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper
-from bitboard2048.training.survival import openings
+from bitboard2048.training.survival import discounting, formations
 
 STAGES = 64
 STAGE_SUM = 1024
-SETTLING = 160  # a stage begins this far past its round sum, once the merges are made
-KEPT = 256  # afterstates for each stage
+SETTLING = 160  # a stage begins this far past its round sum, by when the large merges are made
 DIED, PASSED = range(2)  # the columns of a stage's outcomes
+GREEDY, EXPLORING, SHUFFLED, FORMATION = range(4)
 
-# Only a greedy episode is counted, and only its boards are kept. An exploring one tries moves that
-# are near the best. An untidy one has its tiles shuffled, to teach the boards that people make.
-# A visiting one explores too, from one of the `openings` to the end of its stage.
-GREEDY, EXPLORING, UNTIDY, VISITING = range(4)
-_KINDS = np.repeat([GREEDY, EXPLORING, UNTIDY, VISITING], [11, 5, 2, 2])
-_UNTIDY_MOVES = 100
-_VISITED_STAGE = 31
+_MODES = np.repeat([GREEDY, EXPLORING, SHUFFLED, FORMATION], [11, 5, 2, 2])  # one is drawn
+_BOARDS_PER_STAGE = 256
+_MOVES_AFTER_SHUFFLE = 100
 
-GAME = np.dtype(
+EPISODE = np.dtype(
     [
-        ("after", np.uint64),  # 0 while the lane is free
-        ("risk", np.float32),  # its estimate; under 0 if no move led to it, so it is not learned
+        ("afterstate", np.uint64),  # 0 while the lane is free
+        ("risk", np.float32),  # its estimate; -1 if no move led to it, so that it is not learned
         ("seed", np.uint64),
-        ("kind", np.int64),
+        ("mode", np.int64),
         ("moves", np.int64),
-        ("sum", np.int64),
+        ("tile_sum", np.int64),
         ("stage", np.int64),
         ("last_stage", np.int64),
-        ("shuffle_at", np.int64),
+        ("shuffle_at", np.int64),  # a number of moves, or -1 for never
     ],
     align=True,
 )
 
 
 class Stages(NamedTuple):
-    """Shared by all threads."""
+    """What self-play knows of each stage. All threads share it."""
 
-    boards: Array  # [stage, KEPT]
-    entered: Array  # how many boards have entered each stage
-    odds: Array  # of starting in each stage or an earlier one; the last is 1
-    typical: Array  # risks, as `fading` keeps them
+    boards: Array  # [stage, slot]: the latest afterstates to enter it
+    entered: Array  # how many boards have entered it
+    start_odds: Array  # of starting in it or in an earlier one, so the last is 1
+    typical_risks: Array  # by the sum of the tiles; see `discounting`
+
+
+def new_stages() -> Stages:
+    """Return the `Stages` of a network that has not played yet."""
+    return Stages(
+        np.zeros((STAGES, _BOARDS_PER_STAGE), np.uint64),
+        np.zeros(STAGES, np.int64),
+        np.ones(STAGES),
+        discounting.new_typical_risks(STAGES * STAGE_SUM),
+    )
 
 
 @helper
-def _choice(game: Any, index: int, count: Word) -> Word:
-    return int64(stream.pick(stream.draw(stream.agent_seed(game["seed"]), index), count))
+def _random_below(episode: Any, index: int, count: Word) -> Word:
+    """Return an episode's random choice number `index`, from 0 to `count` - 1."""
+    return int64(stream.pick(stream.draw(stream.agent_seed(episode["seed"]), index), count))
 
 
 @helper
-def begin(game: Any, stages: Stages, seed: Word, threshold: Word) -> None:
-    game["seed"], game["moves"], game["risk"], game["shuffle_at"] = seed, 0, -1, -1
-    stage, drawn = 0, _choice(game, 0, 2**30) / 2**30
-    while stage < STAGES - 1 and stages.odds[stage] <= drawn:
+def begin(episode: Any, stages: Stages, seed: Word, spawn_threshold: Word) -> None:
+    """Set up an episode: draw its mode, its stage and its first afterstate from `seed`."""
+    episode["seed"], episode["moves"], episode["risk"], episode["shuffle_at"] = seed, 0, -1, -1
+    stage, roll = 0, _random_below(episode, 0, 2**30) / 2**30
+    while stage < STAGES - 1 and stages.start_odds[stage] <= roll:
         stage += 1
-    game["kind"] = _KINDS[_choice(game, 1, len(_KINDS))]
-    if game["kind"] == UNTIDY:
-        game["shuffle_at"] = 1 + _choice(game, 2, STAGE_SUM // 2)
-        stage = min(stage, _choice(game, 3, 2) * STAGES + _choice(game, 4, 3))  # often an early one
-    board = stages.boards[stage, _choice(game, 5, min(stages.entered[stage], KEPT))]
-    if not (stage and board and engine.empty_mask(board)):
-        stage, board = 0, engine.add_tile(uint64(0), stream.draw(seed, 0), threshold)
-    if game["kind"] == VISITING and not stages.entered[_VISITED_STAGE]:
-        game["kind"] = EXPLORING  # a network that does not get that far would learn nothing there
-    if game["kind"] == VISITING:
-        stage, board = _VISITED_STAGE, openings.one_of(openings.VISITED, stream.mix(seed))
-    game["after"], game["stage"], game["sum"] = board, stage, sum_of(board)
-    game["last_stage"] = min(stage + (game["kind"] != VISITING), STAGES - 1)
+    mode = _MODES[_random_below(episode, 1, len(_MODES))]
+    if mode == SHUFFLED:
+        episode["shuffle_at"] = 1 + _random_below(episode, 2, STAGE_SUM // 2)
+        if _random_below(episode, 3, 2) == 0:  # people's games are mostly in the early stages
+            stage = min(stage, _random_below(episode, 4, 3))
+    slot = _random_below(episode, 5, min(stages.entered[stage], _BOARDS_PER_STAGE))
+    board = stages.boards[stage, slot]
+    if not (stage and board and engine.empty_mask(board)):  # then start a new game
+        stage, board = 0, engine.add_tile(uint64(0), stream.draw(seed, 0), spawn_threshold)
+    if mode == FORMATION and not stages.entered[formations.STAGE]:
+        mode = EXPLORING  # a network that does not get that far would learn nothing there
+    if mode == FORMATION:
+        stage = formations.STAGE
+        board = formations.random_start(formations.STARTS, stream.mix(seed))
+    episode["afterstate"], episode["tile_sum"] = board, tile_sum(board)
+    episode["mode"], episode["stage"] = mode, stage
+    episode["last_stage"] = stage if mode == FORMATION else min(stage + 1, STAGES - 1)
 
 
 @helper
-def sum_of(board: Word) -> int:
+def tile_sum(board: Word) -> int:
+    """Return the sum of a packed board's tiles."""
     total = 0
     for cell in range(16):
-        total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1
+        total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1  # an empty cell would add 1
     return total
 
 
 @helper
-def shuffle(game: Any) -> None:
-    """Swap from one to eight pairs of cells."""
-    for swap in range(1 + _choice(game, 6, 8)):
-        a, b = 4 * _choice(game, 7 + 2 * swap, 16), 4 * _choice(game, 8 + 2 * swap, 16)
-        game["after"] = engine.swap(game["after"], uint64(15) << min(a, b), abs(a - b))
-    game["risk"] = -1
+def shuffle(episode: Any) -> None:
+    """Swap from one to eight random pairs of cells in an episode's afterstate."""
+    board = episode["afterstate"]
+    for swap in range(1 + _random_below(episode, 6, 8)):
+        a = 4 * _random_below(episode, 7 + 2 * swap, 16)
+        b = 4 * _random_below(episode, 8 + 2 * swap, 16)
+        board = engine.swap(board, uint64(15) << min(a, b), abs(a - b))
+    episode["afterstate"], episode["risk"] = board, -1
 
 
 @helper
-def goes_on(game: Any, stages: Stages, outcomes: Array) -> bool:
-    """Note how an episode stands after a move, or with none left, and tell if it has another."""
-    counted, in_range = game["kind"] == GREEDY, game["sum"] < STAGES * STAGE_SUM - 8
-    if not game["after"]:
-        outcomes[game["stage"], DIED] += counted
+def record_progress(episode: Any, stages: Stages, outcomes: Array) -> bool:
+    """After a move, or a death, count any stage that has ended. Return whether to play on."""
+    is_greedy, in_range = episode["mode"] == GREEDY, episode["tile_sum"] < STAGES * STAGE_SUM - 8
+    if not episode["afterstate"]:
+        outcomes[episode["stage"], DIED] += is_greedy
         return False
-    if game["kind"] == UNTIDY:
-        return bool(in_range and game["moves"] < game["shuffle_at"] + _UNTIDY_MOVES)
-    if (game["sum"] - SETTLING) // STAGE_SUM > game["stage"] or not in_range:
-        outcomes[game["stage"], PASSED] += counted
-        stage = game["stage"] = game["stage"] + 1
-        if counted and stage < STAGES:
-            stages.boards[stage, stages.entered[stage] % KEPT] = game["after"]
+    if episode["mode"] == SHUFFLED:
+        return bool(in_range and episode["moves"] < episode["shuffle_at"] + _MOVES_AFTER_SHUFFLE)
+    if (episode["tile_sum"] - SETTLING) // STAGE_SUM > episode["stage"] or not in_range:
+        outcomes[episode["stage"], PASSED] += is_greedy
+        stage = episode["stage"] = episode["stage"] + 1
+        if is_greedy and stage < STAGES:
+            stages.boards[stage, stages.entered[stage] % _BOARDS_PER_STAGE] = episode["afterstate"]
             stages.entered[stage] += 1
-    return bool(in_range and game["stage"] <= game["last_stage"])
+    return bool(in_range and episode["stage"] <= episode["last_stage"])

@@ -1,8 +1,14 @@
-"""Self-play for the survival network: TD(lambda) on afterstates, with many episodes side by side.
+"""The survival network's loop of self-play: TD(lambda) on afterstates.
 
-An afterstate's target is the mean of the best reply over several of its new tiles, and not only the
-one that came. That costs four times as much, and takes out most of the luck, which is far larger
-than the differences between good moves. A safe board does without.
+One thread plays `LANES` episodes side by side, so that their boards are valued in batches. After
+some moves it learns from them, the last one first:
+
+    one-step target = mean over new tiles of (the best reply's discounted risk, or 1 if it is dead)
+    target          = one-step target + lambda * DISCOUNT * (next afterstate's target - its risk)
+
+The mean is over several sampled tiles, and not only the one that came. That costs four times as
+much, and takes out most of the luck, which is far larger than the differences between good moves.
+A safe board does without. The second term is left out after a move that was not the safest.
 """
 
 from typing import Any, NamedTuple
@@ -12,48 +18,62 @@ from numba import float32, int64, uint64
 
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit import engine, stream
-from bitboard2048.jit.compiler import Array, helper, kernel
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.networks.survival.head import DISCOUNT
 from bitboard2048.networks.survival.inputs import BATCH, read_packed
-from bitboard2048.training.survival import episodes, fading, order
-from bitboard2048.training.survival.episodes import EXPLORING, GREEDY, STAGES, VISITING, Stages
-from bitboard2048.training.survival.learning import Model, find_risks, learn, move_head
+from bitboard2048.training.survival import discounting, episodes
+from bitboard2048.training.survival.episodes import EXPLORING, FORMATION, GREEDY, STAGES, Stages
+from bitboard2048.training.survival.model import Model, learn, predict, update_head
 
 LANES = 16
 
-_STEPS = 32  # moves played in each lane before they are learned from, last first
+_STEPS = 32  # moves played in each lane before they are learned from
 _HEAD_STEPS = 16  # moves in each of the head's batches
 _LAMBDA = 0.5
-_SAFE = 0.001
-_MOST_CELLS = 4  # that get a 2. A 4 is tried on one, or on both of two
-_MOST_TILES = _MOST_CELLS + 1
-_EXPLORED = 0.2  # an exploring episode may choose a move with this share more risk
+_SAFE_RISK = 0.001
+_MAX_TWOS = 4  # the most cells on which a 2 is sampled. A 4 is on one cell, or on both of two
+_EXPLORATION = 0.2  # an exploring episode may choose a move with up to this share more risk
 
-_STEP = np.dtype([("after", "u8"), ("risk", "f4"), ("target", "f4"), ("trace", "f4")], align=True)
-# The tiles tried on an afterstate: first the 2s, then the 4s. Each group starts on the drawn cell.
-_TRIED = np.dtype(
-    [("twos", "i8"), ("all", "i8"), ("big", "i8"), ("replies", "i8", 4 * _MOST_TILES)]
+_STEP = np.dtype(
+    [
+        ("afterstate", "u8"),  # 0 if there is nothing to learn
+        ("risk", "f4"),
+        ("target", "f4"),  # the one-step target
+        ("trace", "f4"),  # the share of the next step's error that is added to it
+    ],
+    align=True,
+)
+# The new tiles that are sampled on an afterstate: first the 2s, then the 4s. Each group starts on
+# the cell where the real tile comes.
+_SAMPLES = np.dtype(
+    [
+        ("twos", "i8"),
+        ("count", "i8"),
+        ("real_is_four", "i8"),
+        ("replies", "i8", 4 * (_MAX_TWOS + 1)),  # [4 * tile + move]: its index in `boards`, or -1
+    ]
 )
 
 
 class Lanes(NamedTuple):
     """One thread's episodes, and its scratch space."""
 
-    games: Array
-    tried: Array  # [lane]; `replies` has where each move after each tile is in `boards`, or -1
-    trail: Array  # [step, lane]
+    episodes: Array  # [lane]
+    samples: Array  # [lane]
+    trajectory: Array  # [step, lane]
     outcomes: Array  # [stage, DIED or PASSED]
-    boards: Array
-    risks: Array
-    surprises: Array  # [lane]: how much the following step's target exceeded its estimate
+    boards: Array  # a batch for the network
+    risks: Array  # and its risks, or its targets
+    next_errors: Array  # [lane]: how much the following step's target exceeded its risk
     thresholds: stream.Thresholds
 
 
 def new_lanes(rules: Rules) -> Lanes:
+    """Return one thread's lanes, all free."""
     return Lanes(
-        np.zeros(LANES, episodes.GAME),
-        np.zeros(LANES, _TRIED),
+        np.zeros(LANES, episodes.EPISODE),
+        np.zeros(LANES, _SAMPLES),
         np.zeros((_STEPS, LANES), _STEP),
         np.zeros((STAGES, 2), np.int64),
         np.zeros(2 * BATCH, np.uint64),
@@ -64,97 +84,129 @@ def new_lanes(rules: Rules) -> Lanes:
 
 
 @helper
-def _list_replies(lanes: Lanes, game: Any, tried: Any, count: int) -> int:
-    """Add the replies to some new tiles to the `count` in `boards`. Returns how many there are."""
-    after, drawn = game["after"], stream.draw(game["seed"], game["moves"] + 1)
-    empty = rest = engine.empty_mask(after)
-    places, big = popcount(empty), int64(stream.spawn_exponent(drawn, lanes.thresholds.later)) - 1
-    twos, fours = min(places, _MOST_CELLS), places if places <= 2 else 1
-    twos, fours = (1 - big, big) if game["risk"] < _SAFE else (twos, fours)
-    tried["twos"], tried["all"], tried["big"] = twos, twos + fours, big
-    for _ in range(int64(stream.pick(drawn, places))):
-        rest &= rest - uint64(1)
-    from_drawn = rest
+def _list_replies(lanes: Lanes, episode: Any, samples: Any, count: int) -> int:
+    """Sample new tiles, and append their replies to `count` in `lanes.boards`. Return the total."""
+    afterstate, random = episode["afterstate"], stream.draw(episode["seed"], episode["moves"] + 1)
+    empty = engine.empty_mask(afterstate)
+    empty_count = popcount(empty)
+    real_is_four = int64(stream.spawn_exponent(random, lanes.thresholds.later)) - 1
+    if episode["risk"] < _SAFE_RISK:
+        twos, fours = 1 - real_is_four, real_is_four
+    else:
+        twos, fours = min(empty_count, _MAX_TWOS), empty_count if empty_count <= 2 else 1
+    samples["twos"], samples["count"], samples["real_is_four"] = twos, twos + fours, real_is_four
+
+    from_real_cell = empty
+    for _ in range(int64(stream.pick(random, empty_count))):
+        from_real_cell &= from_real_cell - uint64(1)
+    cells, replies = from_real_cell, samples["replies"]
     for tile in range(twos + fours):
-        rest = from_drawn if tile == twos else rest if rest else empty
-        board = after | (rest & ~(rest - uint64(1))) << uint64(tile >= twos)
-        rest &= rest - uint64(1)
+        if tile == twos:
+            cells = from_real_cell
+        elif not cells:
+            cells = empty  # wrap round to the first empty cell
+        lowest_cell = cells & ~(cells - uint64(1))
+        board = afterstate | lowest_cell << uint64(tile >= twos)
+        cells &= cells - uint64(1)
         for move, reply in enumerate(engine.afterstates(board)):
             # A tile slides to the same place from the next cell, more often than not.
-            last = tried["replies"][4 * tile + move - 4] if tile else -1
-            known = (last >= 0) & (lanes.boards[max(last, 0)] == reply)
+            previous = replies[4 * tile + move - 4] if tile else -1
+            is_repeat = (previous >= 0) & (lanes.boards[max(previous, 0)] == reply)
+            index = previous if is_repeat else count
             lanes.boards[count] = reply
-            tried["replies"][4 * tile + move] = -1 if reply == board else last if known else count
-            count += (reply != board) & (not known)
+            replies[4 * tile + move] = -1 if reply == board else index
+            count += (reply != board) & (not is_repeat)
     return count
 
 
 @helper
-def _target(lanes: Lanes, tried: Any, typical: float) -> float:
-    big_spawn, twos, target = lanes.thresholds.later / 2**32, tried["twos"], 0.0
-    for tile in range(tried["all"]):
-        least = 2.0
-        for at in tried["replies"][4 * tile : 4 * tile + 4]:
+def _one_step_target(lanes: Lanes, samples: Any, typical_risk: float) -> float:
+    big_spawn, twos, count = lanes.thresholds.later / 2**32, samples["twos"], samples["count"]
+    target = 0.0
+    for tile in range(count):
+        least = 2.0  # which stays if there is no reply
+        for at in samples["replies"][4 * tile : 4 * tile + 4]:
             least = min(least, lanes.risks[at] if at >= 0 else least)
-        odds = (1 - big_spawn) / twos if tile < twos else big_spawn / (tried["all"] - twos)
-        least = fading.faded(least, typical) if least <= 1 else 1.0
-        target += least * (odds if tried["all"] > 1 else 1)
+        risk = discounting.discounted(least, typical_risk) if least <= 1 else 1.0
+        odds = (1 - big_spawn) / twos if tile < twos else big_spawn / (count - twos)
+        target += risk * (odds if count > 1 else 1)
     return target
 
 
 @helper
-def _choose(model: Model, lanes: Lanes, game: Any, tried: Any, guidance: float) -> tuple[int, int]:
-    """The reply to play after the tile that came, and the safest one; -1 if there is none."""
-    chosen, safest, least = -1, -1, np.inf
-    explores = game["kind"] == EXPLORING or game["kind"] == VISITING
-    whims = stream.draw(game["seed"], -1 - game["moves"]) * uint64(explores)
+def _disorder(board: Word) -> int:
+    """Return how far a ranked, turned board is from having its top three tiles in line, 0 to 4."""
+    first = second = third = False  # whether each is out of place
+    for cell in range(16):
+        rank = board >> 4 * cell & uint64(15)
+        first |= rank == 15 and board >> 60 != 15
+        second |= rank == 14 and board >> 56 & uint64(15) != 14
+        third |= rank == 13 and board >> 52 & uint64(15) != 13
+    return 2 * first + second + third
+
+
+@helper
+def _choose_reply(
+    model: Model, lanes: Lanes, episode: Any, samples: Any, disorder_penalty: float
+) -> tuple[int, int]:
+    """Return the reply to play after the real tile, and the safest one. Both are -1 if none."""
+    chosen, safest, least_cost = -1, -1, np.inf
+    explores = episode["mode"] == EXPLORING or episode["mode"] == FORMATION
+    noise = stream.draw(episode["seed"], -1 - episode["moves"]) if explores else uint64(0)
+    real_tile = samples["twos"] if samples["real_is_four"] else 0
     for move in range(4):
-        at = tried["replies"][4 * tried["twos"] * tried["big"] + move]
-        if at >= 0:
-            cost = lanes.risks[at] * (1 + _EXPLORED / 2**16 * (whims >> 16 * move & uint64(0xFFFF)))
-            if guidance:
-                read_packed(model.inputs, lanes.boards[at:], 1)
-                cost *= 1 + guidance * order.disorder(model.inputs.boards[0])
-            chosen, least = (at, cost) if cost < least else (chosen, least)
-            safest = at if safest < 0 or lanes.risks[at] < lanes.risks[safest] else safest
+        at = samples["replies"][4 * real_tile + move]
+        if at < 0:
+            continue
+        cost = lanes.risks[at] * (1 + _EXPLORATION / 2**16 * (noise >> 16 * move & uint64(0xFFFF)))
+        if disorder_penalty:
+            read_packed(model.inputs, lanes.boards[at:], 1)
+            cost *= 1 + disorder_penalty * _disorder(model.inputs.boards[0])
+        if cost < least_cost:
+            chosen, least_cost = at, cost
+        if safest < 0 or lanes.risks[at] < lanes.risks[safest]:
+            safest = at
     return chosen, safest
 
 
 @helper
-def _play(
-    model: Model, typical: Array, lanes: Lanes, lane: int, seen: Any, guidance: float
+def _play_move(
+    model: Model, typical_risks: Array, lanes: Lanes, lane: int, step: Any, disorder_penalty: float
 ) -> None:
-    """Note an afterstate's target in `seen`, and go on to the next."""
-    game, tried = lanes.games[lane], lanes.tried[lane]
-    if game["kind"] == GREEDY and game["risk"] >= 0:
-        fading.note(typical, game["sum"], game["risk"])
-    chosen, safest = _choose(model, lanes, game, tried, guidance)
-    seen["after"], seen["risk"] = game["after"] * uint64(game["risk"] >= 0), game["risk"]
-    seen["target"] = _target(lanes, tried, typical[game["sum"] // fading.SPAN])
-    seen["trace"] = _LAMBDA * DISCOUNT * (chosen == safest)
-    game["after"] = lanes.boards[chosen] if chosen >= 0 else uint64(0)
-    game["risk"], game["sum"] = lanes.risks[max(chosen, 0)], game["sum"] + 2 + 2 * tried["big"]
-    game["moves"] += 1
-    if game["moves"] == game["shuffle_at"]:
-        episodes.shuffle(game)
+    """Record a lane's afterstate and its one-step target in `step`, and go on to the next."""
+    episode, samples = lanes.episodes[lane], lanes.samples[lane]
+    is_learned = episode["risk"] >= 0
+    if episode["mode"] == GREEDY and is_learned:
+        discounting.update_typical_risk(typical_risks, episode["tile_sum"], episode["risk"])
+    typical_risk = typical_risks[episode["tile_sum"] // discounting.BUCKET]
+    chosen, safest = _choose_reply(model, lanes, episode, samples, disorder_penalty)
+    step["afterstate"] = episode["afterstate"] if is_learned else uint64(0)
+    step["risk"], step["target"] = episode["risk"], _one_step_target(lanes, samples, typical_risk)
+    step["trace"] = _LAMBDA * DISCOUNT if chosen == safest else 0.0
+    episode["afterstate"] = lanes.boards[chosen] if chosen >= 0 else uint64(0)
+    episode["risk"] = lanes.risks[max(chosen, 0)]
+    episode["tile_sum"] += 2 + 2 * samples["real_is_four"]
+    episode["moves"] += 1
+    if episode["moves"] == episode["shuffle_at"]:
+        episodes.shuffle(episode)
 
 
 @helper
-def _learn_from_trail(model: Model, lanes: Lanes, rate: float) -> None:
-    """The first step of an episode is not learned, so no trace runs into the one before."""
+def _learn_from_trajectory(model: Model, lanes: Lanes, rate: float) -> None:
+    """The first step of an episode is not learned, so no trace runs into the episode before."""
     for lane in range(LANES):
-        lanes.surprises[lane] = 0
-    for step in range(_STEPS - 1, -1, -1):
+        lanes.next_errors[lane] = 0
+    for number in range(_STEPS - 1, -1, -1):
         count = 0
         for lane in range(LANES):
-            seen = lanes.trail[step, lane]
-            target = seen["target"] + seen["trace"] * lanes.surprises[lane]
-            lanes.surprises[lane] = target - seen["risk"] if seen["after"] else float32(0)
-            lanes.boards[count], lanes.risks[count] = seen["after"], min(max(target, 0), 1)
-            count += seen["after"] != 0
+            step = lanes.trajectory[number, lane]
+            target = step["target"] + step["trace"] * lanes.next_errors[lane]
+            lanes.next_errors[lane] = target - step["risk"] if step["afterstate"] else float32(0)
+            lanes.boards[count], lanes.risks[count] = step["afterstate"], min(max(target, 0), 1)
+            count += step["afterstate"] != 0
         learn(model, lanes.boards, lanes.risks, count, rate)
-        if step % _HEAD_STEPS == 0:
-            move_head(model, rate)
+        if number % _HEAD_STEPS == 0:
+            update_head(model, rate)
 
 
 @kernel
@@ -164,36 +216,36 @@ def play_and_learn(
     lanes: Lanes,
     seeds: Array,
     rate: float,
-    guidance: float,
+    disorder_penalty: float,
     rounds: int,
     lengths: Array,
 ) -> tuple[int, int]:
     """Play and learn for some `rounds`, beginning episodes from `seeds` as lanes come free.
 
-    Each that ends adds its moves to `lengths`. Returns how many were begun and how many ended.
+    At a `rate` of 0 it only plays. Each episode that ends appends its number of moves to `lengths`.
+    Returns how many episodes were begun, and how many ended.
     """
     begun = ended = 0
-    move_head(model, 0.0)  # the head may have been changed from outside
+    update_head(model, 0.0)  # the head may have been changed from outside
     for _ in range(rounds):
-        for step in range(_STEPS):
+        for number in range(_STEPS):
             count = 0
-            for lane, game in enumerate(lanes.games):
-                if not game["after"] and begun < len(seeds):
-                    episodes.begin(game, stages, seeds[begun], lanes.thresholds.opening)
+            for lane, episode in enumerate(lanes.episodes):
+                if not episode["afterstate"] and begun < len(seeds):
+                    episodes.begin(episode, stages, seeds[begun], lanes.thresholds.opening)
                     begun += 1
-                if game["after"]:
-                    count = _list_replies(lanes, game, lanes.tried[lane], count)
+                if episode["afterstate"]:
+                    count = _list_replies(lanes, episode, lanes.samples[lane], count)
             for first in range(0, count, BATCH):
-                find_risks(
-                    model, lanes.boards[first:], min(BATCH, count - first), lanes.risks[first:]
-                )
-            for lane, game in enumerate(lanes.games):
-                lanes.trail[step, lane]["after"] = 0
-                if game["after"]:
-                    _play(model, stages.typical, lanes, lane, lanes.trail[step, lane], guidance)
-                    if not episodes.goes_on(game, stages, lanes.outcomes):
-                        lengths[ended], game["after"] = game["moves"], 0
+                predict(model, lanes.boards[first:], min(BATCH, count - first), lanes.risks[first:])
+            for lane, episode in enumerate(lanes.episodes):
+                step = lanes.trajectory[number, lane]
+                step["afterstate"] = 0
+                if episode["afterstate"]:
+                    _play_move(model, stages.typical_risks, lanes, lane, step, disorder_penalty)
+                    if not episodes.record_progress(episode, stages, lanes.outcomes):
+                        lengths[ended], episode["afterstate"] = episode["moves"], 0
                         ended += 1
         if rate:
-            _learn_from_trail(model, lanes, rate)
+            _learn_from_trajectory(model, lanes, rate)
     return begun, ended

@@ -1,55 +1,66 @@
-"""How often each stage is lost, and what that says about whole games."""
+"""Turns the rate at which each stage is lost into figures for whole games.
+
+A game is taken as a chain of stages, each of which it passes or dies in. `outcomes` counts both:
+it is shaped [stage, DIED or PASSED].
+"""
 
 import numpy as np
 
 from bitboard2048.jit.compiler import Array
+from bitboard2048.networks.survival.head import SUM_PER_MOVE
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.training.curve import Lap
 from bitboard2048.training.survival.episodes import DIED, STAGE_SUM, STAGES
 
-_REMEMBERED = 1000  # tries of a stage
-_LEAST_STAKE = 20_000  # points
-
-
-def remembered(outcomes: Array, latest: Array) -> Array:
-    """Counts of each stage's outcomes, in which the earlier ones fade."""
-    counts = outcomes + latest
-    faded: Array = counts * (_REMEMBERED / counts.sum(axis=1, keepdims=True).clip(_REMEMBERED))
-    return faded
+_MAX_TRIES = 1000  # of a stage, beyond which older ones are forgotten
+_MIN_LOSS = 20_000  # the points that a death is taken to cost, at least
 
 
 def _final_scores() -> Array:
-    """Of a game that ends in each stage, or past the last. Most end before its last merges."""
+    """Return the score of a game that ends in each stage, or past the last.
+
+    Most games end just before their stage's last merges, so that is the sum of tiles taken.
+    """
     sums = np.arange(1, STAGES + 2) * STAGE_SUM - 1
     merged = sum((exponent - 1) * (sums & 1 << exponent) for exponent in range(2, 17))
-    scores: Array = merged - sums * 4 * BIG_SPAWN / (2 + 2 * BIG_SPAWN)  # a new 4 scores nothing
+    scores: Array = merged - sums * 4 * BIG_SPAWN / SUM_PER_MOVE  # a new 4 scores nothing
     return scores
 
 
-_SCORES = _final_scores()
+_FINAL_SCORES = _final_scores()
 
 
-def _reached(deaths: Array) -> Array:
-    return np.concatenate([[1], np.cumprod(1 - deaths)])
+def add_outcomes(outcomes: Array, latest: Array) -> Array:
+    """Return the sum of two counts, with any stage that has over `_MAX_TRIES` scaled down."""
+    counts = outcomes + latest
+    scaled: Array = counts * (_MAX_TRIES / counts.sum(axis=1, keepdims=True).clip(_MAX_TRIES))
+    return scaled
 
 
-def starting_odds(outcomes: Array, entered: Array) -> Array:
-    """Cumulative odds for the stages that have been reached, by the root of their lost points."""
-    tries = outcomes.sum(axis=1)
-    deaths = (outcomes[:, DIED] + 0.3) / (tries + 3)
-    reached = _reached(deaths)
-    to_come = np.cumsum((-np.diff(reached, append=0) * _SCORES)[::-1])[::-1] / reached
-    shares = np.sqrt(deaths * reached[:-1] * np.maximum(to_come[1:] - _SCORES[:-1], _LEAST_STAKE))
-    shares[1:] *= entered[1:] > 0
+def _reach_and_end(death_rates: Array) -> tuple[Array, Array]:
+    """Return the chances that a game reaches each stage, and that it ends there."""
+    reach = np.concatenate([[1], np.cumprod(1 - death_rates)])
+    return reach, -np.diff(reach, append=0)
+
+
+def start_odds(outcomes: Array, entered: Array) -> Array:
+    """Return the cumulative odds of starting an episode in each stage that has been `entered`.
+
+    A stage's share goes by the square root of the points that a mean game loses there.
+    """
+    death_rates = (outcomes[:, DIED] + 0.3) / (outcomes.sum(axis=1) + 3)  # 10% if it is untried
+    reach, end = _reach_and_end(death_rates)
+    mean_if_reached = np.cumsum((end * _FINAL_SCORES)[::-1])[::-1] / reach
+    losses = np.maximum(mean_if_reached[1:] - _FINAL_SCORES[:-1], _MIN_LOSS)
+    shares = np.sqrt(death_rates * reach[:-1] * losses)
+    shares[1:][entered[1:] == 0] = 0
     odds: Array = shares.cumsum() / shares.sum()
     return odds
 
 
 def estimated_lap(episodes: int, outcomes: Array) -> Lap:
-    """The score and tile rates of whole games, were they to pass each stage at these rates."""
+    """Return the mean score and the tile rates of whole games that pass stages at these rates."""
     tries = outcomes.sum(axis=1)
-    reached = _reached(np.where(tries > 0, outcomes[:, DIED] / tries.clip(1e-9), 1))
-    mean = float(np.sum(-np.diff(reached, append=0) * _SCORES))
-    return Lap(
-        episodes, mean, {2**e: round(float(reached[2**e // STAGE_SUM]), 5) for e in range(10, 16)}
-    )
+    reach, end = _reach_and_end(np.where(tries > 0, outcomes[:, DIED] / tries.clip(1e-9), 1))
+    tile_rates = {2**e: round(float(reach[2**e // STAGE_SUM]), 5) for e in range(10, 16)}
+    return Lap(episodes, float(np.sum(end * _FINAL_SCORES)), tile_rates)
