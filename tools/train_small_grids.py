@@ -27,14 +27,14 @@ RECIPES = {
 }
 
 
-def trained(size, games, optimism, out):
-    """Which weights were ever met, and their values."""
+def train_grid(size, games, optimism, out):
+    """Train one grid's network. Return a mask of the weights that it met, and their values."""
     rules = Rules(*size, start="random")
     result = train(PATTERNS[size], games, out, method="tc", optimism=optimism, seed=1, rules=rules)
     print(size, f"mean {result.curve[-1].mean_score:,.0f}", flush=True)
     experience = safetensors.numpy.load_file(out)["coherence"][:, 1]
     met, share = experience > 0, optimism / (8 * len(result.network.patterns))
-    # A weight that was seldom met is still hopeful, and a search would steer for it.
+    # A weight that was seldom met is still optimistic, and a search would steer for it.
     return met, result.network.weights[met] - share / np.sqrt(1 + experience[met] / optimism)
 
 
@@ -42,7 +42,10 @@ if __name__ == "__main__":
     tensors = {}
     for size, recipe in RECIPES.items():
         with tempfile.TemporaryDirectory() as folder:
-            met, weights = trained(size, *recipe, Path(folder, "network"))
-        name, marks = "{}x{}".format(*size), zlib.compress(np.packbits(met).data, 9)
-        tensors |= {f"{name}.met": np.frombuffer(marks, np.uint8), name: weights.astype(np.float16)}
+            met, weights = train_grid(size, *recipe, Path(folder, "network"))
+        name, bitmap = "{}x{}".format(*size), zlib.compress(np.packbits(met).data, 9)
+        tensors |= {
+            f"{name}.met": np.frombuffer(bitmap, np.uint8),
+            name: weights.astype(np.float16),
+        }
     safetensors.numpy.save_file(tensors, sys.argv[1])

@@ -1,6 +1,6 @@
 """Learn the weights of `bitboard2048.networks.crosses`, by TD(0.5) in self-play.
 
-    python tools/tune_crosses.py bitboard2048/networks/crosses.safetensors
+    python tools/tune_neighbours.py bitboard2048/networks/neighbours.safetensors
 
 It takes about three minutes on one core.
 """
@@ -18,28 +18,28 @@ from bitboard2048.rng import BIG_SPAWN, big_threshold
 from bitboard2048.search.evaluator import padded
 
 SIZES = [(1, 7), (2, 5), (2, 7), (3, 4), (3, 5), (3, 6), (4, 4), (4, 5), (5, 5)]
-TRAIL, SLICE = 32, 100_000
-KEPT, KEPT_EVERY = 16, 128  # a lost game goes back to one of these boards, as losses are rare
+STEPS, SLICE = 32, 100_000
+SAVED, SAVED_EVERY = 16, 128  # a lost game goes back to one of these boards, as losses are rare
 
 
 @numba.njit(error_model="numpy")
-def learn(form, sums, trail, risks, count, target, rate):
-    """Move the trail's afterstates towards their returns, the last one first."""
+def learn(estimator, sums, trajectory, risks, count, target, rate):
+    """Move the trajectory's afterstates towards their returns by Adagrad, the last one first."""
     for step in range(count, 0, -1):
-        risk = crosses.risk(crosses.logit(form, trail, step))
+        risk = crosses.risk(crosses.logit(estimator, trajectory, step))
         error = (target - risk) / np.sqrt(risk * (1 - risk) + 0.002)
-        for index in form.indexes[0, : form.size + 1]:
+        for index in estimator.indexes[0, : estimator.size + 1]:
             sums[index] += error * error
-            form.weights[index] += rate * error / np.sqrt(sums[index] + 1)
+            estimator.weights[index] += rate * error / np.sqrt(sums[index] + 1)
         target = DISCOUNT * (risks[step] + target) / 2
 
 
 @numba.njit(error_model="numpy")
-def play(form, sums, cols, kept, points, threshold, seed, rate):
-    """Play on from `kept[0]` for a slice of moves. Returns how many games were lost."""
-    size, width = form.size, kept.shape[1]
-    trial, trail = np.zeros((3, width), np.uint8), np.zeros((TRAIL + 2, width), np.uint8)
-    board, risks, count, lost = kept[0, :size], np.zeros(TRAIL + 2), 0, 0
+def play(estimator, sums, cols, saved, points, threshold, seed, rate):
+    """Play on from `saved[0]` for a slice of moves. Returns how many games were lost."""
+    size, width = estimator.size, saved.shape[1]
+    trial, trajectory = np.zeros((3, width), np.uint8), np.zeros((STEPS + 2, width), np.uint8)
+    board, risks, count, lost = saved[0, :size], np.zeros(STEPS + 2), 0, 0
     best = np.zeros(size, np.uint8)
     for turn in range(SLICE):
         least, legal = np.inf, any_size.legal_mask(board, cols)
@@ -47,40 +47,41 @@ def play(form, sums, cols, kept, points, threshold, seed, rate):
             if legal >> move & 1:
                 any_size.copy(trial[1], board)
                 any_size.slide(trial[1, :size], cols, move, points)
-                logit = crosses.logit(form, trial, 1)
+                logit = crosses.logit(estimator, trial, 1)
                 if logit < least:
                     least = logit
                     any_size.copy(best, trial[1, :size])
         risk, drawn = crosses.risk(least), stream.draw(seed, turn)
-        if not legal or count == TRAIL:
-            learn(form, sums, trail, risks, count, DISCOUNT * risk if legal else 1, rate)
+        if not legal or count == STEPS:
+            learn(estimator, sums, trajectory, risks, count, DISCOUNT * risk if legal else 1, rate)
             count = 0
         if legal:
             count += 1
-            any_size.copy(trail[count], best)
+            any_size.copy(trajectory[count], best)
             any_size.copy(board, best)
             any_size.add_tile(board, drawn, threshold)
             risks[count] = risk
-            if turn % KEPT_EVERY == 0:
-                any_size.copy(kept[1 + turn // KEPT_EVERY % KEPT], board)
+            if turn % SAVED_EVERY == 0:
+                any_size.copy(saved[1 + turn // SAVED_EVERY % SAVED], board)
             continue
         lost += 1
-        any_size.copy(board, kept[1 + np.int64(stream.pick(drawn, KEPT)), :size])
+        any_size.copy(board, saved[1 + np.int64(stream.pick(drawn, SAVED)), :size])
         if not board.any() or drawn % np.uint64(2 ** max((size - 10) // 2, 0)) == 0:
             any_size.open_game(board, drawn, threshold)
     return lost
 
 
-def tuned(sizes, moves, first_rate):
-    weights, sums = np.zeros((2, crosses.WEIGHTS), np.float32)
-    forms = [crosses.new_crosses(weights, size) for size in sizes]
-    kept = [np.zeros((KEPT + 1, padded(rows * cols)), np.uint8) for rows, cols in sizes]
+def tune(sizes, moves, first_rate):
+    """Return weights that have learned from about so many moves, shared among the grids."""
+    weights, sums = np.zeros((2, crosses.WEIGHT_COUNT), np.float32)
+    estimators = [crosses.new_neighbours(weights, size) for size in sizes]
+    saved = [np.zeros((SAVED + 1, padded(rows * cols)), np.uint8) for rows, cols in sizes]
     constants = any_size.points_table(2), np.uint64(big_threshold(BIG_SPAWN))
     rounds = max(1, int(moves / SLICE / len(sizes)))
     for number in range(rounds):
         rate, lost = first_rate * (1.02 - number / rounds), []
-        for form, boards, (_, cols) in zip(forms, kept, sizes, strict=True):
-            lost.append(play(form, sums, cols, boards, *constants, np.uint64(number), rate))
+        for estimator, boards, (_, cols) in zip(estimators, saved, sizes, strict=True):
+            lost.append(play(estimator, sums, cols, boards, *constants, np.uint64(number), rate))
     print(dict(zip(sizes, lost, strict=True)), f"lost in the last {SLICE:,} moves", flush=True)
     return weights.astype(np.float16)
 
@@ -90,5 +91,7 @@ if __name__ == "__main__":
     parser.add_argument("out")
     parser.add_argument("--moves", type=float, default=2e8)
     parser.add_argument("--rate", type=float, default=0.2)
-    given = parser.parse_args()
-    safetensors.numpy.save_file({"weights": tuned(SIZES, given.moves, given.rate)}, given.out)
+    arguments = parser.parse_args()
+    safetensors.numpy.save_file(
+        {"weights": tune(SIZES, arguments.moves, arguments.rate)}, arguments.out
+    )

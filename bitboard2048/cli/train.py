@@ -1,4 +1,4 @@
-"""`train`."""
+"""The command `train`."""
 
 from contextlib import nullcontext
 from functools import partial
@@ -9,13 +9,14 @@ import typer
 from typer import Option
 
 from bitboard2048._util.checks import printable
+from bitboard2048._util.messages import plural
 from bitboard2048.cli import guard
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, progress, write_each
 from bitboard2048.errors import FormatError, InvalidValueError
 
 if TYPE_CHECKING:
-    from bitboard2048.training import Lap
+    from bitboard2048.training import Lap, Training
 
 
 @shared.with_groups
@@ -62,16 +63,14 @@ def train(
     from bitboard2048 import training
     from bitboard2048._util.outputs import sole_writer
     from bitboard2048.cli import charts
-    from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
-    held = open_tensors(out).notes["format"] if resume and pruned else None
-    if pruned and held != SURVIVAL and (held or (network or "").lower() != "survival"):
+    if pruned and not _trains_survival(network, out, resume):
         raise InvalidValueError("--pruned is for --network survival")
-    if out.resolve() in [path.resolve() for path in (plot, pruned) if path]:
-        raise InvalidValueError("--out, --plot and --pruned need a file each")
-    renewed = held and pruned and _is_pruned_from(pruned, out)
-    kind = guard.NETWORK._replace(beginning=b"") if renewed else guard.NETWORK
-    guard.check_outputs([(plot, guard.CHART), (pruned, kind)], overwrite)
+    is_renewed = resume and pruned and _is_pruned_from(pruned, out)
+    other_outputs = [(plot, guard.CHART), (pruned, guard.ANY_FILE if is_renewed else guard.NETWORK)]
+    # Whether `out` may be replaced is for `training.train` to say.
+    guard.check_outputs([(out, guard.ANY_FILE), *other_outputs], overwrite)
+    guard.check_outputs(other_outputs, overwrite, inputs=[out])
     rules = rule_options.rules(start="random") if rule_options.given else None
     played, failure = 0, None
     with sole_writer(pruned) if pruned else nullcontext(), progress(episodes) as advance:
@@ -81,30 +80,29 @@ def train(
             played = games
             advance(games, _status(lap))
 
-        run = partial(
-            training.train,
-            network,
-            episodes,
-            out,
-            method=method,
-            rate=rate,
-            optimism=optimism,
-            threads=threads,
-            seed=seed,
-            resume=resume,
-            overwrite=overwrite and not (resume and (plot or pruned)),
-            checkpoint_seconds=checkpoint_seconds,
-            progress=report,
-            rules=rules,
-            grow=grow,
-            teach=teach,
-        )
         try:
-            result = run()
+            result = training.train(
+                network,
+                episodes,
+                out,
+                method=method,
+                rate=rate,
+                optimism=optimism,
+                threads=threads,
+                seed=seed,
+                resume=resume,
+                # With --resume, --overwrite is for the other outputs.
+                overwrite=overwrite and not (resume and (plot or pruned)),
+                checkpoint_seconds=checkpoint_seconds,
+                progress=report,
+                rules=rules,
+                grow=grow,
+                teach=teach,
+            )
         except OSError as error:
             if not hasattr(error, "finished"):
                 raise
-            result, failure = error.finished, error
+            result, failure = error.finished, error  # only the last checkpoint has failed
     if not played:
         notice(f"Interrupted before any game had ended, so {out} was not written.")
         raise typer.Exit(130)
@@ -113,13 +111,7 @@ def train(
         partial(charts.draw_learning, result.curve, plot) if plot else None,
         partial(_fail, failure) if failure else None,
     )
-    print(printable(f"Saved {out}: {result.episodes:,} games in all, seed {result.seed}"))
-    if result.curve:
-        print(f"Lately: {_status(result.curve[-1])}; {result.moves_per_second:,.0f} moves a second")
-    if result.overflowed:
-        print(
-            f"{result.overflowed:,} games were ended at two 32768s, which a network cannot merge."
-        )
+    _print_summary(result, out)
     if result.partial:
         notice(f"Interrupted. To finish, run again with --resume --episodes {episodes - played}")
         raise typer.Exit(130)
@@ -129,17 +121,38 @@ def _fail(failure: OSError) -> None:
     raise failure
 
 
+def _trains_survival(network: str | None, out: Path, resume: bool) -> bool:
+    from bitboard2048.tensor_file import SURVIVAL, open_tensors
+
+    if resume:
+        return open_tensors(out).metadata["format"] == SURVIVAL
+    return (network or "").lower() == "survival"
+
+
 def _is_pruned_from(pruned: Path, checkpoint: Path) -> bool:
-    """Whether it could be made again, so that replacing it loses nothing."""
+    """Return whether `pruned` could be made again from `checkpoint`, so that it is no loss."""
+    from bitboard2048.networks.survival.chance import read_chance_fit
     from bitboard2048.tensor_file import SURVIVAL, open_tensors
 
     try:
-        small, whole = (open_tensors(path, SURVIVAL).notes for path in (pruned, checkpoint))
+        small, whole = open_tensors(pruned, SURVIVAL), open_tensors(checkpoint, SURVIVAL)
+        if "training" in small.metadata or read_chance_fit(small):
+            return False
     except FormatError:
         return False
-    return "training" not in small and small.get("crc32.head") == whole.get("crc32.head")
+    return small.metadata.get("crc32.head") == whole.metadata.get("crc32.head")
+
+
+def _print_summary(result: "Training", out: Path) -> None:
+    print(printable(f"Saved {out}: {plural(result.episodes, 'game')} in all, seed {result.seed}"))
+    if result.curve:
+        print(f"Lately: {_status(result.curve[-1])}; {result.moves_per_second:,.0f} moves a second")
+    if result.overflowed:
+        games = plural(result.overflowed, "game")
+        print(f"{games} ended early at two 32768s, which a network cannot merge.")
 
 
 def _status(lap: "Lap") -> str:
+    """Return a lap's mean score, and its rates of the three largest tiles that it often made."""
     tiles = [f"{tile}: {rate:.0%}" for tile, rate in lap.tile_rates.items() if rate >= 0.005]
     return "  ".join([f"mean {lap.mean_score:,.0f}", *tiles[-3:]])

@@ -1,5 +1,7 @@
 import pickle
 import shutil
+import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,13 +9,13 @@ import safetensors.numpy
 
 from bitboard2048 import Board, Game, Rules, game_seed
 from bitboard2048.agents import NTupleAgent
+from bitboard2048.cli.train import train as train_command
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.networks.ntuple.kernels import new_lookup
 from bitboard2048.networks.ntuple.patterns import as_patterns
-from bitboard2048.tensor_file import open_tensors
-from bitboard2048.training import Network, train
+from bitboard2048.training import Network, SurvivalNetwork, train
 from bitboard2048.training.ntuple import kernels
-from bitboard2048.training.ntuple.course import NTupleCourse
+from bitboard2048.training.trainer import load_learner
 from tests.support import DATA, played, random_bits
 
 
@@ -41,7 +43,7 @@ def test_values_are_the_plain_sums(patterns):
     assert network.values(bits).tolist() == expected
 
 
-@pytest.mark.parametrize("network", ["012,45", "0123,45678", "0123,456"])  # the second is scattered
+@pytest.mark.parametrize("network", ["012,45", "0123,45678", "0123,456"])  # the second is permuted
 @pytest.mark.parametrize(("method", "rate"), [("td", 0.1), ("tc", 0.5)])
 def test_one_game_teaches_what_the_plain_algorithm_does(network, method, rate):
     result = train(network, 1, method=method, rate=rate, optimism=160, seed=4)
@@ -126,7 +128,7 @@ def test_ctrl_c_saves_and_resume_goes_on(tmp_path):
     second = train(episodes=100, out=out, resume=True)
     assert (second.episodes, second.seed) == (first.episodes + 100, first.seed)
     assert second.curve[:-1] == first.curve and second.curve[-1].mean_score > 3000
-    state = NTupleCourse.load(open_tensors(out), 0)
+    state = load_learner(out, 0)
     assert (state.method, state.rate, state.coherence.any()) == ("tc", 0.7, True)
 
 
@@ -223,7 +225,7 @@ def test_it_learns_other_grids_and_the_file_knows_which(size, tmp_path):
     curve = train("small", 6000, out, seed=1, rules=rules).curve
     assert curve[-1].mean_score > 1.5 * curve[0].mean_score and Network.load(out).size == size
     train(episodes=1, out=out, resume=True)
-    assert NTupleCourse.load(open_tensors(out), 0).rules == rules
+    assert load_learner(out, 0).rules == rules
     both = "{}x{} only, not 4x4".format(*size)
     with pytest.raises(ValueError, match=both):
         train(episodes=1, out=out, resume=True, rules=Rules())
@@ -247,3 +249,110 @@ def test_default_patterns_suit_every_grid():
 def test_the_frozen_sample_of_another_grid():
     network = Network.load(DATA / "v1.grid-weights")
     assert network.size == (2, 3) and network.values([[[1, 2, 0], [3, 0, 0]]])[0] > 50
+
+
+@pytest.mark.parametrize("size", [(3, 3), (2, 5), (4, 4)])
+def test_boards_are_read_as_boards(size):
+    network = Network("01,235,0134", size=size)
+    network.weights[:] = np.random.default_rng(0).integers(0, 999, len(network.weights))
+    for moves in (0, 25):  # at first, the face values would pass for exponents
+        boards = [played(Rules(*size), seed, moves).board for seed in range(5)]
+        expected = [network.weights[plain_indexes(network.patterns, b)].sum() for b in boards]
+        assert network.values(boards).tolist() == expected
+    assert network.values([]).shape == (0,)
+
+
+def test_the_survival_network_reads_boards_too():
+    network, bits = SurvivalNetwork.load(DATA / "v2.survival"), random_bits(9)
+    assert np.array_equal(network.values(list(map(Board.from_bits, bits))), network.values(bits))
+
+
+@pytest.mark.parametrize(
+    ("afterstates", "words"),
+    [
+        (Board.parse("2 - / - 4"), r"write \[board\]"),
+        ([Board.parse("2 - - / - 4 -")], "2x2 only, not 2x3"),
+        ([Board.parse("2 - / - 65536")], "up to 32768"),
+        ([Board.parse("2 - / - 4"), [[1, 0], [0, 2]]], "mixes Boards with list"),
+        ([[[1, 0], [0]]], "shaped"),
+        ([[[16, 0], [0, 0]]], "0 to 15"),
+    ],
+)
+def test_what_is_no_batch_of_its_boards_is_refused(afterstates, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        Network("01", size=(2, 2)).values(afterstates)
+
+
+def write_tdl(path, name, digits, table):
+    head = struct.pack("<BIBIHHHQ", 0, 1, 4, name, digits, 0, 4, len(table))
+    path.write_bytes(head + table.astype("<f4").tobytes() + bytes(2))
+    return path
+
+
+@pytest.mark.parametrize("cells", ["0145", "5410", "0"])
+@pytest.mark.parametrize("digits", [0, 3, 4, 6, 8])  # older files have 0
+def test_leading_zeros_in_a_tdl_name_mean_nothing(cells, digits, tmp_path):
+    table, board = np.random.default_rng(1).integers(0, 999, 16 ** len(cells)), played().board
+    network = Network.load(write_tdl(tmp_path / "w", int(cells, 16), digits, table))
+    expected = sum(
+        table[sum(turned.exponents[int(cell, 16)] << 4 * at for at, cell in enumerate(cells))]
+        for turned in board.symmetries()
+    )
+    assert network.values([board]).tolist() == [expected]
+
+
+def test_a_later_stage_of_a_tdl_network_is_refused(tmp_path):
+    with pytest.raises(FormatError, match="later stage"):
+        Network.load(write_tdl(tmp_path / "w", 0x1000_0145, 8, np.zeros(16**4)))
+
+
+def test_without_a_file_the_weights_are_put_back_in_order_only_at_the_end(monkeypatch):
+    permute, calls, reports = kernels.permute, [], []
+    monkeypatch.setattr(kernels, "permute", lambda array: calls.append(permute(array)))
+    train("small", 3000, seed=1, checkpoint_seconds=0, progress=lambda n, _: reports.append(n))
+    assert len(reports) > 2 and len(calls) == 4  # weights and coherence, there and back
+
+
+def test_a_training_stopped_at_once_leaves_the_old_network(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "w").write_text("precious")
+    monkeypatch.setattr(kernels, "play_and_learn", interrupt)
+    assert train("01", 5, tmp_path / "w", overwrite=True).partial
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+@pytest.mark.parametrize("network", ["01", "survival"])
+def test_a_network_keeps_the_odds_that_it_was_trained_with(network, tmp_path):
+    out, saved = tmp_path / "out", tmp_path / "saved"
+    if network == "survival":
+        shutil.copy(DATA / "v2.survival", out)
+        assert SurvivalNetwork.load(out)._big_spawn is None
+    trained = train(network, 5, out, resume=out.exists(), rules=Rules(big_spawn=0.25)).network
+    trained.save(saved)
+    copies = trained.load(out), trained.load(saved), pickle.loads(pickle.dumps(trained))
+    assert [copy._big_spawn for copy in copies] == [0.25] * 3
+    assert load_learner(saved, 0).rules.big_spawn == 0.25
+
+
+@pytest.mark.parametrize("option", ["plot", "pruned"])
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_no_other_output_replaces_the_file_that_is_resumed(option, link, tmp_path):
+    out, other = shutil.copy(DATA / "v2.survival", tmp_path / "w"), tmp_path / "other.png"
+    link(other, out)
+    with pytest.raises(ValueError, match=r"a file of its own|reads that file"):
+        train_command(episodes=1, out=out, resume=True, overwrite=True, **{option: other})
+    assert out.read_bytes() == other.read_bytes() == (DATA / "v2.survival").read_bytes()
+
+
+def test_training_never_replaces_a_record(tmp_path):
+    out = shutil.copy(DATA / "v1.record", tmp_path / "game.txt")
+    with pytest.raises(ValueError, match="holds a game"):
+        train_command(episodes=1, out=out, network="01", overwrite=True)
+    assert out.read_bytes() == (DATA / "v1.record").read_bytes()
+
+
+def test_the_report_of_one_game(tmp_path, capsys):
+    train_command(episodes=1, out=tmp_path / "w", network="01")
+    assert ": 1 game in all" in capsys.readouterr().out

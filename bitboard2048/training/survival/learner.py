@@ -33,7 +33,8 @@ _FINAL_RATE_SHARE = 0.02  # of its first rate, at which a run ends
 _ROUNDS = 32  # in one call of a worker: under a tenth of a second
 _PEAK_BYTES = 16  # of memory while saving, for each number in a row and each half of a correction
 # A young network would settle on any layout of large tiles that it happened on. So at first, moves
-# that leave the largest tiles out of line count as riskier than they are, by this share a tile.
+# that leave the largest tiles out of line count as riskier than they are, by this share for
+# each point of disorder.
 _DISORDER_PENALTY = 0.3
 _PENALISED_EPISODES = 20_000
 _KEPT_EXPERIENCE = 0.1  # the share of its squared gradients that a row keeps when new rows may come
