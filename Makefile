@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+TORCH ?= torch
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
 
-.PHONY: play test test-lowest lint bench race clean
+.PHONY: play test test-lowest test-sb3 lint bench race clean
 
 play: $(VENV)/.for-play
 	@$(BIN)/bitboard2048 play $(ARGS)
@@ -14,6 +16,11 @@ test-lowest: $(VENV)/.for-work
 	@mkdir -p build
 	$(BIN)/python tools/lowest_versions.py >build/lowest.txt
 	$(MAKE) test VENV=build/lowest CONSTRAINTS=build/lowest.txt
+
+# Stable-Baselines3 needs PyTorch, so it gets an environment of its own. Most builds of PyTorch take
+# gigabytes: TORCH can name a CPU build, with any options of pip.
+test-sb3: build/sb3/.for-sb3
+	build/sb3/$(SCRIPTS)/python -m pytest tests/env/with_sb3.py tests/env/test_for_libraries.py $(ARGS)
 
 lint: $(VENV)/.for-work
 	$(BIN)/ruff check .
@@ -44,3 +51,9 @@ $(VENV)/.for-play: pyproject.toml | $(VENV)/.created
 $(VENV)/.for-work: pyproject.toml | $(VENV)/.created
 	@$(BIN)/python -m pip install --quiet -e ".[dev]" $(CONSTRAINTS:%=-c %) >&2 </dev/null
 	@touch $@ $(VENV)/.for-play
+
+build/sb3/.for-sb3: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/$(SCRIPTS)/python -m pip install --quiet $(TORCH)
+	$(@D)/$(SCRIPTS)/python -m pip install --quiet -e ".[sb3]" sb3-contrib hypothesis pytest
+	@touch $@

@@ -31,11 +31,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=2_000_000)
     parser.add_argument("--plain", action="store_true")
-    given = parser.parse_args()
+    arguments = parser.parse_args()
 
     # Without masks, a blocked move needs a cost. Rewards run into thousands, so they are scaled.
-    games = Bitboard2048VecEnv(256, blocked_reward=-8 * given.plain)
-    model = (PPO if given.plain else MaskablePPO)(
+    games = Bitboard2048VecEnv(256, blocked_reward=-8 if arguments.plain else 0)
+    algorithm = PPO if arguments.plain else MaskablePPO
+    model = algorithm(
         "MlpPolicy",
         VecNormalize(games, norm_obs=False),
         learning_rate=1e-3,
@@ -48,6 +49,6 @@ if __name__ == "__main__":
     )
     for stage in range(5):
         if stage:
-            model.learn(given.steps // 4, reset_num_timesteps=False)
+            model.learn(arguments.steps // 4, reset_num_timesteps=False)
         result = evaluate(Player(model), games=1000, seed=2)
         print(f"{model.num_timesteps:>10,} steps: mean {result.mean_score:,.0f}", flush=True)

@@ -23,6 +23,6 @@ _gymnasium.register(
     "Bitboard2048-v0",
     entry_point="bitboard2048.env:Bitboard2048Env",
     vector_entry_point="bitboard2048.env:Bitboard2048VectorEnv",
-    order_enforce=False,  # it does that itself, and each wrapper costs a twentieth of a step
+    order_enforce=False,  # the environment does that itself, and a wrapper slows a step by 5%
     disable_env_checker=True,
 )

@@ -1,4 +1,4 @@
-"""The vector environment, as Stable-Baselines3 wants one."""
+"""An adapter that makes the vector environment a `VecEnv` of Stable-Baselines3."""
 
 import time
 from collections import defaultdict
@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from bitboard2048._util.checks import require_extra
+from bitboard2048.env.settings import board_option
 from bitboard2048.env.vector import Bitboard2048VectorEnv
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.compiler import Array
@@ -58,11 +59,11 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         self._began = time.monotonic()
 
     def reset(self) -> Array:
-        """Begin every game, from the seeds of any call to `seed`."""
-        groups = defaultdict(list)
+        """Begin every game, with what `seed` and `set_options` were given. Return observations."""
+        games_by_board = defaultdict(list)
         for game, options in enumerate(self._options):
-            groups[self._games._settings.start_board(options or None)].append(game)
-        for board, games in groups.items():
+            games_by_board[self._games._start_board(board_option(options), game)].append(game)
+        for board, games in games_by_board.items():
             chosen = np.isin(range(self.num_envs), games)
             observations = self._begin(chosen, seed=self._seeds, board=board)
         self._reset_seeds()
@@ -70,6 +71,7 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         return observations
 
     def _begin(self, chosen: Array, seed: Any = None, **options: Any) -> Array:
+        """Reset the games in the mask `chosen`, and return all the observations."""
         observations, info = self._games.reset(seed=seed, options={"reset_mask": chosen, **options})
         self._returns[chosen], self._lengths[chosen] = 0, 0
         keys = [key for key in info if key[0] != "_"]
@@ -82,25 +84,33 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        """Play the actions. A game that ends is begun anew at once."""
+        """Play the actions, and return observations, rewards, dones and infos.
+
+        A game that ends is begun anew at once.
+        """
         observations, rewards, terminated, truncated, info = self._games.step(self._actions)
         self._returns += rewards
         self._lengths += 1
         ended = terminated | truncated
         scores, blocked = info["score"].tolist(), info["blocked"].tolist()
         infos: list[dict[str, Any]] = [
-            {"action_mask": mask, "score": score, "blocked": stuck, "TimeLimit.truncated": False}
-            for mask, score, stuck in zip(info["action_mask"], scores, blocked, strict=True)
+            {
+                "action_mask": mask,
+                "score": score,
+                "blocked": is_blocked,
+                "TimeLimit.truncated": False,
+            }
+            for mask, score, is_blocked in zip(info["action_mask"], scores, blocked, strict=True)
         ]
-        for each, afterstate in zip(infos, info.get("afterstate", ()), strict=False):
-            each["afterstate"] = afterstate
+        for game_info, afterstate in zip(infos, info.get("afterstate", ()), strict=False):
+            game_info["afterstate"] = afterstate
         for game in np.flatnonzero(ended).tolist():
             result = {"score": scores[game], "max_tile": self._games._board(game).max_tile}
-            lasted = {"l": int(self._lengths[game]), "t": time.monotonic() - self._began}
+            length = {"l": int(self._lengths[game]), "t": time.monotonic() - self._began}
             infos[game] |= result | {
                 "terminal_observation": observations[game],
                 "TimeLimit.truncated": not terminated[game],
-                "episode": {"r": float(self._returns[game])} | lasted | result,
+                "episode": {"r": float(self._returns[game])} | length | result,
             }
             if "truncation" in info and info["_truncation"][game]:
                 infos[game]["truncation"] = info["truncation"][game]
@@ -109,20 +119,19 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         return observations, rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Array:
-        """`(num_envs, 4)`: which actions are legal."""
+        """Return which actions are legal, shaped `(num_envs, 4)`."""
         return self._games.action_masks()
 
     def get_attr(self, attr_name: str, indices: _Indices = None) -> list[Any]:
-        """An attribute of each game, as `Bitboard2048Env` has it."""
+        """Return an attribute of each game, as `Bitboard2048Env` has it."""
         if attr_name == "action_masks":
             return [lambda at=at: self.action_masks()[at] for at in self._get_indices(indices)]
-        return self._chosen(
-            self._games._own.get(attr_name) or self._games.get_attr(attr_name), indices
-        )
+        values = self._games._user_attributes.get(attr_name) or self._games.get_attr(attr_name)
+        return self._select(values, indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: _Indices = None) -> None:
         """Give some games an attribute of your own. The others have None until it is set."""
-        values = list(self._games._own.get(attr_name, [None] * self.num_envs))
+        values = list(self._games._user_attributes.get(attr_name, [None] * self.num_envs))
         for game in self._get_indices(indices):
             values[game] = value
         self._games.set_attr(attr_name, values)
@@ -131,20 +140,20 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         self, method_name: str, *args: Any, indices: _Indices = None, **kwargs: Any
     ) -> Any:
         """Call `action_masks` or `render` for each game."""
-        return self._chosen(self._games.call(method_name, *args, **kwargs), indices)
+        return self._select(self._games.call(method_name, *args, **kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: type, indices: _Indices = None) -> list[bool]:
-        """Only `Monitor` counts as present, since this does its work."""
+        """Return True for `Monitor` alone, since this class does that wrapper's work."""
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
-        """Each board's picture, if `render_mode` is `"rgb_array"`."""
+        """Return each board's picture, if `render_mode` is `"rgb_array"`."""
         return self._games.render()
 
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _chosen(self, values: Sequence[Any], indices: _Indices) -> list[Any]:
-        return (
-            list(values) if indices is None else [values[at] for at in self._get_indices(indices)]
-        )
+    def _select(self, values: Sequence[Any], indices: _Indices) -> list[Any]:
+        if indices is None:  # the base class asks before it knows `num_envs`
+            return list(values)
+        return [values[game] for game in self._get_indices(indices)]

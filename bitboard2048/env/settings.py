@@ -14,6 +14,7 @@ from bitboard2048.core.board import Board, packs
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
+from bitboard2048.env.start_boards import read_start_board
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 
 RENDER_MODES = ["ansi", "rgb_array"]
@@ -21,8 +22,16 @@ OVERFLOW = "two 32768s could merge, and a packed observation cannot hold 65536"
 STUCK = "the last max_blocked moves were all blocked"
 
 
+def board_option(options: dict[str, Any] | None) -> Any:
+    """Check the keys of `reset`'s options, and return the value of `board`, or None."""
+    options = {} if options is None else as_instance(options, "options", dict)
+    for key in options:
+        as_choice(key, "an option of reset", ("board", "reset_mask"))
+    return options.get("board")
+
+
 def _as_rules(rules: Rules | Mapping[str, Any] | None) -> Rules:
-    """A mapping has `Rules`' arguments. Its `start` is random by default, as with no rules."""
+    """Return `rules`, or `Rules` from a mapping of its arguments. `start` defaults to random."""
     if rules is not None and not isinstance(rules, Mapping):
         return as_instance(rules, "rules", Rules)
     for key in rules or ():
@@ -31,9 +40,7 @@ def _as_rules(rules: Rules | Mapping[str, Any] | None) -> Rules:
 
 
 class Settings:
-    max_blocked: int | None = None  # pickles from earlier versions lack these
-    afterstate = False
-    boards: tuple[Board, ...] = ()
+    """The arguments of `Bitboard2048Env`, checked, and what follows from them."""
 
     def __init__(
         self,
@@ -69,49 +76,43 @@ class Settings:
         if render_mode is not None:
             as_choice(render_mode, "render_mode", RENDER_MODES)
         # The largest exponent that the grid can hold. Reaching 255 would take 2**253 moves.
-        self.top = min(self.rules.rows * self.rules.cols + 1, 255)
+        self.max_exponent = min(self.rules.rows * self.rules.cols + 1, 255)
         # The action mask for each `legal_mask`.
-        self.masks = np.array([[mask >> m & 1 for m in self.moves] for mask in range(16)], np.int8)
-        self._one_hot = np.eye(self.top + 1, dtype=np.uint8)
+        flags = [[mask >> move & 1 for move in self.moves] for mask in range(16)]
+        self.action_masks = np.array(flags, np.int8)
+        self._one_hot = np.eye(self.max_exponent + 1, dtype=np.uint8)
         self.afterstate = as_instance(afterstate, "afterstate", bool)
+        self.boards: tuple[Board, ...] = ()
         if boards is not None:
-            if isinstance(boards, str) or not isinstance(boards, Iterable):
+            is_scalar_array = getattr(boards, "ndim", 1) == 0
+            if isinstance(boards, str) or is_scalar_array or not isinstance(boards, Iterable):
                 raise InvalidTypeError(f"boards must be a list of boards, not {shown(boards)}")
-            self.boards = tuple(map(self._as_board, boards))
+            self.boards = tuple(map(self.as_board, boards))
             as_int(len(self.boards), "the number of boards", 1)
 
     def observation_space(self) -> spaces.Box:
+        """Return the space of one game's observations."""
         grid = (self.rules.rows, self.rules.cols)
         if self.packed:
             return spaces.Box(0, UINT64_MAX - 1, (), np.uint64)  # `sample` adds 1 to the bound
         if self.observation == "onehot":
-            return spaces.Box(0, 1, (*grid, self.top + 1), np.uint8)
-        return spaces.Box(0, self.top, grid, np.uint8)
+            return spaces.Box(0, 1, (*grid, self.max_exponent + 1), np.uint8)
+        return spaces.Box(0, self.max_exponent, grid, np.uint8)
 
     def observe(self, exponents: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """A new array of exponents, laid out as asked, unless that is packed."""
+        """Return exponents as one-hot planes if those were asked for, and otherwise as they are."""
         return self._one_hot.take(exponents, axis=0) if self.observation == "onehot" else exponents
 
-    def start_board(self, options: dict[str, Any] | None) -> Board | None:
-        """The start position in `reset`'s options: a `Board`, a position's text, or rows."""
-        options = {} if options is None else as_instance(options, "options", dict)
-        for key in options:
-            as_choice(key, "an option of reset", ("board", "reset_mask"))
-        return None if options.get("board") is None else self._as_board(options["board"])
-
-    def _as_board(self, board: Any) -> Board:
-        rules = self.rules
-        if isinstance(board, str):
-            board = Board.parse(board, rules.base, (rules.rows, rules.cols))
-        elif not isinstance(board, Board):
-            board = Board.from_rows(board, rules.base)
+    def as_board(self, position: Any) -> Board:
+        """Return a start position as a `Board`, or raise if this environment cannot play it."""
+        rules, limit = self.rules, self.max_exponent
+        board = read_start_board(position, rules, self.observation, limit)
         check_fit(board, rules)
         if self.packed and not packs(board):
             raise InvalidValueError("a packed observation cannot hold tiles over 32768")
-        if sum(1 << tile for tile in board.exponents if tile) >> self.top + 1:
+        if sum(2**exponent for exponent in board.exponents if exponent) >= 2 ** (limit + 1):
             raise InvalidValueError(
-                f"no game reaches this board: its tiles could merge past {rules.base}**{self.top}, "
+                f"no game reaches this board: its tiles could merge past {rules.base}**{limit}, "
                 "the bound of the observation space"
             )
-        checked: Board = board
-        return checked
+        return board

@@ -15,7 +15,7 @@ from bitboard2048.core.game import Game
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.rendering import render_board
-from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, STUCK, Settings
+from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, STUCK, Settings, board_option
 from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, kernel
 from bitboard2048.rng import START_DRAWS, big_threshold, draw, game_seed, pick
@@ -37,13 +37,13 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
     in a row. `rules` may be a mapping of the arguments of `Rules`.
 
     `reset(seed=s)` deals the game `Game(rules, s)`, and the `i`th reset after it deals
-    `game_seed(s, i)`. `options={"board": ...}` starts from a position. With `boards`, each other
-    game starts from one of those, chosen by its seed. With `afterstate`, `info["afterstate"]` is
-    the observation before the new tile came.
+    `game_seed(s, i)`. `options={"board": ...}` starts from a position: a `Board`, text, a list
+    of rows of face values, or an observation. With `boards`, any other game starts from one of
+    those, chosen by its seed. With `afterstate`, `info["afterstate"]` is the observation before the
+    new tile came.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 5}  # noqa: RUF012
-    _blocked_run = 0
 
     def __init__(
         self,
@@ -73,16 +73,13 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self.render_mode = render_mode
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(4)
-        self._masks = tuple(settings.masks)
-        self._run_seed = self._resets = 0
-        self._prepare()
-
-    def _prepare(self) -> None:
-        rules = self._settings.rules
+        self._masks = tuple(settings.action_masks)
+        self._run_seed = self._resets = self._blocked_run = 0
+        rules = settings.rules
         self._cells = np.zeros(rules.rows * rules.cols, np.uint8)
         self._counters = np.array([0, 0, big_threshold(rules.big_spawn)], np.uint64)
         self._points, self._cols = any_size.points_table(rules.base), rules.cols
-        self._winner = floor_exponent(rules.target, rules.base)
+        self._target_exponent = floor_exponent(rules.target, rules.base)
         self._legal, self._overflowed = _NOT_BEGUN, False
         self._view_cells()
 
@@ -93,7 +90,7 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         return from_cells(tuple(self._cells.tolist()), shape_of(self._settings.rules))
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Which actions are legal, as maskable PPO asks for it."""
+        """Return which of the four actions are legal, as maskable PPO asks."""
         self._check_begun()
         mask: NDArray[np.int8] = self._masks[self._legal]
         return mask.astype(np.bool_)
@@ -101,8 +98,9 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[Observation, Info]:
-        """Begin a game."""
-        board = self._settings.start_board(options)
+        """Begin a game, and return its first observation and info."""
+        position = board_option(options)
+        board = None if position is None else self._settings.as_board(position)
         seed = None if seed is None else as_uint64(seed, "seed")
         super().reset(seed=seed)
         if seed is None and self._legal == _NOT_BEGUN:
@@ -115,7 +113,10 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self._score, self._blocked_run = 0.0, 0
         if board is None and (starts := self._settings.boards):
             board = starts[pick(draw(seed, 0), len(starts))]
-        self._go_on_from(Game(self._settings.rules, seed, board))
+        game = Game(self._settings.rules, seed, board)
+        self._cells[:], self._legal = game.board.exponents, legal_mask(game.board)
+        self._counters[0], self._counters[1] = seed, START_DRAWS
+        self._overflowed = self._settings.packed and bitboard.overflows(self._bits())
         info = {
             "action_mask": self._masks[self._legal].copy(),
             "score": 0.0,
@@ -127,14 +128,14 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         return self._observe(), info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
-        """Play a move and add a tile."""
+        """Play a move and add a tile. Return observation, reward, terminated, truncated, info."""
         settings = self._settings
         self._check_begun()
         if type(action) not in _INTEGERS or not 0 <= action <= 3:
             action = as_int(action, "action", 0, 3)
         move, reward = +settings.moves[action], 0.0  # Numba is slow to take an enum
         blocked = not self._legal >> move & 1
-        slid = self._slid(move) if settings.afterstate else None
+        afterstate = self._observe_afterstate(move) if settings.afterstate else None
         if self._overflowed:  # at the start position: any other would have ended the episode
             blocked = False
         elif blocked:
@@ -147,30 +148,26 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
             self._overflowed = settings.packed and bitboard.overflows(self._bits())
         mask = self._masks[self._legal].copy()
         info = {"action_mask": mask, "score": self._score, "blocked": blocked}
-        if slid is not None:
-            info["afterstate"] = slid
+        if afterstate is not None:
+            info["afterstate"] = afterstate
         truncated = self._overflowed or self._blocked_run == settings.max_blocked
         if truncated:
             info["truncation"] = OVERFLOW if self._overflowed else STUCK
-        won = settings.win_ends and max(self._cells.data) >= self._winner
+        won = settings.win_ends and max(self._cells.data) >= self._target_exponent
         ended = won or (blocked and settings.blocked_ends) or not self._legal
         return self._observe(), reward, ended, truncated, info
 
     def render(self) -> Any:
-        """The board as text or as an image, by `render_mode`."""
+        """Return the board as text or as an image, by `render_mode`."""
         return render_board(self.board, self.render_mode)
 
-    def _slid(self, move: int) -> Observation:
+    def _observe_afterstate(self, move: int) -> Observation:
         cells = self._cells.copy()
         if not self._overflowed:
             self._cells[:] = self.board.slide(move)[0].exponents
-        slid, self._cells[:] = self._observe(), cells
-        return slid
-
-    def _go_on_from(self, game: Game) -> None:
-        self._cells[:], self._legal = game.board.exponents, legal_mask(game.board)
-        self._counters[0], self._counters[1] = game.seed, START_DRAWS + game.moves
-        self._overflowed = self._settings.packed and bitboard.overflows(self._bits())
+        afterstate = self._observe()
+        self._cells[:] = cells
+        return afterstate
 
     def _bits(self) -> int:
         return nibbles.pack(self._cells.data)
@@ -182,16 +179,13 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if "_game" in state:  # as version 1.0 kept it
-            self._prepare()
-            if game := vars(self).pop("_game"):
-                self._go_on_from(game)
-        self._view_cells()  # copying parts a view from its memory
+        self._view_cells()  # a copy of a view no longer shares its memory
 
     def _view_cells(self) -> None:
+        """Set `_exponents` to the cells as a grid, and `_observe` to what makes an observation."""
         self._exponents = self._cells.reshape(-1, self._cols)
-        plain = self._settings.observation == "exponents"
-        self._observe = self._exponents.copy if plain else self._observe_encoded
+        is_plain = self._settings.observation == "exponents"
+        self._observe = self._exponents.copy if is_plain else self._observe_encoded
 
     def _check_begun(self) -> None:
         if self._legal == _NOT_BEGUN:
@@ -200,7 +194,10 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
 @kernel
 def _play(cells: Array, cols: int, move: int, points: Array, counters: Array) -> tuple[float, int]:
-    """`counters` are the game's seed, the index of its next draw, and its `big_threshold`."""
+    """Play a legal move in place, and return its score and the new `legal_mask`.
+
+    `counters` are the game's seed, the index of its next draw, and its `big_threshold`.
+    """
     drawn = stream.draw(counters[0], counters[1])
     counters[1] += np.uint64(1)
     return any_size.play(cells, cols, move, points, drawn, counters[2])

@@ -1,7 +1,6 @@
 """Many games as one compiled vector environment."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from inspect import signature
 from typing import Any
 
@@ -21,12 +20,12 @@ from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.rendering import render_board
-from bitboard2048.env.settings import OVERFLOW, STUCK, Settings
+from bitboard2048.env.settings import OVERFLOW, STUCK, Settings, board_option
 from bitboard2048.env.single import Bitboard2048Env, Info
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
 
-_FIXED = ("action_space", "observation_space", *signature(Bitboard2048Env).parameters)
+_READ_ONLY = ("action_space", "observation_space", *signature(Bitboard2048Env).parameters)
 
 
 class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
@@ -86,27 +85,15 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         self._draws, self._resets, self._steps = np.zeros((3, count), np.int64)
         self._blocked_runs = np.zeros(count, np.int64)
         self._begun, self._ended = np.zeros((2, count), np.bool_)
-
-    @cached_property
-    def _games(self) -> kernels.Games:
-        return kernels.Games(self._cells, self._legal, self._seeds, self._draws, self._scores)
-
-    @cached_property
-    def _stepper(self) -> kernels.Stepper:
-        return kernels.new_stepper(self._settings.rules)
-
-    @cached_property
-    def _starts(self) -> Array:
-        starts = np.array([board.exponents for board in self._settings.boards], np.uint8)
-        return starts.reshape(-1, self._cells.shape[1])
-
-    @cached_property
-    def _choices(self) -> Array:
-        return kernels.choices_of(self._settings.masks)
-
-    @cached_property
-    def _slid(self) -> Array:
-        return np.zeros_like(self._cells)
+        self._games = kernels.Games(
+            self._cells, self._legal, self._seeds, self._draws, self._scores
+        )
+        self._stepper = kernels.new_stepper(rules)
+        self._legal_actions = kernels.choices_of(settings.action_masks)
+        self._afterstates = np.zeros_like(self._cells)
+        starts = np.array([board.exponents for board in settings.boards], np.uint8)
+        self._starts = starts.reshape(-1, rules.rows * rules.cols)
+        self._user_attributes: dict[str, list[Any]] = {}
 
     @property
     def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -114,16 +101,16 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return tuple(self._run_seeds.tolist())
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """`(num_envs, 4)`: which actions are legal."""
+        """Return which actions are legal, shaped `(num_envs, 4)`."""
         self._check_begun()
         return self._masks().view(np.bool_)
 
     def random_actions(self) -> NDArray[np.int64]:
-        """A uniformly random legal action for each game, from the action space's generator."""
+        """Return a uniformly random legal action for each game, by `action_space`'s generator."""
         self._check_begun()
         actions = np.empty(self.num_envs, np.int64)
         seed = self.action_space.np_random.integers(2**63)
-        kernels.pick_legal(actions, self._legal, self._choices, seed)
+        kernels.pick_legal(actions, self._legal, self._legal_actions, seed)
         return actions
 
     def reset(
@@ -131,23 +118,37 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     ) -> tuple[Array, Info]:
         """Begin every game, or those in `options["reset_mask"]`.
 
-        An integer seed gives environment `i` the seed `seed + i`.
+        An integer seed gives environment `i` the seed `seed + i`. `options["board"]` is one
+        position for all those games, or a batch of observations, with one for each game.
         """
-        board, seeds = self._settings.start_board(options), self._as_seeds(seed)
+        seeds, position = self._as_seeds(seed), board_option(options)
         chosen = self._as_reset_mask(options)
-        given = chosen & np.array([each is not None for each in seeds])
-        unseeded = chosen & ~given & ~self._begun
-        self._run_seeds[given] = np.array([each or 0 for each in seeds], np.uint64)[given]
-        self._run_seeds[unseeded] = self.np_random.integers(2**48, size=unseeded.sum())
-        first = given | unseeded
+        if self._is_batch(position):
+            starts = [
+                (np.array([game]), self._start_board(position, game))
+                for game in np.flatnonzero(chosen).tolist()
+            ]
+        else:
+            starts = [(np.flatnonzero(chosen), self._start_board(position, 0))]
+
+        # A game with a new seed begins a run of games. Any other is the next in its run.
+        seeded = chosen & np.array([seed is not None for seed in seeds])
+        never_seeded = chosen & ~seeded & ~self._begun
+        self._run_seeds[seeded] = np.array([seed or 0 for seed in seeds], np.uint64)[seeded]
+        self._run_seeds[never_seeded] = self.np_random.integers(2**48, size=never_seeded.sum())
+        first = seeded | never_seeded
         self._seeds[first], self._resets[first] = self._run_seeds[first], 0
+        kernels.next_seeds(
+            self._seeds, self._run_seeds, self._resets, np.flatnonzero(chosen & ~first)
+        )
         self._begun |= chosen
-        self._deal(np.flatnonzero(chosen), np.flatnonzero(chosen & ~first), board)
+        for games, board in starts:
+            self._deal(games, board)
         info = self._info(np.zeros(self.num_envs, np.bool_), chosen)
         return self._observe(), info | self._seed_info(chosen, np.flatnonzero(chosen))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        """Play one action in each game."""
+        """Play one action in each game, and return arrays of what `Bitboard2048Env.step` does."""
         settings, count, mode = self._settings, self.num_envs, self.autoreset_mode
         self._check_begun()
         if is_scalar(actions):
@@ -160,12 +161,12 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
                 "a game has ended: reset it with options['reset_mask']"
             )
 
-        dealt, live = self._ended, ~self._ended
-        # Only a start position can have overflowed already.
-        resting = dealt | batch.overflows(self._observe()) if settings.packed else dealt
+        restarted, live = self._ended, ~self._ended
+        # A game that has ended makes no move. Nor does one that overflows from its very start.
+        resting = restarted | batch.overflows(self._observe()) if settings.packed else restarted
         rewards, blocked = np.empty(count), np.empty(count, np.bool_)
         if settings.afterstate:
-            kernels.slide_copies(self._games, self._stepper, moves, resting, self._slid)
+            kernels.slide_copies(self._games, self._stepper, moves, resting, self._afterstates)
         kernels.step(self._games, self._stepper, moves, resting, rewards, blocked)
         if settings.blocked_reward:
             rewards[blocked] = settings.blocked_reward
@@ -175,21 +176,22 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
 
         info: Info = {}
         if mode == AutoresetMode.SAME_STEP and self._ended.any():
-            dealt = self._ended.copy()
-            info, reasons = self._final_info(blocked, dealt, reasons), {}
-            blocked = blocked & ~dealt
-        if len(indexes := dealt.nonzero()[0]):
-            self._deal(indexes, indexes)
-            info |= self._seed_info(dealt, indexes)
+            restarted = self._ended.copy()
+            info, reasons = self._final_info(blocked, restarted, reasons), {}
+            blocked = blocked & ~restarted
+        if len(indexes := restarted.nonzero()[0]):
+            kernels.next_seeds(self._seeds, self._run_seeds, self._resets, indexes)
+            self._deal(indexes)
+            info |= self._seed_info(restarted, indexes)
         return self._observe(), rewards, terminated, truncated, info | self._info(blocked) | reasons
 
     def render(self) -> tuple[Any, ...]:
-        """Each board as text or as an image, by `render_mode`."""
+        """Return each board as text or as an image, by `render_mode`."""
         self._check_begun()
         return tuple(render_board(board, self.render_mode) for board in self.get_attr("board"))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Each game's `action_masks()`, `render()` or attribute, as `Bitboard2048Env` has it."""
+        """Return each game's `action_masks()`, `render()` or attribute as in `Bitboard2048Env`."""
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
         if name == "np_random_seed":
@@ -197,9 +199,10 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         if name == "board":
             self._check_begun()
             return tuple(map(self._board, range(self.num_envs)))
-        if name in self._own:
+        if name in self._user_attributes:
             return tuple(
-                each(*args, **kwargs) if callable(each) else each for each in self._own[name]
+                value(*args, **kwargs) if callable(value) else value
+                for value in self._user_attributes[name]
             )
         shared = {
             "action_space": self.single_action_space,
@@ -214,35 +217,40 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return (shared[name],) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """`call`, with no arguments."""
+        """Return what `call` does with no arguments."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Give each game an attribute of your own: one value for all, or a list of them."""
-        if name.startswith("_") or name in _FIXED or hasattr(Bitboard2048Env, name):
+        if name.startswith("_") or name in _READ_ONLY or hasattr(Bitboard2048Env, name):
             raise AttributeError(f"cannot set {name}: give options when making the environment")
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise InvalidValueError(
                 f"a list of values must have {self.num_envs}, not {len(values)}"
             )
-        self._own[name] = list(values)
-
-    @cached_property
-    def _own(self) -> dict[str, list[Any]]:
-        return {}
+        self._user_attributes[name] = list(values)
 
     def _board(self, game: int) -> Board:
         return from_cells(tuple(self._cells[game].tolist()), shape_of(self._settings.rules))
 
-    def _deal(self, chosen: Array, reseeded: Array, board: Board | None = None) -> None:
+    def _is_batch(self, position: Any) -> bool:
+        return getattr(position, "shape", None) == self.observation_space.shape
+
+    def _start_board(self, position: Any, game: int) -> Board | None:
+        """Return one game's board from `reset`'s option: a position, a batch of them, or None."""
+        if position is None:
+            return None
+        return self._settings.as_board(position[game] if self._is_batch(position) else position)
+
+    def _deal(self, chosen: Array, board: Board | None = None) -> None:
+        """Begin the games with these indexes from their seeds, and from `board` if there is one."""
         rules = self._settings.rules
-        kernels.next_seeds(self._seeds, self._run_seeds, self._resets, reseeded)
         starts = self._starts if board is None else np.array([board.exponents], np.uint8)
         threshold = self._stepper.threshold if rules.start == "random" else np.uint64(0)
         kernels.deal(self._games, chosen, starts, rules.cols, threshold)
         if self._settings.afterstate:
-            self._slid[chosen] = self._cells[chosen]
+            self._afterstates[chosen] = self._cells[chosen]
         self._steps[chosen], self._ended[chosen] = 0, False
         if self._settings.max_blocked:
             self._blocked_runs[chosen] = 0
@@ -259,16 +267,17 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return terminated
 
     def _truncated(self, blocked: Array, live: Array) -> tuple[Array, Info]:
-        """Which games this step cuts short, and the info that says why."""
+        """Return which games this step cuts short, and the info that says why."""
         settings, reasons = self._settings, {}
         truncated = overflowed = np.zeros(self.num_envs, np.bool_)
         if settings.packed:
             truncated = overflowed = batch.overflows(self._observe()) & live
         if settings.max_blocked:
-            self._blocked_runs = (self._blocked_runs + 1) * blocked
+            self._blocked_runs = np.where(blocked, self._blocked_runs + 1, 0)
             truncated = overflowed | (self._blocked_runs == settings.max_blocked)
         if np.count_nonzero(truncated):
-            why = np.array([STUCK, OVERFLOW], object)[overflowed.view(np.uint8)]
+            why = np.full(self.num_envs, STUCK, object)
+            why[overflowed] = OVERFLOW
             reasons = _masked({"truncation": why}, truncated)
         if self._step_limit:
             self._steps += 1
@@ -282,22 +291,24 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return kernels.as_shown(cells, 4, 4)
 
     def _masks(self) -> Array:
-        return kernels.legal_flags(self._legal, self._settings.masks)
+        return kernels.legal_flags(self._legal, self._settings.action_masks)
 
     def _info(self, blocked: Array, present: Array | None = None) -> Info:
+        """Return the info of every step, for the games in the mask `present`, or for all."""
         values = {"action_mask": self._masks(), "score": self._scores.copy(), "blocked": blocked}
         if self._settings.afterstate:
-            values["afterstate"] = self._observe(self._slid)
+            values["afterstate"] = self._observe(self._afterstates)
         if present is not None:
             return _masked(values, present)
         return values | {f"_{key}": self._begun.copy() for key in values}  # all true
 
-    def _seed_info(self, dealt: Array, indexes: Array) -> Info:
+    def _seed_info(self, restarted: Array, indexes: Array) -> Info:
         seeds = np.zeros(self.num_envs, np.uint64)
         seeds[indexes] = self._seeds[indexes]
-        return {"seed": seeds, "_seed": dealt.copy()}
+        return {"seed": seeds, "_seed": restarted.copy()}
 
     def _final_info(self, blocked: Array, ended: Array, reasons: Info) -> Info:
+        """Return the last observation and info of the games that this step ends and restarts."""
         observations, finals = self._observe(), np.full(self.num_envs, None, object)
         for game in np.flatnonzero(ended):
             finals[game] = np.array(observations[game])
@@ -316,7 +327,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             return list(range(first, first + self.num_envs))
         if len(seed) != self.num_envs:
             raise InvalidValueError(f"a list of seeds must have {self.num_envs}, not {len(seed)}")
-        return [None if each is None else as_uint64(each, "each seed") for each in seed]
+        return [None if value is None else as_uint64(value, "each seed") for value in seed]
 
     def _as_reset_mask(self, options: Info | None) -> Array:
         mask = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
@@ -330,7 +341,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
 
 
 def _masked(values: Info, present: Array) -> Info:
-    """Values as Gymnasium batches them: blank where absent, each with a `_key` mask."""
+    """Return values as Gymnasium batches them: blank where absent, each with a `_key` mask."""
     info = {}
     for key, array in values.items():
         info[key], info[f"_{key}"] = array.copy(), present.copy()
@@ -342,7 +353,7 @@ def _as_mode(mode: AutoresetMode | str) -> AutoresetMode:
     try:
         return AutoresetMode(mode)
     except ValueError:
-        names = ", ".join(each.value for each in AutoresetMode)
+        names = ", ".join(known.value for known in AutoresetMode)
         raise InvalidValueError(
             f"autoreset_mode must be one of {names}, not {shown(mode)}"
         ) from None

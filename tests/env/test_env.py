@@ -153,6 +153,61 @@ def test_vector_wrappers_work_and_random_actions_are_legal():
     assert counts / counts.sum() == pytest.approx([0.25] * 4, abs=0.02)
 
 
+# Its exponents would all pass for face values.
+TWO_WAYS = Board.parse("4 16 - - / - 256 - - / - - 4 - / - - - -")
+
+
+@pytest.mark.parametrize("observation", ["exponents", "onehot", "packed"])
+@pytest.mark.parametrize("board", [TWO_WAYS, Board.parse(NEARLY_65536), Board.from_bits(0x21)])
+def test_an_observation_given_back_is_the_same_position(observation, board):
+    seen, _ = gym.make(ID, observation=observation).reset(options={"board": board})
+    for form in ("exponents", "onehot", "packed"):
+        env = gym.make(ID, observation=form)
+        env.reset(options={"board": seen})
+        envs = gym.make_vec(ID, 2, observation=form, boards=[seen])
+        envs.reset()
+        assert (env.unwrapped.board, *envs.get_attr("board")) == (board,) * 3
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"observation": "onehot"}, {"observation": "packed"}, {"rules": Rules(2, 3, 3)}]
+)
+def test_a_batch_of_observations_gives_each_game_its_own(options):
+    envs = gym.make_vec(ID, 4, **options)
+    observations, _ = envs.reset(seed=1)
+    boards, mask = envs.get_attr("board"), np.array([False, True, True, False])
+    envs.reset(seed=50)
+    others = envs.get_attr("board")
+    envs.reset(options={"board": observations, "reset_mask": mask})
+    assert envs.get_attr("board") == (others[0], *boards[1:3], others[3]) != others
+    assert np.array_equal(envs.reset(options={"board": observations})[0], observations)
+    env = gym.make(ID, boards=observations, **options).unwrapped
+    assert {env.reset(seed=seed) and env.board for seed in range(30)} == set(boards)
+
+
+def test_other_arrays_are_read_in_the_one_way_that_fits():
+    env, big = gym.make(ID).unwrapped, Board.parse(NEARLY_65536)
+    exponents = env.reset(options={"board": TWO_WAYS})[0]
+    for position, board in [
+        (TWO_WAYS.to_rows(), TWO_WAYS),
+        (list(exponents), TWO_WAYS),
+        (np.array(big), big),
+        (np.reshape(big.exponents, (4, 4)), big),
+        (np.reshape(big.exponents, (4, 4)).astype(np.float32), big),
+    ]:
+        env.reset(options={"board": position})
+        assert env.board == board
+    for position, words in [
+        (exponents.astype(np.int64), "could hold face values or exponents"),
+        (exponents.astype(np.float32), "could hold face values or exponents"),
+        (np.full((4, 4), 64, np.uint8), "uint8 array holds exponents"),
+        (np.zeros((4, 4, 18), np.uint8), "single 1"),
+        (exponents[:3], "3x4"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            env.reset(options={"board": position})
+
+
 def test_an_image_shows_each_tile_apart():
     env = gym.make(ID, rules=Rules(1, 4), render_mode="rgb_array")
     env.reset(options={"board": "2 - 2 16"})

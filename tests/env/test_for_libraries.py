@@ -100,14 +100,14 @@ def test_the_sb3_adapter_takes_each_games_options_and_tells_its_infos(adapter):
     assert envs.get_attr("level") == [None, 5, None] and envs.metadata["render_fps"] == 5
 
 
-def test_stable_baselines3s_own_monitor_finds_the_score(adapter):
-    monitor = pytest.importorskip("stable_baselines3").common.vec_env.VecMonitor
-    with pytest.warns(UserWarning, match="already wrapped"):
-        envs = monitor(adapter(1, rules={"rows": 2, "cols": 2}), info_keywords=("score",))
-    envs.reset()
-    while not (step := envs.step(envs.action_masks().argmax(axis=1)))[2][0]:
-        pass
-    assert step[3][0]["episode"]["score"] == step[3][0]["episode"]["r"] > 0
+@pytest.mark.parametrize("observation", ["exponents", "onehot"])
+def test_the_sb3_adapter_takes_its_observations_back(adapter, observation):
+    envs = adapter(2, rules={"rows": 2, "cols": 2}, observation=observation)
+    envs.set_options([{"board": "4 16 / - -"}, {"board": "- 4 / - 4"}])
+    seen = envs.reset()
+    for boards in (list(seen), [seen, seen]):
+        envs.set_options([{"board": board} for board in boards])
+        assert np.array_equal(envs.reset(), seen)
 
 
 def test_set_attr_keeps_what_get_attr_gives():
