@@ -135,8 +135,11 @@ def _draw_score_by_time(
         margin = result.mean_interval[1] - mean if result.mean_interval else 0
         axes.errorbar(seconds, mean, margin, fmt="o", color=colour, capsize=3)
     means = [mean for _, mean in points]
-    axes.set(xscale="log", yscale="log" if 0 < 20 * min(means) < max(means) else "linear")
-    axes.set(xlabel="time a move", ylabel="mean score, with its 95% interval")
+    if 0 < 20 * min(means) < max(means):
+        axes.set(yscale="log")
+    else:
+        axes.locator_params(axis="y", integer=True, min_n_ticks=1)
+    axes.set(xscale="log", xlabel="time a move", ylabel="mean score, with its 95% interval")
     low, high = axes.get_xlim()
     axes.set_xlim(low / 3, high * 3)
     axes.xaxis.set_major_formatter(lambda seconds, _: displays.duration(seconds))

@@ -118,11 +118,3 @@ def _misplaced_tiles(exponents: Sequence[int]) -> int:
         if min(distances) > 1:
             misplaced += 1
     return misplaced
-
-
-def chance_of(goal: int, after: Sequence[int], risk: float) -> float:
-    from bitboard2048.networks.survival.network import SurvivalNetwork
-
-    fit = SurvivalNetwork.load().chance_fit
-    assert fit
-    return fit.chance(goal, after, risk)
