@@ -195,9 +195,6 @@ def unchecked_metadata(path: Path) -> dict[str, Any]:
         return {}
 
 
-unchecked_notes = unchecked_metadata
-
-
 def is_from_newer_release(path: Path) -> bool:
     """Return whether a file, whole or unfinished, has a format or version too new to read here."""
     metadata = unchecked_metadata(path)
