@@ -13,10 +13,10 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from check_coach import endgame_game
+from check_coach import SEED, play
 from check_expert import ENDGAMES
 
-from bitboard2048 import Board, Symmetry
+from bitboard2048 import Board, Game, Symmetry, game_seed
 from bitboard2048.core.board import one_line
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.evaluation.grading import DIFFICULTIES, difficulty_of
@@ -38,9 +38,13 @@ def candidates(table, game):
 
 def positions(table, start, chance, seen):
     """Yield one endgame's questions. `seen` has the canonical boards that are already taken."""
+
+    def values_of(board):
+        return {} if table._is_made(board) else table.values(board)
+
     wanted, seeds = [*DIFFICULTIES] * PER_DIFFICULTY, count()
     while wanted:
-        game = endgame_game(table, start, next(seeds), 0.03, chance)
+        game = play(Game(None, game_seed(SEED, next(seeds)), start), values_of, 0.03, chance)
         fitting = [
             (board, values)
             for board, values in candidates(table, game)

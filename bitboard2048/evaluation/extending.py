@@ -10,10 +10,11 @@ import hashlib
 import inspect
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,9 @@ def _imported_files(file: Path, folder: Path) -> Iterator[Path]:
             for alias in node.names:
                 place = file.parents[level - 1] if level else folder
                 parts = f"{package}.{alias.name}".strip(".").split(".")
-                for part in parts if parts[0] != "bitboard2048" else ():
+                if parts[0] == "bitboard2048":  # the folder may be a checkout of it
+                    continue
+                for part in parts:
                     place /= part
                     yield from (place.with_suffix(".py"), place / "__init__.py")
 
@@ -128,13 +131,13 @@ def _difference(earlier: Evaluation, player: Player, hashes: Fingerprint) -> str
     moves_so_far = earlier.moves[: _MAX_GAMES_TO_REPEAT - 1].cumsum()
     count = 1 + int(moves_so_far.searchsorted(_MOVES_TO_REPEAT))
     indexes = earlier._played.indexes[:count].tolist()
-    then = list(zip(earlier.scores[:count].tolist(), earlier.moves[:count].tolist(), strict=True))
-    now = _scores_and_moves(player, indexes, 0)
-    if now == then:
+    saved = _outcomes([earlier._played], indexes)
+    alone = _outcomes(chain.from_iterable(player.play(range(i, i + 1)) for i in indexes), indexes)
+    if alone == saved:
         return None
-    # An agent with a time limit never repeats a game. A batched one may do so only in the same
-    # company, so the second try has one game more.
-    if now == _scores_and_moves(player, indexes, 1):
+    # An agent with a time limit never repeats a game, and a batched one may do so only among the
+    # same other games. So the games are played once more, together and with one more beside them.
+    if alone == _outcomes(player.play(range(indexes[0], indexes[-1] + 2)), indexes):
         return "it plays that result's first games differently now, so it has changed"
     if recorded is None:
         return "it does not repeat its games, and that result has no record of what it was"
@@ -143,12 +146,13 @@ def _difference(earlier: Evaluation, player: Player, hashes: Fingerprint) -> str
     return None
 
 
-def _scores_and_moves(player: Player, indexes: list[int], extra: int) -> list[tuple[int, int]]:
-    outcomes: dict[int, tuple[int, int]] = {}
-    for played in player.play(range(indexes[0], indexes[-1] + 1 + extra)):
-        scores, moves = played.columns["scores"].tolist(), played.columns["moves"].tolist()
-        outcomes.update(zip(played.indexes.tolist(), zip(scores, moves, strict=True), strict=True))
-    return [outcomes[index] for index in indexes]
+def _outcomes(reports: Iterable[PlayedGames], indexes: list[int]) -> dict[int, tuple[int, int]]:
+    """Return the score and the number of moves of each of the games `indexes`."""
+    return {
+        int(played.indexes[at]): (played.columns["scores"][at], played.columns["moves"][at])
+        for played in reports
+        for at in np.flatnonzero(np.isin(played.indexes, indexes))
+    }
 
 
 def joined(earlier: Evaluation, later: Evaluation, spec: PlayerSpec) -> Evaluation:

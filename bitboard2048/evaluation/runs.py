@@ -218,7 +218,7 @@ def _run(
                 results.append(joined(earlier, result, spec) if earlier else result)
         if writer:
             try:
-                writer.write(played)
+                writer.write(tallies[0].finished())
             except OSError as error:
                 failure = error
     if failure:

@@ -100,9 +100,10 @@ def test_a_change_in_no_known_file_shows_in_the_games(folder):
         evaluate(Weighted([3, 0, 1, 2]), games=2, extend=first)
 
 
-def test_a_policy_whose_moves_depend_on_its_batch_is_not_taken_for_changed():
-    first = evaluate(Sampling(), games=30, seed=1)
-    assert evaluate(Sampling(), games=5, extend=first).games == 35
+@pytest.mark.parametrize("size", [1, 2, 1024])
+def test_a_policy_whose_moves_depend_on_its_batch_is_not_taken_for_changed(size):
+    first = evaluate(Sampling(), games=40, seed=1, batch_size=size)
+    assert evaluate(Sampling(), games=5, batch_size=size, extend=first).games == 45
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.1", "1.2", "1.3"])
