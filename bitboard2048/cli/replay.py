@@ -26,7 +26,7 @@ def replay(
     timeline = verified(record)
     if verify:
         given = sum(step.given for step in record.steps)
-        caveat = f"; {given:,} of its tiles were given, not drawn from the seed" if given else ""
+        caveat = f"; it has {plural(given, 'tile')} that the seed did not draw" if given else ""
         if record.start != Game(record.rules, record.seed).board:
             caveat += "; it starts from a given position"
         if record.assisted:

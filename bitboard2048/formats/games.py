@@ -46,6 +46,8 @@ def parse_game(text: str, choose_move: ChooseMove | None = None) -> GameFile:
     In a log, `choose_move` picks among moves that all fit the boards.
     """
     text = unfenced(text)
+    if not text.strip():
+        raise FormatError("it is empty")
     verse.refuse_unreadable_forms(text)
     match game_format(text, with_logs=False):
         case "record":

@@ -72,7 +72,8 @@ class _Log:
         self.turns: list[_Turn] = []
         self.words: list[list[Move]] = [[]]  # those before each board, and after the last
         self.has_undo = False
-        self.unreadable = ""  # the fault of the last text that was skipped since the last move
+        self.unreadable = ""  # the fault of any text that was skipped since the last new board
+        self.unreadable_start = ""  # and of any before the first
 
     def follow(self, items: Iterable[Item]) -> None:
         """Take in boards and words. A `FormatError` names a board that does not follow."""
@@ -112,7 +113,7 @@ class _Log:
         """Take the log's next board. Returns False if it does not follow from the last."""
         before = self.board
         if before is None:
-            self.board = board
+            self.unreadable_start = self.unreadable
         elif board == before:
             return True  # a blocked move, or a table with the boards before and after each move
         elif turn := _turn_between(before, board, len(self.words) - 1):
@@ -153,7 +154,8 @@ def parse_log(text: str, choose_move: ChooseMove | None = None) -> tuple[Record,
     if not log.turns:
         raise FormatError(log.unreadable or "it holds one position, and no game: use `analyze`")
 
-    notes = [f"The log ends early, because {log.unreadable}."] if log.unreadable else []
+    faults = {"starts late": log.unreadable_start, "ends early": log.unreadable}
+    notes = [f"The game {how}, because {fault}." for how, fault in faults.items() if fault]
     big_tiles = sum(turn.steps[0].spawn.value > notation.base for turn in log.turns)
     big_spawn = _implied_odds(big_tiles, len(log.turns))
     if big_spawn != BIG_SPAWN:

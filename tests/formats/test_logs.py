@@ -147,6 +147,14 @@ FILES = {
     "boards": json.dumps([board.to_rows() for board in BOARDS]),
     "flat boards": json.dumps([flat(board) for board in BOARDS], indent=1),
     "exponents": json.dumps([board.exponents for board in BOARDS]),
+    "cells as text": json.dumps([[list(map(str, row)) for row in b.to_rows()] for b in BOARDS]),
+    "the later board first": as_csv(
+        [["next_board", "board"], *([b.to_rows(), a.to_rows()] for _, a, _, b in TURNS)]
+    ),
+    "the later cells first": as_csv(
+        [[*(f"after_{name}" for name in CELLS), *CELLS]]
+        + [flat(b) + flat(a) for _, a, _, b in TURNS]
+    ),
     "strings": json.dumps(list(map(str, BOARDS))),
     "objects": json.dumps({"seed": 5, "steps": OBJECTS}, indent=2),
     "sorted keys": json.dumps({"steps": OBJECTS, "final": BOARDS[-1].to_rows()}, sort_keys=True),
@@ -159,7 +167,7 @@ FILES = {
         + [[n, *flat(a), n % 4, *flat(b)] for n, a, _, b in TURNS],
         ";",
     ),
-    "no header": as_csv([n, *flat(a), name, *flat(b)] for n, a, name, b in TURNS),
+    "no header": as_csv([n, *flat(a), name, 4, *flat(b), 0, ""] for n, a, name, b in TURNS),
     "a step first": as_csv([n, *flat(board), 12 * n] for n, board in enumerate(BOARDS)),
     "lists in cells": as_csv(
         [["state", "action", "next_state"]]
@@ -258,6 +266,11 @@ def test_a_gap_is_named(boards, words):
 def test_a_last_board_that_was_cut_short_is_told_of():
     record, _, note = parse_game("\n\n".join(map(str, BOARDS)).rpartition("\n")[0])
     assert len(record.steps) == GAME.moves - 1 and "ends early, because board 46" in note
+
+
+def test_a_first_board_that_cannot_be_read_is_told_of():
+    record, _, note = parse_game(FILES["boards"].replace("0", "NaN", 1))
+    assert record.start == BOARDS[1] and "starts late, because board 1" in note
 
 
 def test_a_log_over_the_limit_is_refused_unread(tmp_path):

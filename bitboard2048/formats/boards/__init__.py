@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from bitboard2048._util.files import json_values, unfenced
-from bitboard2048.core.position.cells import Size
+from bitboard2048.core.position.cells import Size, are_mostly_cells
 from bitboard2048.core.position.decoration import strip_colours
 from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.formats.boards import tables, transcripts
-from bitboard2048.formats.boards.items import Item, sample_of
+from bitboard2048.formats.boards.items import Item, names_a_later_board, sample_of
 
 _JSON_DOCUMENT = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[\[{"])')
-_KEY_OF_A_LATER_BOARD = re.compile(r"next|after|final|last|new|result|^end|^to$", re.I)
+_MAX_CELL_LENGTH = 8  # longer text is a code for all of a board
 _MIN_FLAT_CELLS = 6  # a shorter list is more likely a move's values, or a new tile
 
 
@@ -58,7 +58,7 @@ def _json_lines(value: Any, is_log: bool) -> Iterator[str]:
         if isinstance(value.get("grid"), dict) and "cells" in value["grid"]:  # the web game's
             yield json.dumps({"grid": value["grid"]})
             return
-        later = [key for key in value if _KEY_OF_A_LATER_BOARD.search(key)]
+        later = [key for key in value if names_a_later_board(key)]
         lines = [
             line for key in value if key not in later for line in _json_lines(value[key], is_log)
         ]
@@ -69,15 +69,19 @@ def _json_lines(value: Any, is_log: bool) -> Iterator[str]:
     elif isinstance(value, list):
         if _is_grid(value) or (_MIN_FLAT_CELLS <= len(value) <= MAX_SIDE**2 and _is_row(value)):
             yield json.dumps(value)
-        elif not _is_row(value[:_MIN_FLAT_CELLS]):
+        elif not all(isinstance(item, int | float) for item in value[:_MIN_FLAT_CELLS]):
             for item in value:
                 yield from _json_lines(item, is_log)
 
 
 def _is_row(value: Any) -> bool:
-    if not isinstance(value, list):
+    """Return whether a value is a list of cells, which may be written as text or be mistaken."""
+    if not isinstance(value, list) or any(isinstance(cell, list | dict) for cell in value):
         return False
-    return all(cell is None or type(cell) in (int, float) or cell in ("x", "") for cell in value)
+    texts = [cell for cell in value if isinstance(cell, str)]
+    if any(len(text) > _MAX_CELL_LENGTH for text in texts):
+        return False
+    return len(texts) < len(value) or are_mostly_cells(texts)
 
 
 def _is_grid(value: list[Any]) -> bool:

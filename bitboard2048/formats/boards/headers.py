@@ -6,6 +6,7 @@ from math import isqrt
 from typing import NamedTuple
 
 from bitboard2048.core.position.cells import Size
+from bitboard2048.formats.boards.items import names_a_later_board
 
 _OTHER_COLUMN = re.compile(
     r"|(?:\w+[ _])?(?:id|index|name|label|notes?|comments?|score|move|date)", re.I
@@ -36,10 +37,10 @@ def counts_up(fields: list[str]) -> bool:
 
 
 def cell_columns(header: list[str], size: Size | None) -> list[CellColumns]:
-    """Return the columns of each board that a header names, from left to right."""
+    """Return the columns of each board that a header names, in the order of play."""
     names = [name.lower() for name in header]
-    groups = [_arrange(pattern, group, size) for pattern, group in _numbered_groups(names)]
-    if boards := [columns for columns in groups if columns]:
+    groups = sorted(_numbered_groups(names), key=lambda group: names_a_later_board(group[0]))
+    if boards := [columns for group in groups if (columns := _arrange(*group, size))]:
         return boards
     height, width = size or (4, 4)
     lettered = [index for index, name in enumerate(names) if _LETTER_AND_NUMBER.fullmatch(name)]

@@ -30,6 +30,11 @@ def sample_of(text: str) -> str:
     return "\n".join(text[:_SAMPLE_CHARACTERS].split("\n")[:_SAMPLE_LINES])
 
 
+def names_a_later_board(name: str) -> bool:
+    """Return whether a key or a column is named like `next_state`, `after_r0c0` or `final`."""
+    return re.search(r"next|after|final|last|new|result|^end|^to$", name, re.I) is not None
+
+
 def moves_named_in(text: str) -> list[Move]:
     """Return the moves that the text names, as in `left`, `Move.UP`, `ArrowDown` or an arrow."""
     return [_MOVES[word or arrow] for word, arrow in _MOVE_WORD.findall(text.lower())]

@@ -13,7 +13,7 @@ from bitboard2048.core.position.grid import QUOTED
 from bitboard2048.core.position.literals import NESTED_ROWS
 from bitboard2048.errors import FormatError
 from bitboard2048.formats.boards import headers
-from bitboard2048.formats.boards.items import BoardText, Item, moves_named_in
+from bitboard2048.formats.boards.items import BoardText, Item, moves_named_in, names_a_later_board
 
 _SAMPLE_ROWS = 50
 
@@ -59,26 +59,35 @@ class _Table:
         if columns := headers.cell_columns(fields, self.size):
             self.cell_columns = columns
         if named := [index for index, name in enumerate(fields) if _BOARD_COLUMN.search(name)]:
+            named.sort(key=lambda index: names_a_later_board(fields[index]))
             self.board_columns = named if len(fields) > 1 else []
         return True
 
     def guess_columns(self, rows: list[str]) -> None:
-        """With no header, take each run of as many columns as a board has that hold only tiles."""
+        """With no header, take the first run of columns that hold only tiles, if it fits a board."""
         table = [_fields(row) for row in rows]
         table = [fields for fields in table if len(fields) == len(table[0])]
-        if self.cell_columns or not table or len(table[0]) <= self.cells:
+        count, size = self.cells, self.size or (4, 4)
+        if self.cell_columns or len(table[0]) <= count:
             return
-        holds_tiles = [all(map(_is_tile, column)) for column in zip(*table, strict=True)]
-        runs = [
-            list(run)
-            for fits, run in groupby(range(len(table[0])), holds_tiles.__getitem__)
-            if fits
+        is_tiles = [
+            any(column) and all(map(_is_tile, column)) for column in zip(*table, strict=True)
         ]
-        for run in runs:
-            if len(run) == self.cells:
-                self.cell_columns.append(headers.CellColumns(run, self.size or (4, 4)))
-            elif len(run) > self.cells:
-                break  # a board is in there somewhere, and the later ones must not pass for it
+        runs = [
+            list(run) for fits, run in groupby(range(len(is_tiles)), is_tiles.__getitem__) if fits
+        ]
+        first = next((run for run in runs if len(run) >= count), [])
+        if len(first) != count:
+            return
+        self.cell_columns = [headers.CellColumns(first, size)]
+        # A table of transitions also has, further right, the board that the next row starts from.
+        following = [fields[first[0] : first[-1] + 1] for fields in table[1:]]
+        for start in range(first[-1] + 1, len(is_tiles) - count + 1):
+            if following and following == [fields[start : start + count] for fields in table[:-1]]:
+                self.cell_columns.append(
+                    headers.CellColumns(list(range(start, start + count)), size)
+                )
+                break
 
     def boards(self, line: int, row: str) -> list[BoardText]:
         """Return the boards in a row; none if it is in no form that is known here."""
