@@ -1,4 +1,7 @@
-"""Write the row tables for other languages: `python tables/export.py FOLDER`."""
+"""Write the row tables for other languages: `python tables/export.py FOLDER`.
+
+This folder is not installed and has no `__init__.py`, because PyTables owns the import name.
+"""
 
 import argparse
 import hashlib
@@ -15,6 +18,7 @@ NAMES = ("LEFT", "RIGHT", "UP", "DOWN", "GAIN", "LEGAL")
 
 
 def exported_files() -> dict[str, bytes]:
+    """Return the contents of every file to write, by its name."""
     files, sums = {}, ""
     header = "/* The row tables of bitboard2048. */\n#pragma once\n#include <stdint.h>\n"
     for name in NAMES:

@@ -6,7 +6,7 @@ import pytest
 
 from bitboard2048 import Board
 from bitboard2048._util.files import decode
-from bitboard2048.cli.inputs import parse_position
+from bitboard2048.cli.inputs import parse_position, read_positions
 from bitboard2048.cli.options import Notation, RuleOptions
 from bitboard2048.core.board import read_board
 from bitboard2048.core.position import read_position
@@ -361,6 +361,8 @@ def test_a_gnome_save_has_only_twos_unless_the_odds_are_given():
         RuleOptions(big_spawn=0.1),
         "",
     )
+    path = str(DATA / "positions" / "gnome-save.txt")
+    assert read_positions(path, RuleOptions(), Notation()) == ([board], options)
     assert parse_position(PLAIN, RuleOptions(), Notation()).options.big_spawn is None
 
 

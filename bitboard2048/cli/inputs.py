@@ -63,7 +63,6 @@ def parse_position(
     """Return the position in `text`. With `locks`, it may have `x` for a locked tile."""
     from bitboard2048.core.position import SeveralPositionsError
     from bitboard2048.core.position.codes import PACKED_NOTE
-    from bitboard2048.core.position.decoration import is_gnome_save
 
     _refuse_a_game(text)
     base, size = options.chosen_base, options.shape
@@ -84,19 +83,17 @@ def parse_position(
     note = f"The position was {note}." if note else ""
     if PACKED_NOTE in note and has_terminal():
         note += " For a code from 2048EndgameTablebase, give --top-left-first."
-    if options.big_spawn is None and is_gnome_save(text):
-        options = replace(options, big_spawn=0.0)
-        note = (
-            "This is a GNOME 2048 save, so every new tile is taken to be a 2, as is that game's "
-            "default. If yours has fours too, give --big-spawn 0.1."
-        )
-    return Position(board, options, note)
+    options, odds_note = _with_implied_odds(text, options)
+    return Position(board, options, note or odds_note)
 
 
-def boards_in(
+def read_positions(
     name: str, options: RuleOptions, notation: Notation, locks: bool = True
-) -> list[Board]:
-    """Return all the positions in a file, and tell the user of any doubt in how they were read."""
+) -> tuple[list[Board], RuleOptions]:
+    """Return all the positions in a file, and the options with any odds that its format implies.
+
+    The user is told of anything that was assumed in reading it.
+    """
     from bitboard2048.formats.position_lines import MAX_BYTES, read_each
 
     text, notes = read_text(name, MAX_BYTES), set[str]()
@@ -107,9 +104,30 @@ def boards_in(
         raise FormatError(f"{name} holds no position")
     if not locks and any(map(locked_cells, boards)):
         raise FormatError(f"{name} has a locked tile, x, and a game needs real ones")
-    for note in sorted(notes):
+    if len(boards) == 1:
+        options, odds_note = _with_implied_odds(text, options)
+        notes.add(odds_note)
+    for note in sorted(filter(None, notes)):
         notice(note)
-    return boards
+    return boards, options
+
+
+def boards_in(
+    name: str, options: RuleOptions, notation: Notation, locks: bool = True
+) -> list[Board]:
+    return read_positions(name, options, notation, locks)[0]
+
+
+def _with_implied_odds(text: str, options: RuleOptions) -> tuple[RuleOptions, str]:
+    """Return the options with the odds of the game that saved `text`, and a note if they differ."""
+    from bitboard2048.core.position.decoration import is_gnome_save
+
+    if options.big_spawn is not None or not is_gnome_save(text):
+        return options, ""
+    return replace(options, big_spawn=0.0), (
+        "This is a GNOME 2048 save, so every new tile is taken to be a 2, as is that game's "
+        "default. If yours has fours too, give --big-spawn 0.1."
+    )
 
 
 def _refuse_a_game(text: str) -> None:
@@ -146,10 +164,10 @@ def read_game_file(name: str, choose_move: "ChooseMove | None" = None) -> "GameF
 
 def _history_path(game_id: str) -> Path:
     from bitboard2048.session.history import find_game
-    from bitboard2048.session.store import Store, state_folder
+    from bitboard2048.session.store import Store
 
     try:
-        return find_game(Store(state_folder()).entries(), game_id).path
+        return find_game(Store().entries(), game_id).path
     except InvalidValueError:
         raise InvalidValueError(
             f"cannot read {game_id:.200}: there is no such file, and no such id in `history`"

@@ -9,13 +9,14 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from bitboard2048.agents.registry import BUILT_IN
 from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules, default_target, parse_size
 from bitboard2048.rng import BIG_SPAWN
 
 AGENTS = (
-    "expert, exact, expectimax, ntuple, montecarlo, greedy, random, module:callable, "
-    "file.py:callable, rows:file.py:callable or exec:COMMAND"
+    f"{', '.join(BUILT_IN)}, module:callable, file.py:callable, rows:file.py:callable or "
+    "exec:COMMAND"
 )
 
 Size = Annotated[
@@ -168,53 +169,3 @@ class RuleOptions:
     def chosen_base(self) -> int:
         """The --base, or 2."""
         return 2 if self.base is None else self.base
-
-    def board(self, text: str, notation: Notation, locks: bool = False) -> tuple[Board, str]:
-        from bitboard2048.cli.inputs import parse_position
-
-        board, _, note = parse_position(text, replace(self, big_spawn=0.1), notation, locks)
-        return board, note.removeprefix("The position was ").removesuffix(".")
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """How `evaluate` and `compare` play their games, and where the results go."""
-
-    games: Annotated[
-        int | None, Option(metavar="N", help="How many games to play.  [default: 100]")
-    ] = None
-    seed: Seed = None
-    depth: Depth = None
-    weights: Weights = None
-    workers: Annotated[int, Option(metavar="W", help="Play in this many processes.")] = 1
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")
-    ] = None
-    max_moves: Annotated[
-        int | None, Option(metavar="M", help="Stop each game here; large grids may never end.")
-    ] = None
-    board: Annotated[
-        str | None, Option(metavar="POSITION", help="Start every game from this text or file.")
-    ] = None
-    boards: Annotated[
-        str | None, Option(metavar="FILE", help="Start the games from these positions, in turn.")
-    ] = None
-    goal: Goal = None
-    on_illegal: Annotated[
-        Literal["stop", "lose", "skip"],
-        Option(help="After an illegal move: end the run, end that game, or ask again."),
-    ] = "stop"
-    spawner: Spawner = None
-    batch_size: Annotated[
-        int, Option(metavar="N", help="The most games in one call of an agent's play_batch.")
-    ] = 1024
-    timeout: Timeout = None
-    plot: Plot = None
-    record_best: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the best game's record.")
-    ] = None
-    record_worst: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the worst game's record.")
-    ] = None
-    overwrite: Overwrite = False
-    as_json: Json = False

@@ -1,10 +1,10 @@
 """Where text goes: results to standard output, and everything else to standard error."""
 
+import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from itertools import chain
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -57,36 +57,8 @@ def until_closed() -> Iterator[None]:
 
 
 def print_json(result: dict[str, Any]) -> None:
-    """Print a result as JSON. An iterator of lists in it becomes one list, never held whole."""
-    sys.stdout.writelines(_json_parts(result))
-    print()
-
-
-def _json_parts(value: Any) -> Iterator[str]:
-    import json
-
-    try:
-        yield json.dumps(value, allow_nan=False)
-    except TypeError:  # it is an iterator, or holds one
-        if isinstance(value, dict):
-            members = (chain([f"{json.dumps(key)}: "], _json_parts(value[key])) for key in value)
-            yield from _enclosed("{", members, "}")
-        elif isinstance(value, list):
-            yield from _enclosed("[", map(_json_parts, value), "]")
-        elif isinstance(value, Iterator):
-            yield from _enclosed("[", ([json.dumps(chunk)[1:-1]] for chunk in value), "]")
-        else:
-            raise
-
-
-def _enclosed(opening: str, items: Iterable[Iterable[str]], closing: str) -> Iterator[str]:
-    """Yield the parts of each item, with commas between the items and brackets round them."""
-    yield opening
-    for number, parts in enumerate(items):
-        if number:
-            yield ", "
-        yield from parts
-    yield closing
+    """Print a result as one line of JSON."""
+    print(json.dumps(result, allow_nan=False))
 
 
 def write_each(*writes: Callable[[], object] | None) -> None:

@@ -83,7 +83,7 @@ def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
 class PlainGame:
     """Plays on the standard streams."""
 
-    def __init__(self, session: PlaySession, *_: bool) -> None:
+    def __init__(self, session: PlaySession) -> None:
         self._session = session
         self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
 

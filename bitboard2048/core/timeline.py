@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bitboard2048.core import list_engine
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game, Spawn, continued
-from bitboard2048.core.moves import MOVE_NAMES, Move
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, FormatError
 
@@ -42,6 +42,21 @@ def step_of(game: Game, index: int) -> Step:
     return Step(move, spawn, given)
 
 
+def steps_between(before: Board, after: Board) -> list[Step]:
+    """Return every move and new tile that lead from one board to another of the same grid."""
+    steps, target = [], after.exponents
+    for move in MOVES:
+        slid, _ = before.slide(move)
+        cells = slid.exponents
+        changed = [cell for cell, exponent in enumerate(cells) if exponent != target[cell]]
+        if slid is not before and len(changed) == 1:
+            (cell,) = changed
+            if cells[cell] == 0 and target[cell] <= 2:
+                spawn = Spawn(*divmod(cell, after.cols), after.base ** target[cell])
+                steps.append(Step(move, spawn, given=True))
+    return steps
+
+
 class Timeline:
     """A game's `steps` and a current place among them, `moves`. Those after it can be redone.
 
@@ -59,10 +74,6 @@ class Timeline:
         self._first_move = number * CHECKPOINT_EVERY
         game = Game(self.rules, self.seed, self.checkpoints[number].board, self.engine)
         self._game = continued(game, self._first_move, self.checkpoints[number].score)
-
-    @property
-    def marks(self) -> list[Checkpoint]:
-        return self.checkpoints
 
     @property
     def board(self) -> Board:

@@ -78,6 +78,3 @@ def read_game_file(path: StrPath, choose_move: ChooseMove | None = None) -> Game
 def load_game(path: StrPath, choose_move: ChooseMove | None = None) -> Record:
     """Return the record of the game in a file of any format."""
     return read_game_file(path, choose_move).record
-
-
-kind_of_game = game_format

@@ -13,13 +13,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from bitboard2048.core.board import Board, from_cells, one_line
-from bitboard2048.core.game import Spawn
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.position import read_position
 from bitboard2048.core.position.cells import Size
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import MAX_BASE, MAX_SIDE, exponent_of
-from bitboard2048.core.timeline import Step
+from bitboard2048.core.timeline import Step, steps_between
 from bitboard2048.errors import Bitboard2048Error, FormatError
 from bitboard2048.formats import boards
 from bitboard2048.formats.boards.items import BoardText, Item, sample_of
@@ -116,8 +115,8 @@ class _Log:
             self.unreadable_start = self.unreadable
         elif board == before:
             return True  # a blocked move, or a table with the boards before and after each move
-        elif turn := _turn_between(before, board, len(self.words) - 1):
-            self.turns.append(turn)
+        elif steps := steps_between(before, board):
+            self.turns.append(_Turn(before, steps, len(self.words) - 1))
         elif self.turns and board == self.turns[-1].board:
             self.turns.pop()
             self.has_undo = True
@@ -179,21 +178,6 @@ def is_log(text: str) -> bool:
     sample = sample_of(boards.prepare(text, is_log=True)[0])
     notation = _find_notation(sample)
     return notation is not None and _try(sample, notation).moves > 0
-
-
-def _turn_between(before: Board, after: Board, number: int) -> _Turn | None:
-    """Return every move and new tile that lead from one board to the other; None if none does."""
-    steps, target = [], after.exponents
-    for move in MOVES:
-        slid, _ = before.slide(move)
-        cells = slid.exponents
-        changed = [cell for cell, exponent in enumerate(cells) if exponent != target[cell]]
-        if slid is not before and len(changed) == 1:
-            (cell,) = changed
-            if cells[cell] == 0 and target[cell] <= 2:
-                spawn = Spawn(*divmod(cell, after.cols), after.base ** target[cell])
-                steps.append(Step(move, spawn, given=True))
-    return _Turn(before, steps, number) if steps else None
 
 
 def _find_notation(sample: str) -> _Notation | None:

@@ -64,18 +64,19 @@ class _Table:
         return True
 
     def guess_columns(self, rows: list[str]) -> None:
-        """With no header, take the first run of columns that hold only tiles, if it fits a board."""
+        """With no header, take the first run of columns of tiles that is as long as a board."""
         table = [_fields(row) for row in rows]
         table = [fields for fields in table if len(fields) == len(table[0])]
         count, size = self.cells, self.size or (4, 4)
         if self.cell_columns or len(table[0]) <= count:
             return
+        writes_zeros = "0" in table[0]  # and then a blank is no empty cell
         is_tiles = [
-            any(column) and all(map(_is_tile, column)) for column in zip(*table, strict=True)
+            all(map(_is_tile, column)) and (all(column) or not writes_zeros)
+            for column in zip(*table, strict=True)
         ]
-        runs = [
-            list(run) for fits, run in groupby(range(len(is_tiles)), is_tiles.__getitem__) if fits
-        ]
+        by_kind = groupby(range(len(is_tiles)), is_tiles.__getitem__)
+        runs = [list(run) for holds_tiles, run in by_kind if holds_tiles]
         first = next((run for run in runs if len(run) >= count), [])
         if len(first) != count:
             return

@@ -1,1 +1,0 @@
-from bitboard2048._util.files import unfenced as unfenced
