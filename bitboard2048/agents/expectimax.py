@@ -85,7 +85,7 @@ class ExpectimaxAgent(SearchingAgent):
         if evaluate is not None:
             fitted_big_spawn, default_top = None, Terms().shrink
         elif self._network is not None:
-            fitted_big_spawn, default_top = getattr(self._network, "_big_spawn", None), NETWORK_TOP
+            fitted_big_spawn, default_top = self._network._big_spawn, NETWORK_TOP
         else:
             fitted_big_spawn, default_top = BIG_SPAWN, FEATURES_TOP
         super().__init__(depth, time, fitted_big_spawn)

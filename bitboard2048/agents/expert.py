@@ -73,9 +73,7 @@ class ExpertAgent(SearchingAgent):
                 f"weights must be a SurvivalNetwork or a path, not {shown(weights)}"
             )
         self._network = weights  # None for the shipped one, which is loaded when it is needed
-        super().__init__(
-            depth, time, BIG_SPAWN if weights is None else getattr(weights, "_big_spawn", None)
-        )
+        super().__init__(depth, time, BIG_SPAWN if weights is None else weights._big_spawn)
 
     def analyze(self, board: Board) -> Analysis:
         """Return the value of each legal move and, where it is known, the chance of the goal."""

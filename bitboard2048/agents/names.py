@@ -231,7 +231,7 @@ def perfect_player(goal: int | str | None = None, formation: str | None = None) 
 
 
 def _is_survival_network(weights: StrPath) -> bool:
-    return not is_tdl_file(weights) and open_tensors(weights).notes["format"] == SURVIVAL
+    return not is_tdl_file(weights) and open_tensors(weights).metadata["format"] == SURVIVAL
 
 
 def _can_play(agent: object) -> bool:

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from bitboard2048 import Board, Move, Rules
-from bitboard2048.agents import ExactAgent, ExpectimaxAgent, ExpertAgent
+from bitboard2048.agents import ExactAgent, ExpectimaxAgent, ExpertAgent, NTupleAgent
 from bitboard2048.agents.advice import Adviser
 from bitboard2048.search.analysis import caption, outlook
+from bitboard2048.training import train
 from tests.support import played, run
 
 # After left, a 4 ends the game and a 2 is harmless.
@@ -47,6 +48,12 @@ def test_other_odds_are_searched_on_other_grids(size, depth):
     board = played(Rules(*size), moves=6).board
     for agent in (ExpertAgent(1), ExpectimaxAgent(1)):
         assert analysis_of(agent, board, 0.5).depth == depth
+
+
+def test_a_trained_network_knows_the_odds_that_it_learned_from(tmp_path):
+    train("small", 20, tmp_path / "weights", seed=1, rules=Rules(big_spawn=0.5))
+    agent = NTupleAgent(tmp_path / "weights")
+    assert [analysis_of(agent, CALM, odds).depth for odds in (0.5, 0.1)] == [1, 3]
 
 
 def test_a_users_evaluation_is_searched_to_the_depth_asked_for():
