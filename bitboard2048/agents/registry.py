@@ -3,6 +3,7 @@
 To add one, write its class in a module of this package and add a line to `BUILT_IN`. It can then be
 named wherever an agent is, and imported from `bitboard2048.agents`. Its class tells the rest: its
 options are the parameters of `__init__`, and `base.BuiltInAgent` has what else it can declare.
+Type checkers see the class as public once the package's `__init__` imports it too.
 """
 
 # Each agent's name, with its module and class. A module is imported when its agent is first used.

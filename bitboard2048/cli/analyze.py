@@ -50,7 +50,8 @@ def analyze(
     cores = None if threads is None else as_int(threads, "threads", 1, MAX_THREADS)
     argument = " ".join(position)
     if each:
-        boards, note = inputs.boards_in(argument, rule_options, notation), ""
+        boards, rule_options = inputs.read_positions(argument, rule_options, notation)
+        note = ""
     else:
         board, rule_options, note = inputs.read_position(
             argument, rule_options, notation, locks=True

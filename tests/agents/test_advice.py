@@ -80,6 +80,7 @@ def test_a_gnome_save_is_advised_with_twos_only(tmp_path):
     shown = run("analyze", save).stdout
     assert "GNOME 2048 save" in shown and shown.endswith("Best move: left\n")
     assert "Chance of making" not in shown
+    assert run("analyze", "--each", save).stdout.startswith("left ")
     with_fours = json.loads(run("analyze", save, "--big-spawn", 0.1, "--json").stdout)
     assert (with_fours["best"], with_fours["big_spawn"]) == ("down", 0.1)
 
