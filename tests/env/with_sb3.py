@@ -1,11 +1,13 @@
 """The adapter against the real Stable-Baselines3. Only `make test-sb3` runs this file."""
 
+import os
 import subprocess
 import sys
 
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy as evaluate_masked
 from stable_baselines3 import DQN, PPO
@@ -19,6 +21,8 @@ from bitboard2048.env.sb3 import Bitboard2048VecEnv
 from tests.support import ROOT
 
 SMALL = {"rules": {"rows": 3, "cols": 3}}
+
+torch.set_num_threads(1)  # its threads spin while they wait, which is very slow on a busy machine
 
 
 @pytest.mark.filterwarnings("ignore:.*(image|unconventional shape)")
@@ -107,5 +111,6 @@ def test_the_library_tiles_the_pictures():
 @pytest.mark.parametrize("flags", [[], ["--plain"]])
 def test_the_example_runs(flags):
     command = [sys.executable, ROOT / "examples" / "ppo.py", "--steps", "4", *flags]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    output = subprocess.check_output(command, text=True, env=one_thread)
     assert output.count("steps: mean") == 5
