@@ -1,4 +1,7 @@
-"""The loops behind `batch.functions`. Each fills `out` from other arrays of the same length."""
+"""The loops behind `batch.functions`, where the function of the same name says what each gives.
+
+Each fills `out` from other arrays of the same length.
+"""
 
 from numba import uint64
 

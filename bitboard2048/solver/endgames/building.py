@@ -163,8 +163,8 @@ class _Build:
             big_spawn if layer + 2 < layers else 0.0,
         )
         count = min(_TASK, int(self._layout.sizes[layer]) - first)
-        own, after_2, after_4 = (self._layers[(layer + step) % 3] for step in range(3))
-        out = own[first : first + -(-count // BLOCK) * BLOCK]
+        this_layer, after_2, after_4 = (self._layers[(layer + step) % 3] for step in range(3))
+        out = this_layer[first : first + -(-count // BLOCK) * BLOCK]
         out[count:] = 0
         boards, scratch, packed = workspace = self._idle.get()
         try:

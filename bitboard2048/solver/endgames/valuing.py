@@ -46,6 +46,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch() -> Scratch:
+    """Return the working arrays for one thread."""
     return Scratch(
         owners=aligned_zeros(_MAX_SPAWNS, np.uint32),
         afters=aligned_zeros(_MAX_SPAWNS, np.uint64),
