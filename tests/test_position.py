@@ -63,6 +63,7 @@ FORMS = [
     *(str({"turn": 3, "cells": rows, "legal": [1, 2]}) for rows in (ROWS, np.array(ROWS))),
     json.dumps({"cells": ROWS, "legal": [1, 2]}),
     *(str({"cells": rows, "last": (1, 2)}) for rows in (TUPLES, list(TUPLES), sum(TUPLES, ()))),
+    f"tensor({np.array(ROWS)}, device='cuda:0', dtype=torch.int32)",
     f"State(board={TUPLES}, score=4)",
     *(f"{FLAT}{gap}{score}" for gap in (" ", "\n") for score in (412, 64, 0)),
     *(FLAT.replace(" ", gap) + f"{gap}412" for gap in ",;\n"),
@@ -230,6 +231,7 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
         ("0x21\n# a comment\n#N/A" + ",2" * 15, "line 3"),
         ("2," * 16 + "8", "17 values.*name them in a header"),
         ("2," * 15 + "NA", "line 1"),
+        ("2 4 - - / - 8 - - / - - - - ? - - - 2", "line 1: row 3, cell 5"),
         ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3: it has 9 values"),
     ],
 )
@@ -389,6 +391,7 @@ def test_a_table_of_transitions_gives_the_first_board_of_each_row():
     [
         *("r{r}c{c}", "c{c}r{r}", "R{R}C{C}", "row{r}_col{c}", "Column {C} Row {R}", "x{c}y{r}"),
         *("cell_{r}_{c}", "board[{r}][{c}]", "t{r}{c}", "b{R}{C}", "c{n}", "Cell {N}", "s{n:02}"),
+        *("{r}_{c}", "b[{r}][{c}]"),
     ],
 )
 def test_numbered_headers_say_where_each_cell_is(name, order):
@@ -451,6 +454,21 @@ def test_boards_of_several_lines_may_be_any_size():
 def test_a_bad_board_of_several_lines_is_named(text, words):
     with pytest.raises(ValueError, match=words):
         list(read_each(text))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        PLAIN.replace("\n", "; "),
+        PLAIN.replace("\n", " | "),
+        str(ROWS).replace("[", "{").replace("]", "}"),
+        json.dumps({"merged": [[1, 0, 0, 0]] * 4, "board": ROWS}),
+        "2048verse.com/p/1000230045109762",
+        "- - - - / - - - - / - - - - / - - - -",
+    ],
+)
+def test_a_first_line_in_any_notation_is_no_heading(line):
+    assert list(read_each(f"{line}\n{line}")) == [Board.parse(line)] * 2
 
 
 def test_a_huge_line_is_refused():

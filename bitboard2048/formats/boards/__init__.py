@@ -14,7 +14,7 @@ from bitboard2048.core.position.cells import Size, are_mostly_cells
 from bitboard2048.core.position.decoration import strip_colours
 from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.formats.boards import tables, transcripts
-from bitboard2048.formats.boards.items import Item, names_a_later_board, sample_of
+from bitboard2048.formats.boards.items import Item, names_a_board, names_a_later_board, sample_of
 
 _JSON_DOCUMENT = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[\[{"])')
 _MAX_CELL_LENGTH = 8  # longer text is a code for all of a board
@@ -55,23 +55,31 @@ def _json_lines(value: Any, is_log: bool) -> Iterator[str]:
         if is_log or tables.holds_a_board(value):
             yield value.strip().replace("\n", " / ")
     elif isinstance(value, dict):
-        if isinstance(value.get("grid"), dict) and "cells" in value["grid"]:  # the web game's
-            yield json.dumps({"grid": value["grid"]})
-            return
-        later = [key for key in value if names_a_later_board(key)]
-        lines = [
-            line for key in value if key not in later for line in _json_lines(value[key], is_log)
-        ]
-        yield from lines
-        if is_log or not lines:
-            for key in later:
-                yield from _json_lines(value[key], is_log)
+        yield from _object_lines(value, is_log)
     elif isinstance(value, list):
         if _is_grid(value) or (_MIN_FLAT_CELLS <= len(value) <= MAX_SIDE**2 and _is_row(value)):
             yield json.dumps(value)
         elif not all(isinstance(item, int | float) for item in value[:_MIN_FLAT_CELLS]):
             for item in value:
                 yield from _json_lines(item, is_log)
+
+
+def _object_lines(value: dict[str, Any], is_log: bool) -> Iterator[str]:
+    """Yield the lines of a JSON object. Only in a log do its later boards follow its first."""
+    if isinstance(value.get("grid"), dict) and "cells" in value["grid"]:  # the web game's
+        yield json.dumps({"grid": value["grid"]})
+        return
+    keys = list(value)
+    grids = [key for key in keys if isinstance(value[key], list) and _is_grid(value[key])]
+    if any(map(names_a_board, grids)):  # then another grid is something like a mask
+        others = [key for key in grids if not (names_a_board(key) or names_a_later_board(key))]
+        keys = [key for key in keys if key not in others]
+    later = list(filter(names_a_later_board, keys))
+    lines = [line for key in keys if key not in later for line in _json_lines(value[key], is_log)]
+    yield from lines
+    if is_log or not lines:
+        for key in later:
+            yield from _json_lines(value[key], is_log)
 
 
 def _is_row(value: Any) -> bool:

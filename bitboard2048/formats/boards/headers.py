@@ -14,6 +14,7 @@ _OTHER_COLUMN = re.compile(
 # This matches a name in which every number has been replaced by 0.
 _COLUMN_THEN_ROW = re.compile(r"(?<![a-z])(?:c|col|column|x)\W?_?0[\W_]*(?:r|row|y)\W?_?0")
 _LETTER_AND_NUMBER = re.compile(r"([a-z])(\d?)")
+_ROW_AND_COLUMN_STARTS = [s.split() for s in ("00 01 02", "00 10 20", "11 12 13", "11 21 31")]
 
 _Numbered = dict[tuple[int, ...], int]  # a column's index, by the numbers in its name
 
@@ -32,7 +33,7 @@ def counts_up(fields: list[str]) -> bool:
     if len(numbers) < 4:
         return False
     counts = [[str(first + step) for step in range(len(numbers))] for first in (0, 1)]
-    by_row_and_column = numbers[:3] in (["11", "12", "13"], ["11", "21", "31"])
+    by_row_and_column = numbers[:3] in _ROW_AND_COLUMN_STARTS
     return by_row_and_column or any(numbers in (count, sorted(count)) for count in counts)
 
 

@@ -30,6 +30,11 @@ def sample_of(text: str) -> str:
     return "\n".join(text[:_SAMPLE_CHARACTERS].split("\n")[:_SAMPLE_LINES])
 
 
+def names_a_board(name: str) -> bool:
+    """Return whether a key or a column is named like `board`, `next_state` or `start`."""
+    return re.search(r"board|position|grid|state|code|start|init|first", name, re.I) is not None
+
+
 def names_a_later_board(name: str) -> bool:
     """Return whether a key or a column is named like `next_state`, `after_r0c0` or `final`."""
     return re.search(r"next|after|final|last|new|result|^end|^to$", name, re.I) is not None

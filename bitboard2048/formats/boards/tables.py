@@ -8,12 +8,24 @@ from itertools import chain, groupby, islice
 
 from bitboard2048._util.messages import Message
 from bitboard2048.core import position
-from bitboard2048.core.position.cells import Size, are_mostly_cells, cell_value, words_in
+from bitboard2048.core.position.cells import (
+    EMPTY_MARKS,
+    Size,
+    are_mostly_cells,
+    cell_value,
+    words_in,
+)
 from bitboard2048.core.position.grid import QUOTED
 from bitboard2048.core.position.literals import NESTED_ROWS
 from bitboard2048.errors import FormatError
 from bitboard2048.formats.boards import headers
-from bitboard2048.formats.boards.items import BoardText, Item, moves_named_in, names_a_later_board
+from bitboard2048.formats.boards.items import (
+    BoardText,
+    Item,
+    moves_named_in,
+    names_a_board,
+    names_a_later_board,
+)
 
 _SAMPLE_ROWS = 50
 
@@ -21,7 +33,10 @@ _SAMPLE_ROWS = 50
 _ROW = re.compile(r'(?:[^\n"]++|(?<![^,;\t\n ])"(?:[^"]++|"")*+"(?= *+(?:[,;\t\n]|\Z))|")*+\n?')
 # A Markdown fence or a comment. A spreadsheet's error, such as #N/A, is a damaged board instead.
 _COMMENT = re.compile(r"\s*+(?:```\w*\s*$|#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]))")
-_BOARD_COLUMN = re.compile(r"board|position|grid|state|code", re.I)
+# A word, a short name, a date, a unit in brackets, or a row and a column as in (0, 1) or 0_1.
+_HEADING_WORD = re.compile(
+    r"[^\W\d]{2}|[^\W\d][\w\[\]]{0,6}$|\d{4}-\d\d|[\[(]\D*[\])]$|\(\d, ?\d\)$|\d[_-]\d$"
+)
 _NOTE = re.compile(r"$|[^\W\d]{2}")
 _SPACED_ROW = r"(?:\d++[kK]?|[-._xX·])(?: ++(?:\d++[kK]?|[-._xX·])(?![\w.])){1,63}+"
 # The notations in which a board can be told from any text around it.
@@ -30,8 +45,9 @@ _WHOLE_BOARD = re.compile(
         [
             r'\{"(?:grid|gameState)": ?[{"].*',
             NESTED_ROWS.pattern,
-            r"\[[\da-fA-F]{16}\]|\b0[xX][\da-fA-F_]++\b|2048verse\.com/p/\w++",
-            rf"(?<![\w/.])(?<!/ ){_SPACED_ROW}(?: *+/ *+{_SPACED_ROW}){{1,63}}+(?! *+/)",
+            r"\[[\da-fA-F]{16}\]|\b0[xX][\da-fA-F_]++\b|2048verse\.com/p/\w++(?![^\s,;\"/>])",
+            rf"(?<![\w/.])(?<!/ ){_SPACED_ROW}(?: *+/ *+{_SPACED_ROW}){{1,63}}+"
+            r"(?![^,;\t\"]{0,200}/)(?= *+(?:$|[,;\t\"'(#]|[A-Za-z]{2}))",  # and no mistyped rest
         ]
     )
 )
@@ -51,14 +67,15 @@ class _Table:
         """Return whether a row may come before the boards, and learn the columns from it."""
         fields = _fields(row)
         filled = [field for field in fields if field]
+        columns = headers.cell_columns(fields, self.size)
         is_count = len(filled) == 1 and filled[0].isdecimal() and len(filled[0]) < 6
-        is_all_marks = not re.search(r"\d", row)  # as in a row of units
-        looks_like_a_board = are_mostly_cells(filled) or self._whole_boards(row, fields)
-        if looks_like_a_board and not (is_count or is_all_marks or headers.counts_up(fields)):
+        is_units = set(filled) <= EMPTY_MARKS
+        is_words = 2 * sum(bool(_HEADING_WORD.match(field)) for field in filled) >= len(filled)
+        is_title = is_words and not self._whole_boards(row, fields)
+        if not (is_title or is_count or is_units or headers.counts_up(fields)):
             return False
-        if columns := headers.cell_columns(fields, self.size):
-            self.cell_columns = columns
-        if named := [index for index, name in enumerate(fields) if _BOARD_COLUMN.search(name)]:
+        self.cell_columns = columns or self.cell_columns
+        if named := [index for index, name in enumerate(fields) if names_a_board(name)]:
             named.sort(key=lambda index: names_a_later_board(fields[index]))
             self.board_columns = named if len(fields) > 1 else []
         return True
