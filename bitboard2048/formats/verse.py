@@ -60,6 +60,8 @@ def find_replays(text: str) -> list[str]:
     """Return each way to unwrap the replay in `text`, the likeliest first; none if it has none."""
     text = text[: 2 * MAX_CHARACTERS].lstrip()
     stripped = text.rstrip()
+    if "x" not in text and "replay" not in text:  # spares a large file the searches below
+        return []
     if _LINK.fullmatch(stripped):
         link = unquote(stripped.strip("<>"))
         starts = re.finditer(rf"[/=#?](?=(?:{_HEAD})[^/=]{{6}})", link)

@@ -49,8 +49,10 @@ def layout_of(sample: str, size: Size | None) -> Layout | None:
     layout = Layout((height, width), marks)
     grouped = groupby(lines, lambda line: _is_row(line, layout, strict=False))
     groups = [list(group) for are_rows, group in grouped if are_rows]
-    if len(groups) < 2:
-        return layout if groups else None
+    if sum(map(len, groups)) < 2:
+        return None
+    if len(groups) == 1:
+        return layout
     if all(sum(line.has_number for line in group) <= 1 for group in groups):
         layout = layout._replace(has_tall_cells="" in marks, has_spaced_rows=height > 1)
     runs = [run for run in _runs(lines, layout, strict=False) if isinstance(run, list)]
