@@ -149,7 +149,7 @@ def _arguments(
         if note:
             notice(note)
     if run.boards is not None:
-        boards = inputs.boards_in(run.boards, rules, notation, locks=False)
+        boards, rules = inputs.read_positions(run.boards, rules, notation, locks=False)
         games = len(boards)
     if saved:
         games = saved.games
