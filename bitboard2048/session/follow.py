@@ -6,7 +6,7 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.game import Spawn
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.core.timeline import Timeline
+from bitboard2048.core.timeline import Timeline, steps_between
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.save import SavedGame
 from bitboard2048.session.hints import Hint
@@ -67,8 +67,10 @@ class Follower:
         game = self.timeline
         if game and board == game.board:
             self._undo_stack.append(self._undo_stack[-1])
-        elif game and (step := self._step_between(game.board, board)):
-            self.play(*step)
+        elif game and (steps := steps_between(game.board, board)):
+            hint = self._hints.get(game.board)  # of several moves that fit, take the advised one
+            step = next((step for step in steps if hint and step.move == hint.move), steps[0])
+            self.play(step.move, step.spawn)
         else:
             saved = SavedGame.begin(Timeline(self._rules_for(board), 0, board))
             saved.flag("assisted")
@@ -102,16 +104,3 @@ class Follower:
         if self.slot is None:
             raise InvalidValueError("there is no position yet: give a whole one first")
         return self.slot
-
-    def _step_between(self, before: Board, after: Board) -> tuple[Move, Spawn] | None:
-        """Return a move and a tile that lead from one board to the other, the advised one first."""
-        advised = self._hints[before].move if before in self._hints else None
-        for move in sorted(before.legal_moves(), key=lambda move: move != advised):
-            slid = before.slide(move)[0].exponents
-            changed = [cell for cell, tile in enumerate(after.exponents) if tile != slid[cell]]
-            if len(changed) == 1:
-                [cell] = changed
-                if slid[cell] == 0 and after.exponents[cell] <= 2:
-                    tile = after.base ** after.exponents[cell]
-                    return move, Spawn(*divmod(cell, after.cols), tile)
-        return None
