@@ -161,6 +161,8 @@ FILES = {
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
     "json lines cut short": "\n".join(map(json.dumps, OBJECTS)) + '\n{"t": 45, "sta',
     "python": str(OBJECTS),
+    "python tuples": str([board.exponents for board in BOARDS]),
+    "python arrays": str([np.array(board) for board in BOARDS]),
     "lists side by side": json.dumps({"boards": [flat(b) for b in BOARDS], "moves": NAMES}),
     "transitions": as_csv(
         [["step", *CELLS, "action", *(f"next_{name}" for name in CELLS)]]
@@ -181,6 +183,11 @@ FILES = {
     ),
     "an empty board first": "\n\n".join(map(str, [Board.from_bits(0), *BOARDS])),
 }
+
+
+@pytest.mark.parametrize("name", ["python", "objects", "json lines", "transitions"])
+def test_transitions_as_a_file_of_positions_give_the_board_before_each_move(name):
+    assert list(read_each(FILES[name])) == BOARDS[:-1]
 
 
 @pytest.mark.parametrize("name", FILES)

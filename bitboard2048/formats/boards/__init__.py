@@ -7,6 +7,7 @@ Files of positions and logs of games both use it.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from bitboard2048._util.files import json_values, unfenced
@@ -16,25 +17,32 @@ from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.formats.boards import tables, transcripts
 from bitboard2048.formats.boards.items import Item, names_a_board, names_a_later_board, sample_of
 
-_JSON_DOCUMENT = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[\[{"])')
+_NESTED_VALUE = re.compile(r"""\s*+(?:\{\s*+["']|[\[(]\s*+[\[({"'])""")
+_PYTHON_TO_JSON = {"(": "[", ")": "]", "'": '"', "None": "null", "True": "true", "False": "false"}
+_BETWEEN_PRINTED_ITEMS = re.compile(r"(?<=\}), (?=\{)|(?<=\)), (?=array\()")
 _MAX_CELL_LENGTH = 8  # longer text is a code for all of a board
 _MIN_FLAT_CELLS = 6  # a shorter list is more likely a move's values, or a new tile
 
 
 def prepare(text: str, is_log: bool) -> tuple[str, bool]:
-    """Return the text that `find_boards` takes, and whether the file was JSON.
+    """Return the text that `find_boards` takes, and whether the file was JSON or like it.
 
     JSON becomes one line for each board, and in a log one for each string, which may name a move.
     """
     text = unfenced(strip_colours(text)).rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    if _JSON_DOCUMENT.match(text):
-        try:
-            lines = [line for value in json_values(text) for line in _json_lines(value, is_log)]
-        except (ValueError, RecursionError):
-            pass  # it is as Python or NumPy prints it, or its last line was cut short
-        else:
-            return "\n".join(lines), True
-    return text, False
+    if _NESTED_VALUE.match(text):
+        for as_json in (str, _python_as_json):
+            with suppress(ValueError, RecursionError):  # it has arrays, or it was cut short
+                values = json_values(as_json(text))
+                return "\n".join(s for value in values for s in _json_lines(value, is_log)), True
+    return _BETWEEN_PRINTED_ITEMS.sub("\n", text) if text.startswith("[") else text, False
+
+
+def _python_as_json(text: str) -> str:
+    """Return lists, tuples and dictionaries, as Python prints them, in JSON's spelling."""
+    for python, replacement in _PYTHON_TO_JSON.items():
+        text = text.replace(python, replacement)
+    return text
 
 
 def find_boards(text: str, size: Size | None, is_log: bool) -> Iterator[Item]:

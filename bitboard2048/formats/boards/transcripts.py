@@ -17,7 +17,7 @@ _MAX_GUESSED_WIDTH = 8  # a longer line is more likely all of a board
 _MAX_LINE_LENGTH = 2000
 
 # What may come before a board's first row: `Board:`, `array(`, or a prompt with no line end.
-_LABEL = re.compile(r"[^\[|]*(?:[^\W\d]{2}\w*\(|[^\d\s] ?[:=?]|[^\W\d] \d+:|\) ?:|> )|\s*>")
+_LABEL = re.compile(r"\[?[^\[|]*(?:[^\W\d]{2}\w*\(|[^\d\s] ?[:=?]|[^\W\d] \d+:|\) ?:|> )|\s*>")
 _DIGIT = re.compile(r"\d")
 _BRACKETS = re.compile(r"[\])],?|[\[(\"']|dtype=.*")
 _RULE = re.compile(r"[-+=:|_~*#/\\.\s\u2500-\u257f]+")
