@@ -112,12 +112,6 @@ def read_positions(
     return boards, options
 
 
-def boards_in(
-    name: str, options: RuleOptions, notation: Notation, locks: bool = True
-) -> list[Board]:
-    return read_positions(name, options, notation, locks)[0]
-
-
 def _with_implied_odds(text: str, options: RuleOptions) -> tuple[RuleOptions, str]:
     """Return the options with the odds of the game that saved `text`, and a note if they differ."""
     from bitboard2048.core.position.decoration import is_gnome_save
