@@ -115,10 +115,6 @@ class TensorFile(NamedTuple):
     data_start: int
 
     @property
-    def notes(self) -> dict[str, str]:
-        return self.metadata
-
-    @property
     def version(self) -> int:
         """The version of the format that the file was written in."""
         return int(self.metadata["version"])

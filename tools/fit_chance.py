@@ -24,12 +24,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from check_expert import describe_games
 from scipy.optimize import minimize
 
 from bitboard2048 import Board, Game, Rules, game_seed
 from bitboard2048._util.files import write_atomically
 from bitboard2048._util.machine import usable_cores
 from bitboard2048.agents import ExpertAgent, MonteCarloAgent
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.batch.any_grid import NO_LIMIT
 from bitboard2048.core.board import next_goal
 from bitboard2048.core.tiles import makes
 from bitboard2048.evaluation import evaluate
@@ -50,12 +53,13 @@ class Sample(NamedTuple):
     made: bool
 
 
-def play_on(expert, game, max_moves=sys.maxsize):
+def play_on(expert, game, max_moves=NO_LIMIT):
     """Play on. Return the boards, and for each large exponent the last move that made it."""
+    cells = np.array(game.board.exponents, np.uint8)
     boards, last_made = [], {}
-    while not game.over and len(boards) < max_moves:
+    for move in abilities(expert).play_compiled(RULES, cells, game.seed, max_moves):
         board, score = game.board, game.score
-        game.play(expert(board))
+        game.play(move)
         for goal in range(8, (game.score - score).bit_length()):
             if makes(goal, board.exponents, game.board.exponents):
                 last_made[goal] = len(boards)
@@ -82,14 +86,15 @@ def missing_sum(board, goal):
 
 
 def sample_whole_game(expert, seed):
-    """Return samples from one game: those for the usual goals, and those for random ones."""
-    boards, last_made = play_on(expert, Game(RULES, seed))
+    """Play a game. Return its samples for the usual goals, those for random ones, and itself."""
+    game = Game(RULES, seed)
+    boards, last_made = play_on(expert, game)
     usual, other = [], []
     for move in range(seed % SAMPLE_EVERY, len(boards), SAMPLE_EVERY):
         board, random_goal = boards[move], random.Random(seed + move).randint(8, 15)
         for samples, goal in ((usual, usual_goal(board)), (other, random_goal)):
             samples += samples_at(expert, board, goal, last_made.get(goal, -1) >= move)
-    return usual, other
+    return usual, other, game
 
 
 def sample_board(expert, board, seed):
@@ -146,9 +151,14 @@ def play(network, games, boards, seed):
     }
     with ThreadPoolExecutor(usable_cores()) as pool:
         seeds = [game_seed(seed, index) for index in range(games)]
-        for usual, other in pool.map(partial(sample_whole_game, expert), seeds):
+        scores, last_exponents = [], []
+        for usual, other, game in pool.map(partial(sample_whole_game, expert), seeds):
+            scores.append(game.score)
+            last_exponents.append(game.board.exponents)
             groups["its own"] += usual
             groups["other goals"] += other
+        if games:
+            describe_games(np.array(scores), np.array(last_exponents))
         for name, agent in weaker_agents.items():
             starts = dangerous_boards(network, agent, boards, seed)
             seeds = [game_seed(seed + 1, index) for index in range(len(starts))]

@@ -9,7 +9,7 @@ them: TD(lambda). Three choices move the score most:
 - The later phases play with search. One-move play dies too early to learn what a searcher meets.
 - Points far ahead are discounted. Otherwise the few weights are spent on the game's length.
 
-Its games are those of the run TUNING_SEED, which nothing else uses. It takes about ten minutes.
+Its games' seeds come from TUNING_SEED, which nothing else uses. It takes about ten minutes.
 """
 
 import argparse
@@ -96,7 +96,7 @@ def play(search, plan, seed, afterstates, gains):
 
 @numba.njit
 def learn(weights, features, afterstates, gains, moves, rate):
-    """Update a game's afterstates, last first."""
+    """Move a game's afterstates towards their TD(lambda) targets, the last one first."""
     target, values = 0.0, np.zeros(1, np.float32)
     for at in range(moves - 1, -1, -1):
         feature_values(features, afterstates[at:], 1, values)
@@ -106,6 +106,7 @@ def learn(weights, features, afterstates, gains, moves, rate):
 
 
 def tune(scale):
+    """Return the tables after all the `PHASES`, each made `scale` times as long."""
     weights = np.full((TABLES, 65536), OPTIMISM / FEATURE_COUNT, np.float32)
     features = new_features(weights.ravel())
     search = new_search(Packed(grids.FourByFour()), features, Terms(), np.float32, MAX_DEPTH)

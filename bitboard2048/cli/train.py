@@ -63,13 +63,15 @@ def train(
     from bitboard2048 import training
     from bitboard2048._util.outputs import sole_writer
     from bitboard2048.cli import charts
+    from bitboard2048.solver.cache import cache_folder
 
     if pruned and not _trains_survival(network, out, resume):
         raise InvalidValueError("--pruned is for --network survival")
     is_renewed = resume and pruned and _is_pruned_from(pruned, out)
     other_outputs = [(plot, guard.CHART), (pruned, guard.ANY_FILE if is_renewed else guard.NETWORK)]
+    tables = cache_folder().glob("endgame-*") if teach else ()
     # Whether `out` may be replaced is for `training.train` to say.
-    guard.check_outputs([(out, guard.ANY_FILE), *other_outputs], overwrite)
+    guard.check_outputs([(out, guard.ANY_FILE), *other_outputs], overwrite, inputs=tables)
     guard.check_outputs(other_outputs, overwrite, inputs=[out])
     rules = rule_options.rules(start="random") if rule_options.given else None
     played, failure = 0, None

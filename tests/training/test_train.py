@@ -13,6 +13,7 @@ from bitboard2048.cli.train import train as train_command
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.networks.ntuple.kernels import new_lookup
 from bitboard2048.networks.ntuple.patterns import as_patterns
+from bitboard2048.solver import solve
 from bitboard2048.training import Network, SurvivalNetwork, train
 from bitboard2048.training.ntuple import kernels
 from bitboard2048.training.trainer import load_learner
@@ -344,6 +345,13 @@ def test_no_other_output_replaces_the_file_that_is_resumed(option, link, tmp_pat
     with pytest.raises(ValueError, match=r"a file of its own|reads that file"):
         train_command(episodes=1, out=out, resume=True, overwrite=True, **{option: other})
     assert out.read_bytes() == other.read_bytes() == (DATA / "v2.survival").read_bytes()
+
+
+def test_no_output_replaces_a_table_that_may_teach(tmp_path, monkeypatch):
+    monkeypatch.setenv("BITBOARD2048_CACHE", str(tmp_path))
+    table = solve("L3", 8).path
+    with pytest.raises(ValueError, match="reads that file"):
+        train_command(episodes=1, out=table, network="01", teach=True, overwrite=True)
 
 
 def test_training_never_replaces_a_record(tmp_path):
