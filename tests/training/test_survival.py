@@ -10,7 +10,6 @@ import safetensors.numpy
 
 from bitboard2048 import Board, Rules
 from bitboard2048.agents import ExpertAgent
-from bitboard2048.cli.train import train as train_command
 from bitboard2048.errors import FormatError
 from bitboard2048.evaluation import evaluate
 from bitboard2048.jit import stream, vectors
@@ -27,6 +26,7 @@ from bitboard2048.training.survival import corrections, discounting, formations,
 from bitboard2048.training.survival.learner import SurvivalLearner
 from bitboard2048.training.survival.model import backward, learn, new_model, predict, update_head
 from tests.support import DATA, ROOT, random_bits, run
+from tests.training.command import train_command
 from tests.training.plain_network import plain_risk
 
 CRAMPED = Board.parse("1024 512 256 128 / 8 16 32 64 / 16 4 2 2 / 4 32 8 -")

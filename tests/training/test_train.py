@@ -9,7 +9,6 @@ import safetensors.numpy
 
 from bitboard2048 import Board, Game, Rules, game_seed
 from bitboard2048.agents import NTupleAgent
-from bitboard2048.cli.train import train as train_command
 from bitboard2048.errors import FormatError, NewerVersionError
 from bitboard2048.networks.ntuple.kernels import new_lookup
 from bitboard2048.networks.ntuple.patterns import as_patterns
@@ -18,6 +17,7 @@ from bitboard2048.training import Network, SurvivalNetwork, train
 from bitboard2048.training.ntuple import kernels
 from bitboard2048.training.trainer import load_learner
 from tests.support import DATA, played, random_bits
+from tests.training.command import train_command
 
 
 def plain_indexes(patterns, board):
