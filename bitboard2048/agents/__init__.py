@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # type checkers cannot follow the lazy imports below
     from bitboard2048.agents.baselines import MonteCarloAgent as MonteCarloAgent
     from bitboard2048.agents.baselines import RandomAgent as RandomAgent
     from bitboard2048.agents.calling import Agent as Agent
+    from bitboard2048.agents.deep import DeepAgent as DeepAgent
     from bitboard2048.agents.exact import ExactAgent as ExactAgent
     from bitboard2048.agents.expectimax import ExpectimaxAgent as ExpectimaxAgent
     from bitboard2048.agents.expectimax import NTupleAgent as NTupleAgent

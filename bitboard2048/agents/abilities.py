@@ -1,6 +1,6 @@
 """What an agent can do besides choosing a move. Callers ask here, and never test its class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
@@ -32,6 +32,9 @@ class Abilities(NamedTuple):
     uses_global_random: bool = True
     # Returns an analysis whose best move is the one that the agent plays.
     analyze: Callable[[Board], Analysis] | None = None
+    # Yields ever better analyses, each with the share of the work that is done. The last is that
+    # of `analyze`. Only an agent that takes seconds over a position has this.
+    drafts: Callable[[Board], Iterator[tuple[float, Analysis]]] | None = None
     # Returns the `(n, 4)` values of packed boards, and runs none of a user's Python to get them.
     batch_values: Callable[[ArrayLike], Array] | None = None
     # Returns a new agent with the same evaluation, which searches every move to the given depth.

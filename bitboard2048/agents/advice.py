@@ -1,5 +1,6 @@
 """Advice on one position, as `analyze` gives it: which agent is asked, and what it answers."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -21,7 +22,7 @@ from bitboard2048.solver.goals import as_goal
 
 _SOLVED_AT_ONCE = 6  # the most cells of a grid that is solved with no wait
 _SOLVABLE = 9  # the most cells of a grid whose solution may be in the cache
-_JSON_FIELDS = ("unit", "depth", "nodes", "goal", "chance", "at_least", "other_odds")
+_JSON_FIELDS = ("unit", "depth", "nodes", "goal", "chance", "at_least", "other_odds", "note")
 
 
 class Advice(NamedTuple):
@@ -35,6 +36,7 @@ class Advice(NamedTuple):
 
     def to_dict(self, agent: AgentSpec) -> dict[str, Any]:
         """Return what `analyze --json` prints, given the agent that was asked."""
+        plan = self.analysis.plan if self.analysis else ()
         return {
             "board": written_rows(self.board),
             "big_spawn": self.rules.big_spawn,
@@ -42,6 +44,7 @@ class Advice(NamedTuple):
             "values": {MOVE_NAMES[move]: self.values.get(move) for move in MOVES},
             "agent": str(agent),
             **{name: getattr(self.analysis, name, None) for name in _JSON_FIELDS},
+            "plan": [{"board": written_rows(board), "share": share} for board, share in plan],
         }
 
 
@@ -49,7 +52,8 @@ class Adviser:
     """Advises on positions with the user's agent and options, any of which may be None.
 
     With no agent named, the perfect player answers for locked tiles, for a formation, and for a
-    grid whose solution is at hand. The default adviser answers for all else.
+    grid whose solution is at hand. The default adviser answers for all else. An agent that takes
+    seconds calls `on_draft` as it goes, with the share of its work that is done and its advice.
     """
 
     def __init__(
@@ -59,7 +63,9 @@ class Adviser:
         weights: StrPath | None = None,
         goal: int | str | None = None,
         formation: str | None = None,
+        on_draft: Callable[[float, AgentSpec, Advice], None] | None = None,
     ) -> None:
+        self._on_draft = on_draft
         self._name = PERFECT_PLAYER if name is None and formation else name
         self._goal = None if goal is None else as_goal(goal)
         self._is_default = self._name is None and depth is None and weights is None
@@ -86,7 +92,14 @@ class Adviser:
         spec = in_endgame(self._spec_named(name), board)
         if str(spec) not in self._agents:
             self._agents[str(spec)] = spec.build()
-        advice = judge(self._agents[str(spec)], board, rules, seed)
+        agent = self._agents[str(spec)]
+        if self._on_draft and (drafts := abilities(agent).drafts):
+            begin_game(agent, rules, seed)
+            for share, draft in drafts(board):
+                advice = Advice(board, rules, draft.best, dict(draft.values), draft)
+                self._on_draft(share, spec, advice)
+        else:
+            advice = judge(agent, board, rules, seed)
         lacks_chance = advice.values and advice.analysis and advice.analysis.chance is None
         if isinstance(self._goal, int) and spec.built_in_class and lacks_chance:
             template = (

@@ -14,6 +14,7 @@ BUILT_IN = {
     "expectimax": ("expectimax", "ExpectimaxAgent"),
     "ntuple": ("expectimax", "NTupleAgent"),
     "expert": ("expert", "ExpertAgent"),
+    "deep": ("deep", "DeepAgent"),
     "exact": ("exact", "ExactAgent"),
 }
 

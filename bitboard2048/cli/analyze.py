@@ -1,5 +1,6 @@
 """The command `analyze`: the value of each move in one position, or the best move in many."""
 
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -9,7 +10,7 @@ from bitboard2048._util.machine import MAX_THREADS
 from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.output import notice, print_json, progress, stdout_reserved
+from bitboard2048.cli.output import console, notice, print_json, progress, stdout_reserved
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.rules import Rules
@@ -18,6 +19,8 @@ from bitboard2048.search.analysis import behind, caption, outlook
 from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
+    from rich.live import Live
+
     from bitboard2048.agents.advice import Advice
     from bitboard2048.agents.names import AgentSpec
 
@@ -43,7 +46,7 @@ def analyze(
     goal: shared.Goal = None,
     threads: Annotated[
         int | None,
-        Option(metavar="N", help="The most cores for a search of depth 5 or more.  [default: all]"),
+        Option(metavar="N", help="The most cores for deep, or from depth 5.  [default: all]"),
     ] = None,
 ) -> None:
     """Show the value of each move in a position, and the best one. x is a locked tile."""
@@ -63,11 +66,13 @@ def analyze(
     from bitboard2048.search.threads import using_cores
 
     only_quick.set(True)
-    adviser = Adviser(agent, depth, weights, goal, formation)
+    drafts = _Drafts()
+    adviser = Adviser(agent, depth, weights, goal, formation, None if each else drafts.show)
     answers = []
     try:
         with (
             stdout_reserved(),
+            closing(drafts),
             using_cores(cores),
             progress(len(boards), "positions", shown=each) as advance,
         ):
@@ -75,14 +80,17 @@ def analyze(
                 answers.append(adviser.advise(board, rules[board.rows, board.cols], seed))
                 advance(len(answers), "")
     except KeyboardInterrupt:
-        if not each:
+        if not each and drafts.latest is None:
             raise
     partial = len(answers) < len(boards)
+    if partial and drafts.latest:
+        answers.append(drafts.latest)
+        notice("Stopped early: this is the best answer so far.")
     if as_json:
         if note:
             notice(note)
         objects = [advice.to_dict(spec) for spec, advice in answers]
-        print_json({"positions": objects, "partial": partial} if each else objects[0])
+        print_json(({"positions": objects} if each else objects[0]) | {"partial": partial})
     elif each:
         _print_lines([advice for _, advice in answers])
     else:
@@ -91,6 +99,31 @@ def analyze(
         print(_report(*answers[0]))
     if partial:
         raise KeyboardInterrupt
+
+
+class _Drafts:
+    """Keeps a slow agent's latest advice, and on a terminal shows it over a progress bar."""
+
+    def __init__(self) -> None:
+        self.latest: tuple[AgentSpec, Advice] | None = None
+        self._live: Live | None = None
+
+    def show(self, share: float, spec: "AgentSpec", advice: "Advice") -> None:
+        from rich.console import Group
+        from rich.live import Live
+        from rich.progress_bar import ProgressBar
+
+        self.latest = spec, advice
+        if self._live is None:
+            self._live = Live(console=console(stderr=True), transient=True)
+            if self._live.console.is_terminal:
+                self._live.start()
+        bar = ProgressBar(total=1, completed=share, width=40)
+        self._live.update(Group(_report(spec, advice), "Looking further. Ctrl-C stops here.", bar))
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
 
 
 def _rules_by_size(
@@ -129,11 +162,21 @@ def _report(spec: "AgentSpec", advice: "Advice") -> str:
         lines += [headline, ""]
     in_formation = spec.plays_locked_tiles and "formation" in spec.options
     lines += [*_move_table(advice, "not allowed" if in_formation else "legal"), ""]
+    if analysis and analysis.plan:
+        lines += ["The large tiles are likeliest to merge from:", *_plan_lines(analysis.plan), ""]
     if in_formation:
         lines.append(f"Formation {spec.options['formation']}; goal {spec.options['goal']}.")
     if analysis and caption(analysis):
         lines.append(caption(analysis))
     return "\n".join([*lines, f"Best move: {MOVE_NAMES[advice.best]}"])
+
+
+def _plan_lines(plan: tuple[tuple[Board, float], ...]) -> list[str]:
+    """Return the boards of a plan side by side, each under its share of the games."""
+    columns = [[f"{share:.0%} of games", *board_lines(board)] for board, share in plan]
+    width = max(len(line) for column in columns for line in column)
+    rows = zip(*columns, strict=True)
+    return ["    ".join(line.ljust(width) for line in row).rstrip() for row in rows]
 
 
 def _why_no_move(board: Board) -> str:

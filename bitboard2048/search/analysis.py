@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from bitboard2048._util import notebook
+from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.texts import odds, tile_text
 from bitboard2048.search.units import Unit
@@ -24,6 +25,9 @@ class Analysis:
     `chance` is that of making the tile `goal` with the agent's play, and `at_least` is a chance
     that its play was measured to reach. Each is None where it is unknown. `other_odds` is True if
     the agent's evaluation was fitted to other odds of new tiles than the game has.
+
+    `plan` has the positions in which the large tiles are likeliest to start merging, each with the
+    share of games in which they lie so. `note` tells a reader of any limit on how far it looked.
     """
 
     values: Mapping[Move, float]
@@ -35,6 +39,8 @@ class Analysis:
     chance: float | None = None
     at_least: float | None = None
     other_odds: bool = False
+    plan: tuple[tuple[Board, float], ...] = ()
+    note: str = ""
 
     def __post_init__(self) -> None:
         vars(self)["values"] = MappingProxyType(dict(self.values))
@@ -80,7 +86,16 @@ def ranked(analysis: Analysis) -> list[Move]:
 
 
 def outlook(analysis: Analysis | None) -> str:
-    """Return the headline over a table of risks: the goal's chance, and whether all is safe."""
+    """Return the headline over the values: the goal's chance, and whether all is safe."""
+    if analysis and analysis.at_least is not None and analysis.goal and analysis.values:
+        # The first is rounded to the nearest, and the second down, so that it stays true.
+        chance = f"{analysis.chance:.1%}".replace("100.0%", "over 99.9%")
+        if analysis.at_least == 1:
+            return f"{tile_text(analysis.goal)} can be made now."
+        return (
+            f"Chance of making {tile_text(analysis.goal)}: {chance}, "
+            f"and at least {int(analysis.at_least * 1000) / 1000:.1%} in test games."
+        )
     if analysis is None or not analysis.values or not Unit.of(analysis.unit).is_risk:
         return ""
     sentences = []
@@ -99,6 +114,8 @@ def caption(analysis: Analysis) -> str:
     meaning = Unit.of(analysis.unit).caption(exact, analysis.other_odds)
     if exact or not meaning:
         return meaning
+    if analysis.note:
+        return f"{meaning} {analysis.note}"
     if analysis.other_odds:
         return f"Depth {analysis.depth}, with this game's odds. {meaning}"
     return f"Depth {analysis.depth}. {meaning}"

@@ -12,7 +12,7 @@ import numpy as np
 from bitboard2048._util.machine import usable_cores
 from bitboard2048.search.plans import FixedDepth, Plan
 
-_allowed_threads = ContextVar("allowed_threads", default=1)
+_allowed_threads = ContextVar[int | None]("allowed_threads", default=None)
 
 
 @contextmanager
@@ -28,7 +28,12 @@ def using_cores(threads: int | None = None) -> Iterator[None]:
 def threads_for(plan: Plan, least_depth: int) -> int:
     """Return how many threads to use: one, unless the plan has a fixed `least_depth` or more."""
     is_deep = isinstance(plan, FixedDepth) and plan.depth >= least_depth
-    return _allowed_threads.get() if is_deep else 1
+    return (_allowed_threads.get() or 1) if is_deep else 1
+
+
+def most_threads() -> int:
+    """Return how many threads work may use that takes every core unless it is told otherwise."""
+    return _allowed_threads.get() or usable_cores()
 
 
 def share_out(work: Callable[[int, int, threading.Event], None], count: int, threads: int) -> None:

@@ -1,0 +1,24 @@
+"""Looks to the end of a 4x4 endgame, by exact backups over the boards that good play meets.
+
+A move keeps the sum of the tiles, so the afterstates of an endgame fall into layers by that sum,
+and good play meets only a few thousand in each. A sweep over the layers has two passes:
+
+1. Forward, probability is pushed from the start. In each layer the likeliest boards are *opened*:
+   every new tile and every reply to it is listed.
+2. Backward, an open board gets the mean, over its new tiles, of its best reply's value. A board
+   that is not open gets a guess, from the survival network and a fit to its layer's open boards.
+
+The graph is kept from one sweep to the next. Each board has two chances of losing. The *expected*
+one trusts the guesses. The *cautious* one adds a margin to each guess, and moves are chosen by it:
+otherwise the best of many guesses would be just the luckiest one.
+
+    stretch   what is looked at: the goal, and how far the sum of the tiles may grow
+    boards    listing replies, and finding a board again
+    guesses   the value of a board that is not open
+    passes    the inner loops of the two passes
+    graph     the layers, and one sweep over them
+    budget    how many sweeps to make, and how wide
+    policy    playing by a finished graph
+    measure   playing many games by a policy, to see what it really makes
+    look      a policy as an agent uses it: on real boards, and for goals past the horizon
+"""

@@ -1,0 +1,240 @@
+"""The layers of afterstates that have been looked at, and a sweep over them."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from bitboard2048 import batch
+from bitboard2048.jit.compiler import Array
+from bitboard2048.networks.survival.network import SurvivalNetwork
+from bitboard2048.sweeps import guesses, passes
+from bitboard2048.sweeps.boards import BLOCKED, find_or_add, new_index, with_new_tiles
+from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED, OPEN, WON
+from bitboard2048.sweeps.stretch import Stretch
+
+Task = Callable[[], object]
+
+_OTHER_FIRST_MOVES = 0.05  # their mass beside the best move's, so that their values are sound too
+_LEAST_MASS = 0.01  # a board with less than this share of a newly opened one's passes none on
+_LEAST_GUESS_RANK = 0.01  # no guess is better than all but this share of a layer's open boards
+
+
+class Threads:
+    """Runs tasks side by side. Tasks write to separate places, so the count changes no result."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._pool = ThreadPoolExecutor(max(count - 1, 1))
+
+    def __enter__(self) -> "Threads":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()
+
+    def run(self, tasks: list[Task]) -> None:
+        """Run all the tasks, some of them on the calling thread."""
+        queue = iter(tasks)
+
+        def work() -> None:
+            for task in queue:
+                task()
+
+        others = [self._pool.submit(work) for _ in range(min(self._count, len(tasks)) - 1)]
+        work()
+        for other in others:
+            if not other.cancel():  # one that has not started has nothing left to do
+                other.result()
+
+    def split(
+        self, work: Callable[[slice], object], start: int, end: int, least: int
+    ) -> list[Task]:
+        """Return tasks that call `work` on parts of a range, of at least `least` items each."""
+        parts = max(min((end - start) // least, self._count), 1)
+        cuts = [start + (end - start) * part // parts for part in range(parts + 1)]
+        return [partial(work, slice(*ends)) for ends in pairwise(cuts)]
+
+
+class Guesser:
+    """Values the boards that are not open. It has a model for each layer, and one for beyond."""
+
+    def __init__(self, stretch: Stretch, network: SurvivalNetwork) -> None:
+        self.stretch, self._network = stretch, network
+        self.horizon = stretch.length // 2  # the first layer in which no board is opened
+        last = guesses.unfitted_models(1, stretch.horizon_credit)
+        self.models = np.concatenate([guesses.unfitted_models(self.horizon), last])
+
+    def model(self, layer: int) -> Any:
+        return self.models[min(layer, self.horizon)]
+
+    def read(self, boards: Array, logits: Array, kinds: Array) -> None:
+        """Fill in the logit of each new board's risk, and whether it is `WON` or to be guessed."""
+        guesses.risk_logits(self._network.values(boards), logits)
+        kinds[:] = self.stretch.won(boards) * np.uint8(WON)
+
+    def guess(
+        self, layers: Array, boards: Array, logits: Array, kinds: Array, losses: Array
+    ) -> None:
+        """Fill in the losses of those boards that are not open. `layers` has each one's layer."""
+        layers = np.minimum(layers, self.horizon)
+        guesses.guess(self.models, layers, boards, logits, kinds, losses)
+
+
+class Layer:
+    """The afterstates with one sum of tiles. See `passes` for `opened`, `starts` and `replies`."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.boards = np.array([BLOCKED], np.uint64)
+        self.logits = np.zeros(1, np.float32)
+        self.kinds = np.array([OPEN], np.uint8)
+        self.losses = np.ones((1, 2), np.float32)
+        self.opened = np.zeros(0, np.uint32)
+        self.starts = np.zeros(1, np.int32)
+        self.replies = [np.zeros((0, 4), np.uint32), np.zeros((0, 4), np.uint32)]
+        # These two are kept only while the forward pass is near.
+        self.mass = np.zeros(0, np.float32)
+        self.index = np.zeros(0, np.uint32)
+
+    def add(self, afterstates: Array) -> Array:
+        """Return the places of some afterstates. Those that are new are added, with no value."""
+        count, places = len(self.boards), np.empty(afterstates.shape, np.uint32)
+        most = count + afterstates.size
+        if 1.5 * most > len(self.index):
+            self.index = new_index(self.boards, most + afterstates.size // 2)
+        self.boards.resize(most, refcheck=False)
+        count = find_or_add(self.index, self.boards, count, afterstates.ravel(), places.ravel())
+        for column in (self.boards, self.logits, self.kinds, self.losses, self.mass):
+            column.resize((count, *column.shape[1:]), refcheck=False)
+        return places
+
+    def columns(self, part: slice) -> tuple[Array, Array, Array, Array]:
+        return self.boards[part], self.logits[part], self.kinds[part], self.losses[part]
+
+    def nbytes(self) -> int:
+        arrays = (*self.columns(slice(None)), self.opened, self.starts, *self.replies)
+        return sum(array.nbytes for array in arrays)
+
+
+class Graph:
+    """What is known of a stretch from one position, given as a packed board."""
+
+    def __init__(self, guesser: Guesser, position: int, threads: Threads) -> None:
+        self.guesser, self._stretch, self._threads = guesser, guesser.stretch, threads
+        self.layers = [Layer(number) for number in range(guesser.horizon + 2)]
+        first = self.layers[0]
+        self._first_moves = first.add(self._stretch.replies(np.array([position], np.uint64)))[0]
+        self._value(first, slice(1, None))
+
+    def first_losses(self) -> Array:
+        """Return the `(4, 2)` losses of the first moves."""
+        return self.layers[0].losses[self._first_moves]
+
+    def count_open(self) -> int:
+        return sum(len(layer.opened) for layer in self.layers)
+
+    def nbytes(self) -> int:
+        return self.guesser.models.nbytes + sum(layer.nbytes() for layer in self.layers)
+
+    def sweep(self, width: int) -> Iterator[float]:
+        """Open up to `width` more boards a layer, and back all up. Yield the share that is done."""
+        first, second = self.layers[:2]
+        first.mass = np.zeros(len(first.boards), np.float32)
+        second.mass = np.zeros(len(second.boards), np.float32)
+        first.mass[self._first_moves] = _OTHER_FIRST_MOVES
+        first.mass[self._first_moves[self.first_losses()[:, CAUTIOUS].argmin()]] = 1
+        inner = self.layers[:-2]
+        for layer in inner:
+            self._go_forward(layer, width)
+            yield 0.8 * layer.number / len(inner)
+        for layer in reversed(inner):
+            self._go_backward(layer)
+            yield 1 - 0.2 * layer.number / len(inner)
+
+    def _later(self, layer: Layer) -> list[Layer]:
+        """Return the layers that a new 2 and a new 4 lead to."""
+        return self.layers[layer.number + 1 : layer.number + 3]
+
+    def _go_forward(self, layer: Layer, width: int) -> None:
+        later, threads = self._later(layer), self._threads
+        later[1].mass = np.zeros(len(later[1].boards), np.float32)
+        chosen, passed_over = _most_worthwhile(layer, width)
+        least_mass = 0.0
+        if len(chosen):
+            self._open(layer, chosen)
+            least_mass = _LEAST_MASS * float(np.median(layer.mass[chosen]))
+        # The open boards stand in for those that were passed over, or the mass would dwindle away.
+        scale = 1 + passed_over / (float(layer.mass[layer.opened].sum()) + 1e-30)
+
+        def push(tile: int, odds: float) -> None:
+            to = later[tile]
+            replies = to.logits, to.kinds, to.losses, self.guesser.model(to.number)
+            rows = layer.opened, layer.starts, layer.replies[tile]
+            passes.push_mass(*rows, layer.mass, least_mass, odds * scale, replies, to.mass)
+
+        big_spawn = self._stretch.big_spawn
+        threads.run([partial(push, 0, 1 - big_spawn), partial(push, 1, big_spawn)])
+        layer.mass, layer.index = np.zeros(0, np.float32), np.zeros(0, np.uint32)
+
+    def _open(self, layer: Layer, chosen: Array) -> None:
+        """List the replies of some of a layer's boards, and value those that are new."""
+        later, boards = self._later(layer), layer.boards[chosen]
+        layer.kinds[chosen] = OPEN
+        layer.opened = np.concatenate([layer.opened, chosen])
+        ends = layer.starts[-1] + np.cumsum(batch.count_empty(boards), dtype=np.int32)
+        layer.starts = np.concatenate([layer.starts, ends])
+
+        def link(tile: int) -> None:
+            places = later[tile].add(self._stretch.replies(with_new_tiles(boards, tile + 1)))
+            layer.replies[tile] = np.concatenate([layer.replies[tile], places])
+
+        known = [len(to.boards) for to in later]
+        self._threads.run([partial(link, 0), partial(link, 1)])
+        tasks = []
+        for to, start in zip(later, known, strict=True):
+            tasks += self._threads.split(partial(self._value, to), start, len(to.boards), 200)
+        self._threads.run(tasks)
+
+    def _value(self, layer: Layer, part: slice) -> None:
+        self.guesser.read(*layer.columns(part)[:3])
+        self._guess(layer, part)
+
+    def _guess(self, layer: Layer, part: slice) -> None:
+        boards, *others = layer.columns(part)
+        self.guesser.guess(np.full(len(boards), layer.number), boards, *others)
+
+    def _go_backward(self, layer: Layer) -> None:
+        if not len(layer.opened):
+            return
+        threads, (after_two, after_four) = self._threads, self._later(layer)
+        later = tuple(layer.replies), (after_two.losses, after_four.losses), self._stretch.big_spawn
+
+        def back_up(part: slice) -> None:
+            passes.back_up(layer.opened[part], layer.starts[part.start :], *later, layer.losses)
+
+        threads.run(threads.split(back_up, 0, len(layer.opened), 1000))
+        model, next_model = self.guesser.model(layer.number), self.guesser.model(layer.number + 1)
+        guesses.fit(model, next_model, layer.opened, layer.boards, layer.logits, layer.losses)
+        # A guess that beat nearly every open board would be a fault of the fit, and draw all play.
+        rank = int(len(layer.opened) * _LEAST_GUESS_RANK)
+        model["least"] = np.partition(layer.losses[layer.opened, EXPECTED], rank)[rank] * (
+            _LEAST_GUESS_RANK > 0
+        )
+        threads.run(threads.split(partial(self._guess, layer), 0, len(layer.boards), 2000))
+
+
+def _most_worthwhile(layer: Layer, width: int) -> tuple[Array, float]:
+    """Return the places of the `width` boards most worth opening, and the mass of the others."""
+    places, worths = np.empty(len(layer.boards), np.uint32), np.empty(len(layer.boards), np.float32)
+    count = passes.rate_candidates(
+        layer.mass, layer.logits, layer.kinds, layer.losses, places, worths
+    )
+    places, worths = places[:count], worths[:count]
+    if count <= width:
+        return places, 0
+    is_chosen = worths >= np.partition(worths, -width)[-width]
+    return places[is_chosen][:width], float(layer.mass[places[~is_chosen]].sum())

@@ -1,0 +1,178 @@
+"""Guessing the chance of losing from a board that is not open.
+
+The survival network's risk looks only some 200 moves ahead, and is wrong in formations that the
+network does not play. So each layer has a small model, fitted to its open boards:
+
+    logit(chance of losing) = curve(logit(risk)) + the weights of 16 hashed patterns of cells
+
+Nothing here calls a library's `exp` or `log`, which round differently from one machine to the next.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import float32, int64, uint64
+
+from bitboard2048 import rng
+from bitboard2048.core.nibbles import LOW_BITS
+from bitboard2048.jit import vectors
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.intrinsics import on_stack
+from bitboard2048.networks.survival.head import sigmoid
+
+GUESSED, OPEN, WON = range(3)  # where a board's value comes from
+CAUTIOUS, EXPECTED = 0, 1  # the columns of an array of losses
+MOST_LOSS = 1 - 1e-7  # so that any legal move is better than a blocked one, whose loss is 1
+
+BINS = 64  # of the logit of the risk, four to each unit from -10 up
+_WEIGHT_BITS = 14
+MODEL = np.dtype(
+    [
+        ("weights", np.float32, 1 << _WEIGHT_BITS),
+        ("curve", np.float32, BINS),
+        ("error", np.float32, BINS),  # how far the guesses in each bin were from the backups
+        ("least", np.float32),  # no guess is under this
+    ]
+)
+
+_LEARNING_RATE = 0.02
+_KEPT_FROM_NEXT_LAYER = 0.9  # a layer's weights start as this share of the next one's
+_UNFITTED_ERROR = 0.1  # as a share of the risk
+# Caution is the share of its chance of winning that a guess gives up. It follows the fit's error,
+# since one fixed share would be far too much on roomy boards, and too little on crowded ones.
+_LEAST_CAUTION, _CAUTION_PER_ERROR, _MOST_CAUTION = 0.003, 2.5, 0.3
+
+# On a turned board the largest tile is in cell f, so play goes on around cell 0. The last pattern
+# has no cells of its own: it sees the tiles from 512 up, wherever they are.
+_PATTERNS = (
+    *("0123", "4567", "89ab", "cdef", "048c", "159d", "26ae", "37bf"),
+    *("0145", "1256", "2367", "4589", "012456", "014589", "01234567", ""),
+)
+_MASKS = np.array([sum(15 << 4 * int(c, 16) for c in cells) for cells in _PATTERNS], np.uint64)
+_MULTIPLIERS = np.array([rng.draw(1, number) | 1 for number in range(16)], np.uint64)
+
+
+@helper
+def logit(chance: float) -> float:
+    """Return log(chance / (1 - chance)), kept within about 16 of zero."""
+    chance = min(max(chance, 1e-7), 1 - 1e-7)
+    # odds = fraction * 2**exponent, with the fraction from 1 to 2, where a short series is enough.
+    bits = np.float64(chance / (1 - chance)).view(np.int64)
+    exponent = (bits >> 52) - 1023
+    fraction = np.int64(bits - (exponent << 52)).view(np.float64)
+    x = (fraction - 1) / (fraction + 1)
+    series: float = 2 * x * (1 + x * x * (1 / 3 + x * x * (1 / 5 + x * x * (1 / 7 + x * x / 9))))
+    return series + float(exponent) * 0.6931471805599453
+
+
+@helper
+def risk_of_bin(number: int) -> float:
+    """Return the risk in the middle of a bin."""
+    return float(sigmoid((number + 0.5) / 4 - 10))
+
+
+@helper
+def bin_of(risk_logit: Word) -> Word:
+    return uint64(min(max((risk_logit + float32(10)) * float32(4), float32(0)), float32(BINS - 1)))
+
+
+def unfitted_models(count: int, credit: float = 1) -> Array:
+    """Return models that take the network's word, and value a board at `credit` * (1 - risk)."""
+    risks = np.array([risk_of_bin(number) for number in range(BINS)])
+    models = np.zeros(count, MODEL)
+    models["curve"] = [logit(1 - credit * (1 - risk)) for risk in risks]
+    models["error"] = _UNFITTED_ERROR * risks
+    return models
+
+
+@kernel
+def risk_logits(survivals: Array, logits: Array) -> None:
+    """Fill `logits` with the logit of the risk in each of the network's values."""
+    for at in range(len(survivals)):
+        logits[at] = logit(1 - survivals[at])
+
+
+@helper
+def _weight_places(bits: Word) -> Any:
+    """Return a vector of the places in `weights` that a board's patterns pick."""
+    # An exponent from 9 up has its highest bit set, and another.
+    large = bits >> 3 & (bits >> 2 | bits >> 1 | bits) & uint64(LOW_BITS)
+    masks = vectors.load(_MASKS, 0, 16)
+    cells = (masks | vectors.equal(masks, 0) & large * uint64(15)) & bits
+    return ((cells ^ cells >> 32) + 1) * vectors.load(_MULTIPLIERS, 0, 16) >> 64 - _WEIGHT_BITS
+
+
+@helper
+def _predict(model: Any, places: Any, risk_logit: Word) -> Word:
+    """Return the logit of the chance of losing. The curve is straight between the bins' middles."""
+    x = (risk_logit + float32(10)) * float32(4) - float32(0.5)
+    left = min(max(int64(x), 0), BINS - 2)
+    step = model["curve"][left + 1] - model["curve"][left]
+    on_curve = model["curve"][left] + min(max(x - float32(left), float32(0)), float32(1)) * step
+    return on_curve + vectors.total(vectors.gather(model["weights"], places))
+
+
+@kernel
+def guess(
+    models: Array, layers: Array, boards: Array, logits: Array, kinds: Array, losses: Array
+) -> None:
+    """Fill `losses` for the boards that are not open. Each is guessed by the model of its layer."""
+    # The sigmoid is a long chain of steps, so it has a loop of its own, in which several overlap.
+    for at in range(len(boards)):
+        if kinds[at] == GUESSED:
+            places = _weight_places(boards[at])
+            losses[at, EXPECTED] = _predict(models[layers[at]], places, logits[at])
+    for at in range(len(boards)):
+        if kinds[at] == GUESSED:
+            model = models[layers[at]]
+            loss = max(sigmoid(losses[at, EXPECTED]), model["least"])
+            error = model["error"][bin_of(logits[at])]
+            caution = min(_LEAST_CAUTION + _CAUTION_PER_ERROR * error, _MOST_CAUTION)
+            losses[at, CAUTIOUS] = min(loss + caution * (1 - loss), MOST_LOSS)
+            losses[at, EXPECTED] = loss
+        elif kinds[at] == WON:
+            losses[at, CAUTIOUS] = losses[at, EXPECTED] = 0
+
+
+@kernel
+def fit(
+    model: Any, next_model: Any, opened: Array, boards: Array, logits: Array, losses: Array
+) -> None:
+    """Fit a layer's model to its boards at the places `opened`, in one pass of gradient descent."""
+    counts, errors = on_stack(BINS, np.float64), on_stack(BINS, np.float64)
+    sums, places = on_stack(BINS, np.float64), on_stack(16, np.uint64)
+    for number in range(BINS):
+        counts[number] = sums[number] = errors[number] = 0
+    for place in opened:
+        counts[bin_of(logits[place])] += 1
+        sums[bin_of(logits[place])] += losses[place, EXPECTED]
+    _fit_curve(model["curve"], counts, sums)
+
+    weights = model["weights"]
+    for at in range(len(weights)):
+        weights[at] = next_model["weights"][at] * float32(_KEPT_FROM_NEXT_LAYER)
+    for step in range(len(opened)):
+        place = opened[step * 15_485_863 % len(opened)]  # a large prime shuffles them
+        picked, target = _weight_places(boards[place]), losses[place, EXPECTED]
+        predicted = _predict(model, picked, logits[place])
+        errors[bin_of(logits[place])] += abs(target - sigmoid(predicted))
+        change = _LEARNING_RATE * min(max(logit(target) - predicted, -0.5), 0.5)
+        vectors.store(places, 0, picked)
+        for at in places:
+            weights[at] += change
+    for number in range(BINS):
+        prior = _UNFITTED_ERROR * risk_of_bin(number)
+        model["error"][number] = (errors[number] + prior) / (counts[number] + 1)
+
+
+@helper
+def _fit_curve(curve: Array, counts: Array, sums: Array) -> None:
+    """Set each bin to the mean loss in it, such that the curve never falls as the risk grows."""
+    loss = 0.0
+    for number in range(BINS - 1, -1, -1):
+        if counts[number] >= 5:
+            loss = sums[number] / counts[number]  # the safest bin that has been seen goes first
+    for number in range(BINS):
+        prior = max(loss, risk_of_bin(number))  # which counts as three boards
+        loss = max(loss, (sums[number] + 3 * prior) / (counts[number] + 3))
+        curve[number] = logit(loss)

@@ -1,0 +1,126 @@
+"""The inner loops of a sweep.
+
+An open board has a row of `replies` for each of its empty cells: the places, in a later layer, of
+the four afterstates that follow a new tile there. Open board `n` has the rows from `starts[n]` to
+`starts[n + 1]`. A layer has one such array for new 2s and one for new 4s.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import float32, uint64
+
+from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.intrinsics import either, on_stack
+from bitboard2048.sweeps.guesses import (
+    BINS,
+    CAUTIOUS,
+    EXPECTED,
+    GUESSED,
+    MOST_LOSS,
+    OPEN,
+    bin_of,
+    risk_of_bin,
+)
+
+_RIVALS_SHARE = 0.15  # of the probability of the best reply, for another that seems as good
+_OPEN_ERROR = 0.3  # the error of a backed-up value, as a share of that of a guess
+_NEGLIGIBLE = 1e-9  # a board at which less than this share of games is lost stays a guess
+
+
+@helper
+def _best_reply(replies: Array, row: Word, losses: Array) -> Word:
+    best = uint64(replies[row, 0])
+    for move in range(1, 4):
+        reply = uint64(replies[row, move])
+        best = either(losses[reply, CAUTIOUS] < losses[best, CAUTIOUS], reply, best)
+    return best
+
+
+@kernel
+def back_up(
+    opened: Array,
+    starts: Array,
+    replies: tuple[Array, Array],
+    later_losses: tuple[Array, Array],
+    big_spawn: float,
+    losses: Array,
+) -> None:
+    """Set each open board's losses to the mean, over its new tiles, of its best reply's."""
+    for number, place in enumerate(opened):
+        cautious = expected = 0.0
+        for row in range(starts[number], starts[number + 1]):
+            for tile, odds in enumerate((1 - big_spawn, big_spawn)):
+                best = _best_reply(replies[tile], row, later_losses[tile])
+                cautious += odds * later_losses[tile][best, CAUTIOUS]
+                expected += odds * later_losses[tile][best, EXPECTED]
+        cells = starts[number + 1] - starts[number]
+        losses[place, CAUTIOUS] = min(cautious / cells, MOST_LOSS)
+        losses[place, EXPECTED] = expected / cells
+
+
+@kernel
+def push_mass(
+    opened: Array,
+    starts: Array,
+    replies: Array,
+    mass: Array,
+    least_mass: float,
+    odds: float,
+    later: tuple[Array, Array, Array, Any],
+    later_mass: Array,
+) -> None:
+    """Pass the probability of the open boards on to their replies to one size of tile.
+
+    The best reply gets most of it. Another gets more the likelier it is to be better after all:
+    its weight is exp(its lead / its error), up to a limit. `later` has the replies' logits, kinds,
+    losses and model. Boards with less than `least_mass` are skipped.
+    """
+    logits, kinds, losses, model = later
+    weights = on_stack(4, np.float32)
+    for number, place in enumerate(opened):
+        if mass[place] <= least_mass:
+            continue
+        tile_mass = float32(mass[place] * odds / (starts[number + 1] - starts[number]))
+        for row in range(starts[number], starts[number + 1]):
+            best, total = _best_reply(replies, row, losses), float32(0)
+            for move in range(4):
+                reply = replies[row, move]
+                error = model["error"][bin_of(logits[reply])]
+                error *= float32(_OPEN_ERROR) if kinds[reply] == OPEN else float32(1)
+                lead = losses[best, EXPECTED] - losses[reply, EXPECTED]
+                weight = float32(_RIVALS_SHARE) * _rough_exp(lead / (error + float32(1e-7)))
+                weights[move] = float32(1) if reply == best else weight if reply else float32(0)
+                total += weights[move]
+            for move in range(4):
+                later_mass[replies[row, move]] += weights[move] * (tile_mass / total)
+
+
+@helper
+def _rough_exp(x: Word) -> Word:
+    """Return (1 + x / 8) ** 8, for x kept from -8 to 1.5."""
+    power = float32(1) + min(max(x, float32(-8)), float32(1.5)) * float32(1 / 8)
+    for _ in range(3):
+        power *= power
+    return power
+
+
+@kernel
+def rate_candidates(
+    mass: Array, logits: Array, kinds: Array, losses: Array, places: Array, worths: Array
+) -> int:
+    """List the boards that might be opened, with what each is worth. Return how many there are.
+
+    A board is worth more the likelier it is to be met, the more doubtful its guess is (which goes
+    with the root of its risk), and the more is left to win from it.
+    """
+    doubts = on_stack(BINS, np.float32)
+    for number in range(BINS):
+        doubts[number] = np.sqrt(risk_of_bin(number))
+    count = 0
+    for place in range(1, len(mass)):
+        chance = float32(1) - losses[place, CAUTIOUS]
+        places[count] = place
+        worths[count] = mass[place] * doubts[bin_of(logits[place])] * chance
+        count += (kinds[place] == GUESSED) & (mass[place] * losses[place, EXPECTED] > _NEGLIGIBLE)
+    return count
