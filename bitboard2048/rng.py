@@ -35,7 +35,7 @@ def draw(seed: int, index: int) -> int:
     return draw_unchecked(as_uint64(seed, "seed"), as_uint64(index, "index"))
 
 
-def skipped(seed: int, draws: int) -> int:
+def skip_draws(seed: int, draws: int) -> int:
     """Return the seed whose stream is that of `seed` without its first `draws`."""
     return seed + draws * GAMMA & UINT64_MAX
 

@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from safetensors import SafetensorError, safe_open
 
-from bitboard2048._util.checks import shown
-from bitboard2048._util.files import StrPath, as_path, reason, replacing
+from bitboard2048._util.checks import short_repr
+from bitboard2048._util.files import StrPath, as_path, os_error_text, replacing
 from bitboard2048._util.machine import check_memory
 from bitboard2048.errors import FormatError, NewerVersionError
 
@@ -178,7 +178,7 @@ def open_tensors(path: StrPath, file_format: str | None = None) -> TensorFile:
     try:
         return _open(as_path(path), file_format)
     except OSError as error:
-        raise FormatError(f"cannot read {path}: {reason(error)}") from None
+        raise FormatError(f"cannot read {path}: {os_error_text(error)}") from None
     except FormatError as error:
         raise type(error)(f"cannot use {path}: {error}") from None
 
@@ -227,7 +227,7 @@ def _open(path: Path, wanted_format: str | None) -> TensorFile:
     if file_format not in VERSIONS:
         raise FormatError("it is a safetensors file, but not a bitboard2048 network")
     if version not in map(str, range(1, VERSIONS[file_format] + 1)):
-        raise FormatError(f"it is damaged: its version is {shown(version)}")
+        raise FormatError(f"it is damaged: its version is {short_repr(version)}")
     if file_format == NTUPLE_OFF_4X4:
         file_format = NTUPLE
     if file_format not in ([wanted_format] if wanted_format else [NTUPLE, SURVIVAL]):

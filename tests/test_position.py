@@ -10,7 +10,7 @@ from bitboard2048.cli.inputs import parse_position, read_positions
 from bitboard2048.cli.options import Notation, RuleOptions
 from bitboard2048.core.board import read_board
 from bitboard2048.core.position import read_position
-from bitboard2048.formats.position_lines import read_each
+from bitboard2048.formats.positions import parse_positions
 from tests.support import DATA
 
 ROWS = [[2, 0, 0, 0], [4, 8, 0, 0], [16, 32, 2, 0], [512, 128, 64, 4]]
@@ -213,12 +213,12 @@ HEADERS = ["", ",".join(f"c{at}" for at in range(16)), ",".join(map(str, range(1
 @pytest.mark.parametrize("header", HEADERS)
 def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
     lines = (DATA / "positions" / "one-board-a-line.csv").read_text().splitlines()
-    boards = list(read_each("\r\n".join([header, *lines, ",,,"])))
+    boards = list(parse_positions("\r\n".join([header, *lines, ",,,"])))
     assert boards == list(map(Board.parse, lines)) and boards[0] == PASTED
-    assert list(read_each("\n".join(["```csv", header, *lines, "```"]))) == boards
+    assert list(parse_positions("\n".join(["```csv", header, *lines, "```"]))) == boards
     if "," in header:  # as pandas writes it
         numbered = [f",{header}", *(f"{at},{line}" for at, line in enumerate(lines))]
-        assert list(read_each("\n".join(numbered))) == boards
+        assert list(parse_positions("\n".join(numbered))) == boards
 
 
 @pytest.mark.parametrize(
@@ -237,7 +237,7 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
 )
 def test_a_bad_line_is_named_and_never_skipped(text, words):
     with pytest.raises(ValueError, match=words):
-        list(read_each(text))
+        list(parse_positions(text))
 
 
 def test_the_hex_forms_say_which_was_read():
@@ -346,7 +346,7 @@ NAMES, CELLS = HEADERS[1], ",".join(CSV.split())
 )
 def test_other_rows_and_columns_are_no_part_of_a_board(header, line, separator):
     text = "\n".join([header, line, line]).replace(",", separator)
-    assert [board.to_rows() for board in read_each(text)] == [ROWS, ROWS]
+    assert [board.to_rows() for board in parse_positions(text)] == [ROWS, ROWS]
 
 
 @pytest.mark.parametrize("name", ["side-score", "cells-then-score"])
@@ -374,14 +374,14 @@ def test_an_observation_is_not_taken_for_face_values():
 
 
 def test_a_count_and_then_boards_of_several_lines():
-    first, second = read_each((DATA / "positions" / "count-then-boards.txt").read_text())
+    first, second = parse_positions((DATA / "positions" / "count-then-boards.txt").read_text())
     assert first == Board.parse("64 16 4 2 / 8 4 - - / 2 - - - / - - - 2")
     assert second == Board.parse("2 2 - - / - - - - / - 4 - - / - - - -")
 
 
 def test_a_table_of_transitions_gives_the_first_board_of_each_row():
-    boards = list(read_each((DATA / "logs" / "transitions.csv").read_text()))
-    assert boards == list(read_each((DATA / "logs" / "history.json").read_text()))[:3]
+    boards = list(parse_positions((DATA / "logs" / "transitions.csv").read_text()))
+    assert boards == list(parse_positions((DATA / "logs" / "history.json").read_text()))[:3]
     assert boards[0] == Board.parse("- 2 - - / - 2 - - / - - - 4 / - - - -")
 
 
@@ -407,11 +407,11 @@ def test_numbered_headers_say_where_each_cell_is(name, order):
     }[order]
     values = [str(ROWS[cells[name][0]][cells[name][1]]) for name in header]
     text = f"q0,q1,q2,q3,{','.join(header)},reward\n2,2,2,2,{','.join(values)},4"
-    assert [board.to_rows() for board in read_each(text)] == [ROWS]
+    assert [board.to_rows() for board in parse_positions(text)] == [ROWS]
 
 
 def test_a_header_with_rows_and_columns_tells_the_size():
-    (board,) = read_each("r0c0,r1c0,r0c1,r1c1,r0c2,r1c2\n2,4,8,16,0,0")
+    (board,) = parse_positions("r0c0,r1c0,r0c1,r1c1,r0c2,r1c2\n2,4,8,16,0,0")
     assert board.to_rows() == [[2, 8, 0], [4, 16, 0]]
 
 
@@ -419,7 +419,7 @@ def test_letters_and_numbers_are_read_in_the_file_s_order_and_any_doubt_is_told(
     for names, count in ("{}{}", 1), ("{1}{0}", 0):
         pairs = itertools.product(*(("abcd", "1234") if count else ("1234", "abcd")))
         header, notes = ",".join(names.format(*pair) for pair in pairs), []
-        (board,) = read_each(f"{header},reward\n{CELLS},4", on_note=notes.append)
+        (board,) = parse_positions(f"{header},reward\n{CELLS},4", on_note=notes.append)
         assert board.to_rows() == ROWS and len(notes) == count
 
 
@@ -433,13 +433,13 @@ def test_letters_and_numbers_are_read_in_the_file_s_order_and_any_doubt_is_told(
     ],
 )
 def test_quotes_line_breaks_and_unnamed_columns(text):
-    assert [board.to_rows() for board in read_each(text)] == [ROWS, ROWS]
+    assert [board.to_rows() for board in parse_positions(text)] == [ROWS, ROWS]
 
 
 def test_boards_of_several_lines_may_be_any_size():
     wide = "2 4 8 16\n- - - -\n4 - - 2"
-    assert list(read_each("\n\n".join([wide] * 4))) == [Board.parse(wide)] * 4
-    assert list(read_each("\n".join([wide] * 4), size=(3, 4))) == [Board.parse(wide)] * 4
+    assert list(parse_positions("\n\n".join([wide] * 4))) == [Board.parse(wide)] * 4
+    assert list(parse_positions("\n".join([wide] * 4), size=(3, 4))) == [Board.parse(wide)] * 4
 
 
 @pytest.mark.parametrize(
@@ -453,7 +453,7 @@ def test_boards_of_several_lines_may_be_any_size():
 )
 def test_a_bad_board_of_several_lines_is_named(text, words):
     with pytest.raises(ValueError, match=words):
-        list(read_each(text))
+        list(parse_positions(text))
 
 
 @pytest.mark.parametrize(
@@ -468,9 +468,9 @@ def test_a_bad_board_of_several_lines_is_named(text, words):
     ],
 )
 def test_a_first_line_in_any_notation_is_no_heading(line):
-    assert list(read_each(f"{line}\n{line}")) == [Board.parse(line)] * 2
+    assert list(parse_positions(f"{line}\n{line}")) == [Board.parse(line)] * 2
 
 
 def test_a_huge_line_is_refused():
     with pytest.raises(ValueError, match="line 2 is over the limit of 1 MB"):
-        list(read_each(f"{CELLS}\n" + "2," * 15_000_000))
+        list(parse_positions(f"{CELLS}\n" + "2," * 15_000_000))

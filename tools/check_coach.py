@@ -121,7 +121,7 @@ def check_endgames(count):
         table, start = solve(name, goal), Board.parse(position)
 
         def values_of(board, table=table):
-            return {} if table._is_made(board) else table.values(board)
+            return {} if table._has_goal(board) else table.values(board)
 
         games = [
             (play(Game(None, game_seed(SEED, index), start), values_of, rate, rng), rate == 0)

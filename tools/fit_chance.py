@@ -34,7 +34,7 @@ from bitboard2048.agents import ExpertAgent, MonteCarloAgent
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.batch.any_grid import NO_LIMIT
 from bitboard2048.core.board import next_goal
-from bitboard2048.core.tiles import makes
+from bitboard2048.core.tiles import makes_tile
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks.survival.chance import ChanceFit, features
 from bitboard2048.tensor_file import unchecked_metadata
@@ -61,7 +61,7 @@ def play_on(expert, game, max_moves=NO_LIMIT):
         board, score = game.board, game.score
         game.play(move)
         for goal in range(8, (game.score - score).bit_length()):
-            if makes(goal, board.exponents, game.board.exponents):
+            if makes_tile(goal, board.exponents, game.board.exponents):
                 last_made[goal] = len(boards)
         boards.append(board)
     return boards, last_made
@@ -71,7 +71,7 @@ def samples_at(expert, board, goal, made):
     """Return a list of one sample, or of none if the best move makes the goal at once."""
     analysis = expert.analyze(board)
     afterstate = board.slide(analysis.best)[0].exponents
-    if makes(goal, board.exponents, afterstate):
+    if makes_tile(goal, board.exponents, afterstate):
         return []
     return [Sample(goal, afterstate, 1 - analysis.values[analysis.best], made)]
 

@@ -25,7 +25,7 @@ from bitboard2048.core.board import read_board
 from bitboard2048.formats import Record
 from bitboard2048.formats.games import parse_game
 from bitboard2048.formats.notes import parse_notes
-from bitboard2048.formats.position_lines import read_each
+from bitboard2048.formats.positions import parse_positions
 from bitboard2048.formats.profile import parse_profile
 from bitboard2048.formats.save import parse_save
 
@@ -127,7 +127,7 @@ def network_target(name: str) -> Target:
 def endgame_target() -> Target:
     """Whatever is in the cache, the answer must be the right one."""
     from bitboard2048.solver import solve
-    from bitboard2048.solver.listing import cached
+    from bitboard2048.solver.listing import cached_files
 
     warnings.simplefilter("ignore")
     drawing, position = "xxxx/xxxx/xxx-/----", "x x x x / x x x x / x x x 2 / 4 2 - 2"
@@ -137,7 +137,7 @@ def endgame_target() -> Target:
 
     def read(path: Path) -> None:
         path.replace(table.path)  # the old file is mapped, so it must not be written over
-        cached()
+        cached_files()
         assert solve(drawing, 16).values(position) == right
 
     return Target(read, samples("v*.endgame"), mutated_table)
@@ -179,7 +179,7 @@ TARGETS: dict[str, Callable[[], Target]] = {
         [*map(str.encode, POSITIONS), *samples("web-game-state.json", "positions/*")],
     ),
     "each": lambda: Target(
-        lambda path: list(read_each(text_of(path))),
+        lambda path: list(parse_positions(text_of(path))),
         [b"0x21\n2 4 / 8 -\n", *samples("positions/*board*", "logs/*")],
     ),
     "record": lambda: Target(lambda path: Record.load(path).replay(), samples("v*.record")),

@@ -40,7 +40,7 @@ def positions(table, start, chance, seen):
     """Yield one endgame's questions. `seen` has the canonical boards that are already taken."""
 
     def values_of(board):
-        return {} if table._is_made(board) else table.values(board)
+        return {} if table._has_goal(board) else table.values(board)
 
     wanted, seeds = [*DIFFICULTIES] * PER_DIFFICULTY, count()
     while wanted:

@@ -26,7 +26,7 @@ from bitboard2048._util.files import write_atomically
 from bitboard2048.jit import grids
 from bitboard2048.jit.engine import symmetries
 from bitboard2048.networks.features import (
-    FEATURES_TOP,
+    FEATURES_SHRINK_EXPONENT,
     INNER,
     OUTER,
     SQUARES,
@@ -36,9 +36,9 @@ from bitboard2048.networks.features import (
     new_features,
 )
 from bitboard2048.rng import BIG_SPAWN
+from bitboard2048.search.bulk import best_move
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms
 from bitboard2048.search.expectimax import advance
-from bitboard2048.search.many import best_move
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import FixedDepth, table_size
 from bitboard2048.search.shrink import shrink
@@ -82,7 +82,7 @@ def play(search, plan, seed, afterstates, gains):
     for moves in range(LONGEST_GAME - MAX_BOARDS):
         for cell in range(16):
             cells[cell] = bits >> 4 * cell & uint64(15)
-        fits = shrink(cells, FEATURES_TOP, plan.depth)
+        fits = shrink(cells, FEATURES_SHRINK_EXPONENT, plan.depth)
         if not fits or not jit.legal_mask(bits) or jit.overflows(bits):
             break
         small = search.replies.key[0] = grids.pack(search.engine.grid, cells)

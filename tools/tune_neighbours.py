@@ -1,4 +1,4 @@
-"""Learn the weights of `bitboard2048.networks.crosses`, by TD(0.5) in self-play.
+"""Learn the weights of `bitboard2048.networks.neighbours`, by TD(0.5) in self-play.
 
     python tools/tune_neighbours.py bitboard2048/networks/neighbours.safetensors
 
@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from bitboard2048.jit import any_size, stream
-from bitboard2048.networks import crosses
+from bitboard2048.networks import neighbours
 from bitboard2048.networks.survival.head import DISCOUNT
 from bitboard2048.rng import BIG_SPAWN, big_threshold
 from bitboard2048.search.evaluator import padded
@@ -26,7 +26,7 @@ SAVED, SAVED_EVERY = 16, 128  # a lost game goes back to one of these boards, as
 def learn(estimator, sums, trajectory, risks, count, target, rate):
     """Move the trajectory's afterstates towards their returns by Adagrad, the last one first."""
     for step in range(count, 0, -1):
-        risk = crosses.risk(crosses.logit(estimator, trajectory, step))
+        risk = neighbours.risk(neighbours.logit(estimator, trajectory, step))
         error = (target - risk) / np.sqrt(risk * (1 - risk) + 0.002)
         for index in estimator.indexes[0, : estimator.size + 1]:
             sums[index] += error * error
@@ -47,11 +47,11 @@ def play(estimator, sums, cols, saved, points, threshold, seed, rate):
             if legal >> move & 1:
                 any_size.copy(trial[1], board)
                 any_size.slide(trial[1, :size], cols, move, points)
-                logit = crosses.logit(estimator, trial, 1)
+                logit = neighbours.logit(estimator, trial, 1)
                 if logit < least:
                     least = logit
                     any_size.copy(best, trial[1, :size])
-        risk, drawn = crosses.risk(least), stream.draw(seed, turn)
+        risk, drawn = neighbours.risk(least), stream.draw(seed, turn)
         if not legal or count == STEPS:
             learn(estimator, sums, trajectory, risks, count, DISCOUNT * risk if legal else 1, rate)
             count = 0
@@ -73,8 +73,8 @@ def play(estimator, sums, cols, saved, points, threshold, seed, rate):
 
 def tune(sizes, moves, first_rate):
     """Return weights that have learned from about so many moves, shared among the grids."""
-    weights, sums = np.zeros((2, crosses.WEIGHT_COUNT), np.float32)
-    estimators = [crosses.new_neighbours(weights, size) for size in sizes]
+    weights, sums = np.zeros((2, neighbours.WEIGHT_COUNT), np.float32)
+    estimators = [neighbours.new_neighbours(weights, size) for size in sizes]
     saved = [np.zeros((SAVED + 1, padded(rows * cols)), np.uint8) for rows, cols in sizes]
     constants = any_size.points_table(2), np.uint64(big_threshold(BIG_SPAWN))
     rounds = max(1, int(moves / SLICE / len(sizes)))

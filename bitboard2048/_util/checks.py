@@ -15,7 +15,7 @@ UINT64_MAX = (1 << 64) - 1
 _T = TypeVar("_T")
 
 
-def shown(value: object) -> str:
+def short_repr(value: object) -> str:
     """Return `repr(value)`, cut to a length that fits in a message."""
     if isinstance(value, int) and value.bit_length() > 200:
         return f"a number of about {int(value.bit_length() * 0.30103) + 1} digits"
@@ -25,7 +25,7 @@ def shown(value: object) -> str:
 
 def _must_be(name: str, wanted: str, value: object) -> str:
     """Return the message for a bad value. `name` is an argument's, or a phrase such as `row 2`."""
-    rest = f"must be {wanted}, not {shown(value)}"
+    rest = f"must be {wanted}, not {short_repr(value)}"
     if not name.isidentifier():
         return f"{name} {rest}"
     return Message(f"{{{name}}} {{_rest}}", _rest=rest)
@@ -38,7 +38,7 @@ def as_int(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
             raise TypeError
         number = int(index(value))
     except TypeError:
-        raise InvalidTypeError(f"{name} must be an integer, not {shown(value)}") from None
+        raise InvalidTypeError(f"{name} must be an integer, not {short_repr(value)}") from None
     if number < low or (high is not None and number > high):
         top = "2**64 - 1" if high == UINT64_MAX else high
         span = f"at least {low}" if high is None else f"from {low} to {top}"
@@ -54,7 +54,7 @@ def as_uint64(value: Any, name: str) -> int:
 def parse_whole(text: str, name: str) -> int:
     """Return the whole number in text that a person typed or a file holds."""
     if not text.isdecimal() or len(text) > 4000:
-        raise InvalidValueError(f"{name} must be a whole number, not {shown(text)}")
+        raise InvalidValueError(f"{name} must be a whole number, not {short_repr(text)}")
     return int(text)
 
 
@@ -62,7 +62,7 @@ def as_float(value: Any, name: str, low: float = 0, high: float = 1) -> float:
     """Return `value` as a float from `low` to `high`: by default, a probability."""
     is_array = getattr(value, "ndim", 0) > 0
     if isinstance(value, bool) or not hasattr(value, "__float__") or is_array:
-        raise InvalidTypeError(f"{name} must be a number, not {shown(value)}")
+        raise InvalidTypeError(f"{name} must be a number, not {short_repr(value)}")
     if not low <= value <= high:  # NaN fails here too
         raise InvalidValueError(_must_be(name, f"from {low:g} to {high:g}", value))
     return float(value)
@@ -78,14 +78,14 @@ def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
 def as_instance(value: Any, name: str, cls: type[_T]) -> _T:
     """Return `value`, which must be an instance of `cls`."""
     if not isinstance(value, cls):
-        raise InvalidTypeError(f"{name} must be a {cls.__name__}, not {shown(value)}")
+        raise InvalidTypeError(f"{name} must be a {cls.__name__}, not {short_repr(value)}")
     return value
 
 
 def check_callback(value: Any, name: str) -> None:
     """Refuse now a callback that would fail only once the work is under way."""
     if value is not None and not callable(value):
-        raise InvalidTypeError(f"{name} must be a function or None, not {shown(value)}")
+        raise InvalidTypeError(f"{name} must be a function or None, not {short_repr(value)}")
 
 
 def require_extra(module: str, purpose: str) -> ModuleType:

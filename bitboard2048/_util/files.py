@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048.errors import FormatError, InvalidTypeError, InvalidValueError
 
 StrPath = str | os.PathLike[str]
@@ -21,11 +21,11 @@ _NOT_SPACE = re.compile(r"\S")
 def as_path(value: StrPath) -> Path:
     """Return `value` as a path, with a leading `~` expanded."""
     if not isinstance(value, str | os.PathLike):
-        raise InvalidTypeError(f"a file must be given as a path, not {shown(value)}")
+        raise InvalidTypeError(f"a file must be given as a path, not {short_repr(value)}")
     return Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
-def reason(error: OSError) -> str:
+def os_error_text(error: OSError) -> str:
     """Return the cause of an OS error, without Python's decoration."""
     return error.strerror or str(error)
 
@@ -49,7 +49,7 @@ class StrandedError(OSError):
     """A file was written whole, but could not be renamed to its place. It is kept beside that."""
 
     def __init__(self, cause: OSError, path: StrPath, kept: Path) -> None:
-        text = f"{reason(cause)}; the finished file is kept as {kept}"
+        text = f"{os_error_text(cause)}; the finished file is kept as {kept}"
         super().__init__(cause.errno, text, str(path))
         self._kept = kept
 
@@ -85,7 +85,9 @@ def replacing(path: StrPath, keep: bool = True) -> Iterator[Path]:
         scratch.replace(target)
     except OSError as error:
         if not stranded:
-            raise type(error)(error.errno, reason(error), str(path)) from None  # not the scratch
+            raise type(error)(
+                error.errno, os_error_text(error), str(path)
+            ) from None  # not the scratch
         with suppress(OSError):
             _keep_marker(scratch).touch()
         raise StrandedError(error, path, scratch) from None
@@ -110,7 +112,7 @@ def check_writable(path: StrPath) -> None:
         scratch.touch()
         scratch.unlink()
     except OSError as error:
-        raise InvalidValueError(f"cannot write {path}: {reason(error)}") from None
+        raise InvalidValueError(f"cannot write {path}: {os_error_text(error)}") from None
 
 
 def read_limited(path: StrPath, limit: int) -> bytes:
@@ -120,7 +122,7 @@ def read_limited(path: StrPath, limit: int) -> bytes:
             oversize = os.fstat(file.fileno()).st_size > limit
             content = b"" if oversize else file.read(limit + 1)
     except OSError as error:
-        raise FormatError(f"cannot read {path}: {reason(error)}") from None
+        raise FormatError(f"cannot read {path}: {os_error_text(error)}") from None
     if oversize or len(content) > limit:
         raise FormatError(f"{path} is over the limit of {limit // 10**6} MB")
     return content

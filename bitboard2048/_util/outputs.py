@@ -20,7 +20,7 @@ def check_room(path: Path, size: int) -> None:
         raise InvalidValueError(f"cannot write {path}: it {shortage(size, free, 'disk space')}")
 
 
-def take(lock: BaseFileLock, seconds: float = 0) -> None:
+def acquire_lock(lock: BaseFileLock, seconds: float = 0) -> None:
     """Acquire a lock, or raise `Timeout`. A file system that has no locks goes without."""
     try:
         lock.acquire(timeout=seconds)
@@ -35,7 +35,7 @@ def sole_writer(path: Path) -> Iterator[None]:
     target = Path(os.path.realpath(path))
     lock = FileLock(target.with_name(f".{target.name[:100]}.lock"))
     try:
-        take(lock)
+        acquire_lock(lock)
     except Timeout:
         raise InvalidValueError(f"cannot write {path}: another run is writing it") from None
     try:

@@ -24,7 +24,7 @@ may_start_compilers = False  # whether a second process may help; a library star
 
 
 @contextmanager
-def told_of_compiling(tell: Callable[[], None]) -> Iterator[None]:
+def notify_of_compiling(tell: Callable[[], None]) -> Iterator[None]:
     """Have `tell` called whenever any thread is about to compile a kernel."""
     on_compiling.append(tell)
     try:

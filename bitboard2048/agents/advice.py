@@ -12,7 +12,7 @@ from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, call_agent
 from bitboard2048.agents.names import AgentSpec, advising_agent
 from bitboard2048.agents.registry import PERFECT_PLAYER
-from bitboard2048.core.board import Board, locked_cells, one_line, written_rows
+from bitboard2048.core.board import Board, locked_cells, one_line, rows_with_locks
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import AgentError, InvalidValueError
@@ -38,13 +38,13 @@ class Advice(NamedTuple):
         """Return what `analyze --json` prints, given the agent that was asked."""
         plan = self.analysis.plan if self.analysis else ()
         return {
-            "board": written_rows(self.board),
+            "board": rows_with_locks(self.board),
             "big_spawn": self.rules.big_spawn,
             "best": None if self.best is None else MOVE_NAMES[self.best],
             "values": {MOVE_NAMES[move]: self.values.get(move) for move in MOVES},
             "agent": str(agent),
             **{name: getattr(self.analysis, name, None) for name in _JSON_FIELDS},
-            "plan": [{"board": written_rows(board), "share": share} for board, share in plan],
+            "plan": [{"board": rows_with_locks(board), "share": share} for board, share in plan],
         }
 
 
@@ -89,7 +89,7 @@ class Adviser:
     def _ask(
         self, name: str | None, board: Board, rules: Rules, seed: int
     ) -> tuple[AgentSpec, Advice]:
-        spec = in_endgame(self._spec_named(name), board)
+        spec = with_implied_endgame(self._spec_named(name), board)
         if str(spec) not in self._agents:
             self._agents[str(spec)] = spec.build()
         agent = self._agents[str(spec)]
@@ -99,7 +99,7 @@ class Adviser:
                 advice = Advice(board, rules, draft.best, dict(draft.values), draft)
                 self._on_draft(share, spec, advice)
         else:
-            advice = judge(agent, board, rules, seed)
+            advice = ask_advice(agent, board, rules, seed)
         lacks_chance = advice.values and advice.analysis and advice.analysis.chance is None
         if isinstance(self._goal, int) and spec.built_in_class and lacks_chance:
             template = (
@@ -115,9 +115,9 @@ def _has_solution(rules: Rules, goal: int | str) -> bool:
     cells = rules.rows * rules.cols
     if cells <= _SOLVED_AT_ONCE or cells > _SOLVABLE:
         return cells <= _SOLVED_AT_ONCE
-    from bitboard2048.solver.small_grids.store import covering, solution_cost
+    from bitboard2048.solver.small_grids.store import rules_to_solve, solution_cost
 
-    return solution_cost(covering(rules), goal).cached
+    return solution_cost(rules_to_solve(rules), goal).cached
 
 
 def ask_analysis(agent: Agent, board: Board) -> Analysis | None:
@@ -127,7 +127,7 @@ def ask_analysis(agent: Agent, board: Board) -> Analysis | None:
     return analysis
 
 
-def judge(agent: Agent, board: Board, rules: Rules, seed: int) -> Advice:
+def ask_advice(agent: Agent, board: Board, rules: Rules, seed: int) -> Advice:
     """Ask an agent about a position, as if a game began there. Its errors name the board."""
     try:
         if legal := board.legal_moves():
@@ -142,7 +142,7 @@ def judge(agent: Agent, board: Board, rules: Rules, seed: int) -> Advice:
         raise AgentError(f"{error}\n  board: {one_line(board)}") from error
 
 
-def in_endgame(spec: AgentSpec, board: Board) -> AgentSpec:
+def with_implied_endgame(spec: AgentSpec, board: Board) -> AgentSpec:
     """Return the spec with the formation and the goal that a position implies, if it lacks them.
 
     A board's locked tiles are its formation. The goal is the smallest real tile on the locked

@@ -10,7 +10,7 @@ from bitboard2048._util.checks import as_instance, as_int
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.base import BuiltInAgent, no_move_error
 from bitboard2048.batch import any_grid
-from bitboard2048.core.board import Board, from_cells, packs
+from bitboard2048.core.board import Board, from_cells, is_packable
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import as_points
@@ -44,7 +44,7 @@ class PlayoutAgent(BuiltInAgent):
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         player = playout_player(self._playouts, rules)
-        return any_grid.play_noting(player, cells, seed, limit) if player else b""
+        return any_grid.play_and_record(player, cells, seed, limit) if player else b""
 
 
 class RandomAgent(PlayoutAgent):
@@ -94,7 +94,7 @@ class MonteCarloAgent(BuiltInAgent):
         seed = rng.game_seed(self._seed, zlib.crc32(repr(board.exponents).encode()))
         in_base_2 = from_cells(board.exponents, (board.rows, board.cols, 2))
         slides = [in_base_2.slide(move) for move in moves]
-        if all(packs(after) for after, _ in slides):
+        if all(is_packable(after) for after, _ in slides):
             means = self._packed_means([after for after, _ in slides], seed)
         else:
             means = [self._mean_on_any_grid(after, seed) for after, _ in slides]

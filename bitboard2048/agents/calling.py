@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from bitboard2048 import rng
-from bitboard2048._util.checks import describe_exception, shown
+from bitboard2048._util.checks import describe_exception, short_repr
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.batch.side_by_side import as_shown
+from bitboard2048.batch.side_by_side import as_batch
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move, as_move
 from bitboard2048.core.rules import Rules
@@ -77,7 +77,7 @@ def illegal_answer(answer: object) -> IllegalMoveError:
     if move is not None:
         return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
     answer = answer.item() if isinstance(answer, np.generic) else answer
-    return IllegalMoveError(f"the agent returned {shown(answer)}, not a Move or 0 to 3")
+    return IllegalMoveError(f"the agent returned {short_repr(answer)}, not a Move or 0 to 3")
 
 
 def ask_about_boards(agent: Agent, boards: list[Board]) -> Array:
@@ -97,10 +97,10 @@ def ask_batch(agent: Any, cells: Array, legal: Array, rows: int, cols: int) -> A
     tile past 32768 cannot be packed, so they come in a second call, as exponents.
     """
     if (rows, cols) != (4, 4) or cells.max() <= CAP:
-        return _call_play_batch(agent, as_shown(cells, rows, cols), legal)
+        return _call_play_batch(agent, as_batch(cells, rows, cols), legal)
     answers, fits = np.empty(len(cells), object), cells.max(axis=1) <= CAP
     if fits.any():
-        answers[fits] = _call_play_batch(agent, as_shown(cells[fits], 4, 4), legal[fits])
+        answers[fits] = _call_play_batch(agent, as_batch(cells[fits], 4, 4), legal[fits])
     try:
         answers[~fits] = _call_play_batch(agent, cells[~fits].reshape(-1, 4, 4), legal[~fits])
     except AgentError as error:
@@ -146,6 +146,6 @@ def _as_values(answer: Any) -> dict[Move, float]:
         return {as_move(move): float(value) for move, value in pairs if value is not None}
     except (TypeError, ValueError, OverflowError):
         raise AgentError(
-            f"the agent's values() returned {shown(answer)}, "
+            f"the agent's values() returned {short_repr(answer)}, "
             "not four numbers or a mapping from Move to number"
         ) from None

@@ -11,8 +11,8 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from bitboard2048 import batch
 from bitboard2048.agents.abilities import Abilities
-from bitboard2048.batch.side_by_side import as_shown
-from bitboard2048.core.board import Board, one_line, packs
+from bitboard2048.batch.side_by_side import as_batch
+from bitboard2048.core.board import Board, is_packable, one_line
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.errors import AgentError, InvalidTypeError
 from bitboard2048.jit import engine, stream
@@ -39,7 +39,7 @@ class CompiledAgent:
             raise AgentError("a compiled agent takes packed boards, which are 4x4 in base 2")
 
     def __call__(self, board: Board) -> Any:
-        if not packs(board):
+        if not is_packable(board):
             raise AgentError(f"a compiled agent takes packed boards, and not {one_line(board)}")
         return self._function(np.uint64(board.bits), *self._options)
 
@@ -59,7 +59,7 @@ class CompiledAgent:
         """See `Abilities.play_bulk`. The moves of a single game go into `log`, if it is given."""
         moves = np.full(len(cells), -1)
         if shape_of(rules) == PACKED_SHAPE and cells.max() <= CAP:
-            boards, threshold = as_shown(cells, 4, 4), np.uint64(stream.thresholds(rules).later)
+            boards, threshold = as_batch(cells, 4, 4), np.uint64(stream.thresholds(rules).later)
             play = _game_loop(self._function)
             try:
                 play(self._options, boards, seeds, threshold, limit, moves, log)

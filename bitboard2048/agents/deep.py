@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from bitboard2048._util.checks import as_float, as_instance, as_int, shown
+from bitboard2048._util.checks import as_float, as_instance, as_int, short_repr
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.expert import ExpertAgent
@@ -14,7 +14,7 @@ from bitboard2048.core.board import Board, next_goal
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.texts import tile_text
-from bitboard2048.core.tiles import exponent_of, makes
+from bitboard2048.core.tiles import exponent_of, makes_tile
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.grids import FULL, check_grid
@@ -86,7 +86,9 @@ class DeepAgent(AnalyzingAgent):
     def __call__(self, board: Board) -> Move:
         move = super().__call__(board)
         after, _ = board.slide(move)
-        self._has_made_goal |= makes(self._goal_exponent(board), board.exponents, after.exponents)
+        self._has_made_goal |= makes_tile(
+            self._goal_exponent(board), board.exponents, after.exponents
+        )
         return move
 
     def __getstate__(self) -> dict[str, Any]:
@@ -129,12 +131,14 @@ class DeepAgent(AnalyzingAgent):
         exponent = exponent_of(self._goal, board.base)
         if exponent is None:
             raise InvalidValueError(
-                Message("{goal} must be a tile, not {_n}", _n=shown(self._goal))
+                Message("{goal} must be a tile, not {_n}", _n=short_repr(self._goal))
             )
         if exponent > self._largest_exponent():
             largest = tile_text(board.base ** self._largest_exponent())
             template = "{goal} cannot be {_goal}: the largest tile that 4x4 can make is {_largest}"
-            raise InvalidValueError(Message(template, _goal=shown(self._goal), _largest=largest))
+            raise InvalidValueError(
+                Message(template, _goal=short_repr(self._goal), _largest=largest)
+            )
         return exponent
 
     def _from_risks(self, board: Board, goal: int, risks: Analysis) -> Analysis:
@@ -202,7 +206,8 @@ class DeepAgent(AnalyzingAgent):
             for share, has_new_values in sweep_within(graph, budget):
                 if has_new_values:
                     losses = graph.first_losses()
-                    chances = chances_of(stretch, losses[:, EXPECTED], losses[:, CAUTIOUS].argmin())
+                    best = int(losses[:, CAUTIOUS].argmin())
+                    chances = chances_of(stretch, losses[:, EXPECTED], best)
                     draft = _with_chances(draft, board, stretch, chances, graph.count_open())
                 yield 0.95 * share, draft
                 if has_new_values and deadline and working_time() > deadline:
@@ -233,7 +238,7 @@ def _moves_that_make(board: Board, goal: int) -> list[Move]:
     return [
         move
         for move in board.legal_moves()
-        if makes(goal, board.exponents, board.slide(move)[0].exponents)
+        if makes_tile(goal, board.exponents, board.slide(move)[0].exponents)
     ]
 
 

@@ -23,7 +23,7 @@ from bitboard2048.solver.endgames.endgame import endgame_goal
 from bitboard2048.solver.endgames.fitting import check_fit, new_fits
 from bitboard2048.solver.endgames.formation import as_formation
 from bitboard2048.solver.goals import as_goal
-from bitboard2048.solver.small_grids.store import covering
+from bitboard2048.solver.small_grids.store import rules_to_solve
 
 _solving = threading.Lock()
 
@@ -94,7 +94,7 @@ class _GridPlayer:
         rules = grid.rows, grid.cols, grid.base, None, self._rules.big_spawn, self._rules.start
         with _solving:
             if rules not in self._solutions:
-                self._solutions[rules] = solve(covering(Rules(*rules)), self.goal)
+                self._solutions[rules] = solve(rules_to_solve(Rules(*rules)), self.goal)
         return self._solutions[rules]
 
     def values(self, board: Board) -> dict[Move, float]:
@@ -132,7 +132,7 @@ class _EndgamePlayer:
     def values(self, board: Board) -> dict[Move, float]:
         table = self.solution_for(board)
         values = table.values(board)
-        if table._is_made(board):
+        if table._has_goal(board):
             raise OutsideEndgameError(f"{one_line(board)} has its {self.goal}: the endgame is won")
         return values
 
@@ -143,7 +143,7 @@ class _EndgamePlayer:
         check_fit(self._fits, self._formation, from_cells(tuple(cells.tolist()), shape_of(rules)))
         moves = self._table()._play(rules, cells, seed, limit)
         self._finisher.start_game(rules, 0)
-        later_seed = rng.skipped(seed, len(moves))
+        later_seed = rng.skip_draws(seed, len(moves))
         return moves + self._finisher._play_compiled(rules, cells, later_seed, limit - len(moves))
 
     def _table(self) -> EndgameTable:

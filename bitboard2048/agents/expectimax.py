@@ -8,16 +8,16 @@ import numpy as np
 from numba.extending import is_jitted
 from numpy.typing import ArrayLike
 
-from bitboard2048._util.checks import as_float, as_instance, as_int, check_callback, shown
+from bitboard2048._util.checks import as_float, as_instance, as_int, check_callback, short_repr
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.grids import FULL, Size, check_grid
-from bitboard2048.networks.crosses import CrossEvaluator
-from bitboard2048.networks.features import FEATURES_TOP, FeatureEvaluator
-from bitboard2048.networks.ntuple.network import NETWORK_TOP, Network, NetworkEvaluator
+from bitboard2048.networks.features import FEATURES_SHRINK_EXPONENT, FeatureEvaluator
+from bitboard2048.networks.neighbours import NeighbourEvaluator
+from bitboard2048.networks.ntuple.network import NETWORK_SHRINK_EXPONENT, Network, NetworkEvaluator
 from bitboard2048.networks.small_grids import small_grid_evaluator
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.evaluator import Evaluator, Terms
@@ -69,7 +69,9 @@ class ExpectimaxAgent(SearchingAgent):
         dead = as_float(dead, "dead", -1e300, 1e300)
         check_callback(evaluate, "evaluate")
         if not isinstance(weights, Network | str | os.PathLike | None):
-            raise InvalidTypeError(f"weights must be a Network or a path, not {shown(weights)}")
+            raise InvalidTypeError(
+                f"weights must be a Network or a path, not {short_repr(weights)}"
+            )
         if evaluate is not None and weights is not None:
             raise InvalidValueError(Message("give {evaluate} or {weights}, not both"))
         if evaluate is None and (dead or not gains):
@@ -85,9 +87,9 @@ class ExpectimaxAgent(SearchingAgent):
         if evaluate is not None:
             fitted_big_spawn, default_top = None, Terms().shrink
         elif self._network is not None:
-            fitted_big_spawn, default_top = self._network._big_spawn, NETWORK_TOP
+            fitted_big_spawn, default_top = self._network._big_spawn, NETWORK_SHRINK_EXPONENT
         else:
-            fitted_big_spawn, default_top = BIG_SPAWN, FEATURES_TOP
+            fitted_big_spawn, default_top = BIG_SPAWN, FEATURES_SHRINK_EXPONENT
         super().__init__(depth, time, fitted_big_spawn)
         self._top = default_top if shrink is None else _shrink_exponent(shrink)
 
@@ -114,7 +116,7 @@ class ExpectimaxAgent(SearchingAgent):
             return NetworkEvaluator(self._network, self._top)
         if size == FULL:
             return FeatureEvaluator(self._top)
-        return small_grid_evaluator(size) or CrossEvaluator(size)
+        return small_grid_evaluator(size) or NeighbourEvaluator(size)
 
     def _plan(self, depth: int | None, size: Size) -> Plan:
         depth = max(depth or _default_depth(size), self._least_depth(size))

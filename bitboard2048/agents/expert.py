@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from bitboard2048._util.checks import as_float, as_int, shown
+from bitboard2048._util.checks import as_float, as_int, short_repr
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import Abilities
@@ -13,10 +13,10 @@ from bitboard2048.agents.searching import SearchingAgent
 from bitboard2048.core.board import Board, next_goal
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules
-from bitboard2048.core.tiles import exponent_of, makes
+from bitboard2048.core.tiles import exponent_of, makes_tile
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.grids import FULL, Size, check_grid
-from bitboard2048.networks.crosses import CrossEvaluator
+from bitboard2048.networks.neighbours import NeighbourEvaluator
 from bitboard2048.networks.pending_merges import WithPendingMerges
 from bitboard2048.networks.small_grids import small_grid_evaluator
 from bitboard2048.networks.survival.network import SurvivalEvaluator, SurvivalNetwork
@@ -65,12 +65,12 @@ class ExpertAgent(SearchingAgent):
             raise InvalidValueError("give effort, or else depth or time, which replace it")
         self._goal = None if goal is None else as_int(goal, "goal", 4)
         if self._goal and not exponent_of(self._goal, 2):
-            raise InvalidValueError(Message("{goal} must be a tile, not {_n}", _n=shown(goal)))
+            raise InvalidValueError(Message("{goal} must be a tile, not {_n}", _n=short_repr(goal)))
         if isinstance(weights, str | os.PathLike):
             weights = SurvivalNetwork.load(weights)
         if not isinstance(weights, SurvivalNetwork | None):
             raise InvalidTypeError(
-                f"weights must be a SurvivalNetwork or a path, not {shown(weights)}"
+                f"weights must be a SurvivalNetwork or a path, not {short_repr(weights)}"
             )
         self._network = weights  # None for the shipped one, which is loaded when it is needed
         super().__init__(depth, time, BIG_SPAWN if weights is None else weights._big_spawn)
@@ -88,7 +88,7 @@ class ExpertAgent(SearchingAgent):
         if best is None:
             return replace(analysis, goal=goal, chance=0.0)
         exponent, after = goal.bit_length() - 1, board.slide(best)[0].exponents
-        if makes(exponent, board.exponents, after):
+        if makes_tile(exponent, board.exponents, after):
             return replace(analysis, goal=goal, chance=1.0)
         risk = 1 - analysis.values[best]
         return replace(analysis, goal=goal, chance=fit.chance(exponent, after, risk))
@@ -127,7 +127,7 @@ class ExpertAgent(SearchingAgent):
         if size == FULL:
             return SurvivalEvaluator(self._network or SurvivalNetwork.load())
         small_network = small_grid_evaluator(size)
-        return WithPendingMerges(small_network) if small_network else CrossEvaluator(size)
+        return WithPendingMerges(small_network) if small_network else NeighbourEvaluator(size)
 
     def _plan(self, depth: int | None, size: Size) -> Plan:
         if depth is None and self._values_are_risks(size):

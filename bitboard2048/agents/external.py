@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from bitboard2048._util.checks import as_float, as_instance, as_uint64, shown
+from bitboard2048._util.checks import as_float, as_instance, as_uint64, short_repr
 from bitboard2048._util.commands import split_command
 from bitboard2048._util.processes import kill_family
 from bitboard2048.agents.abilities import Abilities
@@ -92,17 +92,17 @@ def _checked_command(command: str) -> list[str]:
     try:
         program, *arguments = split_command(command) or [""]
     except ValueError as error:
-        raise InvalidValueError(f"cannot read the command {shown(command)}: {error}") from None
+        raise InvalidValueError(f"cannot read the command {short_repr(command)}: {error}") from None
     program = os.path.expanduser(program)  # noqa: PTH111 (Path would drop a leading ./)
     if "\0" not in command and shutil.which(program):
         return [program, *arguments]
     if os.sep in program and os.path.isfile(program):  # noqa: PTH113
         raise InvalidValueError(
-            f"{shown(program)} is not executable: allow that with chmod +x, or put what runs it "
-            "first, as in exec:python agent.py"
+            f"{short_repr(program)} is not executable: allow that with chmod +x, or put what "
+            "runs it first, as in exec:python agent.py"
         )
     hint = "" if os.sep in program else "; for one in this folder, put ./ before it"
-    raise InvalidValueError(f"there is no program {shown(program)} to run{hint}")
+    raise InvalidValueError(f"there is no program {short_repr(program)} to run{hint}")
 
 
 @lru_cache(maxsize=1024)
@@ -148,12 +148,12 @@ class _Program:
         text = reply.decode(errors="replace").strip()
         if not part:
             raise AgentError(self._why_output_ended(text))
-        message = f"the program said {shown(text)}, not one of left, right, up, down or 0 to 3"
+        message = f"the program said {short_repr(text)}, not one of left, right, up, down or 0 to 3"
         is_one_line = reply.endswith(b"\n") and "\n" not in text
         raise IllegalMoveError(message) if is_one_line else AgentError(message)
 
     def _why_output_ended(self, last_words: str) -> str:
-        after = f", after saying {shown(last_words)}" if last_words else ""
+        after = f", after saying {short_repr(last_words)}" if last_words else ""
         if self._timed_out:
             return (
                 f"the program gave no answer within its timeout of {self._timeout:g} s{after}. "

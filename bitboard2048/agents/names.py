@@ -14,7 +14,7 @@ from typing import Any
 from numba.extending import is_jitted
 
 from bitboard2048 import agents  # which loads each built-in agent when it is first used
-from bitboard2048._util.checks import as_instance, describe_exception, shown
+from bitboard2048._util.checks import as_instance, describe_exception, short_repr
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import BuiltInAgent, name_of
@@ -72,7 +72,7 @@ class AgentSpec:
         place, attribute = _place_and_attribute(target)
         if not place or not all(part.isidentifier() for part in attribute.split(".")):
             raise InvalidValueError(
-                f"unknown agent {shown(name)}: use {', '.join(BUILT_IN)}, module:callable, "
+                f"unknown agent {short_repr(name)}: use {', '.join(BUILT_IN)}, module:callable, "
                 "file.py:callable, rows:file.py:callable or exec:COMMAND, with any options as in "
                 "expectimax,depth=3"
             )
@@ -142,7 +142,7 @@ class AgentSpec:
         place, attribute = _place_and_attribute(self.target)
         loaded: Callable[..., Any] = import_object(place, attribute, self.folder, self.source)
         if not _can_play(loaded):
-            raise InvalidTypeError(f"{self.target} is {shown(loaded)}, which cannot be called")
+            raise InvalidTypeError(f"{self.target} is {short_repr(loaded)}, which cannot be called")
         return loaded
 
     def _bind_options(
@@ -175,7 +175,7 @@ class AgentSpec:
         return agent
 
 
-def named(agent: Agent | AgentSpec | str) -> tuple[AgentSpec | Agent, str]:
+def check_agent(agent: Agent | AgentSpec | str) -> tuple[AgentSpec | Agent, str]:
     """Check an agent that was passed to the library. Return it, a name as a spec, and its name."""
     if isinstance(agent, str):
         agent = AgentSpec.parse(agent)
@@ -183,12 +183,12 @@ def named(agent: Agent | AgentSpec | str) -> tuple[AgentSpec | Agent, str]:
         return agent, str(agent)
     if isinstance(agent, type) or not _can_play(agent):
         raise InvalidTypeError(
-            f"an agent must be a name, a function or an instance to call, not {shown(agent)}"
+            f"an agent must be a name, a function or an instance to call, not {short_repr(agent)}"
         )
     return agent, name_of(agent)
 
 
-def built(agent: Agent | AgentSpec) -> Agent:
+def build_agent(agent: Agent | AgentSpec) -> Agent:
     """Return an agent that is ready to be called: a spec is built, and an `@njit` one wrapped."""
     if isinstance(agent, AgentSpec):
         return agent.build()
@@ -248,7 +248,7 @@ def _evaluation_spec(name: Any) -> AgentSpec:
     """Return the spec of the option `evaluate`, which is named as a user's agent is."""
     if not re.fullmatch(r".+:[\w.]+", str(name)):
         raise InvalidValueError(
-            f"evaluate must be file.py:function or module:function, not {shown(name)}"
+            f"evaluate must be file.py:function or module:function, not {short_repr(name)}"
         )
     return AgentSpec.parse(name)
 

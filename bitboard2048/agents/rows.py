@@ -6,7 +6,7 @@ Benchmarks of language models ask for strategies in this form.
 from collections.abc import Callable
 from typing import Any
 
-from bitboard2048._util.checks import check_callback, shown
+from bitboard2048._util.checks import check_callback, short_repr
 from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import Agent
 from bitboard2048.core.board import Board
@@ -40,6 +40,6 @@ class _RowsAgent:
             move, Move
         ):  # a bare number is refused: programs number moves differently
             raise IllegalMoveError(
-                f"the strategy returned {shown(answer)}, not W, A, S, D or a move's name"
+                f"the strategy returned {short_repr(answer)}, not W, A, S, D or a move's name"
             )
         return move

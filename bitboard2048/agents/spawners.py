@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import call_agent
 from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.names import AgentSpec
-from bitboard2048.core.board import Board, packs, with_tile
+from bitboard2048.core.board import Board, is_packable, with_tile
 from bitboard2048.core.game import Spawn, given_cell
 from bitboard2048.errors import AgentError, Bitboard2048Error, InvalidTypeError, InvalidValueError
 
@@ -30,7 +30,7 @@ def worst(after: Board) -> Spawn:
     tiles = [(cell, exponent) for cell, tile in enumerate(cells) if not tile for exponent in (1, 2)]
     boards = [with_tile(after, *tile) for tile in tiles]
     agent = _expectimax(2 if len(cells) <= 16 else 1)
-    if packs(after):
+    if is_packable(after):
         move_values = agent.batch_values([board.bits for board in boards])
         values = np.fmax.reduce(move_values, axis=1, initial=-1)
     else:
@@ -39,7 +39,7 @@ def worst(after: Board) -> Spawn:
     return Spawn(*divmod(cell, after.cols), after.base**exponent)
 
 
-class NamedSpawner:
+class CheckedSpawner:
     """Wraps a spawner, or loads one by its name, and checks its answers.
 
     One that was loaded by name can be pickled: the other process loads it again from `source`.
@@ -51,10 +51,12 @@ class NamedSpawner:
         if isinstance(self.source, str):
             if ":" not in self.name or self.name.startswith(("exec:", "rows:")):
                 template = "{spawner} must be worst, file.py:callable or module:callable, not {_is}"
-                raise InvalidValueError(Message(template, _is=shown(spawner)))
+                raise InvalidValueError(Message(template, _is=short_repr(spawner)))
             self.source = AgentSpec.parse(self.name)
         elif not callable(self.source):
-            raise InvalidTypeError(f"spawner must be a function or a name, not {shown(spawner)}")
+            raise InvalidTypeError(
+                f"spawner must be a function or a name, not {short_repr(spawner)}"
+            )
         self._function = self._load()
 
     def _load(self) -> Any:
@@ -76,5 +78,5 @@ def _as_spawn(answer: Any, after: Board) -> Spawn:
     try:
         cell, exponent = given_cell(after, answer)
     except Bitboard2048Error as error:
-        raise AgentError(f"the spawner returned {shown(answer)}: {error}") from None
+        raise AgentError(f"the spawner returned {short_repr(answer)}: {error}") from None
     return Spawn(*divmod(cell, after.cols), after.base**exponent)

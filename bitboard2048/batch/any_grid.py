@@ -45,7 +45,7 @@ def play_all(player: Player, boards: Array, seeds: Array, limit: int = NO_LIMIT)
     return moves
 
 
-def play_noting(player: Player, cells: Array, seed: int, limit: int) -> bytes:
+def play_and_record(player: Player, cells: Array, seed: int, limit: int) -> bytes:
     """Play one board in place as `play_all` does, and return its moves, a byte each."""
     boards, seeds, moves = cells[None], np.array([seed], np.uint64), np.zeros(1, np.int64)
     path, part = bytearray(), np.empty(_SLICE // len(cells), np.uint8)
@@ -75,7 +75,7 @@ def scores_between(starts: Array, ends: Array, moves: Array, base: int) -> Array
 
 
 @kernel
-def deal(boards: Array, seeds: Array, threshold: Word) -> None:
+def start_games(boards: Array, seeds: Array, threshold: Word) -> None:
     """Fill each board with the first position of its seed's game."""
     for game in range(len(boards)):
         any_size.open_game(boards[game], seeds[game], threshold)

@@ -211,7 +211,7 @@ def find_legal(rows: Array, width: Word) -> None:
         odd    [ row 3 ][ row 1 ]
     """
     for at in range(0, width, BYTES):
-        none = vectors.spread(uint8(0), BYTES)
+        none = vectors.broadcast(uint8(0), BYTES)
         top, even, across = _scan_row(rows, at, none, False)
         upper, odd, pair_in_row = _scan_row(rows, at + 4 * LANES, none, True)
         across, down = across | pair_in_row, _pairs_between(top, upper)

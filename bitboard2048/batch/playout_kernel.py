@@ -51,9 +51,9 @@ def _summarise(reserve: _Games) -> None:
         score     = last potential - first potential + 4 * moves
     """
     for at in range(0, LANES, AT_ONCE):
-        bits = vectors.spread(uint64(0), AT_ONCE)
-        potential = vectors.spread(int32(0), AT_ONCE)
-        largest = vectors.spread(uint8(0), AT_ONCE)
+        bits = vectors.broadcast(uint64(0), AT_ONCE)
+        potential = vectors.broadcast(int32(0), AT_ONCE)
+        largest = vectors.broadcast(uint8(0), AT_ONCE)
         for cell in range(16):
             tiles = vectors.load(reserve.rows, cell * LANES + at, AT_ONCE)
             bits = bits | vectors.convert(vectors.minimum(tiles, 15), uint64) << 4 * cell

@@ -44,7 +44,7 @@ class Stepper(NamedTuple):
 
 
 def new_games(count: int, rules: Rules) -> Games:
-    """Return room for `count` games. `deal` starts them."""
+    """Return room for `count` games. `start_games` starts them."""
     cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
     return Games(cells, *(np.zeros(count, dtype) for dtype in ("u1", "u8", "i8", "f8")))
 
@@ -67,7 +67,7 @@ def first_games(games: Games, count: int) -> Games:
     return Games(*(column[:count] for column in games))
 
 
-def as_shown(cells: Array, rows: int, cols: int) -> Array:
+def as_batch(cells: Array, rows: int, cols: int) -> Array:
     """Return `(n, cells)` exponents as batched agents and datasets get them.
 
     That is `(n,)` packed boards on 4x4, where a tile past 32768 shows as 32768, and otherwise a
@@ -111,7 +111,7 @@ def _look_up(out: Array, table: Array, masks: Array) -> None:
 
 
 @kernel
-def deal(games: Games, chosen: Array, starts: Array, cols: int, threshold: Word) -> None:
+def start_games(games: Games, chosen: Array, starts: Array, cols: int, threshold: Word) -> None:
     """Start the `chosen` games from their seeds: at one of `starts`, or else on a new board."""
     for game in chosen:
         cells = games.cells[game]
@@ -220,8 +220,8 @@ def _keep_results(
 def _sum_gains(rows: Array, width: int, points: Array, gains: Array) -> None:
     """Fill `gains` from MERGED: by vector shifts for base 2 up to 32768, else by `points`."""
     for at in range(0, width, AT_ONCE):
-        total, ones = vectors.spread(int32(0), AT_ONCE), vectors.spread(int32(1), AT_ONCE)
-        seen = vectors.spread(uint8(0), AT_ONCE)
+        total, ones = vectors.broadcast(int32(0), AT_ONCE), vectors.broadcast(int32(1), AT_ONCE)
+        seen = vectors.broadcast(uint8(0), AT_ONCE)
         for slot in range(8):
             made = vectors.load(rows, MERGED + slot * LANES + at, AT_ONCE)
             total = total + (ones << vectors.convert(made & 15, int32) >> 1)  # halved, so 0 gives 0
@@ -234,7 +234,7 @@ def _sum_gains(rows: Array, width: int, points: Array, gains: Array) -> None:
                     gains[lane] += points[rows[slot]] + points[rows[slot + LANES]]
 
 
-def choices_of(flags: Array) -> Array:
+def move_choices(flags: Array) -> Array:
     """Return a table for `pick_legal`. Each row of four flags gives 12 equal shares of moves."""
     allowed = [np.flatnonzero(row) if row.any() else np.zeros(1) for row in flags]
     return np.array([moves.repeat(12 // len(moves)) for moves in allowed], np.uint8)

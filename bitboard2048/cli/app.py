@@ -129,7 +129,7 @@ def run(arguments: list[str]) -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         try:
-            with waiting.told_of_compiling(announce_compiling):
+            with waiting.notify_of_compiling(announce_compiling):
                 app = build_app((command,) if command in COMMANDS else COMMANDS)  # one is quicker
                 app(arguments, prog_name="bitboard2048")
         finally:

@@ -12,7 +12,7 @@ import numpy as np
 
 from bitboard2048._util.files import replacing
 from bitboard2048._util.messages import plural
-from bitboard2048.core.texts import figure as figure_text
+from bitboard2048.core.texts import number_text as figure_text
 from bitboard2048.core.tiles import as_points
 from bitboard2048.evaluation import displays
 from bitboard2048.evaluation.intervals import rate_interval

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048.cli import guard, inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved, until_closed
-from bitboard2048.cli.plain import WORDS, read_line
+from bitboard2048.cli.plain import MOVE_WORDS, read_line
 from bitboard2048.cli.play import recording
 from bitboard2048.cli.screens import Screens
 from bitboard2048.core.board import Board
@@ -47,7 +47,7 @@ def follow(
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Write the game here, for review.")
     ] = None,
-    plain: shared.ByLines = False,
+    plain: shared.Plain = False,
     theme: shared.Theme = None,
     no_history: shared.NoHistory = False,
     overwrite: shared.Overwrite = False,
@@ -103,7 +103,7 @@ def _follow_by_lines(
         try:
             _apply_line(follower, line, options, notation)
         except InvalidValueError as error:
-            notice(f"{shown(line)} changes nothing: {error}. {_USAGE}")
+            notice(f"{short_repr(line)} changes nothing: {error}. {_USAGE}")
         else:
             print(_advice(follower), flush=True)
 
@@ -123,7 +123,7 @@ def _apply_line(
 ) -> None:
     words = " ".join(line.split())
     if step := _STEP.fullmatch(words):
-        follower.play(WORDS.get(step[1]), Spawn(*map(int, step.group(2, 3, 4))))
+        follower.play(MOVE_WORDS.get(step[1]), Spawn(*map(int, step.group(2, 3, 4))))
     elif words == "undo":
         follower.undo()
     else:

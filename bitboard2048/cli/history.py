@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bitboard2048._util.checks import printable, shown
+from bitboard2048._util.checks import printable, short_repr
 from bitboard2048.cli import guard
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, print_json
@@ -37,7 +37,9 @@ def history(
     """List the games that you have played, with statistics for each set of rules."""
     wants_progress = progress or plot is not None
     if more_ids and not delete:
-        raise InvalidValueError(f"say what to do with {shown(more_ids[0])}: --export or --delete")
+        raise InvalidValueError(
+            f"say what to do with {short_repr(more_ids[0])}: --export or --delete"
+        )
     if sum([export is not None, bool(delete), wants_progress]) > 1:
         raise InvalidValueError("give only one of --export, --delete and --progress")
     if export is None and out is not None:

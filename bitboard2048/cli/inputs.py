@@ -94,12 +94,14 @@ def read_positions(
 
     The user is told of anything that was assumed in reading it.
     """
-    from bitboard2048.formats.position_lines import MAX_BYTES, read_each
+    from bitboard2048.formats.positions import MAX_BYTES, parse_positions
 
     text, notes = read_text(name, MAX_BYTES), set[str]()
     _refuse_a_game(text)
     base, size = options.chosen_base, options.shape
-    positions = read_each(text, base, size, notation.exponents, notation.top_left_first, notes.add)
+    positions = parse_positions(
+        text, base, size, notation.exponents, notation.top_left_first, notes.add
+    )
     if not (boards := list(positions)):
         raise FormatError(f"{name} holds no position")
     if not locks and any(map(locked_cells, boards)):

@@ -14,7 +14,7 @@ from bitboard2048.formats.record import Record
 from bitboard2048.review.grading import GradedGame, agent_and_goal
 from bitboard2048.review.judges import describe_solution, large_solution, move_chooser
 from bitboard2048.solver import solve
-from bitboard2048.solver.small_grids.store import covering
+from bitboard2048.solver.small_grids.store import rules_to_solve
 
 
 class Reviewer:
@@ -53,7 +53,7 @@ class Reviewer:
 
         Once it is made, it is the default judge. Each set of rules is offered only once.
         """
-        solved_rules = covering(rules)
+        solved_rules = rules_to_solve(rules)
         if solved_rules in self._offered:
             return
         self._offered.add(solved_rules)

@@ -64,7 +64,7 @@ Timeout = Annotated[
     float | None,
     Option(metavar="S", help="Seconds for each answer of an exec: agent.  [default: 20]"),
 ]
-ByLines = Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")]
+Plain = Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")]
 NoHistory = Annotated[bool, Option("--no-history", help="Keep nothing among your games.")]
 Adviser = Annotated[str | None, Option(metavar="NAME", help=f"One of {AGENTS}.  [default: expert]")]
 JudgeName = Annotated[

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from bitboard2048._util.checks import printable
 from bitboard2048._util.commands import is_closed_pipe
-from bitboard2048._util.files import reason
+from bitboard2048._util.files import os_error_text
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048._util.waiting import Advance
 from bitboard2048.errors import Bitboard2048Error
@@ -79,7 +79,7 @@ def write_each(*writes: Callable[[], object] | None) -> None:
 def describe_failure(error: Exception) -> str:
     """Return an error's message, which for an `OSError` names the file."""
     if isinstance(error, OSError):
-        return f"{error.filename or 'the system reports'}: {reason(error)}"
+        return f"{error.filename or 'the system reports'}: {os_error_text(error)}"
     return str(error)
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from bitboard2048._util.checks import parse_whole, shown
-from bitboard2048._util.waiting import told_of_compiling
+from bitboard2048._util.checks import parse_whole, short_repr
+from bitboard2048._util.waiting import notify_of_compiling
 from bitboard2048.cli.options import RuleOptions, as_options
 from bitboard2048.cli.output import notice, stdout_reserved, until_closed
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
@@ -20,7 +20,7 @@ HELP = "Moves: 0 left, 1 right, 2 top, 3 bottom, or those words; also undo, rest
 
 _MAX_LINE = 4096
 _QUESTIONS = {Choice.PLAY_ON: "Keep playing?", Choice.RESTART: "Play again?"}
-WORDS = {
+MOVE_WORDS = {
     **{str(move.value): move for move in MOVES},
     **dict(zip(MOVE_NAMES, MOVES, strict=True)),
     "top": Move.UP,
@@ -118,9 +118,9 @@ class PlainGame:
         """Read lines until one calls for a board. Returns `quit` or `restart` if it was that."""
         while True:
             line = read_line("> " if self._at_terminal else "")
-            if line in WORDS:
-                if not self._session.play(WORDS[line]):
-                    notice(f"Blocked: nothing moves {MOVE_NAMES[WORDS[line]]}.")
+            if line in MOVE_WORDS:
+                if not self._session.play(MOVE_WORDS[line]):
+                    notice(f"Blocked: nothing moves {MOVE_NAMES[MOVE_WORDS[line]]}.")
                 return None
             if line == "undo":
                 if not self._session.undo():
@@ -131,7 +131,7 @@ class PlainGame:
             if line == "hint":
                 self._hint()
             elif line:
-                notice(f"{shown(line)} is not a move. {HELP}")
+                notice(f"{short_repr(line)} is not a move. {HELP}")
 
     def _hint(self) -> None:
         """Give a hint, after a quick one if the real one has to be compiled first."""
@@ -142,7 +142,7 @@ class PlainGame:
                 notice(f"Shallow hint: {MOVE_NAMES[move]} ({move.value})\n{QUICK_HINT_NOTE}")
 
         try:
-            with stdout_reserved(), told_of_compiling(show_quick_hint):
+            with stdout_reserved(), notify_of_compiling(show_quick_hint):
                 hint = self._session.hint()
         except Bitboard2048Error as error:
             notice(f"No hint: {error}")

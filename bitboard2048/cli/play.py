@@ -111,10 +111,10 @@ def recording(path: Path | None) -> Iterator[Recorder]:
 
 
 def _load_spawner(name: str, board: Board) -> Callable[[Board], Spawn]:
-    from bitboard2048.agents.spawners import NamedSpawner
+    from bitboard2048.agents.spawners import CheckedSpawner
 
     with stdout_reserved():
-        spawner = NamedSpawner(name)
+        spawner = CheckedSpawner(name)
     if name == "worst":  # compile it now, and not at the first move
         with suppress(Bitboard2048Error):  # the first board may be full
             spawner(board)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, stdout_reserved, until_closed
-from bitboard2048.cli.plain import WORDS, read_line
+from bitboard2048.cli.plain import MOVE_WORDS, read_line
 from bitboard2048.cli.screens import Screens
 from bitboard2048.core.board import one_line
 from bitboard2048.core.moves import MOVE_NAMES, Move
@@ -48,7 +48,7 @@ def practice(
     depth: shared.Depth = None,
     weights: shared.Weights = None,
     seed: shared.Seed = None,
-    plain: shared.ByLines = False,
+    plain: shared.Plain = False,
     theme: shared.Theme = None,
 ) -> None:
     """Play a position, a formation or your past mistakes, with each move graded."""
@@ -117,8 +117,8 @@ def _tally(session: "Practice") -> str:
 def _practise_by_lines(session: "Practice") -> None:
     _introduce(session)
     while (line := read_line()) != "quit":
-        if line in WORDS:
-            print(_play(session, WORDS[line]), flush=True)
+        if line in MOVE_WORDS:
+            print(_play(session, MOVE_WORDS[line]), flush=True)
         elif line == "board":
             print(one_line(session.timeline.board), flush=True)
         elif line in ("retry", "next"):
@@ -130,7 +130,7 @@ def _practise_by_lines(session: "Practice") -> None:
                     session.retry()
             _introduce(session)
         elif line:
-            notice(f"{shown(line)} changes nothing. {_USAGE}")
+            notice(f"{short_repr(line)} changes nothing. {_USAGE}")
 
 
 def _introduce(session: "Practice") -> None:

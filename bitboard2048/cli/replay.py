@@ -10,7 +10,7 @@ from bitboard2048.cli import options as shared
 from bitboard2048.cli.inputs import read_game_file
 from bitboard2048.cli.output import has_terminal, notice
 from bitboard2048.core.game import Game
-from bitboard2048.formats.record import verified
+from bitboard2048.formats.record import verify_record
 
 
 def replay(
@@ -23,7 +23,7 @@ def replay(
 ) -> None:
     """Step or play through a recorded game, forwards and back."""
     record, file_format, _ = read_game_file(file)
-    timeline = verified(record)
+    timeline = verify_record(record)
     if verify:
         given = sum(step.given for step in record.steps)
         caveat = f"; it has {plural(given, 'tile')} that the seed did not draw" if given else ""

@@ -86,9 +86,9 @@ def _solve_endgame(name: str, rules: Rules, goal: str, as_json: bool) -> None:
 
 def _list_cache(as_json: bool) -> None:
     from bitboard2048.solver.cache import cache_folder
-    from bitboard2048.solver.listing import cached
+    from bitboard2048.solver.listing import cached_files
 
-    folder, files = cache_folder(), cached()
+    folder, files = cache_folder(), cached_files()
     if as_json:
         tables = [file._asdict() | {"path": str(file.path)} for file in files]
         print_json({"folder": str(folder), "tables": tables})

@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Any
 
 from bitboard2048 import bitboard
-from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64, shown
+from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64, short_repr
 from bitboard2048._util.lazy import top_level
 from bitboard2048.core import list_engine, nibbles
 from bitboard2048.core.list_engine import Cells
@@ -117,11 +117,11 @@ class Board:
         """The packed integer. Only 4x4 boards in base 2 with no tile over 32768 have one."""
         if self._bits >= 0:
             return Bits(self._bits)
-        if not packs(self):
+        if not is_packable(self):
             raise InvalidValueError(
                 f"this board does not pack: it is {self.rows}x{self.cols} in base {self.base} with "
-                f"tiles up to {shown(self.max_tile)}, and 64 bits hold 4x4 in base 2 up to 32768; "
-                "use to_rows() or exponents"
+                f"tiles up to {short_repr(self.max_tile)}, and 64 bits hold 4x4 in base 2 up to "
+                "32768; use to_rows() or exponents"
             )
         return Bits(nibbles.pack(self._cells))
 
@@ -221,10 +221,12 @@ class Board:
     def __hash__(self) -> int:
         if self._bits >= 0:
             return hash(self._bits)
-        return hash(self.bits if packs(self) else (self._shape, self._cells))
+        return hash(self.bits if is_packable(self) else (self._shape, self._cells))
 
     def __str__(self) -> str:
-        return "\n".join(" ".join(str(tile or "-") for tile in row) for row in written_rows(self))
+        return "\n".join(
+            " ".join(str(tile or "-") for tile in row) for row in rows_with_locks(self)
+        )
 
     def __repr__(self) -> str:
         base = "" if self.base == 2 else f", base={self.base}"
@@ -310,7 +312,7 @@ def locked_cells(board: Board) -> int:
     return sum(1 << cell for cell, tile in enumerate(board.exponents) if tile >= LOCKED_EXPONENT)
 
 
-def written_rows(board: Board) -> list[list[int | str]]:
+def rows_with_locks(board: Board) -> list[list[int | str]]:
     """Return `board.to_rows()`, with `"x"` for a locked tile."""
     cols, base = board.cols, board.base
     cells = ["x" if e >= LOCKED_EXPONENT else face_value(e, base) for e in board.exponents]
@@ -327,7 +329,7 @@ def next_goal(board: Board) -> int:
     return max(board.max_tile * board.base, first_goal(*board._shape))
 
 
-def packs(board: Board) -> bool:
+def is_packable(board: Board) -> bool:
     """Return whether the board fits in 64 bits, so that `board.bits` exists."""
     return board._bits >= 0 or (board._shape == PACKED_SHAPE and max(board._cells) <= CAP)
 

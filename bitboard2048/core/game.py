@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bitboard2048 import rng
-from bitboard2048._util.checks import as_choice, as_instance, as_int, shown
+from bitboard2048._util.checks import as_choice, as_instance, as_int, short_repr
 from bitboard2048._util.lazy import top_level
 from bitboard2048.core.board import Board, from_cells, with_drawn_tile, with_tile
 from bitboard2048.core.moves import MOVES, Move
@@ -182,7 +182,7 @@ class Game:
         return f"<Game seed={self._seed} moves={self.moves} score={self._score} {self._board!r}>"
 
 
-def continued(game: Game, moves: int, score: int) -> Game:
+def resume_at(game: Game, moves: int, score: int) -> Game:
     """Return an unplayed game, changed to go on as if `moves` moves had led to it and `score`."""
     game._first_draw += moves
     game._score = score
@@ -207,12 +207,16 @@ def given_cell(after: Board, spawn: tuple[int, int, int]) -> tuple[int, int]:
     try:
         row, col, value = spawn
     except (TypeError, ValueError):
-        raise InvalidTypeError(f"spawn must be (row, col, value), not {shown(spawn)}") from None
+        raise InvalidTypeError(
+            f"spawn must be (row, col, value), not {short_repr(spawn)}"
+        ) from None
     row = as_int(row, "the new tile's row", 0, after.rows - 1)
     col = as_int(col, "the new tile's column", 0, after.cols - 1)
     values = (after.base, after.base**2)
     if as_int(value, "the new tile") not in values:
-        raise InvalidValueError(f"a new tile is {values[0]} or {values[1]}, not {shown(value)}")
+        raise InvalidValueError(
+            f"a new tile is {values[0]} or {values[1]}, not {short_repr(value)}"
+        )
     cell = row * after.cols + col
     if after.exponents[cell]:
         raise InvalidValueError(f"the new tile's cell ({row}, {col}) is not empty after the move")

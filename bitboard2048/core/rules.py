@@ -4,7 +4,7 @@ import re
 import warnings
 from dataclasses import dataclass
 
-from bitboard2048._util.checks import as_choice, as_float, as_int, shown
+from bitboard2048._util.checks import as_choice, as_float, as_int, short_repr
 from bitboard2048._util.lazy import top_level
 from bitboard2048.core.tiles import MAX_SIDE, MAX_TILE, as_base, exponent_of, floor_exponent
 from bitboard2048.errors import InvalidValueError, UnreachableTargetWarning
@@ -65,14 +65,14 @@ def _as_target(rules: Rules, chosen: int) -> int:
     """Return a user's target, which must be a tile that only a merge can make."""
     base, target = rules.base, as_int(chosen, "target", 1)
     if target > MAX_TILE:
-        raise InvalidValueError(f"target is too large: it is {shown(target)}")
+        raise InvalidValueError(f"target is too large: it is {short_repr(target)}")
     largest_start = base**2 if rules.start == "random" and rules.big_spawn else base
     exponent = exponent_of(target, base)
     if exponent is None and target > base:
         below = base ** floor_exponent(target, base)
         raise InvalidValueError(
-            f"target {shown(target)} is no power of {base}: "
-            f"the nearest are {shown(below)} and {shown(below * base)}"
+            f"target {short_repr(target)} is no power of {base}: "
+            f"the nearest are {short_repr(below)} and {short_repr(below * base)}"
         )
     if exponent is None or target <= largest_start:
         raise InvalidValueError(
@@ -82,8 +82,8 @@ def _as_target(rules: Rules, chosen: int) -> int:
     reach = rules.rows * rules.cols + (rules.big_spawn > 0)
     if exponent > reach and target != default_target(rules):
         warnings.warn(
-            f"target {shown(target)} is out of reach: the largest tile on "
-            f"{rules.rows}x{rules.cols} is {shown(base**reach)}",
+            f"target {short_repr(target)} is out of reach: the largest tile on "
+            f"{rules.rows}x{rules.cols} is {short_repr(base**reach)}",
             UnreachableTargetWarning,
             stacklevel=3,
         )
@@ -99,6 +99,8 @@ def parse_size(text: str) -> tuple[int, int]:
     """Return the rows and columns in `4` or `3x5`."""
     sides = [side.strip() for side in re.split("[xX\N{MULTIPLICATION SIGN}]", text)]
     if len(sides) > 2 or not all(side.isdecimal() and len(side) < 10 for side in sides):
-        raise InvalidValueError(f"size must look like 4 or 3x5 (rows x columns), not {shown(text)}")
+        raise InvalidValueError(
+            f"size must look like 4 or 3x5 (rows x columns), not {short_repr(text)}"
+        )
     rows, cols = (as_int(int(n), "a side of the grid", 1, MAX_SIDE) for n in (sides[0], sides[-1]))
     return rows, cols

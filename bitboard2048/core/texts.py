@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bitboard2048.core.board import Board, written_rows
+from bitboard2048.core.board import Board, rows_with_locks
 from bitboard2048.core.rules import Rules
 
 
-def figure(number: int) -> str:
+def number_text(number: int) -> str:
     """Return a number with commas, or from 16 digits up as in `1.234e20`."""
     digits = str(number)
     return f"{number:,}" if len(digits) < 16 else f"{digits[0]}.{digits[1:4]}e{len(digits) - 1}"
@@ -14,12 +14,12 @@ def figure(number: int) -> str:
 
 def tile_text(tile: int) -> str:
     """Return a tile's number with no commas, or from 16 digits up as in `1.234e20`."""
-    return str(tile) if tile < 10**15 else figure(tile)
+    return str(tile) if tile < 10**15 else number_text(tile)
 
 
 def board_lines(board: Board) -> list[str]:
     """Return a line for each row of the board, with the columns aligned."""
-    rows = written_rows(board)
+    rows = rows_with_locks(board)
     width = max(len(str(tile)) for row in rows for tile in row)
     return [" ".join(f"{tile or '-':>{width}}" for tile in row) for row in rows]
 
@@ -42,7 +42,7 @@ def describe_rules(rules: Rules, largest: int = 0) -> str:
     return grid if largest > rules.target else f"{grid} to {tile_text(rules.target)}"
 
 
-def odds(chance: float) -> str:
+def chance_text(chance: float) -> str:
     """Return a chance in whole per cent, without rounding it to a certainty."""
     if 0 < chance < 0.005 or 0.995 <= chance < 1:
         return "under 1%" if chance < 0.5 else "over 99%"

@@ -6,7 +6,7 @@ from itertools import islice
 from operator import index
 from typing import Any
 
-from bitboard2048._util.checks import as_int, shown
+from bitboard2048._util.checks import as_int, short_repr
 from bitboard2048._util.messages import Message
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 
@@ -75,7 +75,7 @@ def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[i
             if exponent is None:
                 raise InvalidValueError(
                     Message(
-                        f"{where}: {shown(value)} is no tile in base {base} "
+                        f"{where}: {short_repr(value)} is no tile in base {base} "
                         f"({base}, {base**2}, {base**3}, ...){_suggest_base(table)}"
                     )
                 )
@@ -91,7 +91,7 @@ def _items(values: Any, name: str) -> list[Any]:
         items = list(islice(values, MAX_SIDE + 1))
     except TypeError:
         advice = "; Board.parse reads text" if isinstance(values, str) else ""
-        raise InvalidTypeError(f"{name} must be a list, not {shown(values)}{advice}") from None
+        raise InvalidTypeError(f"{name} must be a list, not {short_repr(values)}{advice}") from None
     if not 1 <= len(items) <= MAX_SIDE:
         fault = "is too long" if items else "is empty"
         raise InvalidValueError(f"{name} {fault}: a grid is 1 to {MAX_SIDE} cells a side")
@@ -114,7 +114,7 @@ def _suggest_base(table: list[list[Any]]) -> str:
     return ""
 
 
-def makes(goal: int, before: Sequence[int], after: Sequence[int]) -> bool:
+def makes_tile(goal: int, before: Sequence[int], after: Sequence[int]) -> bool:
     """Return whether a slide from the exponents `before` to `after` made the exponent `goal`.
 
     A slide keeps the sum of the tiles, so the sum of those from the goal up grows only if it did.

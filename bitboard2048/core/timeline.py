@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bitboard2048.core import list_engine
 from bitboard2048.core.board import Board, one_line
-from bitboard2048.core.game import Game, Spawn, continued
+from bitboard2048.core.game import Game, Spawn, resume_at
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, FormatError
@@ -73,7 +73,7 @@ class Timeline:
     def _go_to_checkpoint(self, number: int) -> None:
         self._first_move = number * CHECKPOINT_EVERY
         game = Game(self.rules, self.seed, self.checkpoints[number].board, self.engine)
-        self._game = continued(game, self._first_move, self.checkpoints[number].score)
+        self._game = resume_at(game, self._first_move, self.checkpoints[number].score)
 
     @property
     def board(self) -> Board:

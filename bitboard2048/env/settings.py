@@ -9,8 +9,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from bitboard2048._util.checks import UINT64_MAX, as_choice, as_float, as_instance, as_int, shown
-from bitboard2048.core.board import Board, packs
+from bitboard2048._util.checks import (
+    UINT64_MAX,
+    as_choice,
+    as_float,
+    as_instance,
+    as_int,
+    short_repr,
+)
+from bitboard2048.core.board import Board, is_packable
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
@@ -66,7 +73,7 @@ class Settings:
         order = as_instance(action_order, "action_order", str).upper()
         if sorted(order) != sorted("LRUD"):
             raise InvalidValueError(
-                f"action_order must have each of L, R, U and D once, not {shown(action_order)}"
+                f"action_order must have each of L, R, U and D once, not {short_repr(action_order)}"
             )
         self.moves = tuple(MOVES["LRUD".index(letter)] for letter in order)
         largest = sys.float_info.max
@@ -86,7 +93,7 @@ class Settings:
         if boards is not None:
             is_scalar_array = getattr(boards, "ndim", 1) == 0
             if isinstance(boards, str) or is_scalar_array or not isinstance(boards, Iterable):
-                raise InvalidTypeError(f"boards must be a list of boards, not {shown(boards)}")
+                raise InvalidTypeError(f"boards must be a list of boards, not {short_repr(boards)}")
             self.boards = tuple(map(self.as_board, boards))
             as_int(len(self.boards), "the number of boards", 1)
 
@@ -108,7 +115,7 @@ class Settings:
         rules, limit = self.rules, self.max_exponent
         board = read_start_board(position, rules, self.observation, limit)
         check_fit(board, rules)
-        if self.packed and not packs(board):
+        if self.packed and not is_packable(board):
             raise InvalidValueError("a packed observation cannot hold tiles over 32768")
         if sum(2**exponent for exponent in board.exponents if exponent) >= 2 ** (limit + 1):
             raise InvalidValueError(

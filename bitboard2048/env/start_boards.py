@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
@@ -43,8 +43,8 @@ def read_start_board(position: Any, rules: Rules, observation: str, max_exponent
             face_values = [0, *(rules.base**e for e in range(1, max_exponent.bit_length()))]
             if np.isin(array, face_values).all():
                 raise InvalidValueError(
-                    f"the {array.dtype} array {shown(array.tolist())} could hold face values or "
-                    "exponents: give face values as lists of ints, or exponents as uint8"
+                    f"the {array.dtype} array {short_repr(array.tolist())} could hold face "
+                    "values or exponents: give face values as lists of ints, or exponents as uint8"
                 )
             return _from_exponents(array, rules.base)
     return Board.from_rows(position, rules.base)

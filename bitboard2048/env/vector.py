@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from bitboard2048 import batch
-from bitboard2048._util.checks import UINT64_MAX, as_int, as_uint64, shown
+from bitboard2048._util.checks import UINT64_MAX, as_int, as_uint64, short_repr
 from bitboard2048._util.machine import check_memory
 from bitboard2048.batch import side_by_side as kernels
 from bitboard2048.batch.arguments import as_directions, is_scalar
@@ -89,7 +89,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             self._cells, self._legal, self._seeds, self._draws, self._scores
         )
         self._stepper = kernels.new_stepper(rules)
-        self._legal_actions = kernels.choices_of(settings.action_masks)
+        self._legal_actions = kernels.move_choices(settings.action_masks)
         self._afterstates = np.zeros_like(self._cells)
         starts = np.array([board.exponents for board in settings.boards], np.uint8)
         self._starts = starts.reshape(-1, rules.rows * rules.cols)
@@ -152,7 +152,9 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         settings, count, mode = self._settings, self.num_envs, self.autoreset_mode
         self._check_begun()
         if is_scalar(actions):
-            raise InvalidValueError(f"actions must have shape ({count},), not {shown(actions)}")
+            raise InvalidValueError(
+                f"actions must have shape ({count},), not {short_repr(actions)}"
+            )
         moves = as_directions(actions, count, "actions")
         if settings.moves != MOVES:
             moves = self._moves.take(moves)
@@ -213,7 +215,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         }
         if name not in shared:
             known = ", ".join(["action_masks", "board", "np_random_seed", "render", *shared])
-            raise AttributeError(f"the games have no {shown(name)}: they have {known}")
+            raise AttributeError(f"the games have no {short_repr(name)}: they have {known}")
         return (shared[name],) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
@@ -248,7 +250,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         rules = self._settings.rules
         starts = self._starts if board is None else np.array([board.exponents], np.uint8)
         threshold = self._stepper.threshold if rules.start == "random" else np.uint64(0)
-        kernels.deal(self._games, chosen, starts, rules.cols, threshold)
+        kernels.start_games(self._games, chosen, starts, rules.cols, threshold)
         if self._settings.afterstate:
             self._afterstates[chosen] = self._cells[chosen]
         self._steps[chosen], self._ended[chosen] = 0, False
@@ -288,7 +290,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         rules, cells = self._settings.rules, self._cells if cells is None else cells
         if not self._settings.packed:
             return self._settings.observe(cells.reshape(-1, rules.rows, rules.cols).copy())
-        return kernels.as_shown(cells, 4, 4)
+        return kernels.as_batch(cells, 4, 4)
 
     def _masks(self) -> Array:
         return kernels.legal_flags(self._legal, self._settings.action_masks)
@@ -332,7 +334,9 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def _as_reset_mask(self, options: Info | None) -> Array:
         mask = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
         if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_:
-            raise InvalidTypeError(f"reset_mask must be a NumPy array of bools, not {shown(mask)}")
+            raise InvalidTypeError(
+                f"reset_mask must be a NumPy array of bools, not {short_repr(mask)}"
+            )
         if mask.shape != (self.num_envs,) or not mask.any():
             raise InvalidValueError(
                 f"reset_mask must have shape ({self.num_envs},) and a True in it"
@@ -355,5 +359,5 @@ def _as_mode(mode: AutoresetMode | str) -> AutoresetMode:
     except ValueError:
         names = ", ".join(known.value for known in AutoresetMode)
         raise InvalidValueError(
-            f"autoreset_mode must be one of {names}, not {shown(mode)}"
+            f"autoreset_mode must be one of {names}, not {short_repr(mode)}"
         ) from None

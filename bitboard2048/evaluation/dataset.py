@@ -17,8 +17,8 @@ import numpy as np
 from numpy.lib.format import dtype_to_descr, write_array_header_1_0
 
 from bitboard2048._util import waiting
-from bitboard2048._util.files import StrPath, as_path, check_writable, reason, replacing
-from bitboard2048.batch.side_by_side import as_shown
+from bitboard2048._util.files import StrPath, as_path, check_writable, os_error_text, replacing
+from bitboard2048.batch.side_by_side import as_batch
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.evaluation.move_logs import as_steps, replay_boards
 from bitboard2048.evaluation.options import Options
@@ -73,7 +73,7 @@ class DatasetWriter:
     def write(self, played: PlayedGames) -> None:
         """Write those games atomically, if there are any. Ctrl-C raises `InterruptedError`."""
         if self._failure:
-            raise OSError(self._failure.errno, reason(self._failure), str(self._path))
+            raise OSError(self._failure.errno, os_error_text(self._failure), str(self._path))
         if not len(played.indexes):
             return
         columns, total, written = self._columns(played), int(played.columns["moves"].sum()), 0
@@ -99,7 +99,7 @@ class DatasetWriter:
     def _columns(self, played: PlayedGames) -> dict[str, _Column]:
         rows, cols = self._options.rules.rows, self._options.rules.cols
         is_packed = (rows, cols) == (4, 4)
-        boards = (as_shown(cells, rows, cols) for cells, _ in self._replay(played))
+        boards = (as_batch(cells, rows, cols) for cells, _ in self._replay(played))
         gain_type = np.int64 if played.columns["scores"].max() < 2**53 else np.float64
         columns: dict[str, _Column] = {
             "boards": (np.uint64, (), boards) if is_packed else (np.uint8, (rows, cols), boards),

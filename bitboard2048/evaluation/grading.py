@@ -12,7 +12,7 @@ import numpy as np
 
 from bitboard2048 import rng
 from bitboard2048._util import notebook
-from bitboard2048._util.checks import as_instance, as_uint64, check_callback, shown
+from bitboard2048._util.checks import as_instance, as_uint64, check_callback, short_repr
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import plural
 from bitboard2048.agents.abilities import abilities
@@ -24,7 +24,7 @@ from bitboard2048.agents.calling import (
     is_batched,
     move_or_none,
 )
-from bitboard2048.agents.names import AgentSpec, built, named
+from bitboard2048.agents.names import AgentSpec, build_agent, check_agent
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
@@ -163,9 +163,9 @@ def grade(
     `finished`.
     """
     check_callback(progress, "progress")
-    source, name = named(agent)
+    source, name = check_agent(agent)
     seed, questions = as_uint64(seed, "seed"), _questions(positions)
-    agent, answers, failure = built(source), list[Answer](), None
+    agent, answers, failure = build_agent(source), list[Answer](), None
     try:
         with suppress(KeyboardInterrupt):
             for question, move in zip(questions, _moves(agent, questions, seed), strict=True):
@@ -194,7 +194,7 @@ def _questions(positions: StrPath | Iterable[Board] | None) -> list[Question]:
     elif isinstance(positions, Iterable):
         questions = suites.solved([as_instance(b, "each position", Board) for b in positions])
     else:
-        raise InvalidTypeError(f"positions must be a path or boards, not {shown(positions)}")
+        raise InvalidTypeError(f"positions must be a path or boards, not {short_repr(positions)}")
     if not questions:
         raise InvalidValueError("there is no position with a legal move to grade by")
     if len({question.unit for question in questions}) > 1:

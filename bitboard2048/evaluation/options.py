@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from bitboard2048 import batch, rng
-from bitboard2048._util.checks import as_choice, as_instance, as_int, shown
+from bitboard2048._util.checks import as_choice, as_instance, as_int, short_repr
 from bitboard2048._util.machine import MAX_THREADS
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.spawners import NamedSpawner
+from bitboard2048.agents.spawners import CheckedSpawner
 from bitboard2048.batch import any_grid
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game, check_fit
@@ -36,7 +36,7 @@ class Options:
     boards: tuple[Board, ...] = ()  # to start from, in turn
     goal: int | None = None
     on_illegal: str = "stop"
-    spawner: NamedSpawner | None = None
+    spawner: CheckedSpawner | None = None
     batch_size: int = BATCH_SIZE
     workers: int = 1
     scheduler: str | None = None
@@ -69,7 +69,7 @@ class Options:
         if self.boards:
             return seeds, self._board_cells[indexes % len(self.boards)]
         cells = np.empty((len(seeds), self.rules.rows * self.rules.cols), np.uint8)
-        any_grid.deal(cells, seeds, stream.thresholds(self.rules).opening)
+        any_grid.start_games(cells, seeds, stream.thresholds(self.rules).opening)
         return seeds, cells
 
     @cached_property
@@ -127,7 +127,7 @@ def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
         boards,
         None if goal is None else _checked_goal(goal, rules.base),
         as_choice(on_illegal, "on_illegal", ATTEMPTS),
-        None if spawner is None else NamedSpawner(spawner),
+        None if spawner is None else CheckedSpawner(spawner),
         as_int(arguments["batch_size"], "batch_size", 1, 1 << 20),
         workers,
         None if scheduler is None else as_instance(scheduler, "scheduler", str),
@@ -142,7 +142,7 @@ def _start_boards(board: Board | None, boards: Iterable[Board] | None) -> tuple[
     if board is not None:
         raise InvalidValueError(Message("give {board} or {boards}, not both"))
     if isinstance(boards, str) or not isinstance(boards, Iterable):
-        raise InvalidTypeError(f"boards must be a list of boards, not {shown(boards)}")
+        raise InvalidTypeError(f"boards must be a list of boards, not {short_repr(boards)}")
     starts = tuple(as_instance(start, "each of boards", Board) for start in boards)
     as_int(len(starts), "the number of boards", 1)
     return starts
@@ -152,5 +152,5 @@ def _checked_goal(goal: int, base: int) -> int:
     goal = as_int(goal, "goal", 2)
     if not 2 < (exponent_of(goal, base) or 0) <= MAX_EXPONENT:
         template = "{goal} must be a tile that only a merge makes, such as {_like}, not {_goal}"
-        raise InvalidValueError(Message(template, _like=base**11, _goal=shown(goal)))
+        raise InvalidValueError(Message(template, _like=base**11, _goal=short_repr(goal)))
     return goal

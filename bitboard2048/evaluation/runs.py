@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from typing import Any
 
-from bitboard2048._util.checks import as_instance, as_int, check_callback, shown
+from bitboard2048._util.checks import as_instance, as_int, check_callback, short_repr
 from bitboard2048._util.files import StrPath, as_path
 from bitboard2048._util.machine import check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048.agents.calling import Agent
-from bitboard2048.agents.names import AgentSpec, named
+from bitboard2048.agents.names import AgentSpec, check_agent
 from bitboard2048.agents.spawners import Spawner
 from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules
@@ -71,7 +71,7 @@ def evaluate(
     if extend is not None:
         as_instance(extend, "extend", Evaluation)
     options = checked_options(locals(), extend)
-    spec = PlayerSpec(*named(agent), options)
+    spec = PlayerSpec(*check_agent(agent), options)
     if extend is not None:
         check_same_run(extend, spec)
         if dataset is not None and as_path(dataset).exists():
@@ -135,7 +135,7 @@ def rank(
     The first such gives the others their rules, seed and other settings, where those are left out.
     """
     if isinstance(agents, str) or not isinstance(agents, Iterable):
-        raise InvalidTypeError(f"agents must be a list, not {shown(agents)}")
+        raise InvalidTypeError(f"agents must be a list, not {short_repr(agents)}")
     entries = list(agents)
     as_int(len(entries), "the number of agents", 2)
     return Ranking(tuple(_play_the_unsaved(entries, locals())))
@@ -147,7 +147,7 @@ def _play_the_unsaved(
     """Return a result for each entry: the entry itself, or a new one if the entry is an agent."""
     saved = [entry for entry in entries if isinstance(entry, Evaluation)]
     options = checked_options(arguments, saved[0] if saved else None)
-    specs = [PlayerSpec(*named(e), options) for e in entries if not isinstance(e, Evaluation)]
+    specs = [PlayerSpec(*check_agent(e), options) for e in entries if not isinstance(e, Evaluation)]
     # If nothing is played, a user's spawner need not be named again.
     reference = saved[0] if not specs and saved[0].spawner and not options.spawner else options
     for result in saved:

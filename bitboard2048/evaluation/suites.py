@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from importlib import resources
 from typing import Any, NamedTuple
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048._util.files import StrPath, decode, read_limited, unfenced
-from bitboard2048.agents.advice import in_endgame, judge
+from bitboard2048.agents.advice import ask_advice, with_implied_endgame
 from bitboard2048.agents.calling import Agent
 from bitboard2048.agents.names import perfect_player
 from bitboard2048.core.board import Board, from_cells, locked_cells, one_line, read_board
@@ -17,7 +17,7 @@ from bitboard2048.core.rules import PACKED_SHAPE, Rules
 from bitboard2048.core.tiles import LOCKED_EXPONENT
 from bitboard2048.errors import Bitboard2048Error, FormatError, InvalidValueError
 from bitboard2048.evaluation.result import SOLVABLE_CELLS
-from bitboard2048.formats.position_lines import read_each
+from bitboard2048.formats.positions import parse_positions
 
 MAX_BYTES = 32_000_000
 
@@ -39,7 +39,7 @@ def read_suite(path: StrPath) -> list[Question]:
     """Return the positions in what `analyze --each --json` printed, or in a file for `solved`."""
     text = unfenced(decode(read_limited(path, MAX_BYTES)))
     try:
-        return _from_json(text) if '"values"' in text else solved(read_each(text))
+        return _from_json(text) if '"values"' in text else solved(parse_positions(text))
     except FormatError as error:
         raise FormatError(f"cannot use {path}: {error}") from None
 
@@ -53,10 +53,10 @@ def solved(boards: Iterable[Board]) -> list[Question]:
                 f"{one_line(board)} has no exact values: write x for its locked tiles, or grade "
                 "by what `analyze --each FILE --formation NAME --json` prints"
             )
-        spec = in_endgame(perfect_player(), board)
+        spec = with_implied_endgame(perfect_player(), board)
         if str(spec) not in agents:
             agents[str(spec)] = spec.build()
-        verdict = judge(agents[str(spec)], board, Rules(board.rows, board.cols, board.base), 0)
+        verdict = ask_advice(agents[str(spec)], board, Rules(board.rows, board.cols, board.base), 0)
         questions.append(_question(board, verdict.values, getattr(verdict.analysis, "unit", None)))
     return questions
 
@@ -77,7 +77,7 @@ def _from_analysis(number: int, stored: Any) -> Question:
     if not (
         isinstance(stored, dict) and isinstance(stored.get("values"), dict) and "board" in stored
     ):
-        raise FormatError(f"position {number} is not a board with values: {shown(stored)}")
+        raise FormatError(f"position {number} is not a board with values: {short_repr(stored)}")
     try:
         rows = stored["board"]
         text = rows if isinstance(rows, str) else " / ".join(" ".join(map(str, r)) for r in rows)
@@ -90,7 +90,7 @@ def _from_analysis(number: int, stored: Any) -> Question:
     if not all(math.isfinite(value) and abs(value) < 1e100 for value in values.values()):
         raise FormatError(f"position {number} has a value that is not a usable number")
     if unit != "chance" and len(values) < len(by_move):
-        raise FormatError(f"position {number} lacks the value of a legal move: {shown(text)}")
+        raise FormatError(f"position {number} lacks the value of a legal move: {short_repr(text)}")
     return _question(board, values, None if unit is None else str(unit))
 
 

@@ -6,7 +6,7 @@ from bitboard2048._util.files import StrPath, decode, read_limited, unfenced
 from bitboard2048.errors import FormatError
 from bitboard2048.formats import android, logs, save, verse
 from bitboard2048.formats.logs import ChooseMove as ChooseMove
-from bitboard2048.formats.record import Record, numbered_lines, verified
+from bitboard2048.formats.record import Record, numbered_lines, verify_record
 
 MAX_BYTES = 64_000_000
 
@@ -52,11 +52,11 @@ def parse_game(text: str, choose_move: ChooseMove | None = None) -> GameFile:
     match game_format(text, with_logs=False):
         case "record":
             record = Record.parse(text.strip().strip('"') if text.lstrip()[0] == '"' else text)
-            verified(record)
+            verify_record(record)
             return GameFile(record, "record")
         case "save":
             record = save.parse_save(text.encode()).record()
-            verified(record)
+            verify_record(record)
             return GameFile(record, "save")
         case "shared game":
             return GameFile(android.parse_shared_game(text), "shared game")

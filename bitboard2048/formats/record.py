@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from bitboard2048._util.checks import as_instance, parse_whole, shown
+from bitboard2048._util.checks import as_instance, parse_whole, short_repr
 from bitboard2048._util.files import StrPath, decode, read_limited, write_atomically
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game, Spawn
@@ -91,7 +91,7 @@ class Record:
                 f"line {number}: it counts {end[1]} moves, but there are {len(steps)}"
             )
         for number, line in lines:
-            raise FormatError(f"line {number}: {shown(line)} comes after the end line")
+            raise FormatError(f"line {number}: {short_repr(line)} comes after the end line")
         return record
 
     @staticmethod
@@ -112,7 +112,7 @@ class Record:
 
     def replay(self) -> Game:
         """Recompute the game. A `FormatError` names the first move that is wrong."""
-        verified(self)
+        verify_record(self)
         game = Game(self.rules, self.seed, self.start)
         for move, spawn, given in self.steps:
             game.play(move, spawn if given else None)
@@ -134,7 +134,7 @@ def _replayed(record: Record) -> Timeline:
     return timeline
 
 
-def verified(record: Record) -> Timeline:
+def verify_record(record: Record) -> Timeline:
     """Return the record played to its end, with each move checked against the rules and seed."""
     timeline = _replayed(record)
     if timeline.score != record.score:
@@ -153,7 +153,7 @@ def read_step(number: int, line: str) -> Step:
     """Return the move on a line. `number` is the line's, for an error."""
     if step := _parse_step(line):
         return step
-    raise FormatError(f"line {number}: {shown(line)} is not a move such as 'left 2 3 4'")
+    raise FormatError(f"line {number}: {short_repr(line)} is not a move such as 'left 2 3 4'")
 
 
 @lru_cache(maxsize=65536)  # a long game has the same few lines again and again
@@ -196,7 +196,7 @@ def read_header(lines: Lines, kind: str, version: int) -> Game:
     for name in _FIELDS:
         number, line = next(lines, (0, ""))
         if not line.startswith(f"{name} "):
-            fault = f"line {number} is {shown(line)}" if line else f"the {kind} ends"
+            fault = f"line {number} is {short_repr(line)}" if line else f"the {kind} ends"
             raise FormatError(f"the {name} line is missing: {fault}")
         values.append(line.removeprefix(f"{name} "))
     size, base, target, big_spawn, start, seed, board = values
@@ -219,4 +219,6 @@ def _parse_big_spawn(text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise FormatError(f"big-spawn must be a number such as 0.1, not {shown(text)}") from None
+        raise FormatError(
+            f"big-spawn must be a number such as 0.1, not {short_repr(text)}"
+        ) from None

@@ -14,7 +14,7 @@ from contextlib import suppress
 from itertools import islice
 from urllib.parse import unquote
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game, Spawn
 from bitboard2048.core.moves import MOVE_NAMES, Move
@@ -158,7 +158,9 @@ def _first_board(rules: Rules, tiles: list[Spawn]) -> Board:
 
 def _digit(digits: str, character: str, step: int) -> int:
     if (digit := digits.find(character)) < 0:
-        raise FormatError(f"step {step} has {shown(character)}, which no replay of this form has")
+        raise FormatError(
+            f"step {step} has {short_repr(character)}, which no replay of this form has"
+        )
     return digit
 
 

@@ -23,7 +23,7 @@ from bitboard2048.jit import clock
 
 
 @contextmanager
-def compiling_beside(kernel: Any, *arguments: Any) -> Iterator[None]:
+def compiling_in_background(kernel: Any, *arguments: Any) -> Iterator[None]:
     """Compile `kernel` for these arguments on another core, while the block compiles here."""
     with ExitStack() as cleanup:
         process = None
@@ -43,7 +43,7 @@ def compile_together(first_call: tuple[Any, ...], second_call: tuple[Any, ...]) 
     """Compile for two calls at once, if both need it. Each is a kernel and then its arguments."""
     kernel, arguments = first_call[0], first_call[1:]
     if _is_worth_sharing(kernel, arguments):
-        with compiling_beside(*second_call):
+        with compiling_in_background(*second_call):
             kernel.compile(_signature(arguments))
 
 

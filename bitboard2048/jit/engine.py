@@ -21,7 +21,6 @@ from bitboard2048.jit.intrinsics import (
     column_down,
     column_up,
     deposit,
-    either,
     extract,
     highest_bit,
     popcount,
@@ -29,6 +28,7 @@ from bitboard2048.jit.intrinsics import (
     row_left,
     row_legal,
     row_right,
+    select,
     word,
 )
 from bitboard2048.rng import BIG_SPAWN
@@ -147,7 +147,7 @@ def move(bits: Word, direction: Word) -> Word:
     """Return the board after sliding, with no new tile. A blocked move leaves it the same."""
     left, right, up, down = afterstates(bits)  # for a constant direction, three are dropped
     number = _checked_direction(direction)
-    return either(number > 1, either(number & 1, down, up), either(number & 1, right, left))
+    return select(number > 1, select(number & 1, down, up), select(number & 1, right, left))
 
 
 @helper
@@ -167,11 +167,11 @@ def gains(bits: Word) -> tuple[Word, Word, Word, Word]:
 def gain(bits: Word, direction: Word) -> Word:
     """Return the score of a move: the sum of the tiles that its merges make."""
     across, _, down, _ = gains(bits)
-    return int64(either(_checked_direction(direction) > 1, down, across))
+    return int64(select(_checked_direction(direction) > 1, down, across))
 
 
 @helper
-def both_ways(
+def slides_with_tile(
     bits: Word, without_tile: tuple[Word, Word, Word], tile: Word, direction: int
 ) -> tuple[Word, Word, Word]:
     """Return `bits | tile` moved in `direction` (left or up), moved the other way, and the gain.

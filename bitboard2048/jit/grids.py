@@ -59,12 +59,12 @@ def gain(grid: Any, bits: Word, direction: int) -> Word:
 
 @method
 def parent_slides(grid: Any, bits: Word, direction: int) -> Any:
-    """Return what `both_ways` takes as `without_tile`, for every tile that is added to `bits`."""
+    """Return what `slides_with_tile` takes as `without_tile`, for any tile added to `bits`."""
 
 
 @method
-def both_ways(grid: Any, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
-    """Return `slid` of `bits | tile`. `without_tile` is `parent_slides` of `bits`."""
+def slides_with_tile(grid: Any, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
+    """Return `opposite_slides` of `bits | tile`. `without_tile` is `parent_slides` of `bits`."""
 
 
 @method
@@ -90,10 +90,10 @@ class FourByFour(NamedTuple):
         return engine.gain(bits, direction)
 
     def parent_slides(self, bits: Word, direction: int) -> Any:
-        return slid(self, bits, direction)
+        return opposite_slides(self, bits, direction)
 
-    def both_ways(self, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
-        return engine.both_ways(bits, without_tile, tile, direction)
+    def slides_with_tile(self, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
+        return engine.slides_with_tile(bits, without_tile, tile, direction)
 
     def overflows(self, bits: Word) -> bool:
         return engine.overflows(bits)
@@ -128,16 +128,16 @@ class PackedGrid(NamedTuple):
         return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[1]
 
     def parent_slides(self, bits: Word, direction: int) -> Any:
-        if not self.uses_tables:  # then `both_ways` slides the whole board
+        if not self.uses_tables:  # then `slides_with_tile` slides the whole board
             return uint64(0), uint64(0), 0.0
-        return slid(self, bits, direction)
+        return opposite_slides(self, bits, direction)
 
-    def both_ways(self, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
+    def slides_with_tile(self, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
         if not self.uses_tables:
-            return slid(self, bits | tile, direction)
+            return opposite_slides(self, bits | tile, direction)
         forward, backward, points = without_tile
         shift = self.shifts[direction + 1]
-        forward, backward, more = engine.both_ways(
+        forward, backward, more = engine.slides_with_tile(
             bits, (forward, backward << shift, 0), tile, direction
         )
         return forward, backward >> shift, points + more
@@ -203,7 +203,7 @@ def afterstates(grid: Any, bits: Word) -> tuple[Word, Word, Word, Word]:
 
 
 @helper
-def slid(grid: Any, bits: Word, direction: int) -> tuple[Word, Word, Word]:
+def opposite_slides(grid: Any, bits: Word, direction: int) -> tuple[Word, Word, Word]:
     """Return the board moved in `direction` (left or up), moved the other way, and the gain."""
     return move(grid, bits, direction), move(grid, bits, direction + 1), gain(grid, bits, direction)
 

@@ -72,7 +72,7 @@ def lowest_bit(builder: Any, value: Any) -> Any:
 
 
 @_llvm(uint64(types.boolean, uint64, uint64))
-def either(builder: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
+def select(builder: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
     """Return `chosen if test else otherwise`, with no branch for the CPU to mispredict."""
     choice = builder.select(test, chosen, otherwise)
     choice.set_metadata("unpredictable", builder.module.add_metadata([]))

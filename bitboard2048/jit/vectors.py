@@ -96,7 +96,7 @@ def lanes(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
-def spread(typing: Any, value: Any, lanes: Any) -> Any:
+def broadcast(typing: Any, value: Any, lanes: Any) -> Any:
     """Return a vector with a number in every lane. `lanes` must be a constant."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None

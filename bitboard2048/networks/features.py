@@ -21,7 +21,7 @@ from bitboard2048.jit.engine import squares, transpose_unchecked
 from bitboard2048.search.evaluator import MAX_BOARDS, Evaluator, Terms
 from bitboard2048.search.units import Unit
 
-FEATURES_TOP = 11  # the weights were learned on boards shrunk towards this exponent
+FEATURES_SHRINK_EXPONENT = 11  # the weights were learned on boards shrunk towards this exponent
 
 # The tables: outer lines, inner lines, and then nine squares, going down each pair of columns.
 OUTER, INNER, SQUARES, TABLES = 0, 1, 2, 11

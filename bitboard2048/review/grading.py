@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bitboard2048._util.checks import as_int, check_callback, shown
+from bitboard2048._util.checks import as_int, check_callback, short_repr
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message, plural
 from bitboard2048.agents.calling import Agent
@@ -17,7 +17,7 @@ from bitboard2048.agents.names import AgentSpec, perfect_player
 from bitboard2048.core.game import Game
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.formats.games import ChooseMove, load_game
-from bitboard2048.formats.record import Record, verified
+from bitboard2048.formats.record import Record, verify_record
 from bitboard2048.review.endgames import (
     Stretch,
     split_by_formation,
@@ -81,9 +81,9 @@ def _as_record(game: object, choose_move: ChooseMove) -> Record:
     if isinstance(game, Game):
         return Record.from_game(game)
     if isinstance(game, Record):
-        verified(game)
+        verify_record(game)
         return game
-    raise InvalidTypeError(f"game must be a Game, a Record or a path, not {shown(game)}")
+    raise InvalidTypeError(f"game must be a Game, a Record or a path, not {short_repr(game)}")
 
 
 def agent_and_goal(

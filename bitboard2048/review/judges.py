@@ -17,11 +17,11 @@ from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import Agent, ask_values, begin_game
 from bitboard2048.agents.names import AgentSpec, advising_agent, perfect_player
 from bitboard2048.core import nibbles
-from bitboard2048.core.board import Board, from_cells, one_line, packs
+from bitboard2048.core.board import Board, from_cells, is_packable, one_line
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
-from bitboard2048.core.tiles import floor_exponent, makes
+from bitboard2048.core.tiles import floor_exponent, makes_tile
 from bitboard2048.errors import AgentError, InvalidValueError, OutsideEndgameError
 from bitboard2048.formats.games import ChooseMove
 from bitboard2048.jit.compiler import Array
@@ -32,7 +32,7 @@ from bitboard2048.solver.endgames.fitting import check_fit, new_fits
 from bitboard2048.solver.endgames.formation import short_name
 from bitboard2048.solver.goals import as_goal
 from bitboard2048.solver.small_grids.problem import Problem
-from bitboard2048.solver.small_grids.store import SolutionCost, covering, solution_cost
+from bitboard2048.solver.small_grids.store import SolutionCost, rules_to_solve, solution_cost
 from bitboard2048.tables import CAP
 
 _SMALL_GRID_CELLS = 9  # a grid of up to this many cells is solved in seconds
@@ -71,7 +71,7 @@ class Judge:
 
     def makes_goal(self, goal: int, before: Board, after: Board) -> bool:
         """Return whether the move from `before` to `after` made the tile `goal`."""
-        return makes(floor_exponent(goal, before.base), before.exponents, after.exponents)
+        return makes_tile(floor_exponent(goal, before.base), before.exponents, after.exponents)
 
     def allows(self, board: Board, move: int) -> bool:
         """Return whether a legal move is within the rules of the judge's endgame."""
@@ -117,7 +117,7 @@ class AgentJudge(Judge):
         for index, board in enumerate(boards):
             if board.base != 2:  # a risk is the same in any base
                 board = from_cells(board.exponents, (board.rows, board.cols, 2))
-            if packs(board):
+            if is_packable(board):
                 packed[index] = board.bits
             else:
                 values[index] = self._ask(agent, board)
@@ -181,7 +181,7 @@ class TableJudge(Judge):
         self.formation, self.goal = formation, self._table.goal
         self.endgame_name = f"{short_name(formation)} to {self.goal}"
         self.name = f"the table of {self.endgame_name}"
-        if start and self._table._is_made(start):
+        if start and self._table._has_goal(start):
             raise InvalidValueError(f"{one_line(start)} has its {self.goal}: the endgame is won")
 
     def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
@@ -194,7 +194,7 @@ class TableJudge(Judge):
         return float(self.best_values([board])[0])
 
     def makes_goal(self, goal: int, before: Board, after: Board) -> bool:
-        return self._table._is_made(after)
+        return self._table._has_goal(after)
 
     def allows(self, board: Board, move: int) -> bool:
         return not np.isnan(self._allowed_values([board])[0, move])
@@ -229,7 +229,7 @@ def default_judge(rules: Rules, goal: int | None = None) -> AgentSpec:
     """Return the perfect player if its solution is at hand or small, or else the usual adviser."""
     is_small = rules.rows * rules.cols <= _SMALL_GRID_CELLS
     if is_small or goal is None:
-        cost = solution_cost(covering(rules), goal or "score")
+        cost = solution_cost(rules_to_solve(rules), goal or "score")
         if cost.cached or (is_small and not cost.obstacle and cost.disk <= _MAX_UNASKED_BYTES):
             return perfect_player()
     return advising_agent()
@@ -246,7 +246,7 @@ def large_solution(agent: object, goal: int | None, rules: Rules) -> SolutionCos
         wanted = agent.options.get("goal", wanted)
     elif agent is not None or rules.rows * rules.cols > _SMALL_GRID_CELLS:
         return None
-    cost = solution_cost(covering(rules), as_goal(wanted))
+    cost = solution_cost(rules_to_solve(rules), as_goal(wanted))
     if agent is not None and cost.obstacle:
         return None  # the agent will say so itself, if it does need this solution
     return None if cost.cached or cost.disk <= _MAX_UNASKED_BYTES else cost

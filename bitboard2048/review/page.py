@@ -9,7 +9,7 @@ from typing import Any
 
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.core.texts import figure
+from bitboard2048.core.texts import number_text
 from bitboard2048.core.themes import THEMES, label, tile_colours
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.record import Record
@@ -73,7 +73,7 @@ def _page_data(game: GradedGame) -> dict[str, Any]:
             for e in exponents
         },
         "boards": [_board_code(board) for board in game.boards[: review.moves + 1]],
-        "scores": [figure(score) for score in game.scores[: review.moves + 1]],
+        "scores": [number_text(score) for score in game.scores[: review.moves + 1]],
         "turns": [describe_move(turn, review._unit_of(turn)) for turn in review.turns],
         "grades": [GRADES.index(turn.grade) for turn in review.turns],
         "graph": [round(max(heights[i : i + span]), 3) for i in range(0, review.moves, span)],

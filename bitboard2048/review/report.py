@@ -1,9 +1,9 @@
 """A review as a report in plain text."""
 
 from bitboard2048._util.messages import plural
-from bitboard2048.core.board import written_rows
+from bitboard2048.core.board import rows_with_locks
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.core.texts import aligned, board_lines, describe_rules, figure
+from bitboard2048.core.texts import aligned, board_lines, describe_rules, number_text
 from bitboard2048.review import results
 from bitboard2048.review.grades import SERIOUS
 from bitboard2048.review.grading import GradedGame
@@ -14,7 +14,7 @@ def headline(game: GradedGame) -> str:
     """Return one line with the game's rules, score and length."""
     review, rules = game.review, describe_rules(game.record.rules, game.boards[-1].max_tile)
     partial = " (PARTIAL)" if review.partial else ""
-    return f"{rules}: score {figure(review.score)} in {plural(review.moves, 'move')}{partial}"
+    return f"{rules}: score {number_text(review.score)} in {plural(review.moves, 'move')}{partial}"
 
 
 def report(game: GradedGame) -> str:
@@ -43,7 +43,7 @@ def report(game: GradedGame) -> str:
 
 def _draw(outcome: Outcome) -> list[str]:
     """Return a title and the afterstate, with its dangers in brackets, in lines of one length."""
-    cells = [str(tile or "-") for row in written_rows(outcome.board) for tile in row]
+    cells = [str(tile or "-") for row in rows_with_locks(outcome.board) for tile in row]
     for cell, note in outcome.cell_notes().items():
         cells[cell] = f"({note})"
     cols = outcome.board.cols

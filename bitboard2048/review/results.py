@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bitboard2048._util import notebook
 from bitboard2048._util.messages import plural
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.core.texts import odds, tile_text
+from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.review.grades import MARKED, SERIOUS, GradedTurn, describe_move
 from bitboard2048.search.units import Unit
 
@@ -255,7 +255,7 @@ def endgame_row(review: Review, endgame: GradedEndgame) -> tuple[str, ...]:
     return (
         tile_text(endgame.goal),
         f"{endgame.first:,} to {endgame.last:,}",
-        "" if endgame.chance is None else odds(endgame.chance),
+        "" if endgame.chance is None else chance_text(endgame.chance),
         unit.amount(endgame.cost),
         "" if endgame.luck is None else unit.signed(endgame.luck),
         "made" if endgame.made else unmade,

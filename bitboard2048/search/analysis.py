@@ -8,7 +8,7 @@ from typing import Any
 from bitboard2048._util import notebook
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
-from bitboard2048.core.texts import odds, tile_text
+from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.search.units import Unit
 
 _NO_RISK = 0.000005  # any less is printed as 0
@@ -100,7 +100,9 @@ def outlook(analysis: Analysis | None) -> str:
         return ""
     sentences = []
     if analysis.goal is not None and analysis.chance is not None:
-        sentences.append(f"Chance of making {tile_text(analysis.goal)}: {odds(analysis.chance)}.")
+        sentences.append(
+            f"Chance of making {tile_text(analysis.goal)}: {chance_text(analysis.chance)}."
+        )
     if 1 - min(analysis.values.values()) < _NO_RISK and not analysis.other_odds:
         sentences.append("Every move is safe.")
     return " ".join(sentences)

@@ -8,7 +8,7 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import grids, vectors
 from bitboard2048.jit.compiler import Array, Word, helper, inline
-from bitboard2048.jit.intrinsics import either, popcount
+from bitboard2048.jit.intrinsics import popcount, select
 from bitboard2048.search.engines import LEAST_RISK, Replies, move_value, nonzero_value
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms, estimate
 
@@ -102,10 +102,10 @@ def _list_along(
         first = firsts & ~(firsts - uint64(1))  # the lowest bit
         firsts ^= first
         run = _run_from(first, following, first * line)
-        near, far, gain = grids.both_ways(grid, board, slid, first << shift, back)
+        near, far, gain = grids.slides_with_tile(grid, board, slid, first << shift, back)
         for after, edge in ((near, first), (far, run & ~(run >> step))):
             # With the tile in `edge`, the move may change nothing. That cell is then left out.
-            cells = either(after == board | edge << shift, run ^ edge, run)
+            cells = select(after == board | edge << shift, run ^ edge, run)
             replies.key[end], replies.place[end], replies.gain[end] = after, cells, gain
             end += uint64(cells != 0)
     return end
@@ -130,9 +130,9 @@ def _run_from(first: Word, following: Word, onwards: Word) -> Word:
 def _best_by_cell(replies: Replies, start: Word, end: Word, terms: Terms) -> Any:
     """Return a vector of the best reply's value in each cell, and a mask of the cells with one."""
     floor = replies.value.dtype.type(terms.floor)
-    best, cells = vectors.spread(floor, 16), uint64(0)
+    best, cells = vectors.broadcast(floor, 16), uint64(0)
     for reply in range(start, end):
-        value = vectors.spread(move_value(replies, reply, terms), 16)
+        value = vectors.broadcast(move_value(replies, reply, terms), 16)
         best = vectors.maximum(best, vectors.where_cells(replies.place[reply], value, floor))
         cells |= replies.place[reply]
     return best, cells

@@ -13,11 +13,11 @@ from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import any_size, grids
 from bitboard2048.jit.ahead import compile_together
 from bitboard2048.jit.compiler import Array
+from bitboard2048.search.bulk import ENDED, PAUSED, GameInPlay, play_moves, value_boards
 from bitboard2048.search.cells import new_cells_engine
 from bitboard2048.search.evaluator import EstimateError, Evaluator
 from bitboard2048.search.expectimax import SLICE_NODES, advance
 from bitboard2048.search.indirect import bind, new_indirect
-from bitboard2048.search.many import ENDED, PAUSED, GameInPlay, play_moves, value_boards
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import ByEffort, Plan
 from bitboard2048.search.scouts import with_scouts

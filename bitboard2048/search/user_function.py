@@ -17,7 +17,7 @@ from numba import int64, uint64
 from numba.core.errors import NumbaError
 from numba.extending import is_jitted, register_jitable
 
-from bitboard2048._util.checks import describe_exception, shown
+from bitboard2048._util.checks import describe_exception, short_repr
 from bitboard2048.core.board import Board, from_cells, one_line
 from bitboard2048.core.nibbles import Bits
 from bitboard2048.core.rules import PACKED_SHAPE
@@ -154,8 +154,8 @@ class UserFunction(Evaluator):
         if abs(number) <= _MAX_VALUE:
             return number
         if math.isfinite(number):
-            raise _failure(f"returned {shown(value)}, past the limit of {_MAX_VALUE:g},", bits)
-        raise _failure(f"returned {shown(value)}, not a finite number,", bits)
+            raise _failure(f"returned {short_repr(value)}, past the limit of {_MAX_VALUE:g},", bits)
+        raise _failure(f"returned {short_repr(value)}, not a finite number,", bits)
 
     def explain(self, estimator: Any) -> BaseException:
         batch = estimator.batch[0].copy()

@@ -8,9 +8,9 @@ from itertools import count
 from typing import NamedTuple
 
 from bitboard2048 import rng
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.advice import in_endgame
+from bitboard2048.agents.advice import with_implied_endgame
 from bitboard2048.agents.names import AgentSpec, perfect_player
 from bitboard2048.core.board import (
     Board,
@@ -63,12 +63,12 @@ def from_position(
     if board and not formation and not locked_cells(board):
         if goal and (exponent_of(goal, rules.base) or 0) < 2:
             template = "{goal} must be a tile that a merge makes, not {_tile}"
-            raise InvalidValueError(Message(template, _tile=shown(goal)))
+            raise InvalidValueError(Message(template, _tile=short_repr(goal)))
         judge = choose_judge(agent, goal, rules, seed, board)
     elif agent not in (None, perfect_player()):
         raise InvalidValueError(f"an endgame is graded by its table, and not by {agent}")
     elif board:
-        endgame = in_endgame(perfect_player(goal, formation), board).options
+        endgame = with_implied_endgame(perfect_player(goal, formation), board).options
         judge = TableJudge(Formation.parse(endgame["formation"]), endgame["goal"], rules, board)
     else:
         return _openings(TableJudge(Formation.parse(formation or ""), goal, rules), rules, seed)

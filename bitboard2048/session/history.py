@@ -18,9 +18,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bitboard2048._util.checks import printable, shown
+from bitboard2048._util.checks import printable, short_repr
 from bitboard2048.core.rules import Rules
-from bitboard2048.core.texts import describe_rules, figure, tile_text
+from bitboard2048.core.texts import describe_rules, number_text, tile_text
 from bitboard2048.errors import InvalidValueError, UnreachableTargetWarning
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.record import Record
@@ -77,7 +77,7 @@ class Entry(NamedTuple):
         date = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.played))
         moves = "move" if self.moves == 1 else "moves"
         return (
-            f"{date} {describe_rules(self.rules, self.max_tile):<11} {figure(self.score):>9}"
+            f"{date} {describe_rules(self.rules, self.max_tile):<11} {number_text(self.score):>9}"
             f"  tile {tile_text(self.max_tile):<5} {self.moves:>6,} {moves:<5} {state}"
         )
 
@@ -104,7 +104,7 @@ class Statistics(NamedTuple):
         rates = [f"{tile_text(tile)}: {rate:.0%}" for tile, rate in self.tile_rates.items()]
         return [
             f"{title}: {self.games:,} finished without help",
-            f"  best {figure(self.best)}, mean {figure(self.mean)}{trend}",
+            f"  best {number_text(self.best)}, mean {number_text(self.mean)}{trend}",
             f"  reached {'  '.join(rates[-6:])}",
         ]
 
@@ -139,7 +139,7 @@ def find_game(entries: list[Entry], game_id: str) -> Entry:
     for entry in entries:
         if game_id.lower() in (entry.id.lower(), entry.path.stem.lower()):
             return entry
-    raise InvalidValueError(f"no game in the history has the id {shown(game_id)}")
+    raise InvalidValueError(f"no game in the history has the id {short_repr(game_id)}")
 
 
 def list_games(folder: Path, read: Callable[[Path], SavedGame | None]) -> list[Entry]:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from bitboard2048._util.files import reason, write_atomically
+from bitboard2048._util.files import os_error_text, write_atomically
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
@@ -82,7 +82,7 @@ class ReviewKeeper:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, str(Notes(moves, accuracies, _mistakes_in(game))).encode())
         except OSError as error:
-            self._store.report(f"The review was not kept: {reason(error)}.")
+            self._store.report(f"The review was not kept: {os_error_text(error)}.")
 
 
 def _starts_fairly(record: Record) -> bool:
@@ -185,7 +185,7 @@ def record_answer(store: Store, mistake: PastMistake, passed: bool) -> None:
             streaks[mistake.key] = Streak(run, time.time())
             write_atomically(path, notes_format.streaks_text(streaks).encode())
     except OSError as error:
-        store.report(f"Your answers are not kept: {reason(error)}.")
+        store.report(f"Your answers are not kept: {os_error_text(error)}.")
 
 
 def _read_streaks(store: Store) -> dict[str, Streak] | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import Move
-from bitboard2048.core.texts import odds, tile_text
+from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 from bitboard2048.review.grades import MARKED, GradedTurn, grade_turn
@@ -93,7 +93,7 @@ class Practice:
         figures = [("Tries", f"{self.tries:,}"), (success, f"{self.successes:,}")]
         if self._chance is not None:
             is_exact = self.drill.judge.goal is not None
-            chance = f"{self._chance:.1%}" if is_exact else odds(self._chance)
+            chance = f"{self._chance:.1%}" if is_exact else chance_text(self._chance)
             figures.append((f"Chance of {goal} with best play", chance))
         return figures
 

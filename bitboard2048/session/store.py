@@ -13,8 +13,8 @@ from typing import TypeVar
 import platformdirs
 from filelock import BaseFileLock, FileLock, Timeout
 
-from bitboard2048._util.files import reason, write_atomically
-from bitboard2048._util.outputs import take
+from bitboard2048._util.files import os_error_text, write_atomically
+from bitboard2048._util.outputs import acquire_lock
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError, InvalidValueError, NewerVersionError
 from bitboard2048.formats import profile as profile_format
@@ -39,7 +39,7 @@ def changing(path: Path) -> Iterator[None]:
     """Keep other processes from a file, between reading it and writing it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = _lock_for(path)
-    take(lock, 1)
+    acquire_lock(lock, 1)
     try:
         yield
     finally:
@@ -106,10 +106,10 @@ class FileSlot(Slot):
             else:  # it is new, or someone has removed it
                 self.lock.release()
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-                take(self.lock)
+                acquire_lock(self.lock)
                 write_atomically(self.path, bytes(self._written) + content)
         except OSError as error:
-            self.failure = f"Not saved: {reason(error)}"
+            self.failure = f"Not saved: {os_error_text(error)}"
         else:
             self._written += content
             self._needs_indexing = True
@@ -179,7 +179,7 @@ class Store(UnsavedStore):
             try:
                 path = _move(path, OPEN)
             except OSError as error:
-                raise InvalidValueError(f"cannot move {path}: {reason(error)}") from None
+                raise InvalidValueError(f"cannot move {path}: {os_error_text(error)}") from None
         lock = _lock_game(path)
         loaded = self.read(path, save.MAX_BYTES, self._parse_save)
         if loaded is None:
@@ -205,7 +205,7 @@ class Store(UnsavedStore):
             if path.parent.name == IMPORTED:
                 path = _move(path, CLOSED)
         except OSError as error:
-            self.report(f"The game was not marked as yours: {reason(error)}.")
+            self.report(f"The game was not marked as yours: {os_error_text(error)}.")
             return path
         if not record.assisted:
             self.offer_best(record.rules, record.score)
@@ -218,7 +218,7 @@ class Store(UnsavedStore):
             entry.path.unlink(missing_ok=True)
             self.notes_path(entry.path).unlink(missing_ok=True)
         except OSError as error:
-            raise InvalidValueError(reason(error)) from None
+            raise InvalidValueError(os_error_text(error)) from None
         finally:
             _remove_lock(lock)
         if entry.is_own_work and entry.score == self.best(entry.rules):
@@ -255,7 +255,7 @@ class Store(UnsavedStore):
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
-            self.report(f"Cannot read {path}: {reason(error)}.")
+            self.report(f"Cannot read {path}: {os_error_text(error)}.")
         except NewerVersionError:
             self.report(f"A newer version of bitboard2048 wrote {path}; it was left alone.")
         except FormatError as error:
@@ -307,7 +307,7 @@ class Store(UnsavedStore):
                 change(self.profile)
                 write_atomically(self._profile_path, str(self.profile).encode())
         except OSError as error:
-            self.report(f"Best score and theme not saved: {reason(error)}.")
+            self.report(f"Best score and theme not saved: {os_error_text(error)}.")
 
     def _set_aside(self, path: Path, error: FormatError) -> None:
         aside = path.with_name(f"{path.name}.{os.urandom(2).hex()}.damaged")

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from bitboard2048._util import waiting
 from bitboard2048._util.files import as_path
-from bitboard2048._util.outputs import take
+from bitboard2048._util.outputs import acquire_lock
 from bitboard2048.errors import NewerVersionError
 from bitboard2048.tensor_file import is_from_newer_release
 
@@ -53,13 +53,13 @@ def show_progress(
 
 
 @contextmanager
-def turn_at(path: Path, advance: waiting.Advance) -> Iterator[None]:
+def file_lock(path: Path, advance: waiting.Advance) -> Iterator[None]:
     """Hold the lock on a file, after waiting for any other process that is making it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"))
     while True:
         with suppress(Timeout):
-            take(lock, 0.2)
+            acquire_lock(lock, 0.2)
             break
         advance(0, "waiting for another process, which is solving this")
     try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bitboard2048._util.checks import as_int, shown
+from bitboard2048._util.checks import as_int, short_repr
 from bitboard2048._util.messages import Message
 from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.core.position.cells import cell_value
@@ -19,7 +19,7 @@ def as_goal(goal: object) -> Goal:
             return "score"
         if (tile := cell_value(goal.strip().lstrip("0"))) is None:
             template = "{goal} must be score, or a tile such as 512, not {_given}"
-            raise InvalidValueError(Message(template, _given=shown(goal)))
+            raise InvalidValueError(Message(template, _given=short_repr(goal)))
         goal = tile
     return as_int(goal, "goal", 2)
 

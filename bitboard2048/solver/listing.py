@@ -22,7 +22,7 @@ class CachedFile(NamedTuple):
     newer: bool  # it was made by a newer release
 
 
-def cached() -> list[CachedFile]:
+def cached_files() -> list[CachedFile]:
     """Return every solution and table, finished or not. Their contents are not checked."""
     files = []
     for path in cache_folder().glob("*.v*.*"):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import overload
 
-from bitboard2048._util.checks import as_float, check_callback, shown
+from bitboard2048._util.checks import as_float, check_callback, short_repr
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.rng import BIG_SPAWN
@@ -48,7 +48,7 @@ def solve(
             raise InvalidValueError("big_spawn is for a formation: give it in the rules")
         return solve_grid(rules, as_goal(goal), progress)
     if not isinstance(rules, Formation | str):
-        raise InvalidTypeError(f"rules must be a Rules or a Formation, not {shown(rules)}")
+        raise InvalidTypeError(f"rules must be a Rules or a Formation, not {short_repr(rules)}")
     formation = as_formation(rules)
     big_spawn = BIG_SPAWN if big_spawn is None else as_float(big_spawn, "big_spawn")
     return EndgameTable(formation, Endgame.of(formation, goal, big_spawn), progress)

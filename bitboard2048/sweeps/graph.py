@@ -132,7 +132,7 @@ class Graph:
 
     def first_losses(self) -> Array:
         """Return the `(4, 2)` losses of the first moves."""
-        return self.layers[0].losses[self._first_moves]
+        return self.layers[0].losses.take(self._first_moves, axis=0)
 
     def count_open(self) -> int:
         return sum(len(layer.opened) for layer in self.layers)
@@ -211,10 +211,14 @@ class Graph:
         if not len(layer.opened):
             return
         threads, (after_two, after_four) = self._threads, self._later(layer)
-        later = tuple(layer.replies), (after_two.losses, after_four.losses), self._stretch.big_spawn
+        replies, losses = (
+            (layer.replies[0], layer.replies[1]),
+            (after_two.losses, after_four.losses),
+        )
 
         def back_up(part: slice) -> None:
-            passes.back_up(layer.opened[part], layer.starts[part.start :], *later, layer.losses)
+            opened, starts = layer.opened[part], layer.starts[part.start :]
+            passes.back_up(opened, starts, replies, losses, self._stretch.big_spawn, layer.losses)
 
         threads.run(threads.split(back_up, 0, len(layer.opened), 1000))
         model, next_model = self.guesser.model(layer.number), self.guesser.model(layer.number + 1)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitboard2048 import batch, rng
-from bitboard2048.core.tiles import makes
+from bitboard2048.core.tiles import makes_tile
 from bitboard2048.jit.compiler import Array
 from bitboard2048.networks.survival.network import SurvivalEvaluator, SurvivalNetwork
 from bitboard2048.search.plans import FixedDepth, table_size
@@ -87,7 +87,7 @@ def play_on(
         start = positions[game % len(positions)]
         cells = np.array(start, np.int64)
         _network_player().play(cells, rng.game_seed(_SEED + 1, game), limit, plan)
-        made[game] = makes(goal, start, cells.tolist())
+        made[game] = makes_tile(goal, start, cells.tolist())
     return made
 
 

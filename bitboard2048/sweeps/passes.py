@@ -11,7 +11,7 @@ import numpy as np
 from numba import float32, uint64
 
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
-from bitboard2048.jit.intrinsics import either, on_stack
+from bitboard2048.jit.intrinsics import on_stack, select
 from bitboard2048.sweeps.guesses import (
     BINS,
     CAUTIOUS,
@@ -33,7 +33,7 @@ def _best_reply(replies: Array, row: Word, losses: Array) -> Word:
     best = uint64(replies[row, 0])
     for move in range(1, 4):
         reply = uint64(replies[row, move])
-        best = either(losses[reply, CAUTIOUS] < losses[best, CAUTIOUS], reply, best)
+        best = select(losses[reply, CAUTIOUS] < losses[best, CAUTIOUS], reply, best)
     return best
 
 

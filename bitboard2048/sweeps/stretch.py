@@ -94,7 +94,8 @@ class Stretch:
 
     def layers(self, boards: Array) -> Array:
         """Return the layer of each board: half of what the sum of the tiles has grown by."""
-        return (sums_from(boards, 1) - self._first_coded_sum) // 2
+        layers: Array = (sums_from(boards, 1) - self._first_coded_sum) // 2
+        return layers
 
     def replies(self, positions: Array) -> Array:
         """Return the `(n, 4)` afterstates of positions, with `BLOCKED` where there is none."""

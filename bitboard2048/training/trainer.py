@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bitboard2048._util.checks import as_choice, as_float, as_instance, as_int, check_callback
-from bitboard2048._util.files import StrandedError, StrPath, as_path, check_writable, reason
+from bitboard2048._util.files import StrandedError, StrPath, as_path, check_writable, os_error_text
 from bitboard2048._util.machine import MAX_THREADS, check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048._util.outputs import check_room, sole_writer
@@ -249,7 +249,7 @@ def _try_checkpoint(learner: Learner, out: Path, last_failure: OSError | None) -
         learner.snapshot(out)
     except OSError as error:
         failure = error
-        warnings.warn(f"no checkpoint was written: {reason(error)}", stacklevel=4)
+        warnings.warn(f"no checkpoint was written: {os_error_text(error)}", stacklevel=4)
     # A stranded checkpoint is whole, but under another name. Only the newest is worth keeping.
     if isinstance(last_failure, StrandedError) and isinstance(failure, StrandedError | None):
         last_failure.discard()

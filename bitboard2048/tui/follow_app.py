@@ -3,7 +3,7 @@
 from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.game import Spawn
 from bitboard2048.core.moves import MOVE_NAMES, Move
-from bitboard2048.core.texts import figure
+from bitboard2048.core.texts import number_text
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hint
@@ -63,7 +63,7 @@ class FollowApp(BoardApp):
             ("v", "review"),
             ("q", "quit"),
         ]
-        figures = [("Score", figure(game.score)), ("Moves", figure(game.moves))]
+        figures = [("Score", number_text(game.score)), ("Moves", number_text(game.moves))]
         status = [self._follower.failure] if self._follower.failure else []
         return Scene(panels, figures, keys, message, urgent, status)
 

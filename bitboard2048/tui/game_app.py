@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.core.texts import describe_rules, figure
+from bitboard2048.core.texts import describe_rules, number_text
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.hint_process import HintProcess
 from bitboard2048.session.hints import QUICK_HINT_NOTE, Hint
@@ -61,9 +61,9 @@ class GameApp(BoardApp):
     def scene(self) -> Scene:
         session, game = self.session, self.session.timeline
         figures = [
-            ("Score", figure(game.score)),
-            ("Best", figure(session.best)),
-            ("Moves", figure(game.moves)),
+            ("Score", number_text(game.score)),
+            ("Best", number_text(session.best)),
+            ("Moves", number_text(game.moves)),
             ("Seed", str(game.seed)),
         ]
         rules = describe_rules(game.rules, game.board.max_tile)

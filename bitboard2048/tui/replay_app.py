@@ -3,7 +3,7 @@
 import time
 
 from bitboard2048.core.moves import MOVE_NAMES
-from bitboard2048.core.texts import describe_rules, figure
+from bitboard2048.core.texts import describe_rules, number_text
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.tui.base import BoardApp
 from bitboard2048.tui.board_art import Panel, marks_of
@@ -36,7 +36,7 @@ class ReplayApp(BoardApp):
     def scene(self) -> Scene:
         game = self.timeline
         figures = [
-            ("Score", figure(game.score)),
+            ("Score", number_text(game.score)),
             ("Move", f"{game.moves:,} of {len(game.steps):,}"),
             ("Seed", str(game.seed)),
         ]

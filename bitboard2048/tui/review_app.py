@@ -6,9 +6,9 @@ from typing import Literal
 
 from rich.segment import Segment
 
-from bitboard2048.core.texts import figure
+from bitboard2048.core.texts import number_text
 from bitboard2048.core.themes import Theme
-from bitboard2048.formats.record import verified
+from bitboard2048.formats.record import verify_record
 from bitboard2048.review import results
 from bitboard2048.review.grades import GRADES, MARKED, SERIOUS
 from bitboard2048.review.grading import GradedGame
@@ -45,7 +45,7 @@ class ReviewApp(ReplayApp):
     def __init__(
         self, game: GradedGame, theme: str = "", moves: int | None = None, quit_label: str = "quit"
     ) -> None:
-        super().__init__(verified(game.record), theme)
+        super().__init__(verify_record(game.record), theme)
         review = game.review
         self.game = game
         self.next_screen: Literal["practice", "game"] | None = None
@@ -70,7 +70,7 @@ class ReviewApp(ReplayApp):
         figures = [
             ("Accuracy", self._accuracy),
             ("Move", f"{number:,} of {review.moves:,}"),
-            ("Score", figure(self.timeline.score)),
+            ("Score", number_text(self.timeline.score)),
         ]
         scene = Scene(
             [Panel("The end", self.timeline.board)],

@@ -6,7 +6,7 @@ import pytest
 from bitboard2048 import Board, Rules
 from bitboard2048.agents import ExpectimaxAgent, ExpertAgent, NTupleAgent
 from bitboard2048.evaluation import evaluate
-from bitboard2048.networks import crosses
+from bitboard2048.networks import neighbours
 from bitboard2048.networks.small_grids import small_grid_evaluator
 from bitboard2048.training import Network
 from tests.agents.test_expectimax import plain_features
@@ -18,9 +18,9 @@ def by_network(network):
 
 
 def by_crosses(after):
-    """Minus the risk, as the docstring of `crosses` tells it."""
+    """Minus the risk, as the docstring of `neighbours` tells it."""
     rows = np.pad(np.reshape(after.exponents, (after.rows, after.cols)), 1, constant_values=-1)
-    weights, logit = crosses._weights(), 0.0
+    weights, logit = neighbours._weights(), 0.0
     for (row, col), tile in np.ndenumerate(rows[1:-1, 1:-1]):
         near = (
             rows[row + 1, col],

@@ -25,7 +25,7 @@ from bitboard2048.cli.app import build_app
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.session.store import Store
-from bitboard2048.solver.cache import turn_at
+from bitboard2048.solver.cache import file_lock
 from bitboard2048.training import Lap, Network, train
 from tests.support import COMMAND, DATA, played, posix_only, run, start, wait_until
 
@@ -373,7 +373,7 @@ def test_a_file_system_without_locks_stops_nothing(number, tmp_path, monkeypatch
         raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr("fcntl.flock", refuse)
-    with sole_writer(tmp_path / "a"), turn_at(tmp_path / "b", full_disk):
+    with sole_writer(tmp_path / "a"), file_lock(tmp_path / "b", full_disk):
         (store := Store(tmp_path)).offer_best(Rules(), 8)
     assert not store.messages and Store(tmp_path).best(Rules()) == 8
 

@@ -88,7 +88,9 @@ def test_a_game_goes_on_across_slices():
     assert result.moves.tolist() == [2100] * 2
     cells = np.array(Game(rules, game_seed(1, 0)).board.exponents, np.uint8)
     start = cells.copy()
-    path = any_grid.play_noting(any_grid.new_player(Rules(64, 64)), cells, game_seed(1, 0), 2100)
+    path = any_grid.play_and_record(
+        any_grid.new_player(Rules(64, 64)), cells, game_seed(1, 0), 2100
+    )
     assert any_grid.scores_between(start[None], cells[None], len(path), 2)[0] == result.scores[0]
 
 

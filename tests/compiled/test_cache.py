@@ -161,7 +161,7 @@ from bitboard2048.batch.kernels import gains, transpose
 from bitboard2048.jit import ahead
 ahead.usable_cores, waiting.may_start_compilers, told = lambda: 2, True, []
 boards, out = np.array([0x110], np.uint64), np.zeros((1, 4), np.int64)
-with waiting.told_of_compiling(lambda: told.append(1)):
+with waiting.notify_of_compiling(lambda: told.append(1)):
     ahead.compile_together((transpose, boards, boards), (gains, out, boards))
     before = len(told)
     gains(out, boards)
@@ -182,7 +182,7 @@ from bitboard2048.batch.kernels import gains
 from bitboard2048.jit import ahead
 ahead.usable_cores, waiting.may_start_compilers = lambda: 2, True
 try:
-    with ahead.compiling_beside(gains, np.zeros((1, 4), np.int64), np.zeros(1, np.uint64)):
+    with ahead.compiling_in_background(gains, np.zeros((1, 4), np.int64), np.zeros(1, np.uint64)):
         print("started", flush=True)
         time.sleep(60)
 except KeyboardInterrupt:

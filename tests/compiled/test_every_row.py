@@ -51,7 +51,7 @@ def through_both_ways(boards, cell, direction):
         tile = bits & np.uint64(15) << np.uint64(4 * cell)
         bare, back = bits ^ tile, direction & 2
         known = engine.move(bare, back), engine.move(bare, back + 1), engine.gain(bare, back)
-        near, far, out[1, at] = engine.both_ways(bare, known, tile, back)
+        near, far, out[1, at] = engine.slides_with_tile(bare, known, tile, back)
         out[0, at] = far if direction & 1 else near
     return out
 

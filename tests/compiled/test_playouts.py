@@ -105,5 +105,7 @@ def test_games_side_by_side_on_any_grid_are_those_played_alone(size, limit):
     starts[0], seeds = 0, batch.game_seed(1, np.arange(count))
     together, alone = starts.copy(), starts.copy()
     moves = any_grid.play_all(player, together, seeds, limit)
-    paths = [any_grid.play_noting(player, *game, limit) for game in zip(alone, seeds, strict=True)]
+    paths = [
+        any_grid.play_and_record(player, *game, limit) for game in zip(alone, seeds, strict=True)
+    ]
     assert moves.tolist() == list(map(len, paths)) and np.array_equal(together, alone)

@@ -11,7 +11,7 @@ import pytest
 from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.errors import FormatError
 from bitboard2048.formats.games import game_format, load_game, parse_game
-from bitboard2048.formats.position_lines import read_each
+from bitboard2048.formats.positions import parse_positions
 from tests.support import DATA, played, run
 
 
@@ -128,7 +128,7 @@ def test_printed_transcripts(form, template):
 
 @pytest.mark.parametrize("form", BOARD_FORMS)
 def test_the_same_boards_are_a_file_of_positions(form):
-    assert list(read_each(transcript("{board}\n\n", BOARD_FORMS[form]))) == BOARDS
+    assert list(parse_positions(transcript("{board}\n\n", BOARD_FORMS[form]))) == BOARDS
 
 
 @pytest.mark.parametrize("form", ["padded", "row lists", "numpy", "nested", "flat list"])
@@ -187,7 +187,7 @@ FILES = {
 
 @pytest.mark.parametrize("name", ["python", "objects", "json lines", "transitions"])
 def test_transitions_as_a_file_of_positions_give_the_board_before_each_move(name):
-    assert list(read_each(FILES[name])) == BOARDS[:-1]
+    assert list(parse_positions(FILES[name])) == BOARDS[:-1]
 
 
 @pytest.mark.parametrize("name", FILES)

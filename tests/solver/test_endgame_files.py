@@ -13,7 +13,7 @@ import pytest
 from bitboard2048.errors import NewerVersionError
 from bitboard2048.solver import solve
 from bitboard2048.solver.endgames import building
-from bitboard2048.solver.listing import cached
+from bitboard2048.solver.listing import cached_files
 from tests.support import COMMAND, DATA, posix_only, run, start, wait_until
 
 TINY, TINY_BOARD = "xxxx/xxxx/xxx-/----", "x x x x / x x x x / x x x 2 / 4 2 - 2"
@@ -115,7 +115,7 @@ def test_a_table_from_a_newer_version_is_left_as_it_is(folder, newer_suffix, bes
     with pytest.raises(NewerVersionError, match="made by a newer bitboard2048"):
         solve(TINY, 16)._check()
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
-    assert [file.path.suffix for file in cached() if file.newer] == [newer_suffix]
+    assert [file.path.suffix for file in cached_files() if file.newer] == [newer_suffix]
 
 
 def test_another_table_under_its_name_is_not_believed(folder):

@@ -5,7 +5,7 @@ import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.core.themes import THEMES, luminance, tile_colours
-from bitboard2048.formats.record import Record, verified
+from bitboard2048.formats.record import Record, verify_record
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.play import PlaySession, PlaySettings
 from bitboard2048.session.store import Store
@@ -202,7 +202,7 @@ def test_every_tile_is_legible(theme):
 
 @piloted
 async def test_replay_steps_and_plays_both_ways():
-    app = ReplayApp(verified(Record.load(DATA / "v1.record")))
+    app = ReplayApp(verify_record(Record.load(DATA / "v1.record")))
     async with app.run_test() as pilot:
         await pilot.press("left", "right", "right", "right", "left")
         assert app.timeline.board == played(moves=2).board and "2 of 50" in screen(app)

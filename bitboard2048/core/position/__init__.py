@@ -10,7 +10,7 @@
 import re
 from typing import NamedTuple
 
-from bitboard2048._util.checks import as_instance, as_int, shown
+from bitboard2048._util.checks import as_instance, as_int, short_repr
 from bitboard2048._util.messages import Message
 from bitboard2048.core.position import codes, grid, literals
 from bitboard2048.core.position.cells import Rows, Size
@@ -119,7 +119,7 @@ def _as_size(size: Size | None) -> Size | None:
     if size is None:
         return None
     if not isinstance(size, tuple | list) or len(size) != 2:
-        raise InvalidTypeError(f"size must be (rows, cols), not {shown(size)}")
+        raise InvalidTypeError(f"size must be (rows, cols), not {short_repr(size)}")
     return as_int(size[0], "rows", 1, MAX_SIDE), as_int(size[1], "cols", 1, MAX_SIDE)
 
 
@@ -127,7 +127,7 @@ def _face_values(exponents: Rows, base: int) -> Rows:
     largest = max(max(row, default=0) for row in exponents)
     reachable = sum(map(len, exponents)) + 1
     if largest > min(_MAX_EXPONENT, max(_MAX_USUAL_EXPONENT, reachable)):
-        template = f"{shown(largest)} is too large for an exponent: leave out {{exponents}}"
+        template = f"{short_repr(largest)} is too large for an exponent: leave out {{exponents}}"
         raise FormatError(Message(template))
     return [[face_value(cell, base) for cell in row] for row in exponents]
 

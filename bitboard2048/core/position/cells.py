@@ -2,7 +2,7 @@
 
 import re
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048.core.tiles import MAX_TILE_DIGITS
 from bitboard2048.errors import FormatError
 
@@ -57,11 +57,13 @@ def _read_cell(text: str, row: int, cell: int) -> int:
     if (value := cell_value(text)) is not None:
         return value
     if text in ("x", "X"):
-        fault = f"{shown(text)} is a locked tile, which only the analysis of a 4x4 endgame takes"
+        fault = (
+            f"{short_repr(text)} is a locked tile, which only the analysis of a 4x4 endgame takes"
+        )
     elif text.isdecimal() and len(text) > MAX_TILE_DIGITS:
         fault = f"the tile is over the limit of {MAX_TILE_DIGITS:,} digits"
     else:
-        fault = f"{shown(text)} is neither a tile nor an empty cell (-, 0, . or _)"
+        fault = f"{short_repr(text)} is neither a tile nor an empty cell (-, 0, . or _)"
     raise FormatError(f"row {row}, cell {cell}: {fault}")
 
 

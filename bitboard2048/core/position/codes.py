@@ -3,7 +3,7 @@
 import re
 from math import isqrt
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048._util.messages import Message
 from bitboard2048.core.position.cells import Rows, Size
 from bitboard2048.core.tiles import exponent_of, face_value
@@ -29,7 +29,7 @@ def hex_digits(text: str) -> str | None:
         return None
     digits = text[2:].lower().replace("_", "").rstrip("ul")
     if not re.fullmatch(r"[0-9a-f]{1,16}", digits):
-        raise FormatError(f"a packed board is 0x and up to 16 hex digits, not {shown(text)}")
+        raise FormatError(f"a packed board is 0x and up to 16 hex digits, not {short_repr(text)}")
     return digits.zfill(16)
 
 
@@ -54,7 +54,7 @@ def read_code(text: str, base: int, size: Size | None) -> tuple[Rows, str] | Non
         letter = max(text.lower())
         if int(letter, 36) > max(15, len(text) + 1):
             raise FormatError(
-                f"{shown(text)} is no board: as an exponent, {letter} is {int(letter, 36)}, "
+                f"{short_repr(text)} is no board: as an exponent, {letter} is {int(letter, 36)}, "
                 f"which no {height}x{width} game reaches"
             )
     elif link:

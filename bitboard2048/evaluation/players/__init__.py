@@ -13,7 +13,7 @@ so another kind needs only a subclass with its own `_play`, and a line in `new_p
 
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.calling import is_batched
-from bitboard2048.agents.names import built
+from bitboard2048.agents.names import build_agent
 from bitboard2048.evaluation.players.batched import BatchedPlayer
 from bitboard2048.evaluation.players.compiled import CompiledPlayer, PlayoutPlayer
 from bitboard2048.evaluation.players.plain import Player, PlayerSpec
@@ -23,7 +23,7 @@ __all__ = ["Player", "PlayerSpec", "new_player"]
 
 def new_player(spec: PlayerSpec) -> Player:
     """Build the agent, and return the player that suits it. The caller must close the player."""
-    agent = built(spec.agent)
+    agent = build_agent(spec.agent)
     if not spec.options.suits_compiled_code:
         return Player(spec, agent)
     if is_batched(agent):

@@ -12,7 +12,7 @@ from bitboard2048.agents.calling import Agent, begin_game
 from bitboard2048.batch import any_grid
 from bitboard2048.batch.playouts import play_range
 from bitboard2048.core.board import from_cells
-from bitboard2048.core.game import Game, continued
+from bitboard2048.core.game import Game, resume_at
 from bitboard2048.core.rules import PACKED_SHAPE, shape_of
 from bitboard2048.errors import AgentError
 from bitboard2048.evaluation.move_logs import as_steps, replay_boards
@@ -102,7 +102,7 @@ class CompiledPlayer(Player):
             log, end, reached = self._play_compiled(game, start)
             [score] = any_grid.scores_between(start, end, np.array([len(log)]), game.rules.base)
             board = from_cells(tuple(end[0].tolist()), shape_of(game.rules))
-            rest = continued(Game(game.rules, game.seed, board), len(log), int(score))
+            rest = resume_at(Game(game.rules, game.seed, board), len(log), int(score))
             return self._finish_game(index, rest, log, reached)
         return super()._play_game(index)
 

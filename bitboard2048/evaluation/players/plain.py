@@ -14,12 +14,12 @@ from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, is_batched
 from bitboard2048.agents.names import AgentSpec
-from bitboard2048.batch.side_by_side import as_shown
+from bitboard2048.batch.side_by_side import as_batch
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import PACKED_SHAPE, shape_of
-from bitboard2048.core.tiles import makes
+from bitboard2048.core.tiles import makes_tile
 from bitboard2048.errors import AgentError, Bitboard2048Error, IllegalMoveError, OutsideEndgameError
 from bitboard2048.evaluation.move_logs import as_steps, play_step, replay_boards
 from bitboard2048.evaluation.options import ATTEMPTS, Options
@@ -141,7 +141,9 @@ class Player:
                     log.extend((spawn.row, spawn.col, 1 if spawn.value == board.base else 2))
                 moves += 1
                 if options.goal and game.score - score >= options.goal:
-                    reached = makes(options.goal_exponent, board.exponents, game.board.exponents)
+                    reached = makes_tile(
+                        options.goal_exponent, board.exponents, game.board.exponents
+                    )
         except AgentError as error:
             raise self._failure(error, index, moves, game.board) from error.__cause__
         stopped = moves == options.max_moves and not (reached or game.over)
@@ -177,7 +179,7 @@ class Player:
             cells = np.concatenate([boards[:-1] for boards, _ in replay_boards(game, steps)])
             if cells.max() <= CAP:
                 with suppress(OutsideEndgameError):
-                    return self.abilities.batch_values(as_shown(cells, 4, 4))
+                    return self.abilities.batch_values(as_batch(cells, 4, 4))
         values = np.full((len(steps), 4), np.nan)
         with seeded_globals(game.seed), suppress(OutsideEndgameError):  # games outlast endgames
             if not is_batched(self.agent):

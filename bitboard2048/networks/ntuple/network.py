@@ -40,7 +40,7 @@ from bitboard2048.tensor_file import (
 
 # The exponent that larger tiles are shrunk towards. Training seldom reaches 32768, so a network
 # plays better if it never sees one.
-NETWORK_TOP = 14
+NETWORK_SHRINK_EXPONENT = 14
 
 
 class Network:

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable
 from itertools import product
 
-from bitboard2048._util.checks import as_int, shown
+from bitboard2048._util.checks import as_int, short_repr
 from bitboard2048.core import list_engine
 from bitboard2048.core.moves import Symmetry
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
@@ -31,7 +31,7 @@ _LARGE_SHAPES = ((3, 3), (4, 2), (3, 2, 1))
 def as_size(size: object) -> Size:
     """Return `size` as (rows, columns), or raise if no n-tuple network can have that grid."""
     if not isinstance(size, tuple | list) or len(size) != 2:
-        raise InvalidTypeError(f"size must be (rows, columns), not {shown(size)}")
+        raise InvalidTypeError(f"size must be (rows, columns), not {short_repr(size)}")
     rows, cols = (as_int(side, "a side of the grid", 1) for side in size)
     if not 2 <= rows * cols <= MAX_CELLS:
         raise InvalidValueError(
@@ -80,20 +80,24 @@ def as_patterns(
         text = NAMED.get(value.lower(), value).strip()
         if len(text) > 2000 or not re.fullmatch(r"[0-9a-f]+([,\s]+[0-9a-f]+)*", text, re.I):
             raise InvalidValueError(
-                f"unknown network {shown(value)}: use {', '.join(NAMED)}, survival, or patterns of "
-                "cells 0 to f such as 0123,4567"
+                f"unknown network {short_repr(value)}: use {', '.join(NAMED)}, survival, or "
+                "patterns of cells 0 to f such as 0123,4567"
             )
         value = [[int(cell, 16) for cell in word] for word in re.split(r"[,\s]+", text)]
     try:
         lists = [list(cells) for cells in value]
     except TypeError:
-        raise InvalidTypeError(f"patterns must be lists of cells, not {shown(value)}") from None
+        raise InvalidTypeError(
+            f"patterns must be lists of cells, not {short_repr(value)}"
+        ) from None
     last = size[0] * size[1] - 1
     patterns = tuple(tuple(sorted(as_int(c, "a cell", 0, last) for c in cells)) for cells in lists)
     as_int(len(patterns), "the number of patterns", 1, MAX_PATTERNS)
     for cells in patterns:
         if not cells or len(set(cells)) < len(cells):
-            raise InvalidValueError(f"a pattern needs cells, each only once, not {shown(cells)}")
+            raise InvalidValueError(
+                f"a pattern needs cells, each only once, not {short_repr(cells)}"
+            )
     if warn and lists != list(map(list, patterns)):
         warnings.warn(
             f"the cells are sorted, to {patterns_text(patterns)}, and `weights` has an order of "

@@ -67,7 +67,7 @@ def forward(head: Array, total: Any, products: Array) -> tuple[Word, Any]:
     hidden_bias, output, skip, bias = head_offsets(int64(inputs))
     vectors.store(products, 0, gated)
     a = vectors.load(head, hidden_bias, HIDDEN)
-    b = c = d = vectors.spread(float32(0), HIDDEN)
+    b = c = d = vectors.broadcast(float32(0), HIDDEN)
     for at in range(0, inputs, 4):  # four sums, so that the additions overlap
         a = a + vectors.load(head, at * HIDDEN, HIDDEN) * products[at]
         b = b + vectors.load(head, (at + 1) * HIDDEN, HIDDEN) * products[at + 1]

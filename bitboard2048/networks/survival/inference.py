@@ -150,7 +150,7 @@ def _negative_risks(estimator: Any, count: Word, values: Array) -> None:
             places[board * features + feature] = place
             prefetch(tables.rows, uint64(place >> 8) * uint64(width))
     for board in range(uint64(count)):
-        total, bits = vectors.spread(int16(0), width), inputs.boards[board]
+        total, bits = vectors.broadcast(int16(0), width), inputs.boards[board]
         for byte in range(8):
             pair = 256 * byte + int64(bits >> 8 * byte & uint64(255))
             total = total + vectors.load(tables.cell_pairs, pair * width, width)

@@ -101,7 +101,7 @@ def read_packed(inputs: Inputs, boards: Array, count: Word) -> None:
     """Fill `inputs` for `count` packed boards. `boards` is read on to a multiple of 8."""
     sizes_at = (vectors.lanes(inputs.features) - 2) * BATCH
     for at in range(0, int64(count), 8):
-        bits, one = vectors.load(boards, at, 8), vectors.spread(uint64(1), 8)
+        bits, one = vectors.load(boards, at, 8), vectors.broadcast(uint64(1), 8)
         present = half_sum = one ^ one
         for cell in range(16):
             tile = one << (bits >> 4 * cell & 15)  # 1 for an empty cell, which halving drops

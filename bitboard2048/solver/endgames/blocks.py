@@ -65,7 +65,7 @@ def pack(chances: Array, first: int, blocks: Blocks) -> int:
                 for part in range(3):
                     blocks.octets[byte + uint64(part)] = chance >> 8 * part
                 byte, present = byte + uint64(3), present & present - uint64(1)
-        vectors.store(blocks.octets, byte, vectors.spread(uint64(0), 8))  # the padding
+        vectors.store(blocks.octets, byte, vectors.broadcast(uint64(0), 8))  # the padding
         is_empty = int64(byte) == 8 * (start + _HEAD)
         end = start + 1 if is_empty else (int64(byte) + 7) // 8
         blocks.words[start] = _checksum(blocks.key, first + number, blocks.words, start, end)

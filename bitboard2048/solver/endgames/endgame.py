@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048._util.machine import size_text, usable_cores
 from bitboard2048._util.messages import Message
 from bitboard2048.errors import InvalidValueError
@@ -116,5 +116,5 @@ def endgame_goal(formation: Formation, goal: int | str) -> int:
         return usual_goal(formation)
     if tile not in _GOALS:
         template = "{goal} must be a tile from 4 to 16384 in an endgame, not {_given}"
-        raise InvalidValueError(Message(template, _given=shown(tile)))
+        raise InvalidValueError(Message(template, _given=short_repr(tile)))
     return int(tile)

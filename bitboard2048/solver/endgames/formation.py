@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from bitboard2048._util.checks import as_instance, shown
+from bitboard2048._util.checks import as_instance, short_repr
 from bitboard2048.core import list_engine
 from bitboard2048.core.moves import Symmetry
 from bitboard2048.errors import FormatError, InvalidTypeError
@@ -134,8 +134,8 @@ def _read_drawing(text: str) -> Placement:
     cells = "".join(rows)
     if not re.fullmatch(r"[xo-]{16}", cells) or [len(row) for row in rows] not in ([16], [4] * 4):
         raise FormatError(
-            f"{shown(text.strip())} is no formation: use {', '.join(NAMES)}, or draw four rows of "
-            'four with x, o and -, as in "x x x - / x x x o / - - o - / - - - -"'
+            f"{short_repr(text.strip())} is no formation: use {', '.join(NAMES)}, or draw four "
+            'rows of four with x, o and -, as in "x x x - / x x x o / - - o - / - - - -"'
         )
     locked, goal_cells = (sum(1 << at for at in range(16) if cells[at] == mark) for mark in "xo")
     return placement(locked, goal_cells)

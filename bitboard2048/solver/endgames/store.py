@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from weakref import WeakSet
 
-from bitboard2048._util.files import reason
+from bitboard2048._util.files import os_error_text
 from bitboard2048._util.machine import free_memory, size_text
 from bitboard2048._util.waiting import Advance, only_quick
 from bitboard2048.errors import FormatError, InvalidValueError
@@ -126,7 +126,7 @@ class TableFile:
                 )
             with (
                 cache.show_progress(progress, millions, "million boards") as advance,
-                cache.turn_at(self.path, advance),
+                cache.file_lock(self.path, advance),
             ):
                 # Another process or thread may have done the work while this one waited.
                 is_still_damaged = damaged is not None and damaged is self._probe
@@ -142,7 +142,7 @@ class TableFile:
             else:
                 advice = "BITBOARD2048_CACHE can name another folder for tables"
             filename = error.filename or str(self._part)
-            raise OSError(error.errno, f"{reason(error)}; {advice}", filename) from None
+            raise OSError(error.errno, f"{os_error_text(error)}; {advice}", filename) from None
 
     def _solve(self, advance: Advance) -> None:
         """Do the work of `_build`, with the file's lock held. `advance` counts boards."""

@@ -87,7 +87,7 @@ class EndgameTable:
             out[first : first + _SLICE] = self._value_rows(rows.astype(np.int16))
         return out
 
-    def _is_made(self, board: Board) -> bool:
+    def _has_goal(self, board: Board) -> bool:
         """Return whether a board that fits has the goal tile where it counts."""
         ranking, goal = self._file.ranking, self._endgame.goal_bits
         return probing.has_goal(ranking, goal, self._fits, exponent_rows(board)[0])

@@ -162,7 +162,7 @@ def _find_allowed(ranking: Ranking, scratch: Scratch, first: int) -> Word:
     """Return a bit for each of 64 slides that is allowed, and fill in their `placements`."""
     allowed = uint64(0)
     for lane in range(0, 64, 8):
-        afters, match = vectors.load(scratch.slid, first + lane, 8), vectors.spread(uint64(0), 8)
+        afters, match = vectors.load(scratch.slid, first + lane, 8), vectors.broadcast(uint64(0), 8)
         for placement in range(uint64(len(ranking.locked))):
             locked = ranking.locked[placement]
             match = vectors.where_positive(afters & locked ^ locked, match, placement + uint64(1))

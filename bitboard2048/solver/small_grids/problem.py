@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitboard2048._util.checks import shown
+from bitboard2048._util.checks import short_repr
 from bitboard2048._util.machine import check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048.core.rules import Rules
@@ -47,7 +47,7 @@ class Problem(NamedTuple):
             return Problem(size, base, rules.big_spawn, 0)
         if not (exponent := exponent_of(goal, base)):
             template = "{goal} must be a tile, and {_tile} is no power of {_base}"
-            raise InvalidValueError(Message(template, _tile=shown(goal), _base=base))
+            raise InvalidValueError(Message(template, _tile=short_repr(goal), _base=base))
         return Problem(size, 2, rules.big_spawn, exponent)
 
     @property
@@ -121,7 +121,8 @@ class Problem(NamedTuple):
         """Warn if the goal is a larger tile than the grid can make."""
         if self.exponent > self.largest:
             warnings.warn(
-                f"goal {shown(goal)} is out of reach: tiles stop at {shown(base**self.largest)}",
+                f"goal {short_repr(goal)} is out of reach: "
+                f"tiles stop at {short_repr(base**self.largest)}",
                 UnreachableTargetWarning,
                 stacklevel=4,
             )

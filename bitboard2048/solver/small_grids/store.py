@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitboard2048._util.files import clear_leftovers, reason
+from bitboard2048._util.files import clear_leftovers, os_error_text
 from bitboard2048._util.machine import shortage
 from bitboard2048._util.signals import uninterrupted
 from bitboard2048.core.rules import Rules
@@ -64,7 +64,7 @@ def solve_grid(rules: Rules, goal: Goal, progress: cache.Progress) -> Solution:
     problem.check_fits()
     with cache.show_progress(progress, problem.last_sum(), "steps") as advance, ExitStack() as lock:
         with suppress(OSError):  # then saving will fail too, and say why
-            lock.enter_context(cache.turn_at(path, advance))
+            lock.enter_context(cache.file_lock(path, advance))
             clear_leftovers(path)
         try:
             return _load(path, rules, goal)  # another process may have made it meanwhile
@@ -78,11 +78,13 @@ def solve_grid(rules: Rules, goal: Goal, progress: cache.Progress) -> Solution:
             _save(path, solved, rules, goal)
             return _load(path, rules, goal)
         except OSError as error:
-            warnings.warn(f"the solution is not kept in {path}: {reason(error)}", stacklevel=3)
+            warnings.warn(
+                f"the solution is not kept in {path}: {os_error_text(error)}", stacklevel=3
+            )
             return Solution(rules, goal, solved.states, solved.layers())
 
 
-def covering(rules: Rules) -> Rules:
+def rules_to_solve(rules: Rules) -> Rules:
     """Return the rules to solve so as to play by these.
 
     A random start can deal every small start too, so one file serves both.
@@ -93,7 +95,7 @@ def covering(rules: Rules) -> Rules:
 
 def known_optimum(rules: Rules) -> float | None:
     """Return the best expected score if the cache has it, and otherwise None."""
-    for solved in (rules, covering(rules)):
+    for solved in (rules, rules_to_solve(rules)):
         with suppress(FormatError, OSError):
             file = _open(path_of(Problem.of(rules, "score"), solved.start))
             own_start, small_start = file.read("means", np.float64, (2,))

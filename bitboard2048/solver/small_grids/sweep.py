@@ -20,7 +20,7 @@ import numpy as np
 from bitboard2048._util.machine import check_memory, usable_cores
 from bitboard2048._util.messages import plural
 from bitboard2048._util.waiting import Advance
-from bitboard2048.jit.ahead import compiling_beside
+from bitboard2048.jit.ahead import compiling_in_background
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import spawn_odds
 from bitboard2048.solver.small_grids import kernels
@@ -78,7 +78,7 @@ class _Sweep:
     def run(self, starts: Sequence[Sequence[int]]) -> SolvedLayers:
         grid, goal = self._grid, self._goal
         backward_arguments = grid, _NO_BOARDS, *self._odds[0], _NO_LAYER, goal, np.empty(0)
-        with compiling_beside(kernels.add_expected, *backward_arguments):
+        with compiling_in_background(kernels.add_expected, *backward_arguments):
             by_sum: dict[int, list[Array]] = {}
             for cells in starts:
                 key = kernels.canonical_start(grid, pack(grid, cells), goal)

@@ -119,7 +119,7 @@ def _prefetch_rows(model: Model, board: int, with_sums: bool) -> None:
 @helper
 def _sum_rows(model: Model, board: int) -> Any:
     width = vectors.lanes(model.width)
-    rows = cells = vectors.spread(float32(0), width)
+    rows = cells = vectors.broadcast(float32(0), width)
     for feature in range(count_features(model.inputs)):
         rows = rows + vectors.load(model.rows, _feature_row(model, board, feature) * width, width)
     for cell in range(16):
@@ -166,12 +166,12 @@ def backward(model: Model, total: Any, hidden: Any, error: Word) -> Any:
 
     layer, d_units = model.transposed, model.scratch
     vectors.store(d_units, 0, d_hidden)
-    even, odd = vectors.load(head, skip_at, inputs), vectors.spread(float32(0), inputs)
+    even, odd = vectors.load(head, skip_at, inputs), vectors.broadcast(float32(0), inputs)
     for unit in range(0, HIDDEN, 2):  # two sums, so that the additions overlap
         even = even + vectors.load(layer, unit * inputs, inputs) * d_units[unit]
         odd = odd + vectors.load(layer, (unit + 1) * inputs, inputs) * d_units[unit + 1]
     d_products = even + odd
-    unclipped = gate * (vectors.spread(float32(GATE_MAX), inputs) - gate)  # positive where it is
+    unclipped = gate * (vectors.broadcast(float32(GATE_MAX), inputs) - gate)  # positive where it is
     d_gate = vectors.where_positive(unclipped, d_products * signal, 0)
     return vectors.joined(d_products * gate, d_gate)
 
@@ -190,7 +190,7 @@ def _update_rows(model: Model, board: int, gradient: Any, rate: Word) -> None:
         cell_sums[row] = steps[uint64(features + cell)] = cell_sums[row] + squared
     for at in range(0, features + 16, 8):  # from sums to step sizes, eight at a time
         roots = vectors.sqrt(vectors.load(steps, at, 8) + 1)
-        vectors.store(steps, at, vectors.spread(rate, 8) / roots)
+        vectors.store(steps, at, vectors.broadcast(rate, 8) / roots)
     for feature in range(count_features(model.inputs)):
         start = _feature_row(model, board, feature) * width
         vectors.add_to(model.rows, start, gradient * steps[feature])

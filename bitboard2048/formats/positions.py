@@ -13,7 +13,7 @@ from bitboard2048.formats.boards.tables import wrong_count
 MAX_BYTES = 32_000_000
 
 
-def read_each(
+def parse_positions(
     text: str,
     base: int = 2,
     size: Size | None = None,

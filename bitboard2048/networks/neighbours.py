@@ -57,7 +57,7 @@ class Neighbours(NamedTuple):
             values[board] = -risk(values[board])
 
 
-class CrossEvaluator(Evaluator):
+class NeighbourEvaluator(Evaluator):
     """Values the search's leaves on a grid of any size."""
 
     takes_packed = False
@@ -110,12 +110,14 @@ def _pair_index(a: Any, b: Any, classes: int) -> Any:
 def _find_indexes(estimator: Neighbours, boards: Array, board: int, indexes: Array) -> None:
     """Fill `indexes` with the index of each cell's weight, and then the whole board's."""
     width, cols = boards.shape[1], estimator.cols
-    empties, sums = estimator.size, vectors.spread(uint64(0), ROW_STEP)
+    empties, sums = estimator.size, vectors.broadcast(uint64(0), ROW_STEP)
     for byte in range(0, width, ROW_STEP):
         at = board * width + byte
         centres = _tiles(boards, at)
         empties -= popcount(vectors.nonzero_lanes(centres))
-        sums = sums + (vectors.spread(uint64(1), ROW_STEP) << vectors.convert(centres & 63, uint64))
+        sums = sums + (
+            vectors.broadcast(uint64(1), ROW_STEP) << vectors.convert(centres & 63, uint64)
+        )
         level = vectors.where_positive(centres, centres, 4)  # an empty cell compares with 16
         left = _classify(estimator, _tiles(boards, at - 1), level, 0, byte)
         right = _classify(estimator, _tiles(boards, at + 1), level, 1, byte)
