@@ -24,6 +24,11 @@ class _OwnTuple(tuple[Any, ...], ABC):
 class _Struct(types.NamedTuple):  # type: ignore[misc]
     """The Numba type of one of our named tuples that comes from Python."""
 
+    def __init__(self, members: Any, cls: type) -> None:
+        super().__init__(members, cls)
+        # The cache tells types apart by name, and the same tuple built in compiled code is another.
+        self.name = f"Struct[{self.name}]"
+
 
 @register_model(_Struct)
 class _PassedWhole(models.TupleModel):  # type: ignore[misc]

@@ -162,7 +162,9 @@ def test_compiled_games_are_those_played_move_by_move(limit):
 
     by_move.start_game = agent.start_game
     fast, slow = (evaluate(each, rules, 3, 1, max_moves=limit) for each in (agent, by_move))
-    timeless = {"agent": 0, "seconds": 0, "moves_per_second": 0, "seconds_per_move": 0}
+    timeless = dict.fromkeys(
+        ["agent", "fingerprint", "seconds", "moves_per_second", "seconds_per_move"]
+    )
     assert fast.to_dict() | timeless == slow.to_dict() | timeless
     assert fast.game("best").board == slow.game("best").board
 

@@ -154,6 +154,12 @@ def test_only_our_own_named_tuples_are_passed_whole():
     assert ours.get_argument_type() == ours.get_value_type()
 
 
+def test_the_cache_can_tell_a_tuple_from_python_from_one_built_in_compiled_code():
+    passed = numba.typeof(stream.Thresholds(1, np.zeros(1)))
+    built = numba.types.NamedTuple(passed.types, stream.Thresholds)
+    assert passed != built and repr(passed) != repr(built)
+
+
 TOGETHER = """
 import numpy as np
 from bitboard2048._util import waiting
