@@ -69,9 +69,9 @@ class Stretch:
         tiles = list(range(max(*exponents, CAP) + 2))
         for tile in reversed(tiles[1:]):
             occurs = tile in exponents or still_needed(exponents, tile) <= self.length + 16
-            # A goal that is the largest tile needs no code, as the look ends just before it.
-            is_last_goal = tile == self.goal == tiles[-1]
-            if len(tiles) > CAP + 1 and (is_last_goal or not occurs):
+            # The first tile of the goal needs no code of its own, as the look ends with it.
+            is_new_goal = tile == self.goal and tile not in exponents
+            if len(tiles) > CAP + 1 and (is_new_goal or not occurs):
                 tiles.remove(tile)
         return tiles
 

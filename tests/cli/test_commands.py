@@ -189,5 +189,5 @@ def test_analyze_each():
     )
     found = json.loads(run("analyze", "--each", table, "--depth", 2, "--json").stdout)["positions"]
     last = run("analyze", table.read_text().split()[-1], "--depth", 2, "--json")
-    assert len(found) == 3 and found[-1] == json.loads(last.stdout)
+    assert len(found) == 3 and found[-1] | {"partial": False} == json.loads(last.stdout)
     assert "--exponents" in run("analyze", DATA / "positions" / "exponents.txt").stderr
