@@ -35,6 +35,8 @@ class Abilities(NamedTuple):
     # Yields ever better analyses, each with the share of the work that is done. The last is that
     # of `analyze`. Only an agent that takes seconds over a position has this.
     drafts: Callable[[Board], Iterator[tuple[float, Analysis]]] | None = None
+    # Returns whether such an agent's earlier work in this game covers a position.
+    answers_at_once: Callable[[Board], bool] | None = None
     # Returns the `(n, 4)` values of packed boards, and runs none of a user's Python to get them.
     batch_values: Callable[[ArrayLike], Array] | None = None
     # Returns a new agent with the same evaluation, which searches every move to the given depth.

@@ -98,7 +98,13 @@ class DeepAgent(AnalyzingAgent):
         return dict(_last(self._drafts(board, measured=False)).values)
 
     def _abilities(self) -> Abilities:
-        return super()._abilities()._replace(drafts=self._drafts, play_compiled=None)
+        common = super()._abilities()
+        return common._replace(
+            drafts=self._drafts, answers_at_once=self._has_look_for, play_compiled=None
+        )
+
+    def _has_look_for(self, board: Board) -> bool:
+        return self._chances_in_look(board, self._goal_exponent(board)) is not None
 
     def _drafts(self, board: Board, measured: bool = True) -> Iterator[Draft]:
         """Yield ever better analyses. The last has `at_least` and the plan, if `measured`."""

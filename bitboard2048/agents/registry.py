@@ -20,4 +20,5 @@ BUILT_IN = {
 
 DEFAULT_ADVISER = "expert"  # gives advice when no agent is named
 NTUPLE_ADVISER = "ntuple"  # gives it instead when an n-tuple network's weights are given
+DEEP_ADVISER = "deep"  # gives it when a person asks for a deep look
 PERFECT_PLAYER = "exact"  # plays solved grids, and positions with locked tiles
