@@ -36,9 +36,7 @@ class _RowsAgent:
     def __call__(self, board: Board) -> Move:
         answer = self._strategy(board.to_rows())
         move = _ANSWERS.get(answer.strip().lower()) if isinstance(answer, str) else answer
-        if not isinstance(
-            move, Move
-        ):  # a bare number is refused: programs number moves differently
+        if not isinstance(move, Move):  # not even a number: programs number moves differently
             raise IllegalMoveError(
                 f"the strategy returned {short_repr(answer)}, not W, A, S, D or a move's name"
             )

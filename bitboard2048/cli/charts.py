@@ -14,7 +14,7 @@ from bitboard2048._util.files import replacing
 from bitboard2048._util.messages import plural
 from bitboard2048.core.texts import number_text as figure_text
 from bitboard2048.core.tiles import as_points
-from bitboard2048.evaluation import displays
+from bitboard2048.evaluation import Evaluation, Ranking, displays
 from bitboard2048.evaluation.intervals import rate_interval
 from bitboard2048.search.units import Unit
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from bitboard2048.evaluation import Evaluation
     from bitboard2048.review import Review
     from bitboard2048.session.progress import Progress
     from bitboard2048.training import Lap
@@ -150,10 +149,9 @@ def _draw_score_by_time(
 
 def _draw_ranking(figure: Figure, results: list[Evaluation], names: list[str]) -> None:
     """Number the agents' points by rank, with a key, since names would run into each other."""
-    order = sorted(range(len(results)), key=lambda at: -(results[at].mean_score or 0))
     axes = figure.subplots()
     points = _draw_score_by_time(axes, results, [_COLOURS[0]] * len(results))
-    for rank, at in enumerate(order, 1):
+    for rank, at in enumerate(Ranking(tuple(results)).order, 1):
         axes.annotate(str(rank), points[at], (6, 3), textcoords="offset points")
         name = "\n    ".join(textwrap.wrap(names[at][-120:], 32))
         axes.plot([], [], " ", label=f"{rank}  {name}")

@@ -10,7 +10,7 @@ from bitboard2048._util.checks import printable
 from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import guard
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.output import print_json, progress, stdout_reserved
+from bitboard2048.cli.output import print_json, stdout_reserved
 from bitboard2048.core.texts import aligned, board_lines
 from bitboard2048.errors import AgentError
 
@@ -38,11 +38,9 @@ def grade(
     only_quick.set(True)
     failure = None
     try:
-        with stdout_reserved(), progress(100, "per cent") as advance:
+        with stdout_reserved():
             [spec] = parse_agents([agent], depth=depth, weights=weights, timeout=timeout)
-            result = evaluation.grade(
-                spec, positions, seed=seed, progress=lambda done, of: advance(100 * done // of, "")
-            )
+            result = evaluation.grade(spec, positions, seed=seed)
     except AgentError as error:
         if not any(partial.positions for partial in error.finished):
             raise

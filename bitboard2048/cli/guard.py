@@ -36,7 +36,6 @@ CHART = FileType(
 )
 PAGE = FileType("a review's page", rb'<!doctype html>.{0,99}content="bitboard2048 review"')
 RESULT = FileType("the result that --extend names", None)
-EXTENDED_RESULT = FileType("a result", rb".")  # it is loaded first, which refuses any other file
 NETWORK = FileType("pruned from this run's network", None)
 ANY_FILE = FileType("any file", None)  # the command has its own reason to replace this one
 
@@ -112,7 +111,9 @@ def _holds_a_game(content: bytes) -> bool:
     from bitboard2048.formats.games import game_format
 
     with suppress(FormatError):
-        return game_format(decode(content)) is not None
+        text = decode(content)
+        is_result = '"mean_interval"' in text  # whose start boards could pass for a game's log
+        return game_format(text, with_logs=not is_result) is not None
     return False
 
 

@@ -57,7 +57,7 @@ def _show_result(result: Evaluation, label: str, games_asked: int) -> None:
 
 
 def _show_histogram(result: Evaluation) -> None:
-    edges = score_bins([result], 10)
+    edges = score_bins([result], min(result.games, 10))
     counts = np.histogram(result._points, edges)[0].tolist()
     labels = [format_number(edge).removesuffix(".0") for edge in edges]
     width, digits = max(map(len, labels)), len(f"{max(counts):,}")

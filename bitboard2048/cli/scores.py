@@ -44,8 +44,8 @@ def run_evaluate(
     out: Path | None,
 ) -> None:
     """Do the `evaluate` command."""
-    if out and extend and guard.is_same_file(out, extend):
-        _check_files(run, [agent], [(dataset, guard.DATASET), (out, guard.EXTENDED_RESULT)])
+    if out and extend and guard.is_same_file(out, extend):  # which must load as a result
+        _check_files(run, [agent], [(dataset, guard.DATASET), (out, guard.ANY_FILE)])
     else:
         _check_files(run, [agent], [(dataset, guard.DATASET), (out, guard.RESULT)], extend)
     with ExitStack() as stack:
@@ -101,12 +101,10 @@ def run_compare(
     try:
         _write_files(run, played, results)
     finally:
+        outcome: Comparison | Ranking = Ranking(tuple(results))
         if len(results) == 2:
-            report(
-                Comparison(results[0], results[1], until_decided), run.as_json, arguments["games"]
-            )
-        else:
-            report(Ranking(tuple(results)), run.as_json, arguments["games"])
+            outcome = Comparison(results[0], results[1], until_decided)
+        report(outcome, run.as_json, arguments["games"])
     _exit(played, failure)
 
 

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 import bitboard2048
-from bitboard2048._util.files import as_path
+from bitboard2048._util.files import StrPath, as_path
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.external import ExternalAgent
 from bitboard2048.agents.names import AgentSpec
@@ -100,8 +100,8 @@ def _imported_files(file: Path, folder: Path) -> Iterator[Path]:
                     yield from (place.with_suffix(".py"), place / "__init__.py")
 
 
-def check_same_run(earlier: Evaluation, spec: PlayerSpec) -> None:
-    """Refuse to extend a result with another agent's name, seed, rules or settings."""
+def check_same_run(earlier: Evaluation, spec: PlayerSpec, dataset: StrPath | None) -> None:
+    """Refuse to extend a result with another agent's name or settings, or over its dataset."""
     options = spec.options
     check_same_game(earlier, options, "its new games")
     if (spec.name, options.seed) != (earlier.agent, earlier.seed):
@@ -112,20 +112,25 @@ def check_same_run(earlier: Evaluation, spec: PlayerSpec) -> None:
     if options.on_illegal != earlier.on_illegal and earlier.illegal.any():
         template = f"its games so far were played with {{on_illegal:{earlier.on_illegal}}}"
         raise InvalidValueError(Message(template))
+    if dataset is not None and as_path(dataset).exists():
+        raise InvalidValueError(
+            f"{dataset} exists, and would hold only the new games: name another"
+        )
 
 
-def check_same_agent(earlier: Evaluation, player: Player, hashes: Fingerprint) -> None:
-    """Refuse to extend a result if its agent has changed. `hashes` is the player's fingerprint."""
-    if earlier.games and (reason := _difference(earlier, player, hashes)):
+def check_same_agent(earlier: Evaluation, player: Player) -> None:
+    """Refuse to extend a result if its agent has changed."""
+    if earlier.games and (reason := _sign_of_change(earlier, player)):
         raise InvalidValueError(
             f"cannot add games to the result of {earlier.agent}: {reason}. Evaluate the agent "
             "afresh, and compare the two results"
         )
 
 
-def _difference(earlier: Evaluation, player: Player, hashes: Fingerprint) -> str | None:
-    recorded = earlier._fingerprint
-    changed = [name for name, digest in (recorded or {}).items() if hashes.get(name) != digest]
+def _sign_of_change(earlier: Evaluation, player: Player) -> str | None:
+    """Return why the player may not be the agent of a result, or None if nothing shows that."""
+    recorded, hashes = earlier._fingerprint, fingerprint(player)
+    changed = [name for name, digest in recorded.items() if hashes.get(name) != digest]
     if files := [name for name in changed if name != _VERSION]:
         return f"{', '.join(files)} changed after its games were played"
     moves_so_far = earlier.moves[: _MAX_GAMES_TO_REPEAT - 1].cumsum()
@@ -139,7 +144,7 @@ def _difference(earlier: Evaluation, player: Player, hashes: Fingerprint) -> str
     # same other games. So the games are played once more, together and with one more beside them.
     if alone == _outcomes(player.play(range(indexes[0], indexes[-1] + 2)), indexes):
         return "it plays that result's first games differently now, so it has changed"
-    if recorded is None:
+    if not recorded:
         return "it does not repeat its games, and that result has no record of what it was"
     if changed:
         return f"it does not repeat its games, and those are from version {recorded[_VERSION]}"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bitboard2048 import rng
-from bitboard2048._util import notebook
+from bitboard2048._util import notebook, waiting
 from bitboard2048._util.checks import as_instance, as_uint64, check_callback, short_repr
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import plural
@@ -165,13 +165,14 @@ def grade(
     check_callback(progress, "progress")
     source, name = check_agent(agent)
     seed, questions = as_uint64(seed, "seed"), _questions(positions)
-    agent, answers, failure = build_agent(source), list[Answer](), None
+    agent, answers, total, failure = build_agent(source), list[Answer](), len(questions), None
     try:
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), waiting.display.get()(total, "positions") as advance:
             for question, move in zip(questions, _moves(agent, questions, seed), strict=True):
                 answers.append(_marked(question, move))
+                advance(len(answers), "")
                 if progress:
-                    progress(len(answers), len(questions))
+                    progress(len(answers), total)
     except AgentError as error:
         place = f"position {len(answers) + 1}, {one_line(questions[len(answers)].board)}"
         failure = AgentError(f"{name} failed at {place}: {error}")
@@ -179,7 +180,7 @@ def grade(
     finally:
         if close := abilities(agent).close:
             close()
-    result = Grade(name, tuple(answers), questions[0].unit, len(answers) < len(questions))
+    result = Grade(name, tuple(answers), questions[0].unit, len(answers) < total)
     if failure:
         failure.finished = (result,)
         raise failure

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bitboard2048 import batch, rng
-from bitboard2048._util.checks import as_choice, as_instance, as_int, short_repr
+from bitboard2048._util.checks import as_choice, as_instance, as_int, check_callback, short_repr
 from bitboard2048._util.machine import MAX_THREADS
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.spawners import CheckedSpawner
@@ -88,12 +88,14 @@ class Options:
 
 
 def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
-    """Return the options in the arguments of `evaluate`, `compare` or `rank`, given by name.
+    """Return the options in the arguments of `evaluate`, `compare` or `rank`.
 
-    The settings that they leave out are those of the `Evaluation` `saved`, if there is one.
+    `arguments` is that function's `locals()`. The settings that it leaves out are those of the
+    `Evaluation` `saved`, if there is one.
     """
     names = ("rules", "seed", "max_moves", "goal", "spawner", "on_illegal", "scheduler")
     rules, seed, max_moves, goal, spawner, on_illegal, scheduler = map(arguments.get, names)
+    check_callback(arguments["progress"], "progress")
     boards = _start_boards(arguments["board"], arguments["boards"])
     if saved is not None:
         rules = saved.rules if rules is None else rules
@@ -121,16 +123,16 @@ def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
     if has_values and not has_dataset:
         raise InvalidValueError(Message("{dataset_values} needs a {dataset}"))
     return Options(
-        rules,
-        rng.as_seed(seed),
-        None if max_moves is None else as_int(max_moves, "max_moves", 1),
-        boards,
-        None if goal is None else _checked_goal(goal, rules.base),
-        as_choice(on_illegal, "on_illegal", ATTEMPTS),
-        None if spawner is None else CheckedSpawner(spawner),
-        as_int(arguments["batch_size"], "batch_size", 1, 1 << 20),
-        workers,
-        None if scheduler is None else as_instance(scheduler, "scheduler", str),
+        rules=rules,
+        seed=rng.as_seed(seed),
+        max_moves=None if max_moves is None else as_int(max_moves, "max_moves", 1),
+        boards=boards,
+        goal=None if goal is None else _checked_goal(goal, rules.base),
+        on_illegal=as_choice(on_illegal, "on_illegal", ATTEMPTS),
+        spawner=None if spawner is None else CheckedSpawner(spawner),
+        batch_size=as_int(arguments["batch_size"], "batch_size", 1, 1 << 20),
+        workers=workers,
+        scheduler=None if scheduler is None else as_instance(scheduler, "scheduler", str),
         log_moves=has_dataset,
         log_values=has_values,
     )

@@ -68,7 +68,7 @@ class Evaluation:
     on_illegal: str = "stop"
     _played: PlayedGames = field(kw_only=True)
     _boards: tuple[Board, ...] = field(kw_only=True)
-    _fingerprint: Fingerprint | None = field(kw_only=True)  # results up to version 1.2 have none
+    _fingerprint: Fingerprint = field(kw_only=True)  # empty in the results of version 1.2
     _spec: PlayerSpec | None = field(default=None, kw_only=True)  # to play a game again
     _file: str = field(default="", kw_only=True)  # that it was loaded from
     _has_max_tiles: bool = field(default=True, kw_only=True)
@@ -273,20 +273,20 @@ class Evaluation:
 
 
 def evaluation_of(
-    spec: PlayerSpec, played: PlayedGames, seconds: float, partial: bool, hashes: Fingerprint | None
+    spec: PlayerSpec, played: PlayedGames, seconds: float, partial: bool, hashes: Fingerprint
 ) -> Evaluation:
     """Return the result of a player's games, which took `seconds` on the clock."""
     options, columns, games = spec.options, played.columns, len(played.indexes)
     if options.goal:
         columns.setdefault("reached", np.zeros(0, np.bool_))  # if no game was finished
     return Evaluation(
-        spec.name,
-        options.rules,
-        options.seed,
-        columns["scores"],
-        columns["moves"],
-        seconds,
-        partial,
+        agent=spec.name,
+        rules=options.rules,
+        seed=options.seed,
+        scores=columns["scores"],
+        moves=columns["moves"],
+        seconds=seconds,
+        partial=partial,
         stopped=int(np.sum(columns.get("stopped", 0))),
         board=options.boards[0] if len(options.boards) == 1 else None,
         max_moves=options.max_moves,
@@ -325,23 +325,15 @@ def with_lists(value: Any) -> Any:
 
 def json_chunks(value: Any) -> Iterator[str]:
     """Yield the JSON of `with_lists(value)` in pieces, so that millions of games need no memory."""
-    if isinstance(value, dict):
-        yield "{"
-        for number, (key, item) in enumerate(value.items()):
-            yield f"{', ' if number else ''}{json.dumps(key)}: "
-            yield from json_chunks(item)
-        yield "}"
-    elif isinstance(value, np.ndarray):
+    arrays: list[Array] = []
+    # On meeting an array, the encoder puts it in `arrays`, and yields a null in its place.
+    for piece in json.JSONEncoder(allow_nan=False, default=arrays.append).iterencode(value):
+        if not arrays:
+            yield piece
+            continue
+        array = arrays.pop()
         yield "["
-        for start in range(0, len(value), _JSON_CHUNK):
+        for start in range(0, len(array), _JSON_CHUNK):
             yield ", " if start else ""
-            yield json.dumps(value[start : start + _JSON_CHUNK].tolist())[1:-1]
+            yield json.dumps(array[start : start + _JSON_CHUNK].tolist())[1:-1]
         yield "]"
-    elif isinstance(value, list):
-        yield "["
-        for number, item in enumerate(value):
-            yield ", " if number else ""
-            yield from json_chunks(item)
-        yield "]"
-    else:
-        yield json.dumps(value, allow_nan=False)

@@ -1,11 +1,11 @@
 """`evaluate`, `compare` and `rank`, and the run of games behind all three."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from typing import Any
 
-from bitboard2048._util.checks import as_instance, as_int, check_callback, short_repr
-from bitboard2048._util.files import StrPath, as_path
+from bitboard2048._util.checks import as_instance, as_int, short_repr
+from bitboard2048._util.files import StrPath
 from bitboard2048._util.machine import check_memory
 from bitboard2048._util.messages import Message
 from bitboard2048._util.signals import uninterrupted
@@ -16,11 +16,11 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error, InvalidTypeError, InvalidValueError
 from bitboard2048.evaluation.comparison import Comparison, Ranking, StoppingRule, check_same_game
-from bitboard2048.evaluation.dataset import open_dataset
+from bitboard2048.evaluation.dataset import DatasetWriter, open_dataset
 from bitboard2048.evaluation.extending import check_same_agent, check_same_run, fingerprint, joined
 from bitboard2048.evaluation.options import BATCH_SIZE, checked_options
 from bitboard2048.evaluation.played import Tally
-from bitboard2048.evaluation.players import PlayerSpec, new_player
+from bitboard2048.evaluation.players import Player, PlayerSpec, new_player
 from bitboard2048.evaluation.result import Evaluation, evaluation_of
 from bitboard2048.evaluation.scheduling import play_all
 from bitboard2048.jit.clock import working_time
@@ -68,17 +68,29 @@ def evaluate(
     Ctrl-C returns the games finished so far, marked `partial`. An error from an agent, a cluster or
     a file has them in `finished`.
     """
-    if extend is not None:
-        as_instance(extend, "extend", Evaluation)
+    extend = None if extend is None else as_instance(extend, "extend", Evaluation)
     options = checked_options(locals(), extend)
     spec = PlayerSpec(*check_agent(agent), options)
-    if extend is not None:
-        check_same_run(extend, spec)
-        if dataset is not None and as_path(dataset).exists():
-            raise InvalidValueError(
-                f"{dataset} exists, and would hold only the new games: name another"
-            )
-    [result] = _run([spec], games, progress, dataset=dataset, earlier=extend)
+    if extend:
+        check_same_run(extend, spec, dataset)
+    indexes = _game_indexes(games, 1, extend)
+    with (
+        nullcontext() if dataset is None else open_dataset(dataset, options, indexes) as writer,
+        closing(new_player(spec)) as player,
+    ):
+        if dataset_values and not hasattr(player.agent, "values"):
+            raise InvalidValueError(Message("{dataset_values} needs an agent with values(board)"))
+        if extend:
+            check_same_agent(extend, player)
+        [new], failure = _run([player], indexes, progress, writer=writer)
+        with uninterrupted():
+            result = joined(extend, new, spec) if extend else new
+        if writer:
+            try:
+                writer.write(new._played)
+            except OSError as error:
+                failure = error
+    _raise_any(failure, [result])
     return result
 
 
@@ -152,76 +164,66 @@ def _play_the_unsaved(
     reference = saved[0] if not specs and saved[0].spawner and not options.spawner else options
     for result in saved:
         check_same_game(result, reference, "the others")
-    played = iter(
-        _run(specs, arguments["games"], arguments["progress"], until_decided) if specs else ()
-    )
-    return [entry if isinstance(entry, Evaluation) else next(played) for entry in entries]
+    results: list[Evaluation] = []
+    if specs:
+        indexes = _game_indexes(arguments["games"], len(specs))
+        rule = StoppingRule(options, len(indexes)) if until_decided else None
+        with ExitStack() as stack:
+            players = [stack.enter_context(closing(new_player(spec))) for spec in specs]
+            results, failure = _run(players, indexes, arguments["progress"], rule)
+        _raise_any(failure, results)
+    return [entry if isinstance(entry, Evaluation) else results.pop(0) for entry in entries]
+
+
+def _game_indexes(games: int, agents: int, earlier: Evaluation | None = None) -> range:
+    """Return the indexes of the games to play, which follow those of an `earlier` result."""
+    games = as_int(games, "games", 1, 2**63)
+    check_memory(64 * games * agents, f"keeping {games:,} results")
+    first = int(earlier._played.indexes.max(initial=-1)) + 1 if earlier else 0
+    return range(first, first + games)
 
 
 def _run(
-    specs: list[PlayerSpec],
-    count: int,
+    players: list[Player],
+    indexes: range,
     progress: Progress | None,
-    until_decided: bool = False,
-    dataset: StrPath | None = None,
-    earlier: Evaluation | None = None,
-) -> list[Evaluation]:
-    """Have each agent play `count` games, and return their results.
-
-    `dataset`, and the `earlier` result to extend, are for a run of one agent.
-    """
-    check_callback(progress, "progress")
-    count, options = as_int(count, "games", 1, 2**63), specs[0].options
-    check_memory(64 * count * len(specs), f"keeping {count:,} results")
-    first = int(earlier._played.indexes.max(initial=-1)) + 1 if earlier else 0
-    games = range(first, first + count)
-    tallies = [Tally(games) for _ in specs]
-    rule = StoppingRule(options, count) if until_decided else None
-    done, decided_after, failure = 0, None, None
-    with ExitStack() as stack:
-        writer = None
-        if dataset is not None:
-            writer = stack.enter_context(open_dataset(dataset, options, games))
-        players = [stack.enter_context(closing(new_player(spec))) for spec in specs]
-        if options.log_values and not hasattr(players[0].agent, "values"):
-            raise InvalidValueError(Message("{dataset_values} needs an agent with values(board)"))
-        fingerprints = [fingerprint(player) for player in players]
-        if earlier:
-            check_same_agent(earlier, players[0], fingerprints[0])
+    rule: StoppingRule | None = None,
+    writer: DatasetWriter | None = None,
+) -> tuple[list[Evaluation], Exception | None]:
+    """Have each player play the games. Return their results, and any error that cut them short."""
+    fingerprints, tallies = [fingerprint(p) for p in players], [Tally(indexes) for _ in players]
+    done, decided_after, failure, began = 0, None, None, working_time()
+    try:
+        for player in players:
+            player.warm_up()
         began = working_time()
-        try:
-            for player in players:
-                player.warm_up()
-            began = working_time()
-            with closing(play_all(players, games)) as reports:
-                for number, played in reports:
-                    if writer:
-                        writer.add(played)
-                    tallies[number].add(played)
-                    done += len(played.indexes)
-                    if progress:
-                        progress(done, count * len(players))
-                    if rule and (decided_after := rule.decided_after(tallies)):
-                        break
-        except KeyboardInterrupt:
-            pass  # the results say that they are partial
-        except (Bitboard2048Error, OSError, MemoryError) as error:
-            failure = error
-        with uninterrupted():
-            # The agents share the clock in proportion to the time that their games took.
-            clock_share = (working_time() - began) / (sum(t.seconds for t in tallies) or 1)
-            results = []
-            for spec, tally, hashes in zip(specs, tallies, fingerprints, strict=True):
-                played = tally.finished(decided_after)
-                partial = len(played.indexes) < (decided_after or count)
-                result = evaluation_of(spec, played, played.seconds * clock_share, partial, hashes)
-                results.append(joined(earlier, result, spec) if earlier else result)
-        if writer:
-            try:
-                writer.write(tallies[0].finished())
-            except OSError as error:
-                failure = error
+        with closing(play_all(players, indexes)) as reports:
+            for number, played in reports:
+                if writer:
+                    writer.add(played)
+                tallies[number].add(played)
+                done += len(played.indexes)
+                if progress:
+                    progress(done, len(indexes) * len(players))
+                if rule and (decided_after := rule.decided_after(tallies)):
+                    break
+    except KeyboardInterrupt:
+        pass  # the results say that they are partial
+    except (Bitboard2048Error, OSError, MemoryError) as error:
+        failure = error
+    with uninterrupted():
+        # The agents share the clock in proportion to the time that their games took.
+        clock_share = (working_time() - began) / (sum(t.seconds for t in tallies) or 1)
+        results = []
+        for player, tally, hashes in zip(players, tallies, fingerprints, strict=True):
+            played = tally.finished(decided_after)
+            seconds = played.seconds * clock_share
+            partial = len(played.indexes) < (decided_after or len(indexes))
+            results.append(evaluation_of(player.spec, played, seconds, partial, hashes))
+    return results, failure
+
+
+def _raise_any(failure: Exception | None, results: list[Evaluation]) -> None:
     if failure:
         vars(failure)["finished"] = tuple(results)
         raise failure
-    return results

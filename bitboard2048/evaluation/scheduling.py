@@ -56,10 +56,9 @@ class _Tasks:
 def _play_here(players: list[Player], tasks: _Tasks) -> Reports:
     while task := tasks.take():
         number, games = task
-        player = players[number]
-        for played in player.play(games):
-            if player.abilities.built_in or player.abilities.play_compiled:
-                tasks.adapt(number, played)  # a user's Python may be slow in its very next game
+        for played in players[number].play(games):
+            if players[number].is_quick:  # any other may be slow in its very next game
+                tasks.adapt(number, played)
             yield number, played
 
 

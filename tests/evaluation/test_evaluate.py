@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bitboard2048 import Board, Game, Rules, batch, game_seed
-from bitboard2048.agents import GreedyAgent, RandomAgent
+from bitboard2048.agents import DeepAgent, GreedyAgent, RandomAgent
 from bitboard2048.errors import AgentError, ClusterError
 from bitboard2048.evaluation import compare, evaluate, intervals
 from bitboard2048.evaluation.players import Player
@@ -166,3 +166,28 @@ def test_ctrl_c_waits_until_the_futures_are_unlocked(monkeypatch):
         assert evaluate("random", games=10**6, workers=2).partial and len(finished) == 1
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_keeps_the_games_that_a_batched_agent_has_just_finished():
+    class Interrupted:
+        def play_batch(self, boards, legal):
+            if len(boards) < 5:
+                raise KeyboardInterrupt
+            return legal.argmax(axis=1)
+
+    whole = evaluate(lambda board: board.legal_moves()[0], games=5, seed=1)
+    result = evaluate(Interrupted(), games=5, seed=1)
+    assert result.partial and result.scores.tolist() == [whole.scores[whole.moves.argmin()]]
+
+
+def test_an_agent_that_takes_seconds_is_asked_only_in_games_that_have_begun(monkeypatch, tmp_path):
+    calls = []
+
+    def values(self, board, moves):
+        calls.append("values")
+        return dict.fromkeys(moves, 0.5)
+
+    monkeypatch.setattr(DeepAgent, "_values", values)
+    monkeypatch.setattr(DeepAgent, "start_game", lambda *_: calls.append("start"))
+    evaluate("deep", games=1, max_moves=1, dataset=tmp_path / "d.npz", dataset_values=True)
+    assert calls == ["start", "values"] * 2  # the game, and then its values; there is no warm-up

@@ -124,6 +124,9 @@ def test_an_agent_that_never_repeats_needs_a_fingerprint_of_this_version(folder,
     (folder / "r.json").write_text(json.dumps(result.to_dict() | {"fingerprint": None}))
     with pytest.raises(ValueError, match="no record of what it was"):
         evaluate(erratic, games=1, extend=load_evaluation("r.json"))
+    nameless = evaluate(lambda board: erratic(board), games=3, seed=1)  # it has no hash
+    with pytest.raises(ValueError, match="no record of what it was"):
+        evaluate(lambda board: erratic(board), games=1, extend=nameless)
     # A built-in agent with a time limit is stood in for, so that no clock decides this test.
     monkeypatch.setattr("bitboard2048.agents.MonteCarloAgent.__call__", staticmethod(erratic))
     result = evaluate("montecarlo", games=3, seed=1)
@@ -169,3 +172,11 @@ def test_a_failed_save_leaves_the_old_result(folder, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         evaluate("greedy", games=5).save("r.json")
     assert load_evaluation("r.json").games == 2
+
+
+def test_a_result_with_start_boards_is_not_taken_for_a_game(folder):
+    (folder / "starts.txt").write_text("0x121\n0x1211\n0x2211\n")
+    command = ["evaluate", "greedy", "--boards", "starts.txt", "--out", "r.json"]
+    for options, games in (([], 3), (["--extend", "r.json"], 6), (["--overwrite"], 3)):
+        assert run(*command, *options).returncode == 0
+        assert load_evaluation("r.json").games == games

@@ -51,12 +51,10 @@ class BatchedPlayer(Player):
                         yield slots.take_ended()
                         report_at = time.monotonic() + _REPORT_SECONDS
             except AgentError as error:
-                failure = self._failure(error, *slots.game_at_fault())
+                raise self._failure(error, *slots.game_at_fault()) from error.__cause__
+            finally:  # an error or Ctrl-C goes on after this yield
                 if slots.ended:
                     yield slots.take_ended()
-                raise failure from error.__cause__
-        if slots.ended:
-            yield slots.take_ended()
 
 
 class _Slots:

@@ -20,7 +20,7 @@ from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import PACKED_SHAPE, shape_of
 from bitboard2048.core.tiles import makes_tile
-from bitboard2048.errors import AgentError, Bitboard2048Error, IllegalMoveError, OutsideEndgameError
+from bitboard2048.errors import AgentError, IllegalMoveError, OutsideEndgameError
 from bitboard2048.evaluation.move_logs import as_steps, play_step, replay_boards
 from bitboard2048.evaluation.options import ATTEMPTS, Options
 from bitboard2048.evaluation.played import PlayedGames, score_array
@@ -58,15 +58,17 @@ class Player:
 
     def __init__(self, spec: PlayerSpec, agent: Agent) -> None:
         self.spec, self.options, self.agent = spec, spec.options, agent
-        self.abilities = abilities(agent)
+        self.abilities = can = abilities(agent)
+        # A user's Python may take any time over a move, and an agent with drafts takes seconds.
+        self.is_quick = bool(can.built_in or can.play_compiled) and not can.drafts
 
     def task_size(self, games: int) -> int | None:
         """Return how many of a run's `games` to take in one task, or None to go by their speed."""
         return None
 
     def warm_up(self) -> None:
-        """Load what the games need, so that it is not timed. No user's Python is called."""
-        if self.abilities.built_in or self.abilities.play_compiled:
+        """Load what the games need, so that it is not timed. Only a quick agent is asked."""
+        if self.is_quick:
             self._play_one_move(self.agent)
 
     def _play_one_move(self, agent: Agent) -> None:
@@ -93,21 +95,17 @@ class Player:
         return self._play_one_by_one(games)
 
     def _play_one_by_one(self, games: Sequence[int]) -> Iterator[PlayedGames]:
-        finished: list[PlayedGame] = []
-        failure: BaseException | None = None
+        finished: dict[int, PlayedGame] = {}
         try:
             for index in games:
-                finished.append(self._play_game(index))
-        except (Bitboard2048Error, KeyboardInterrupt) as error:
-            failure = error
-        if finished:
-            indexes = games[: len(finished)]
-            logs, scores, *others = zip(*finished, strict=True)
-            arrays = [score_array(list(scores)), *map(np.array, others)]
-            columns = dict(zip(PlayedGame._fields[1:], arrays, strict=True))
-            yield PlayedGames(np.array(indexes), columns, dict(zip(indexes, logs, strict=True)))
-        if failure:
-            raise failure
+                finished[index] = self._play_game(index)
+        finally:  # an error or Ctrl-C goes on after this yield
+            if finished:
+                logs, scores, *others = zip(*finished.values(), strict=True)
+                arrays = [score_array(list(scores)), *map(np.array, others)]
+                columns = dict(zip(PlayedGame._fields[1:], arrays, strict=True))
+                move_logs = dict(zip(finished, logs, strict=True))
+                yield PlayedGames(np.array(list(finished)), columns, move_logs)
 
     def _play_game(self, index: int) -> PlayedGame:
         game = self.options.new_game(index)
@@ -175,15 +173,15 @@ class Player:
     def _move_values(self, index: int, log: bytes) -> Array:
         """Return the agent's values before each move of a game: `(moves, 4)`, NaN for none."""
         game, steps = self.options.new_game(index), as_steps(log, bool(self.options.spawner))
-        if self.abilities.batch_values and shape_of(game.rules) == PACKED_SHAPE and len(steps):
-            cells = np.concatenate([boards[:-1] for boards, _ in replay_boards(game, steps)])
-            if cells.max() <= CAP:
-                with suppress(OutsideEndgameError):
-                    return self.abilities.batch_values(as_batch(cells, 4, 4))
         values = np.full((len(steps), 4), np.nan)
         with seeded_globals(game.seed), suppress(OutsideEndgameError):  # games outlast endgames
-            if not is_batched(self.agent):
+            if not is_batched(self.agent):  # whose other games are still going on
                 begin_game(self.agent, game.rules, game.seed)
+            if self.abilities.batch_values and shape_of(game.rules) == PACKED_SHAPE and len(steps):
+                cells = np.concatenate([boards[:-1] for boards, _ in replay_boards(game, steps)])
+                if cells.max() <= CAP:
+                    with suppress(OutsideEndgameError):
+                        return self.abilities.batch_values(as_batch(cells, 4, 4))
             for row, step in zip(values, steps.tolist(), strict=True):
                 by_move = ask_values(self.agent, game.board)
                 row[:] = [by_move.get(move, np.nan) for move in MOVES]
