@@ -27,7 +27,7 @@ class _Struct(types.NamedTuple):  # type: ignore[misc]
     def __init__(self, members: Any, cls: type) -> None:
         super().__init__(members, cls)
         # The cache tells types apart by name, and the same tuple built in compiled code is another.
-        self.name = f"Struct[{self.name}]"
+        self.name = f"Struct[{types.NamedTuple(members, cls)}]"
 
 
 @register_model(_Struct)

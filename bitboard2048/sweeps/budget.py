@@ -8,10 +8,10 @@ from bitboard2048._util.machine import free_memory, size_text
 from bitboard2048.sweeps.graph import Graph
 from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED
 
-_WIDTH, _SWEEPS = 1600, 8  # at an effort of 1
+_WIDTH, _SWEEPS = 1300, 10  # at an effort of 1
 _LEAST_WIDTH = 50
 _GRAPH_BYTES = 900_000_000  # at an effort of 1, which keeps the whole process under 1.5 GB
-_BYTES_PER_OPEN = 180  # about what opening a board adds, with its replies
+_BYTES_PER_OPEN = 170  # about what opening a board adds, with its replies
 _SETTLED = 0.0005  # once caution costs the best move less than this, more sweeps gain nothing
 
 

@@ -132,7 +132,8 @@ class Graph:
 
     def first_losses(self) -> Array:
         """Return the `(4, 2)` losses of the first moves."""
-        return self.layers[0].losses.take(self._first_moves, axis=0)
+        losses: Array = self.layers[0].losses[self._first_moves]
+        return losses
 
     def count_open(self) -> int:
         return sum(len(layer.opened) for layer in self.layers)

@@ -36,6 +36,7 @@ MODEL = np.dtype(
 )
 
 _LEARNING_RATE = 0.02
+_MOST_SAMPLES = 4000  # in a layer. More gain nothing, and the fit runs on one core.
 _KEPT_FROM_NEXT_LAYER = 0.9  # a layer's weights start as this share of the next one's
 _UNFITTED_ERROR = 0.1  # as a share of the risk
 # Caution is the share of its chance of winning that a guess gives up. It follows the fit's error,
@@ -151,10 +152,13 @@ def fit(
     weights = model["weights"]
     for at in range(len(weights)):
         weights[at] = next_model["weights"][at] * float32(_KEPT_FROM_NEXT_LAYER)
-    for step in range(len(opened)):
+    for number in range(BINS):
+        counts[number] = 0
+    for step in range(min(len(opened), _MOST_SAMPLES)):
         place = opened[step * 15_485_863 % len(opened)]  # a large prime shuffles them
         picked, target = _weight_places(boards[place]), losses[place, EXPECTED]
         predicted = _predict(model, picked, logits[place])
+        counts[bin_of(logits[place])] += 1
         errors[bin_of(logits[place])] += abs(target - sigmoid(predicted))
         change = _LEARNING_RATE * min(max(logit(target) - predicted, -0.5), 0.5)
         vectors.store(places, 0, picked)

@@ -1,0 +1,112 @@
+"""Measure the agent `deep`, for the tables in docs/endgames.md.
+
+python tools/check_deep.py examples    # its chance and its time on five positions
+python tools/check_deep.py orders      # beside `expert`, on twenty orders of the large tiles
+python tools/check_deep.py locked      # beside the exact table of L3, which it makes if need be
+"""
+
+import argparse
+import resource
+
+import numpy as np
+
+from bitboard2048 import Board
+from bitboard2048.agents import DeepAgent
+from bitboard2048.evaluation import evaluate
+from bitboard2048.solver import Formation, solve
+from bitboard2048.sweeps.boards import BLOCKED
+from bitboard2048.sweeps.budget import budget_for, sweep_within
+from bitboard2048.sweeps.graph import Graph, Guesser, Threads
+from bitboard2048.sweeps.guesses import EXPECTED
+from bitboard2048.sweeps.stretch import Stretch
+from bitboard2048.training import SurvivalNetwork
+
+EXAMPLES = [
+    "16k 2k 1k 2 / 8k 4k 512 4 / 64 128 256 8 / 2 4 2 -",
+    "4 1k 2 64 / 256 8 512 4 / 2 128 16 2 / - 4 32 -",
+    "16k 4k 1k 2 / 8k 2k 512 4 / - 2 - - / - - - -",
+    "16k 2k 1k 4 / 8k 4k 8 2 / - - 2 - / - - - -",
+    "16k 8k 4k 2k / 2 4 8 1k / - - - 2 / - - - -",
+]
+ORDERS = [
+    # Five large tiles, for 16384.
+    "8k 4k 2k 1k / 512 8 4 2 / 2 - - - / - - - -",
+    "8k 4k 1k 2 / 2k 512 8 4 / 2 - - - / - - - -",
+    "4k 8k 2k 1k / 2 4 8 512 / - - - 2 / - - - -",
+    "2 8k 4k 2k / 4 8 512 1k / - - - 2 / - - - -",
+    "8k 2k 4k 1k / 2 4 8 512 / - - - 2 / - - - -",
+    # Five, for 32768.
+    "16k 8k 4k 2k / 1k 8 4 2 / 2 - - - / - - - -",
+    "16k 8k 4k 4 / 1k 2k 8 2 / 2 - - - / - - - -",
+    # Six.
+    "16k 8k 4k 2k / 2 4 512 1k / - - 2 4 / - - - -",
+    "16k 8k 4k 2k / 1k 512 4 2 / 4 2 - - / - - - -",
+    "16k 8k 4k 2 / 512 1k 2k 4 / 2 - - - / - - - -",
+    "16k 8k 4k 2 / 2k 1k 512 4 / 2 - - - / - - - -",
+    "16k 8k 2k 2 / 4k 1k 4 - / 512 2 - - / - - - -",
+    "16k 4k 8k 2k / 2 4 512 1k / - - 2 4 / - - - -",
+    "8k 16k 4k 2k / 2 4 512 1k / - - 2 4 / - - - -",
+    "2 16k 8k 4k / 4 512 1k 2k / - - 2 4 / - - - -",
+    "16k 8k 4k 2k / 2 4 8 1k / - - 2 512 / - - - -",
+    # Seven.
+    "16k 8k 4k 2k / 4 256 512 1k / - - 2 4 / - - - -",
+    "16k 8k 4k 2k / 1k 512 256 4 / 4 2 - - / - - - -",
+    "16k 4k 1k 256 / 8k 2k 512 4 / 4 2 - - / - - - -",
+    "32k 16k 8k 4k / 4 512 1k 2k / - - 2 4 / - - - -",
+]
+
+
+def examples(effort):
+    DeepAgent(effort=0.01).analyze(Board.parse(EXAMPLES[0]))  # loads the network
+    for position in EXAMPLES:
+        analysis = DeepAgent(effort=effort).analyze(Board.parse(position))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+        print(
+            f"| `{position}` | {analysis.chance:.1%} | {analysis.at_least:.1%} "
+            f"| {analysis.seconds:.1f} s | {analysis.nodes / 1e6:.1f} M | {peak:.0f} MB so far |",
+            flush=True,
+        )
+
+
+def orders(effort, games=200):
+    for position in ORDERS:
+        board = Board.parse(position)
+        analysis = DeepAgent(effort=effort).analyze(board)
+        made = evaluate("expert", games=games, seed=1, board=board, goal=analysis.goal).goal_rate
+        print(
+            f"| `{position}` | {analysis.chance:.1%} | {analysis.at_least:.1%} | {made:.0%} |",
+            flush=True,
+        )
+
+
+class LockedL3(Stretch):
+    """The rules of the table: the six large tiles stay, and 512 counts anywhere."""
+
+    def replies(self, positions):
+        replies, mask = super().replies(positions), np.uint64(0xFFF0_FFF0_0000_0000)
+        stay = replies & mask == np.uint64(0xFED0_ABC0_0000_0000)
+        return np.where(stay, replies, np.uint64(BLOCKED))
+
+
+def locked(effort):
+    table = solve(Formation.parse("x x x - / x x x - / - - - - / - - - -"), goal=512)
+    for free in ("2 / {} 4 / 64 128 256 8 / 2 4 2 -", "2 / {} 4 / - 2 - - / - - - -"):
+        exact = max(table.values("x x x " + free.format("x x x")).values())
+        board = Board.parse("32k 16k 8k " + free.format("1k 2k 4k"))
+        stretch = LockedL3(board.exponents, 9, 0.1)
+        stretch.length, stretch.horizon_credit = stretch.needed + 130, 0
+        guesser = Guesser(stretch, SurvivalNetwork.load())
+        with Threads(2) as threads:
+            graph = Graph(guesser, stretch.first_position, threads)
+            list(sweep_within(graph, budget_for(effort, guesser.horizon)))
+        chance = 1 - min(graph.first_losses().tolist())[EXPECTED]
+        print(f"{free.format('...')}: the table has {exact:.3%}, and the sweeps {chance:.3%}")
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (examples, orders, locked)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("check", choices=checks)
+    parser.add_argument("--effort", type=float, default=1)
+    arguments = parser.parse_args()
+    checks[arguments.check](arguments.effort)
