@@ -11,7 +11,11 @@ import pytest
 
 from tests.support import ROOT, python, run
 
-PAGES = [ROOT / "README.md", ROOT / "tables" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    ROOT / "tables" / "README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 

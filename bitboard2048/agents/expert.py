@@ -1,4 +1,4 @@
-"""The agent `expert`: the strongest player that needs no preparation."""
+"""The agent `expert`: the default player, which is strong and needs no preparation."""
 
 import math
 import os

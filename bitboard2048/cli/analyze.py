@@ -194,7 +194,9 @@ def _move_table(advice: "Advice", unvalued: str) -> list[str]:
     losses = behind(analysis) if analysis else {}
     lines = [_row("", unit.headings)] if unit.headings else []
     for move in MOVES:
-        if move in advice.values:
+        if move in advice.values and unit is Unit.CHANCE and analysis and analysis.depth:
+            cells: tuple[str, ...] = (unit.brief(advice.values[move], None),)  # only an estimate
+        elif move in advice.values:
             cells = unit.columns(advice.values[move], losses.get(move))
         else:
             cells = (unvalued if move in advice.board.legal_moves() else "blocked",)
