@@ -40,13 +40,16 @@ COMMANDS = (
 
 
 class _Command(TyperCommand):
-    """A command that refuses an option given twice. Typer would keep the last, and say nothing."""
+    """A command that refuses an option given twice, and validates only those that were given."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, occurrences = self.make_parser(ctx).parse_args(args=list(args))
-        for option, count in Counter(occurrences).items():
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():  # Typer would keep the last, and say nothing
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
                 ctx.fail(f"{option.opts[0]} takes one value, and was given {count} times.")
+        if self.get_help_option(ctx) not in given:
+            # Typer loads Pydantic even to validate a default, which doubles the time to start.
+            self.params = [option for option in self.params if option in given or option.required]
         return super().parse_args(ctx, args)
 
 
@@ -71,15 +74,20 @@ def _command(name: str) -> Any:
 
 def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
     """Return the application with the given subcommands."""
+    settings = {
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "default_map": {"help": False},  # its own default is None, for which Typer loads Pydantic
+    }
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings=settings,
     )
     app.callback()(_root)
     for name in commands:
-        app.command(name, cls=_Command)(_command(name))
+        app.command(name, cls=_Command, context_settings=settings)(_command(name))
     return app
 
 

@@ -156,7 +156,7 @@ def test_moves_may_be_piped_from_a_file_that_windows_wrote(encoding):
 def test_the_plain_game_loads_nothing_heavy():
     code = """
 import atexit, sys
-heavy = {"numpy", "numba", "textual", "rich", "chardet"}
+heavy = {"numpy", "numba", "textual", "rich", "chardet", "pydantic"}
 atexit.register(lambda: print(heavy & set(sys.modules)))
 from bitboard2048.cli import main
 main()"""
