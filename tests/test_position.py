@@ -448,7 +448,9 @@ def test_boards_of_several_lines_may_be_any_size():
         (f"{PLAIN}\n{PLAIN}\n2 4 - -", "line 9: the position is 1x4"),
         (f"{PLAIN}\n\n{PLAIN.replace('32', '3z')}", "line 6: row 3, cell 2: '3z'"),
         (f"{PLAIN}\n\n{PLAIN.replace(' 32', '')}\n\n{PLAIN}", "line 6"),
+        (f"{PLAIN}\n\n{PLAIN}\n\n2 4 8\n- - 2\n4 - -\n\n{PLAIN}", "line 11: the position is 3x3"),
         (json.dumps([ROWS, [[2, 3], [4, 8]]]), "board 2: row 1, cell 2"),
+        (json.dumps([CELLS, CELLS[2:], CELLS]), "board 2: it has 15 values"),
     ],
 )
 def test_a_bad_board_of_several_lines_is_named(text, words):
@@ -469,6 +471,11 @@ def test_a_bad_board_of_several_lines_is_named(text, words):
 )
 def test_a_first_line_in_any_notation_is_no_heading(line):
     assert list(parse_positions(f"{line}\n{line}")) == [Board.parse(line)] * 2
+
+
+@pytest.mark.parametrize("empty", ["None", "null"])
+def test_a_row_that_starts_with_none_is_no_text_beside_the_board(empty):
+    assert Board.parse(f"[[2, 4], [{empty}, 2]]").to_rows() == [[2, 4], [0, 2]]
 
 
 def test_a_huge_line_is_refused():

@@ -84,10 +84,8 @@ def replacing(path: StrPath, keep: bool = True) -> Iterator[Path]:
             scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
     except OSError as error:
-        if not stranded:
-            raise type(error)(
-                error.errno, os_error_text(error), str(path)
-            ) from None  # not the scratch
+        if not stranded:  # name the user's file, and not the scratch
+            raise type(error)(error.errno, os_error_text(error), str(path)) from None
         with suppress(OSError):
             _keep_marker(scratch).touch()
         raise StrandedError(error, path, scratch) from None

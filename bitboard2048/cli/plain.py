@@ -2,16 +2,16 @@
 
 import sys
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from bitboard2048._util.checks import parse_whole, short_repr
 from bitboard2048._util.waiting import notify_of_compiling
 from bitboard2048.cli.options import RuleOptions, as_options
 from bitboard2048.cli.output import notice, stdout_reserved, until_closed
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, MOVES_BY_NAME, Move
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.hints import QUICK_HINT_NOTE
 from bitboard2048.session.play import Choice, PlaySession
@@ -22,7 +22,7 @@ _MAX_LINE = 4096
 _QUESTIONS = {Choice.PLAY_ON: "Keep playing?", Choice.RESTART: "Play again?"}
 MOVE_WORDS = {
     **{str(move.value): move for move in MOVES},
-    **dict(zip(MOVE_NAMES, MOVES, strict=True)),
+    **MOVES_BY_NAME,
     "top": Move.UP,
     "bottom": Move.DOWN,
 }
@@ -46,38 +46,32 @@ def read_line(prompt: str = "") -> str:
 
 def ask_rules(options: RuleOptions, position: str | None) -> RuleOptions:
     """Prompt for size, base and target. A blank answer keeps the default; a bad one asks again."""
-
-    def ask(name: str, default: object, apply: Callable[[str], RuleOptions]) -> RuleOptions:
-        while True:
-            answer = read_line(f"{name} [{default}]: ")
-            try:
-                answered = apply(answer)
-                with warnings.catch_warnings(action="ignore"):  # given once, when the game starts
-                    answered.rules()
-            except Bitboard2048Error as error:
-                notice(f"Error: {error}")
-            else:
-                return answered
-
-    def whole_or(default: int | None, text: str, name: str) -> int | None:
-        return parse_whole(text, name) if text else default
-
-    size, base, target = options.size, options.base, options.target
+    size, target = options.size, options.target
     if position is not None and size is None:
         from bitboard2048.core.position import read_position
 
         rows = read_position(position).rows
         size = f"{len(rows)}x{len(rows[0])}"
     options = replace(options, target=None)  # it may not suit the size or the base until the end
-    options = ask("Grid size", size or 4, lambda text: replace(options, size=text or size))
-    options = ask(
-        "Base", base or 2, lambda text: replace(options, base=whole_or(base, text, "base"))
-    )
-    return ask(
-        "Winning value",
-        target or options.rules().target,
-        lambda text: replace(options, target=whole_or(target, text, "target")),
-    )
+    options = _ask(options, "size", size, f"Grid size [{size or 4}]: ")
+    options = _ask(options, "base", options.base, f"Base [{options.chosen_base}]: ")
+    return _ask(options, "target", target, f"Winning value [{target or options.rules().target}]: ")
+
+
+def _ask(options: RuleOptions, name: str, default: Any, prompt: str) -> RuleOptions:
+    """Return the options with the one called `name` set to the first answer that makes rules."""
+    while True:
+        answer = read_line(prompt)
+        try:
+            value = default
+            if answer:
+                value = answer if name == "size" else parse_whole(answer, name)
+            answered = replace(options, **{name: value})
+            with warnings.catch_warnings(action="ignore"):  # given once, when the game starts
+                answered.rules()
+            return answered
+        except Bitboard2048Error as error:
+            notice(f"Error: {error}")
 
 
 class PlainGame:

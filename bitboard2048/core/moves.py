@@ -19,6 +19,7 @@ class Move(IntEnum):
 
 MOVES = tuple(Move)
 MOVE_NAMES = tuple(move.name.lower() for move in Move)
+MOVES_BY_NAME = dict(zip(MOVE_NAMES, MOVES, strict=True))
 MOVES_BY_MASK = tuple(tuple(move for move in Move if mask >> move & 1) for mask in range(16))
 
 

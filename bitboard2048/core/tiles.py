@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 from operator import index
 from typing import Any
@@ -31,6 +32,7 @@ def floor_exponent(value: int, base: int) -> int:
     return low
 
 
+@lru_cache(maxsize=1024)
 def exponent_of(value: int, base: int) -> int | None:
     """Return the exponent of a tile, 0 for an empty cell, or None if `value` is neither."""
     if value < base:
@@ -56,30 +58,23 @@ def as_points(score: int) -> float:
 def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[int]]:
     """Check a rectangle of face values and return its exponents. Errors name the row and cell."""
     table = [_items(row, f"row {n}") for n, row in enumerate(_items(rows, "the board"), 1)]
-    known: dict[int, int | None] = {}
-    exponents = []
+    exponents: list[list[int]] = []
     for row_number, row in enumerate(table, 1):
         if len(row) != len(table[0]):
             raise InvalidValueError(
                 f"row {row_number} has {len(row)} cells, but row 1 has {len(table[0])}"
             )
-        exponents.append([0] * len(row))
+        exponents.append([])
         for cell_number, cell in enumerate(row, 1):
             where = f"row {row_number}, cell {cell_number}"
             value = as_int(cell, where)
             if value > MAX_TILE:
                 raise InvalidValueError(f"{where} has more than {MAX_TILE_DIGITS} digits")
-            if value not in known:
-                known[value] = exponent_of(value, base)
-            exponent = known[value]
-            if exponent is None:
-                raise InvalidValueError(
-                    Message(
-                        f"{where}: {short_repr(value)} is no tile in base {base} "
-                        f"({base}, {base**2}, {base**3}, ...){_suggest_base(table)}"
-                    )
-                )
-            exponents[-1][cell_number - 1] = exponent
+            if (exponent := exponent_of(value, base)) is None:
+                fault = f"is no tile in base {base} ({base}, {base**2}, {base**3}, ...)"
+                template = f"{where}: {short_repr(value)} {fault}{_suggest_base(table)}"
+                raise InvalidValueError(Message(template))
+            exponents[-1].append(exponent)
     return exponents
 
 

@@ -9,7 +9,7 @@ The lost plies are found by trying them all, and keeping the boards that fit the
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, takewhile
 from math import isqrt
 from typing import Any, NamedTuple
 
@@ -17,13 +17,12 @@ from bitboard2048._util.checks import as_int
 from bitboard2048._util.files import json_values
 from bitboard2048.core.board import Board, with_tile
 from bitboard2048.core.game import Game, Spawn
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVES_BY_NAME, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.tiles import face_value
 from bitboard2048.errors import FormatError
 from bitboard2048.formats.record import Record
 
-_MOVES = dict(zip(MOVE_NAMES, MOVES, strict=True))
 _MAX_BOARDS = 50_000  # that may fit the game so far
 
 
@@ -57,13 +56,13 @@ def parse_shared_game(text: str) -> Record:
 
 def _read_game(final: Any, plies: list[Any]) -> Record:
     end = _board(final)
-    first_move = next((n for n, ply in enumerate(plies) if _name(ply) in _MOVES), len(plies))
+    opening = list(takewhile(lambda ply: _name(ply) not in MOVES_BY_NAME, plies))
     start = Board.from_rows([[0] * end.cols] * end.rows)
-    for ply in plies[:first_move]:
+    for ply in opening:
         is_load = _name(ply) == "load"
         start = _board(ply["moves"][0]["board"]) if is_load else _placed(start, ply)[0]
     has_lost_plies = final.get("plyNumber", 0) > len(plies)
-    boards = _follow(start, plies[first_move:], has_lost_plies)
+    boards = _follow(start, plies[len(opening) :], has_lost_plies)
     if end not in boards:
         raise FormatError("the shared game is cut short: its moves stop before its final board")
 
@@ -87,7 +86,7 @@ def _follow(start: Board, plies: list[Any], has_lost_plies: bool) -> _Boards:
     boards: _Boards = {start: None}
     moves, tile_is_due = 0, not any(start.exponents)
     for ply in plies:
-        is_move = _name(ply) in _MOVES
+        is_move = _name(ply) in MOVES_BY_NAME
         if is_move:
             moves += 1
             lost = as_int(ply.get("retries", 0), "retries") if has_lost_plies else 0
@@ -109,7 +108,7 @@ def _follow(start: Board, plies: list[Any], has_lost_plies: bool) -> _Boards:
 def _after_ply(boards: _Boards, ply: Any) -> Iterator[tuple[Board, _History]]:
     """Yield what the ply makes of each board that it fits."""
     for board, history in boards.items():
-        if (move := _MOVES.get(_name(ply))) is None:
+        if (move := MOVES_BY_NAME.get(_name(ply))) is None:
             if not board.exponents[_cell(board, ply["moves"][0]["first"])]:
                 after, spawn = _placed(board, ply)
                 yield after, _History(history, spawn)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bitboard2048.core.board import Board, from_cells, one_line
 from bitboard2048.core.moves import MOVES, Move
@@ -54,59 +54,34 @@ class _Turn(NamedTuple):
     next_number: int  # of the next board among all in the file, counted from 0
 
 
-class _Trial(NamedTuple):
-    """How well a notation fits the first boards."""
-
-    moves: int
-    is_whole: bool  # there was no gap
-
-
 class _Log:
-    """Follows a game from board to board."""
+    """A game, as far as it can be followed from board to board."""
 
-    def __init__(self, notation: _Notation, has_lines: bool = True) -> None:
-        self._notation, self._has_lines = notation, has_lines
-        self._exponents: dict[int, int | None] = {}
+    def __init__(self, items: Iterable[Item], notation: _Notation, has_lines: bool = True) -> None:
+        self.notation = notation
         self.board: Board | None = None
         self.turns: list[_Turn] = []
         self.words: list[list[Move]] = [[]]  # those before each board, and after the last
         self.has_undo = False
+        self.gap = ""  # why the game could not be followed to the last item
         self.unreadable = ""  # the fault of any text that was skipped since the last new board
         self.unreadable_start = ""  # and of any before the first
-
-    def follow(self, items: Iterable[Item]) -> None:
-        """Take in boards and words. A `FormatError` names a board that does not follow."""
         for item in items:
             if not isinstance(item, BoardText):
                 self.words[-1].append(item)
                 continue
             place = f"board {len(self.words):,}"
-            if self._has_lines:
+            if has_lines:
                 place += f" (line {item.line:,})"
             try:
-                board = self._parse(item.text)
+                board = _parse_board(item.text, notation)
             except Bitboard2048Error as error:
                 self.unreadable = f"{place} cannot be read: {error}"
                 continue
             if not self._go_to(board):
-                raise FormatError(self.unreadable or self._describe_gap(place, board))
+                self.gap = self.unreadable or self._describe_gap(place, board)
+                break
             self.words.append([])
-
-    def _parse(self, text: str) -> Board:
-        (height, width), base, exponents = self._notation
-        numbers = re.findall(r"\d{1,100}|-", text) if _PLAIN_CELLS.fullmatch(text) else []
-        if len(numbers) == height * width:  # nearly always, and many times quicker
-            values = [0 if number == "-" else int(number) for number in numbers]
-        else:
-            rows = read_position(text, base, (height, width)).rows
-            values = [value for row in rows for value in row]
-        for value in set(values).difference(self._exponents):
-            is_exponent = exponents and value <= _MAX_EXPONENT
-            self._exponents[value] = value if is_exponent else exponent_of(value, base)
-        cells = tuple(cell for value in values if (cell := self._exponents[value]) is not None)
-        if len(cells) != height * width:
-            return Board.parse(text, base, (height, width))  # which names the fault
-        return from_cells(cells, (height, width, base))
 
     def _go_to(self, board: Board) -> bool:
         """Take the log's next board. Returns False if it does not follow from the last."""
@@ -138,6 +113,18 @@ class _Log:
         return message + "A board may be missing"
 
 
+def _parse_board(text: str, notation: _Notation) -> Board:
+    size, base, exponents = notation
+    numbers = re.findall(r"\d{1,100}|-", text) if _PLAIN_CELLS.fullmatch(text) else []
+    if len(numbers) == math.prod(size):  # nearly always, and many times quicker than `Board.parse`
+        cells: list[Any] = [0 if number == "-" else int(number) for number in numbers]
+        if not exponents:
+            cells = [exponent_of(value, base) for value in cells]
+        if None not in cells and max(cells) <= _MAX_EXPONENT:
+            return from_cells(tuple(cells), (*size, base))
+    return Board.parse(text, base, size, exponents=exponents)
+
+
 def parse_log(text: str, choose_move: ChooseMove | None = None) -> tuple[Record, str]:
     """Return the game in a log, and sentences for the user on anything that was assumed.
 
@@ -145,11 +132,13 @@ def parse_log(text: str, choose_move: ChooseMove | None = None) -> tuple[Record,
     the first in the order of `Move` is taken.
     """
     text, is_json = boards.prepare(text, is_log=True)
-    notation = _find_notation(sample_of(text))
-    if notation is None:
+    trial = _best_trial(sample_of(text))
+    if trial is None:
         raise FormatError("it is not a record, a save, a replay or a log of boards")
-    log = _Log(notation, has_lines=not is_json)
-    log.follow(boards.find_boards(text, notation.size, is_log=True))
+    notation = trial.notation
+    log = _Log(boards.find_boards(text, notation.size, is_log=True), notation, not is_json)
+    if log.gap:
+        raise FormatError(log.gap)
     if not log.turns:
         raise FormatError(log.unreadable or "it holds one position, and no game: use `analyze`")
 
@@ -175,32 +164,33 @@ def parse_log(text: str, choose_move: ChooseMove | None = None) -> tuple[Record,
 
 def is_log(text: str) -> bool:
     """Return whether the first boards in the text make at least one move of a game."""
-    sample = sample_of(boards.prepare(text, is_log=True)[0])
-    notation = _find_notation(sample)
-    return notation is not None and _try(sample, notation).moves > 0
+    trial = _best_trial(sample_of(boards.prepare(text, is_log=True)[0]))
+    return bool(trial and trial.turns)
 
 
-def _find_notation(sample: str) -> _Notation | None:
-    """Return the notation in which the first boards make the most moves; None if there are none."""
-    as_laid_out = _notation_of(sample, None)
-    if as_laid_out and (trial := _try(sample, as_laid_out)).moves and trial.is_whole:
+def _best_trial(sample: str) -> _Log | None:
+    """Return the first boards' game on the grid where it is longest; None if there are none."""
+    as_laid_out = _trial(sample, None)
+    if as_laid_out and as_laid_out.turns and not as_laid_out.gap:
         return as_laid_out
     # A line of numbers is one row of a board of any height, or else all of a board.
     width = usual_width(sample)
     sizes = [(height, width) for height in range(1, max(width, _MAX_TRIED_HEIGHT) + 1)]
     sizes += [(height, width // height) for height in range(2, width) if width % height == 0]
     sizes += [(3, 3), (5, 5)]  # among other columns
-    sizes = sorted((size for size in sizes if 0 < min(size) <= max(size) <= MAX_SIDE), key=_oblong)
-    notations = [as_laid_out, *(_notation_of(sample, size) for size in sizes[:_MAX_TRIED_SIZES])]
-    moves = {notation: _try(sample, notation).moves for notation in notations if notation}
-    best = max(moves, key=moves.__getitem__, default=None)
+    sizes = [size for size in sizes if 0 < min(size) <= max(size) <= MAX_SIDE]
+    sizes.sort(key=lambda size: abs(size[0] - size[1]))  # the squarest first
+    trials = [as_laid_out, *(_trial(sample, size) for size in sizes[:_MAX_TRIED_SIZES])]
+    best = max(filter(None, trials), key=lambda trial: len(trial.turns), default=None)
     # One move on another grid may be chance: half of a position may lead to its other half.
     needed = 2 if as_laid_out else 1
-    return best if best and moves[best] >= needed else as_laid_out
+    return best if best and len(best.turns) >= needed else as_laid_out
 
 
-def _oblong(size: Size) -> int:
-    return abs(size[0] - size[1])
+def _trial(sample: str, size: Size | None) -> _Log | None:
+    """Return the game that the first boards make at this size; None if none can be read."""
+    notation = _notation_of(sample, size)
+    return _Log(_first_boards(sample, notation.size), notation) if notation else None
 
 
 def _first_boards(sample: str, size: Size | None) -> Iterator[BoardText]:
@@ -227,16 +217,6 @@ def _notation_of(sample: str, size: Size | None) -> _Notation | None:
         return _Notation((height, width), 2, exponents=max(tiles) <= _MAX_EXPONENT)
     has_own_base = exponent_of(smallest, 2) is None and smallest <= MAX_BASE
     return _Notation((height, width), smallest if has_own_base and 2 not in tiles else 2, False)
-
-
-def _try(sample: str, notation: _Notation) -> _Trial:
-    """Follow the first boards, up to any gap."""
-    log = _Log(notation)
-    try:
-        log.follow(_first_boards(sample, notation.size))
-    except FormatError:
-        return _Trial(len(log.turns), is_whole=False)
-    return _Trial(len(log.turns), is_whole=True)
 
 
 def _named_moves(log: _Log) -> list[Move | None]:

@@ -23,9 +23,9 @@ from bitboard2048._util.checks import as_instance, parse_whole, short_repr
 from bitboard2048._util.files import StrPath, decode, read_limited, write_atomically
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game, Spawn
-from bitboard2048.core.moves import MOVE_NAMES, MOVES
+from bitboard2048.core.moves import MOVE_NAMES, MOVES_BY_NAME
 from bitboard2048.core.rules import Rules, parse_size
-from bitboard2048.core.timeline import Step, Timeline, step_of
+from bitboard2048.core.timeline import Step, Timeline, given_tile, step_of
 from bitboard2048.errors import (
     Bitboard2048Error,
     FormatError,
@@ -37,7 +37,6 @@ VERSION = 2  # which adds the `assisted` line; any other game is still written a
 MAX_BYTES = 32_000_000
 
 _FIELDS = ("size", "base", "target", "big-spawn", "start", "seed", "board")
-_MOVES = dict(zip(MOVE_NAMES, MOVES, strict=True))
 _STEP = re.compile(r"(left|right|up|down) (\d{1,2}) (\d{1,2}) (\d{1,19})( given)?")
 _END = re.compile(r"end (\d{1,12}) (\d{1,4000})")
 
@@ -114,8 +113,8 @@ class Record:
         """Recompute the game. A `FormatError` names the first move that is wrong."""
         verify_record(self)
         game = Game(self.rules, self.seed, self.start)
-        for move, spawn, given in self.steps:
-            game.play(move, spawn if given else None)
+        for step in self.steps:
+            game.play(step.move, given_tile(step))
         return game
 
     def __str__(self) -> str:
@@ -159,7 +158,8 @@ def read_step(number: int, line: str) -> Step:
 @lru_cache(maxsize=65536)  # a long game has the same few lines again and again
 def _parse_step(line: str) -> Step | None:
     if match := _STEP.fullmatch(line):
-        return Step(_MOVES[match[1]], Spawn(*map(int, match.group(2, 3, 4))), bool(match[5]))
+        spawn = Spawn(*map(int, match.group(2, 3, 4)))
+        return Step(MOVES_BY_NAME[match[1]], spawn, given=bool(match[5]))
     return None
 
 

@@ -77,6 +77,7 @@ BOARD_FORMS = {
     "pprint": lambda board: pprint.pformat(board.to_rows(), width=30),
     "nested": lambda board: str(board.to_rows()),
     "tuples": lambda board: str({"grid": tuple(map(tuple, board.to_rows())), "legal": [0, 1]}),
+    "braces": lambda board: str(board.to_rows()).replace("[", "{").replace("]", "}"),
     "flat list": lambda board: str(flat(board)),
     "flat": lambda board: " ".join(map(str, flat(board))),
     "slashes": lambda board: str(board).replace("\n", " / "),
@@ -102,9 +103,9 @@ def transcript(template, show, boards=BOARDS):
 
 
 def assert_is_the_game(text, game=GAME):
-    record = parse_game(text).record
+    record, _, note = parse_game(text)
     assert boards_of_record(record) == boards_of(game) and record.score == game.score
-    assert not record.assisted
+    assert not record.assisted and "starts late" not in note
 
 
 def boards_of_record(record):
@@ -147,6 +148,22 @@ FILES = {
     "boards": json.dumps([board.to_rows() for board in BOARDS]),
     "flat boards": json.dumps([flat(board) for board in BOARDS], indent=1),
     "exponents": json.dumps([board.exponents for board in BOARDS]),
+    "nulls": json.dumps([[[tile or None for tile in row] for row in b.to_rows()] for b in BOARDS]),
+    "other lists of numbers": json.dumps(
+        {"scores": list(range(46)), "boards": [flat(board) for board in BOARDS]}
+    ),
+    "a list beside each board": json.dumps(
+        [{"tiles": flat(board), "free": [1, 2, 3, 5, 7, 9]} for board in BOARDS]
+    ),
+    "a position that is no board": json.dumps(
+        [{"b": board.to_rows(), "position": [1, 2]} for board in BOARDS]
+    ),
+    "the previous board last": json.dumps(
+        [{"board": b.to_rows(), "prev_board": a.to_rows()} for _, a, _, b in TURNS]
+    ),
+    "the previous column last": as_csv(
+        [["board", "board_before"], *([b.to_rows(), a.to_rows()] for _, a, _, b in TURNS)]
+    ),
     "cells as text": json.dumps([[list(map(str, row)) for row in b.to_rows()] for b in BOARDS]),
     "the later board first": as_csv(
         [["next_board", "board"], *([b.to_rows(), a.to_rows()] for _, a, _, b in TURNS)]
@@ -188,6 +205,11 @@ FILES = {
 @pytest.mark.parametrize("name", ["python", "objects", "json lines", "transitions"])
 def test_transitions_as_a_file_of_positions_give_the_board_before_each_move(name):
     assert list(parse_positions(FILES[name])) == BOARDS[:-1]
+
+
+@pytest.mark.parametrize("name", ["nulls", "other lists of numbers", "a list beside each board"])
+def test_only_the_boards_in_json_are_positions(name):
+    assert list(parse_positions(FILES[name])) == BOARDS
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -79,6 +79,5 @@ def line_width(line: str) -> int:
 
 def are_mostly_cells(words: list[str]) -> bool:
     """Return whether over half of the words are cells, as they are even in a mistyped row."""
-    return 2 * sum(word in ("x", "X") or cell_value(word) is not None for word in words) > len(
-        words
-    )
+    cells = sum(word in ("x", "X") or cell_value(word) is not None for word in words)
+    return 2 * cells > len(words)

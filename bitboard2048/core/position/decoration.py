@@ -40,7 +40,7 @@ _ROW_LABEL = re.compile(r"\s*+row ?\d{1,2} ?[:=]", re.I)
 # A row, and then words after a gap or a bar, or a name with a colon.
 _TEXT_BESIDE = re.compile(
     r"([\W\d_]{0,500}?(?:  |[\t,;|│┃║\])\u2500-\u257f]|[+-]{2}| (?=\w+ ?[:=])))"
-    r" *+(?!nan\b|none\b|null\b|\w+=.*\)$)(?:<-+ *|[#(\[])?(?:[^\W\d_]{3}|[a-z][:/=])[^|│┃║]*",
+    r" *+(?!\w+=.*\)$)(?:<-+ *|[#(\[])?(?!nan\b|none\b|null\b)(?:[^\W\d_]{3}|[a-z][:/=])[^|│┃║]*",
     re.I,
 )
 

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from bitboard2048._util.files import json_values, unfenced
@@ -15,7 +16,7 @@ from bitboard2048.core.position.cells import Size, are_mostly_cells
 from bitboard2048.core.position.decoration import strip_colours
 from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.formats.boards import tables, transcripts
-from bitboard2048.formats.boards.items import Item, names_a_board, names_a_later_board, sample_of
+from bitboard2048.formats.boards.items import Item, names_a_board, order_of_play, sample_of
 
 _NESTED_VALUE = re.compile(r"""\s*+(?:\{\s*+["']|[\[(]\s*+[\[({"'])""")
 _PYTHON_TO_JSON = {"(": "[", ")": "]", "'": '"', "None": "null", "True": "true", "False": "false"}
@@ -60,12 +61,13 @@ def find_boards(text: str, size: Size | None, is_log: bool) -> Iterator[Item]:
 def _json_lines(value: Any, is_log: bool) -> Iterator[str]:
     """Yield a line for each board in a JSON value, in the order of play."""
     if isinstance(value, str):
-        if is_log or tables.holds_a_board(value):
-            yield value.strip().replace("\n", " / ")
+        line = value.strip().replace("\n", " / ")
+        if is_log or tables.holds_a_board(line):
+            yield line
     elif isinstance(value, dict):
         yield from _object_lines(value, is_log)
     elif isinstance(value, list):
-        if _is_grid(value) or (_MIN_FLAT_CELLS <= len(value) <= MAX_SIDE**2 and _is_row(value)):
+        if _is_board(value):
             yield json.dumps(value)
         elif not all(isinstance(item, int | float) for item in value[:_MIN_FLAT_CELLS]):
             for item in value:
@@ -77,17 +79,16 @@ def _object_lines(value: dict[str, Any], is_log: bool) -> Iterator[str]:
     if isinstance(value.get("grid"), dict) and "cells" in value["grid"]:  # the web game's
         yield json.dumps({"grid": value["grid"]})
         return
-    keys = list(value)
-    grids = [key for key in keys if isinstance(value[key], list) and _is_grid(value[key])]
-    if any(map(names_a_board, grids)):  # then another grid is something like a mask
-        others = [key for key in grids if not (names_a_board(key) or names_a_later_board(key))]
-        keys = [key for key in keys if key not in others]
-    later = list(filter(names_a_later_board, keys))
-    lines = [line for key in keys if key not in later for line in _json_lines(value[key], is_log)]
-    yield from lines
-    if is_log or not lines:
-        for key in later:
-            yield from _json_lines(value[key], is_log)
+    keys = sorted(value, key=order_of_play)
+    named = [value[key] for key in keys if names_a_board(key) and isinstance(value[key], list)]
+    if any(_is_board(items) or any(map(_is_board, items[:1])) for items in named):
+        # Then a list under another name is something like a mask, or the scores.
+        keys = [k for k in keys if names_a_board(k) or order_of_play(k) or not _is_board(value[k])]
+    for _, group in groupby(keys, order_of_play):
+        lines = [line for key in group for line in _json_lines(value[key], is_log)]
+        yield from lines
+        if lines and not is_log:
+            return
 
 
 def _is_row(value: Any) -> bool:
@@ -100,9 +101,11 @@ def _is_row(value: Any) -> bool:
     return len(texts) < len(value) or are_mostly_cells(texts)
 
 
-def _is_grid(value: list[Any]) -> bool:
-    """Return whether a list holds one board's rows, as opposed to boards that are each one list."""
-    if not (0 < len(value) <= MAX_SIDE and all(map(_is_row, value))):
+def _is_board(value: Any) -> bool:
+    """Return whether a value is one board's cells or rows, as opposed to a list of flat boards."""
+    if _is_row(value):
+        return _MIN_FLAT_CELLS <= len(value) <= MAX_SIDE**2
+    if not (isinstance(value, list) and 0 < len(value) <= MAX_SIDE and all(map(_is_row, value))):
         return False
     width = len(value[0])
     return 0 < width < 9 or width == len(value) != 16

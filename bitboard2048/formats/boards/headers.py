@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from math import isqrt
 from typing import NamedTuple
 
 from bitboard2048.core.position.cells import Size
-from bitboard2048.formats.boards.items import names_a_later_board
+from bitboard2048.formats.boards.items import order_of_play
 
 _OTHER_COLUMN = re.compile(
     r"|(?:\w+[ _])?(?:id|index|name|label|notes?|comments?|score|move|date)", re.I
@@ -22,7 +23,7 @@ _Numbered = dict[tuple[int, ...], int]  # a column's index, by the numbers in it
 class CellColumns(NamedTuple):
     """The columns that hold one board."""
 
-    indexes: list[int]  # in the board's reading order
+    indexes: Sequence[int]  # in the board's reading order
     size: Size
     note: str = ""
 
@@ -40,7 +41,7 @@ def counts_up(fields: list[str]) -> bool:
 def cell_columns(header: list[str], size: Size | None) -> list[CellColumns]:
     """Return the columns of each board that a header names, in the order of play."""
     names = [name.lower() for name in header]
-    groups = sorted(_numbered_groups(names), key=lambda group: names_a_later_board(group[0]))
+    groups = sorted(_numbered_groups(names), key=lambda group: order_of_play(group[0]))
     if boards := [columns for group in groups if (columns := _arrange(*group, size))]:
         return boards
     height, width = size or (4, 4)

@@ -3,14 +3,14 @@
 import re
 from typing import NamedTuple
 
-from bitboard2048.core.moves import Move
-from bitboard2048.core.position.cells import Size
+from bitboard2048.core.moves import MOVES_BY_NAME, Move
+from bitboard2048.core.position.cells import Size, cell_value
 
 _SAMPLE_CHARACTERS = 30_000
 _SAMPLE_LINES = 300
 
 _MOVE_WORD = re.compile(r"(?<![a-z])(?:arrow|move|swipe)?(left|right|up|down)(?![a-z])|([←→↑↓])")
-_MOVES = {move.name.lower(): move for move in Move} | dict(zip("←→↑↓", Move, strict=True))
+_MOVES = MOVES_BY_NAME | dict(zip("←→↑↓", Move, strict=True))
 
 
 class BoardText(NamedTuple):
@@ -32,12 +32,21 @@ def sample_of(text: str) -> str:
 
 def names_a_board(name: str) -> bool:
     """Return whether a key or a column is named like `board`, `next_state` or `start`."""
-    return re.search(r"board|position|grid|state|code|start|init|first", name, re.I) is not None
+    pattern = r"board|position|grid|state|code|start|init|first|^(?:tiles|cells|obs)$"
+    return re.search(pattern, name, re.I) is not None
 
 
-def names_a_later_board(name: str) -> bool:
-    """Return whether a key or a column is named like `next_state`, `after_r0c0` or `final`."""
-    return re.search(r"next|after|final|last|new|result|^end|^to$", name, re.I) is not None
+def order_of_play(name: str) -> int:
+    """Return -1 for a key or a column like `prev_board`, 1 for one like `next_state`, or else 0."""
+    if re.search(r"next|after|final|last|new|result|^end|^to$", name, re.I):
+        return 1
+    return -1 if re.search(r"prev|before|(?<![a-z])old", name, re.I) else 0
+
+
+def is_tile(text: str) -> bool:
+    """Return whether the text is an empty cell, or a tile in base 2."""
+    value = cell_value(text)
+    return value is not None and value != 1 and value.bit_count() <= 1
 
 
 def moves_named_in(text: str) -> list[Move]:

@@ -8,23 +8,18 @@ from itertools import chain, groupby, islice
 
 from bitboard2048._util.messages import Message
 from bitboard2048.core import position
-from bitboard2048.core.position.cells import (
-    EMPTY_MARKS,
-    Size,
-    are_mostly_cells,
-    cell_value,
-    words_in,
-)
+from bitboard2048.core.position.cells import EMPTY_MARKS, Size, are_mostly_cells, words_in
 from bitboard2048.core.position.grid import QUOTED
 from bitboard2048.core.position.literals import NESTED_ROWS
 from bitboard2048.errors import FormatError
-from bitboard2048.formats.boards import headers
+from bitboard2048.formats.boards.headers import CellColumns, cell_columns, counts_up
 from bitboard2048.formats.boards.items import (
     BoardText,
     Item,
+    is_tile,
     moves_named_in,
     names_a_board,
-    names_a_later_board,
+    order_of_play,
 )
 
 _SAMPLE_ROWS = 50
@@ -45,6 +40,7 @@ _WHOLE_BOARD = re.compile(
         [
             r'\{"(?:grid|gameState)": ?[{"].*',
             NESTED_ROWS.pattern,
+            r"\{(?:[\s,]*+\{[\d\s,]++\})++[\s,]*+\}",  # as C writes them
             r"\[[\da-fA-F]{16}\]|\b0[xX][\da-fA-F_]++\b|2048verse\.com/p/\w++(?![^\s,;\"/>])",
             rf"(?<![\w/.])(?<!/ ){_SPACED_ROW}(?: *+/ *+{_SPACED_ROW}){{1,63}}+"
             r"(?![^,;\t\"]{0,200}/)(?= *+(?:$|[,;\t\"'(#]|[A-Za-z]{2}))",  # and no mistyped rest
@@ -60,23 +56,22 @@ class _Table:
     def __init__(self, size: Size | None) -> None:
         self.size = size
         self.cells = size[0] * size[1] if size else 16
-        self.cell_columns: list[headers.CellColumns] = []
+        self.cell_columns: list[CellColumns] = []
         self.board_columns: list[int] = []  # those that are named like `board`
 
     def read_heading(self, row: str) -> bool:
         """Return whether a row may come before the boards, and learn the columns from it."""
         fields = _fields(row)
         filled = [field for field in fields if field]
-        columns = headers.cell_columns(fields, self.size)
         is_count = len(filled) == 1 and filled[0].isdecimal() and len(filled[0]) < 6
         is_units = set(filled) <= EMPTY_MARKS
         is_words = 2 * sum(bool(_HEADING_WORD.match(field)) for field in filled) >= len(filled)
         is_title = is_words and not self._whole_boards(row, fields)
-        if not (is_title or is_count or is_units or headers.counts_up(fields)):
+        if not (is_title or is_count or is_units or counts_up(fields)):
             return False
-        self.cell_columns = columns or self.cell_columns
+        self.cell_columns = cell_columns(fields, self.size) or self.cell_columns
         if named := [index for index, name in enumerate(fields) if names_a_board(name)]:
-            named.sort(key=lambda index: names_a_later_board(fields[index]))
+            named.sort(key=lambda index: order_of_play(fields[index]))
             self.board_columns = named if len(fields) > 1 else []
         return True
 
@@ -89,7 +84,7 @@ class _Table:
             return
         writes_zeros = "0" in table[0]  # and then a blank is no empty cell
         is_tiles = [
-            all(map(_is_tile, column)) and (all(column) or not writes_zeros)
+            all(map(is_tile, column)) and (all(column) or not writes_zeros)
             for column in zip(*table, strict=True)
         ]
         by_kind = groupby(range(len(is_tiles)), is_tiles.__getitem__)
@@ -97,14 +92,12 @@ class _Table:
         first = next((run for run in runs if len(run) >= count), [])
         if len(first) != count:
             return
-        self.cell_columns = [headers.CellColumns(first, size)]
+        self.cell_columns = [CellColumns(first, size)]
         # A table of transitions also has, further right, the board that the next row starts from.
         following = [fields[first[0] : first[-1] + 1] for fields in table[1:]]
         for start in range(first[-1] + 1, len(is_tiles) - count + 1):
             if following and following == [fields[start : start + count] for fields in table[:-1]]:
-                self.cell_columns.append(
-                    headers.CellColumns(list(range(start, start + count)), size)
-                )
+                self.cell_columns.append(CellColumns(range(start, start + count), size))
                 break
 
     def boards(self, line: int, row: str) -> list[BoardText]:
@@ -128,9 +121,7 @@ class _Table:
         """Return the boards that are each written in one piece."""
         if boards := _WHOLE_BOARD.findall(row):
             return boards
-        lists = [
-            text for text in _FLAT_LIST.findall(row) if len(words_in(text[1:-1])) == self.cells
-        ]
+        lists = [s for s in _FLAT_LIST.findall(row) if len(words_in(s[1:-1])) == self.cells]
         return lists or [field for field in fields if self._is_board(field)]
 
     def _is_board(self, field: str) -> bool:
@@ -139,9 +130,8 @@ class _Table:
         if len(field) < 7:
             return False
         words = words_in(field)
-        has_enough = len(words) == self.cells or (
-            len(words) > 3 and ("\n" in field or "/" in field)
-        )
+        has_rows = "\n" in field or "/" in field
+        has_enough = len(words) == self.cells or (has_rows and len(words) > 3)
         return has_enough and (are_mostly_cells(words) or "|" in field)
 
     def unknown_row(self, line: int, row: str) -> BoardText:
@@ -158,7 +148,7 @@ def find_boards(text: str, size: Size | None, is_log: bool) -> Iterator[Item]:
     for line, row in rows:
         boards = table.boards(line, row)
         if is_log:
-            if not boards and are_mostly_cells(words := words_in(row)) and len(words) > 5:
+            if not boards and _is_like_a_board(row):
                 boards = [BoardText(line, row)]
             yield from boards[:1]
             yield from moves_named_in(row)
@@ -173,9 +163,14 @@ def is_table(sample: str, size: Size | None) -> bool:
     return any(table.boards(line, row) for line, row in islice(rows, _SAMPLE_ROWS))
 
 
-def holds_a_board(text: str) -> bool:
-    """Return whether some text has a whole board in it."""
-    return bool(_Table(None).boards(1, text.strip().replace("\n", " / ")))
+def holds_a_board(line: str) -> bool:
+    """Return whether a line has a whole board in it, even a mistyped one."""
+    return bool(_Table(None).boards(1, line)) or _is_like_a_board(line)
+
+
+def _is_like_a_board(row: str) -> bool:
+    words = words_in(row)
+    return len(words) > 5 and are_mostly_cells(words)
 
 
 def wrong_count(values: int, cells: int) -> Message:
@@ -225,8 +220,3 @@ def _fields(row: str) -> list[str]:
 
 def _joined(cells: list[str]) -> str:
     return ",".join(f'"{cell}"' for cell in cells)
-
-
-def _is_tile(field: str) -> bool:
-    value = cell_value(field)
-    return value is not None and value != 1 and value.bit_count() <= 1

@@ -11,7 +11,7 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.position.cells import EMPTY_MARKS, Size, are_mostly_cells, cell_value
 from bitboard2048.core.position.decoration import strip_marks, without_text_beside
 from bitboard2048.core.position.grid import BARS
-from bitboard2048.formats.boards.items import BoardText, Item, moves_named_in
+from bitboard2048.formats.boards.items import BoardText, Item, is_tile, moves_named_in
 
 _MAX_GUESSED_WIDTH = 8  # a longer line is more likely all of a board
 _MAX_LINE_LENGTH = 2000
@@ -152,8 +152,9 @@ def _cells(line: _Line, empty_marks: frozenset[str]) -> list[str]:
 def _is_row(line: _Line, layout: Layout, strict: bool) -> bool:
     """Return whether a line is a row. With `strict`, so is one with a mistake, to be named."""
     cells = _cells(line, layout.empty_marks)
-    if len(cells) != layout.size[1]:
-        return False
+    if len(cells) != layout.size[1]:  # a row of another grid must not be skipped as if it were text
+        could_be_a_row = len(cells) > 2 and line.has_number and not line.has_label
+        return strict and could_be_a_row and all(map(is_tile, cells))
     if not line.has_number:
         return set(cells) <= layout.empty_marks or set(cells) <= EMPTY_MARKS - {""} | {"x", "X"}
     if all(cell in layout.empty_marks or cell_value(cell) is not None for cell in cells):
