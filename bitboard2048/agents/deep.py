@@ -1,5 +1,6 @@
 """The agent `deep`, which looks to the end of a 4x4 endgame. `sweeps` has the method."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -67,7 +68,8 @@ class DeepAgent(AnalyzingAgent):
         self._time = None if time is None else as_float(time, "time", 1e-6, 86400)
         if effort != 1 and time:
             raise InvalidValueError("give effort, or else time, which replaces it")
-        self._expert, self._has_made_goal = ExpertAgent(), False
+        self._expert = ExpertAgent()
+        self._has_made_goal = self._has_measured = False  # in this game
         self._look: Look | None = None
         # Games that start from one position would each make the same first look.
         self._first_look: tuple[tuple[Board, int, float], Look] | None = None
@@ -77,7 +79,8 @@ class DeepAgent(AnalyzingAgent):
         super().start_game(rules, seed)
         check_grid("the agent deep", FULL, (rules.rows, rules.cols))
         self._expert.start_game(rules, seed)
-        self._look, self._has_made_goal = None, False
+        self._look = None
+        self._has_made_goal = self._has_measured = False
 
     def analyze(self, board: Board) -> Analysis:
         """Return the chance of the goal after each legal move, with `at_least` and the plan."""
@@ -122,7 +125,8 @@ class DeepAgent(AnalyzingAgent):
                 analysis = replace(analysis, note=f"{analysis.note} {look.note}".strip())
         if measured and analysis.best is not None:
             yield 0.95, analysis
-            is_first = earlier_look is None or look not in (earlier_look, None)
+            is_first = not self._has_measured or look not in (earlier_look, None)
+            self._has_measured = True
             analysis = self._measured(board, goal, analysis, look, is_first)
         yield 1, replace(analysis, seconds=working_time() - began)
 
@@ -204,9 +208,9 @@ class DeepAgent(AnalyzingAgent):
         self._look = None  # frees its memory
         yield 0, draft
         stretch = Stretch(board.exponents, goal, self._big_spawn)
-        guesser, deadline = Guesser(stretch, SurvivalNetwork.load()), self._time
+        guesser = Guesser(stretch, SurvivalNetwork.load())
         budget = budget_for(effort, guesser.horizon)
-        deadline = deadline and working_time() + deadline
+        deadline = working_time() + (self._time or math.inf)
         with Threads(most_threads()) as threads:
             graph = Graph(guesser, stretch.first_position, threads)
             for share, has_new_values in sweep_within(graph, budget):
@@ -216,7 +220,7 @@ class DeepAgent(AnalyzingAgent):
                     chances = chances_of(stretch, losses[:, EXPECTED], best)
                     draft = _with_chances(draft, board, stretch, chances, graph.count_open())
                 yield 0.95 * share, draft
-                if has_new_values and deadline and working_time() > deadline:
+                if has_new_values and working_time() > deadline:
                     break
         self._look = Look(Policy(graph), budget.note)
         if is_first:
