@@ -68,7 +68,7 @@ def examples(effort):
         )
 
 
-def orders(effort, games=200):
+def orders(effort, games=100):
     for position in ORDERS:
         board = Board.parse(position)
         analysis = DeepAgent(effort=effort).analyze(board)

@@ -218,7 +218,7 @@ class DeepAgent(AnalyzingAgent):
                     losses = graph.first_losses()
                     best = int(losses[:, CAUTIOUS].argmin())
                     chances = chances_of(stretch, losses[:, EXPECTED], best)
-                    draft = _with_chances(draft, board, stretch, chances, graph.count_open())
+                    draft = _with_chances(draft, board, stretch, chances, graph.count_expanded())
                 yield 0.95 * share, draft
                 if has_new_values and working_time() > deadline:
                     break
@@ -253,9 +253,9 @@ def _moves_that_make(board: Board, goal: int) -> list[Move]:
 
 
 def _with_chances(
-    analysis: Analysis, board: Board, stretch: Stretch, chances: dict[Move, float], opened: int
+    analysis: Analysis, board: Board, stretch: Stretch, chances: dict[Move, float], expanded: int
 ) -> Analysis:
-    """Return an analysis with the chances that a look at `opened` boards gave."""
+    """Return an analysis with the chances that a look at `expanded` boards gave."""
     values = {move: min(chances[move], 1.0) * _ALMOST_SURE for move in board.legal_moves()}
     moves_left = (stretch.first_sum + stretch.length - tile_sum(board.exponents)) // 2
     return replace(
@@ -263,7 +263,7 @@ def _with_chances(
         values=values,
         chance=max(values.values()),
         depth=moves_left,
-        nodes=opened,
+        nodes=expanded,
         note="" if stretch.reaches_goal else _FAR_GOAL,
     )
 

@@ -147,7 +147,7 @@ def pair_table(ranking: Ranking) -> list[list[str]]:
                 lead = None if lead is None else -lead
                 interval = None if interval is None else (-interval[1], -interval[0])
             figures = [format_number(lead), _format_interval(interval)]
-            test = "paired" if pair.paired else "unpaired"
+            test = f"paired, {plural(pair.games, 'seed')}" if pair.paired else "unpaired"
             p_value = _format_p(pair.adjusted_p_value).removeprefix("= ")
             conclusion = "real" if pair.significant else "not significant"
             rows.append([f"{place} over {lower_place}", *figures, test, p_value, conclusion])

@@ -1,4 +1,4 @@
-"""The user's cache folder, where both solvers keep their work."""
+"""The user's cache folder, where solved small grids and endgame tables are kept."""
 
 import os
 import shutil
@@ -15,10 +15,10 @@ from bitboard2048._util.outputs import acquire_lock
 from bitboard2048.errors import NewerVersionError
 from bitboard2048.tensor_file import is_from_newer_release
 
-Progress = Callable[[int, int], None] | None  # a caller's: it takes the work done, and the total
+Progress = Callable[[int, int], None] | None  # a user's callback: progress(done, total)
 
 UNFINISHED = ".part"  # the suffix of a table while it is being built
-DISK_MARGIN = 1.25  # a file's size is only an estimate until it is made
+DISK_MARGIN = 1.25  # this multiple of a file's estimated size must be free
 
 
 def cache_folder() -> Path:
@@ -34,7 +34,7 @@ def free_disk() -> int:
 
 
 def refuse_newer(*paths: Path) -> None:
-    """Raise `NewerVersionError` if one of these files is a newer release's, which must be kept."""
+    """Raise `NewerVersionError` if a newer release wrote one of these, so as not to replace it."""
     for path in paths:
         if is_from_newer_release(path):
             raise NewerVersionError(
@@ -46,7 +46,7 @@ def refuse_newer(*paths: Path) -> None:
 def show_progress(
     progress: Progress, total: int, unit: str
 ) -> AbstractContextManager[waiting.Advance]:
-    """Return a display that reports to the caller's `progress`, or else to the command line."""
+    """Return a context that yields `advance(done, status)`, for `progress` or the command line."""
     if progress:
         return nullcontext(lambda done, _: progress(done, total))
     return waiting.display.get()(total, unit)

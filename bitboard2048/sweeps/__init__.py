@@ -3,10 +3,10 @@
 A move keeps the sum of the tiles, so the afterstates of an endgame fall into layers by that sum,
 and good play meets only a few thousand in each. A sweep over the layers has two passes:
 
-1. Forward, probability is pushed from the start. In each layer the likeliest boards are *opened*:
+1. Forward, probability is pushed from the start. In each layer the likeliest boards are *expanded*:
    every new tile and every reply to it is listed.
-2. Backward, an open board gets the mean, over its new tiles, of its best reply's value. A board
-   that is not open gets a guess, from the survival network and a fit to its layer's open boards.
+2. Backward, an expanded board gets the mean, over its new tiles, of its best reply's value. A board
+   that is not expanded gets a guess, from the survival network and a fit to the boards that are.
 
 The graph is kept from one sweep to the next. Each board has two chances of losing. The *expected*
 one trusts the guesses. The *cautious* one adds a margin to each guess, and moves are chosen by it:
@@ -14,7 +14,7 @@ otherwise the best of many guesses would be just the luckiest one.
 
     stretch   what is looked at: the goal, and how far the sum of the tiles may grow
     boards    listing replies, and finding a board again
-    guesses   the value of a board that is not open
+    guesses   the value of a board that is not expanded
     passes    the inner loops of the two passes
     graph     the layers, and one sweep over them
     budget    how many sweeps to make, and how wide

@@ -1,4 +1,10 @@
-"""The layers of afterstates that have been looked at, and a sweep over them."""
+"""The search graph of the agent `deep`: afterstates in layers by their sum, and a sweep over them.
+
+A board is *expanded* once every new tile on it, and every move after that (a *reply*), is listed.
+Its *loss*, the chance of not making the goal, is then backed up from those replies. Any other
+board's loss is *guessed*. A board's *mass* is the chance that play reaches it, and decides which
+boards a sweep expands next. The package's docstring has the method.
+"""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,14 +19,16 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.networks.survival.network import SurvivalNetwork
 from bitboard2048.sweeps import guesses, passes
 from bitboard2048.sweeps.boards import BLOCKED, find_or_add, new_index, with_new_tiles
-from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED, OPEN, WON
+from bitboard2048.sweeps.guesses import CAUTIOUS, EXPANDED, EXPECTED, GUESSED, WON
 from bitboard2048.sweeps.stretch import Stretch
 
 Task = Callable[[], object]
 
-_OTHER_FIRST_MOVES = 0.05  # their mass beside the best move's, so that their values are sound too
-_LEAST_MASS = 0.01  # a board with less than this share of a newly opened one's passes none on
-_LEAST_GUESS_RANK = 0.01  # no guess is better than all but this share of a layer's open boards
+_OTHER_FIRST_MOVES = 0.05  # the mass that each first move starts with, while the best has 1
+_LEAST_MASS = 0.01  # skip a board with less than this share of the newly expanded ones' median
+_GUESS_FLOOR = 0.01  # no guess is under this quantile of the losses of a layer's expanded boards
+# The fewest boards that are worth a thread, for each kind of work.
+_TO_VALUE, _TO_BACK_UP, _TO_GUESS = 200, 1000, 2000
 
 
 class Threads:
@@ -60,43 +68,48 @@ class Threads:
 
 
 class Guesser:
-    """Values the boards that are not open. It has a model for each layer, and one for beyond."""
+    """Values the boards that are not expanded.
+
+    It has a model for each layer, which turns the network's risk into a loss (see `guesses`). The
+    last model is for every board at the horizon or past it, and is never fitted.
+    """
 
     def __init__(self, stretch: Stretch, network: SurvivalNetwork) -> None:
         self.stretch, self._network = stretch, network
-        self.horizon = stretch.length // 2  # the first layer in which no board is opened
+        self.horizon = stretch.length // 2  # a layer adds 2 to the sum; none from here is expanded
         last = guesses.unfitted_models(1, stretch.horizon_credit)
         self.models = np.concatenate([guesses.unfitted_models(self.horizon), last])
 
     def model(self, layer: int) -> Any:
         return self.models[min(layer, self.horizon)]
 
-    def read(self, boards: Array, logits: Array, kinds: Array) -> None:
+    def run_network(self, boards: Array, logits: Array, statuses: Array) -> None:
         """Fill in the logit of each new board's risk, and whether it is `WON` or to be guessed."""
         guesses.risk_logits(self._network.values(boards), logits)
-        kinds[:] = self.stretch.won(boards) * np.uint8(WON)
+        statuses[:] = np.where(self.stretch.won(boards), WON, GUESSED)
 
     def guess(
-        self, layers: Array, boards: Array, logits: Array, kinds: Array, losses: Array
+        self, layers: Array, boards: Array, logits: Array, statuses: Array, losses: Array
     ) -> None:
-        """Fill in the losses of those boards that are not open. `layers` has each one's layer."""
+        """Fill in the losses of the boards that are not expanded. `layers` has each one's layer."""
         layers = np.minimum(layers, self.horizon)
-        guesses.guess(self.models, layers, boards, logits, kinds, losses)
+        guesses.guess(self.models, layers, boards, logits, statuses, losses)
 
 
 class Layer:
-    """The afterstates with one sum of tiles. See `passes` for `opened`, `starts` and `replies`."""
+    """The afterstates with one sum of tiles. Entry 0 stands for a blocked move, whose loss is 1."""
 
     def __init__(self, number: int) -> None:
         self.number = number
         self.boards = np.array([BLOCKED], np.uint64)
-        self.logits = np.zeros(1, np.float32)
-        self.kinds = np.array([OPEN], np.uint8)
-        self.losses = np.ones((1, 2), np.float32)
-        self.opened = np.zeros(0, np.uint32)
+        self.logits = np.zeros(1, np.float32)  # of the network's risk
+        self.statuses = np.array([EXPANDED], np.uint8)
+        self.losses = np.ones((1, 2), np.float32)  # a cautious and an expected one
+        self.expanded = np.zeros(0, np.uint32)  # the indexes of the expanded boards
+        # Their replies after a new 2 and after a new 4, laid out as `passes` describes.
         self.starts = np.zeros(1, np.int32)
         self.replies = [np.zeros((0, 4), np.uint32), np.zeros((0, 4), np.uint32)]
-        # These two are kept only while the forward pass is near.
+        # These two are freed once the forward pass has left this layer.
         self.mass = np.zeros(0, np.float32)
         self.index = np.zeros(0, np.uint32)
 
@@ -108,15 +121,15 @@ class Layer:
             self.index = new_index(self.boards, most + afterstates.size // 2)
         self.boards.resize(most, refcheck=False)
         count = find_or_add(self.index, self.boards, count, afterstates.ravel(), places.ravel())
-        for column in (self.boards, self.logits, self.kinds, self.losses, self.mass):
+        for column in (self.boards, self.logits, self.statuses, self.losses, self.mass):
             column.resize((count, *column.shape[1:]), refcheck=False)
         return places
 
     def columns(self, part: slice) -> tuple[Array, Array, Array, Array]:
-        return self.boards[part], self.logits[part], self.kinds[part], self.losses[part]
+        return self.boards[part], self.logits[part], self.statuses[part], self.losses[part]
 
     def nbytes(self) -> int:
-        arrays = (*self.columns(slice(None)), self.opened, self.starts, *self.replies)
+        arrays = (*self.columns(slice(None)), self.expanded, self.starts, *self.replies)
         return sum(array.nbytes for array in arrays)
 
 
@@ -135,14 +148,16 @@ class Graph:
         losses: Array = self.layers[0].losses[self._first_moves]
         return losses
 
-    def count_open(self) -> int:
-        return sum(len(layer.opened) for layer in self.layers)
+    def count_expanded(self) -> int:
+        return sum(len(layer.expanded) for layer in self.layers)
 
     def nbytes(self) -> int:
         return self.guesser.models.nbytes + sum(layer.nbytes() for layer in self.layers)
 
     def sweep(self, width: int) -> Iterator[float]:
-        """Open up to `width` more boards a layer, and back all up. Yield the share that is done."""
+        """Expand up to `width` more boards in each layer, then recompute every loss from the last
+        layer to the first. Yield the share of that which is done.
+        """
         first, second = self.layers[:2]
         first.mass = np.zeros(len(first.boards), np.float32)
         second.mass = np.zeros(len(second.boards), np.float32)
@@ -166,42 +181,42 @@ class Graph:
         chosen, passed_over = _most_worthwhile(layer, width)
         least_mass = 0.0
         if len(chosen):
-            self._open(layer, chosen)
+            self._expand(layer, chosen)
             least_mass = _LEAST_MASS * float(np.median(layer.mass[chosen]))
-        # The open boards stand in for those that were passed over, or the mass would dwindle away.
-        scale = 1 + passed_over / (float(layer.mass[layer.opened].sum()) + 1e-30)
+        # Mass on an unexpanded board goes no further, so scale the rest up to keep the sum.
+        scale = 1 + passed_over / (float(layer.mass[layer.expanded].sum()) + 1e-30)
 
-        def push(tile: int, odds: float) -> None:
-            to = later[tile]
-            replies = to.logits, to.kinds, to.losses, self.guesser.model(to.number)
-            rows = layer.opened, layer.starts, layer.replies[tile]
-            passes.push_mass(*rows, layer.mass, least_mass, odds * scale, replies, to.mass)
+        def push(is_four: int, odds: float) -> None:
+            to = later[is_four]
+            about_replies = to.logits, to.statuses, to.losses, self.guesser.model(to.number)
+            rows = layer.expanded, layer.starts, layer.replies[is_four]
+            passes.push_mass(*rows, layer.mass, least_mass, odds * scale, about_replies, to.mass)
 
         big_spawn = self._stretch.big_spawn
         threads.run([partial(push, 0, 1 - big_spawn), partial(push, 1, big_spawn)])
         layer.mass, layer.index = np.zeros(0, np.float32), np.zeros(0, np.uint32)
 
-    def _open(self, layer: Layer, chosen: Array) -> None:
+    def _expand(self, layer: Layer, chosen: Array) -> None:
         """List the replies of some of a layer's boards, and value those that are new."""
         later, boards = self._later(layer), layer.boards[chosen]
-        layer.kinds[chosen] = OPEN
-        layer.opened = np.concatenate([layer.opened, chosen])
+        layer.statuses[chosen] = EXPANDED
+        layer.expanded = np.concatenate([layer.expanded, chosen])
         ends = layer.starts[-1] + np.cumsum(batch.count_empty(boards), dtype=np.int32)
         layer.starts = np.concatenate([layer.starts, ends])
 
-        def link(tile: int) -> None:
-            places = later[tile].add(self._stretch.replies(with_new_tiles(boards, tile + 1)))
-            layer.replies[tile] = np.concatenate([layer.replies[tile], places])
+        def link(is_four: int) -> None:
+            places = later[is_four].add(self._stretch.replies(with_new_tiles(boards, is_four + 1)))
+            layer.replies[is_four] = np.concatenate([layer.replies[is_four], places])
 
         known = [len(to.boards) for to in later]
         self._threads.run([partial(link, 0), partial(link, 1)])
         tasks = []
         for to, start in zip(later, known, strict=True):
-            tasks += self._threads.split(partial(self._value, to), start, len(to.boards), 200)
+            tasks += self._threads.split(partial(self._value, to), start, len(to.boards), _TO_VALUE)
         self._threads.run(tasks)
 
     def _value(self, layer: Layer, part: slice) -> None:
-        self.guesser.read(*layer.columns(part)[:3])
+        self.guesser.run_network(*layer.columns(part)[:3])
         self._guess(layer, part)
 
     def _guess(self, layer: Layer, part: slice) -> None:
@@ -209,7 +224,7 @@ class Graph:
         self.guesser.guess(np.full(len(boards), layer.number), boards, *others)
 
     def _go_backward(self, layer: Layer) -> None:
-        if not len(layer.opened):
+        if not len(layer.expanded):
             return
         threads, (after_two, after_four) = self._threads, self._later(layer)
         replies, losses = (
@@ -218,25 +233,24 @@ class Graph:
         )
 
         def back_up(part: slice) -> None:
-            opened, starts = layer.opened[part], layer.starts[part.start :]
-            passes.back_up(opened, starts, replies, losses, self._stretch.big_spawn, layer.losses)
+            expanded, starts = layer.expanded[part], layer.starts[part.start :]
+            passes.back_up(expanded, starts, replies, losses, self._stretch.big_spawn, layer.losses)
 
-        threads.run(threads.split(back_up, 0, len(layer.opened), 1000))
+        threads.run(threads.split(back_up, 0, len(layer.expanded), _TO_BACK_UP))
         model, next_model = self.guesser.model(layer.number), self.guesser.model(layer.number + 1)
-        guesses.fit(model, next_model, layer.opened, layer.boards, layer.logits, layer.losses)
-        # A guess that beat nearly every open board would be a fault of the fit, and draw all play.
-        rank = int(len(layer.opened) * _LEAST_GUESS_RANK)
-        model["least"] = np.partition(layer.losses[layer.opened, EXPECTED], rank)[rank] * (
-            _LEAST_GUESS_RANK > 0
-        )
-        threads.run(threads.split(partial(self._guess, layer), 0, len(layer.boards), 2000))
+        guesses.fit(model, next_model, layer.expanded, layer.boards, layer.logits, layer.losses)
+        # A guess that beat nearly every expanded board would be a fault of the fit, and would
+        # attract the whole search.
+        rank = int(len(layer.expanded) * _GUESS_FLOOR)
+        model["least"] = np.partition(layer.losses[layer.expanded, EXPECTED], rank)[rank]
+        threads.run(threads.split(partial(self._guess, layer), 0, len(layer.boards), _TO_GUESS))
 
 
 def _most_worthwhile(layer: Layer, width: int) -> tuple[Array, float]:
-    """Return the places of the `width` boards most worth opening, and the mass of the others."""
+    """Return the places of the `width` best by `rate_candidates`, and the mass of the others."""
     places, worths = np.empty(len(layer.boards), np.uint32), np.empty(len(layer.boards), np.float32)
     count = passes.rate_candidates(
-        layer.mass, layer.logits, layer.kinds, layer.losses, places, worths
+        layer.mass, layer.logits, layer.statuses, layer.losses, places, worths
     )
     places, worths = places[:count], worths[:count]
     if count <= width:

@@ -1,7 +1,7 @@
-"""Guessing the chance of losing from a board that is not open.
+"""Guessing the chance of losing from a board that is not expanded.
 
 The survival network's risk looks only some 200 moves ahead, and is wrong in formations that the
-network does not play. So each layer has a small model, fitted to its open boards:
+network does not play. So each layer has a small model, fitted to its expanded boards:
 
     logit(chance of losing) = curve(logit(risk)) + the weights of 16 hashed patterns of cells
 
@@ -20,7 +20,7 @@ from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import on_stack
 from bitboard2048.networks.survival.head import sigmoid
 
-GUESSED, OPEN, WON = range(3)  # where a board's value comes from
+GUESSED, EXPANDED, WON = range(3)  # where a board's value comes from
 CAUTIOUS, EXPECTED = 0, 1  # the columns of an array of losses
 MOST_LOSS = 1 - 1e-7  # so that any legal move is better than a blocked one, whose loss is 1
 
@@ -115,36 +115,36 @@ def _predict(model: Any, places: Any, risk_logit: Word) -> Word:
 
 @kernel
 def guess(
-    models: Array, layers: Array, boards: Array, logits: Array, kinds: Array, losses: Array
+    models: Array, layers: Array, boards: Array, logits: Array, statuses: Array, losses: Array
 ) -> None:
-    """Fill `losses` for the boards that are not open. Each is guessed by the model of its layer."""
+    """Fill `losses` for the boards that are not expanded, each by the model of its layer."""
     # The sigmoid is a long chain of steps, so it has a loop of its own, in which several overlap.
     for at in range(len(boards)):
-        if kinds[at] == GUESSED:
+        if statuses[at] == GUESSED:
             places = _weight_places(boards[at])
             losses[at, EXPECTED] = _predict(models[layers[at]], places, logits[at])
     for at in range(len(boards)):
-        if kinds[at] == GUESSED:
+        if statuses[at] == GUESSED:
             model = models[layers[at]]
             loss = max(sigmoid(losses[at, EXPECTED]), model["least"])
             error = model["error"][bin_of(logits[at])]
             caution = min(_LEAST_CAUTION + _CAUTION_PER_ERROR * error, _MOST_CAUTION)
             losses[at, CAUTIOUS] = min(loss + caution * (1 - loss), MOST_LOSS)
             losses[at, EXPECTED] = loss
-        elif kinds[at] == WON:
+        elif statuses[at] == WON:
             losses[at, CAUTIOUS] = losses[at, EXPECTED] = 0
 
 
 @kernel
 def fit(
-    model: Any, next_model: Any, opened: Array, boards: Array, logits: Array, losses: Array
+    model: Any, next_model: Any, expanded: Array, boards: Array, logits: Array, losses: Array
 ) -> None:
-    """Fit a layer's model to its boards at the places `opened`, in one pass of gradient descent."""
+    """Fit a layer's model to its `expanded` boards, in one pass of gradient descent."""
     counts, errors = on_stack(BINS, np.float64), on_stack(BINS, np.float64)
     sums, places = on_stack(BINS, np.float64), on_stack(16, np.uint64)
     for number in range(BINS):
         counts[number] = sums[number] = errors[number] = 0
-    for place in opened:
+    for place in expanded:
         counts[bin_of(logits[place])] += 1
         sums[bin_of(logits[place])] += losses[place, EXPECTED]
     _fit_curve(model["curve"], counts, sums)
@@ -154,8 +154,8 @@ def fit(
         weights[at] = next_model["weights"][at] * float32(_KEPT_FROM_NEXT_LAYER)
     for number in range(BINS):
         counts[number] = 0
-    for step in range(min(len(opened), _MOST_SAMPLES)):
-        place = opened[step * 15_485_863 % len(opened)]  # a large prime shuffles them
+    for step in range(min(len(expanded), _MOST_SAMPLES)):
+        place = expanded[step * 15_485_863 % len(expanded)]  # a large prime shuffles them
         picked, target = _weight_places(boards[place]), losses[place, EXPECTED]
         predicted = _predict(model, picked, logits[place])
         counts[bin_of(logits[place])] += 1

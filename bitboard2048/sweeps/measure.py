@@ -55,7 +55,7 @@ def play_out(policy: Policy, afterstate: int, count: int) -> Games:
         if not len(live):
             break
 
-        # An open board's value is already the mean over its tiles. A guess is not.
+        # An expanded board's value is already the mean over its tiles. A guess is not.
         mean_loss = values[:, EXPECTED]
         if (guessed := values[:, GUESSWORK] > 0).any():
             mean_loss[guessed] = policy.search(boards[guessed], 1)[:, EXPECTED]

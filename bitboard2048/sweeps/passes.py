@@ -1,7 +1,7 @@
 """The inner loops of a sweep.
 
-An open board has a row of `replies` for each of its empty cells: the places, in a later layer, of
-the four afterstates that follow a new tile there. Open board `n` has the rows from `starts[n]` to
+An expanded board has a row of `replies` for each of its empty cells: the places, in a later layer,
+of the four afterstates that follow a new tile there. Board `n` has the rows from `starts[n]` to
 `starts[n + 1]`. A layer has one such array for new 2s and one for new 4s.
 """
 
@@ -15,16 +15,16 @@ from bitboard2048.jit.intrinsics import on_stack, select
 from bitboard2048.sweeps.guesses import (
     BINS,
     CAUTIOUS,
+    EXPANDED,
     EXPECTED,
     GUESSED,
     MOST_LOSS,
-    OPEN,
     bin_of,
     risk_of_bin,
 )
 
 _RIVALS_SHARE = 0.15  # of the probability of the best reply, for another that seems as good
-_OPEN_ERROR = 0.3  # the error of a backed-up value, as a share of that of a guess
+_EXPANDED_ERROR = 0.3  # the error of a backed-up value, as a share of that of a guess
 _NEGLIGIBLE = 1e-9  # a board at which less than this share of games is lost stays a guess
 
 
@@ -39,15 +39,15 @@ def _best_reply(replies: Array, row: Word, losses: Array) -> Word:
 
 @kernel
 def back_up(
-    opened: Array,
+    expanded: Array,
     starts: Array,
     replies: tuple[Array, Array],
     later_losses: tuple[Array, Array],
     big_spawn: float,
     losses: Array,
 ) -> None:
-    """Set each open board's losses to the mean, over its new tiles, of its best reply's."""
-    for number, place in enumerate(opened):
+    """Set each expanded board's losses to the mean, over its new tiles, of its best reply's."""
+    for number, place in enumerate(expanded):
         cautious = expected = 0.0
         for row in range(starts[number], starts[number + 1]):
             for tile, odds in enumerate((1 - big_spawn, big_spawn)):
@@ -61,7 +61,7 @@ def back_up(
 
 @kernel
 def push_mass(
-    opened: Array,
+    expanded: Array,
     starts: Array,
     replies: Array,
     mass: Array,
@@ -70,15 +70,15 @@ def push_mass(
     later: tuple[Array, Array, Array, Any],
     later_mass: Array,
 ) -> None:
-    """Pass the probability of the open boards on to their replies to one size of tile.
+    """Pass the probability of the expanded boards on to their replies to one size of tile.
 
     The best reply gets most of it. Another gets more the likelier it is to be better after all:
-    its weight is exp(its lead / its error), up to a limit. `later` has the replies' logits, kinds,
-    losses and model. Boards with less than `least_mass` are skipped.
+    its weight is exp(its lead / its error), up to a limit. `later` has the replies' logits,
+    statuses, losses and model. Boards with less than `least_mass` are skipped.
     """
-    logits, kinds, losses, model = later
+    logits, statuses, losses, model = later
     weights = on_stack(4, np.float32)
-    for number, place in enumerate(opened):
+    for number, place in enumerate(expanded):
         if mass[place] <= least_mass:
             continue
         tile_mass = float32(mass[place] * odds / (starts[number + 1] - starts[number]))
@@ -87,7 +87,7 @@ def push_mass(
             for move in range(4):
                 reply = replies[row, move]
                 error = model["error"][bin_of(logits[reply])]
-                error *= float32(_OPEN_ERROR) if kinds[reply] == OPEN else float32(1)
+                error *= float32(_EXPANDED_ERROR) if statuses[reply] == EXPANDED else float32(1)
                 lead = losses[best, EXPECTED] - losses[reply, EXPECTED]
                 weight = float32(_RIVALS_SHARE) * _rough_exp(lead / (error + float32(1e-7)))
                 weights[move] = float32(1) if reply == best else weight if reply else float32(0)
@@ -107,9 +107,9 @@ def _rough_exp(x: Word) -> Word:
 
 @kernel
 def rate_candidates(
-    mass: Array, logits: Array, kinds: Array, losses: Array, places: Array, worths: Array
+    mass: Array, logits: Array, statuses: Array, losses: Array, places: Array, worths: Array
 ) -> int:
-    """List the boards that might be opened, with what each is worth. Return how many there are.
+    """List the boards that might be expanded, with what each is worth. Return how many there are.
 
     A board is worth more the likelier it is to be met, the more doubtful its guess is (which goes
     with the root of its risk), and the more is left to win from it.
@@ -122,5 +122,7 @@ def rate_candidates(
         chance = float32(1) - losses[place, CAUTIOUS]
         places[count] = place
         worths[count] = mass[place] * doubts[bin_of(logits[place])] * chance
-        count += (kinds[place] == GUESSED) & (mass[place] * losses[place, EXPECTED] > _NEGLIGIBLE)
+        count += (statuses[place] == GUESSED) & (
+            mass[place] * losses[place, EXPECTED] > _NEGLIGIBLE
+        )
     return count

@@ -1,4 +1,4 @@
-"""Playing by a finished graph: by its open boards, and off them by a short search."""
+"""Playing by a finished graph: by its expanded boards, and off them by a short search."""
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from bitboard2048.sweeps.graph import Graph
 from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED, GUESSED, MOST_LOSS
 
 # A policy's values have a third column after the two losses: the chance that the line from a board
-# ends on a guess, and not on an open board.
+# ends on a guess, and not on an expanded board.
 GUESSWORK = 2
 _MARGIN = 0.1  # a move that seems to give up more of the chance than this is not searched
 
 
 class Policy:
-    """The open boards of a graph with their losses, and its guesser. Making one empties the graph.
+    """A graph's expanded boards with their losses, and its guesser. Making one empties the graph.
 
     Every method takes arrays of packed boards, and keeps no state.
     """
@@ -25,8 +25,8 @@ class Policy:
         boards, losses = [np.array([BLOCKED], np.uint64)], [np.ones((1, 2), np.float32)]
         while graph.layers:
             layer = graph.layers.pop()  # so that the graph and its copy are never both held
-            boards.append(layer.boards[layer.opened])
-            losses.append(layer.losses[layer.opened])
+            boards.append(layer.boards[layer.expanded])
+            losses.append(layer.losses[layer.expanded])
         self.boards, self._losses = np.concatenate(boards), np.concatenate(losses)
         self._index = new_index(self.boards, len(self.boards))
 
@@ -46,11 +46,11 @@ class Policy:
 
     def _guess(self, afterstates: Array) -> Array:
         count = len(afterstates)
-        logits, kinds = np.empty(count, np.float32), np.empty(count, np.uint8)
+        logits, statuses = np.empty(count, np.float32), np.empty(count, np.uint8)
         losses = np.empty((count, 2), np.float32)
-        self.guesser.read(afterstates, logits, kinds)
-        self.guesser.guess(self.stretch.layers(afterstates), afterstates, logits, kinds, losses)
-        return np.column_stack([losses, kinds == GUESSED])
+        self.guesser.run_network(afterstates, logits, statuses)
+        self.guesser.guess(self.stretch.layers(afterstates), afterstates, logits, statuses, losses)
+        return np.column_stack([losses, statuses == GUESSED])
 
     def search(self, afterstates: Array, depth: int) -> Array:
         """Return the `(n, 3)` values of afterstates, backed up from `depth` moves further on."""

@@ -226,7 +226,7 @@ import os, sys
 from bitboard2048.cli import main
 from bitboard2048.sweeps.graph import Graph
 def sweep(graph, width, first=Graph.sweep):
-    if graph.count_open():
+    if graph.count_expanded():
         os.kill(os.getpid(), {int(signal.SIGINT)})
     return first(graph, width)
 Graph.sweep, sys.argv = sweep, ["", "analyze", {str(CROWDED)!r}, "--agent", "deep", "--json"]

@@ -2,12 +2,13 @@
 
 A move keeps the sum of the tiles, and a new tile adds 2 or 4. So the boards of one sum depend only
 on those of the next two sums. A sweep forwards lists the afterstates that games reach, and a sweep
-backwards gives each its value. Only afterstates are kept: a board's value is its best move's.
+backwards gives each its value: the expected score to come, or the chance of the goal. Only
+afterstates (boards after the slide) are kept, since a board's value is that of its best move.
 
     sum s              sum s + 2          sum s + 4
     boards             boards             boards
       | move        _/^  | move        _/^  | move
-    afterstates  --'   afterstates  --'   afterstates
+    afterstates -a 2   afterstates -a 2   afterstates
           `------------- a new 4 ---------^
 """
 
@@ -29,6 +30,7 @@ from bitboard2048.solver.small_grids.problem import Problem, pack
 _T = TypeVar("_T")
 
 _SMALLEST_TASK, _LARGEST_TASK = 2048, 1 << 18  # in boards
+_BYTES_PER_BOARD = 200  # while its moves and their new tiles are being listed
 _NO_BOARDS = np.empty(0, np.uint64)
 _NO_LAYER = kernels.HashedLayer(np.zeros(1, kernels.ENTRY))
 
@@ -36,25 +38,25 @@ _NO_LAYER = kernels.HashedLayer(np.zeros(1, kernels.ENTRY))
 class SolvedLayers(NamedTuple):
     """The result of `sweep`: each layer's sorted afterstates, and their values."""
 
-    states: int
+    states: int  # how many boards games reach with the player to move
     first_sum: int
     keys: list[Array]
     values: list[Array]
 
     def ends(self) -> Array:
-        """Return 0, and then where each layer ends once they are joined."""
+        """Return offsets: once the layers are joined, layer i runs from entry i to entry i + 1."""
         return np.cumsum([0, *map(len, self.keys)], dtype=np.uint64)
 
     def layers(self) -> kernels.Layers:
         """Return the layers joined, as the kernels read them."""
         arrays = self.ends(), np.concatenate(self.keys), np.concatenate(self.values)
         for array in arrays:
-            array.flags.writeable = False  # as mapped ones are, so that the same code serves both
+            array.flags.writeable = False  # like a mapped file's, so that Numba compiles once
         return kernels.Layers(self.first_sum, *arrays)
 
 
 def sweep(problem: Problem, starts: Sequence[Sequence[int]], advance: Advance) -> SolvedLayers:
-    """Solve all the boards that follow from `starts`. `advance` counts up to `last_sum`."""
+    """Solve all the boards that follow from `starts`. Progress runs to `problem.last_sum()`."""
     pool = ThreadPoolExecutor(usable_cores())
     try:
         return _Sweep(problem, pool, advance).run(starts)
@@ -77,27 +79,28 @@ class _Sweep:
 
     def run(self, starts: Sequence[Sequence[int]]) -> SolvedLayers:
         grid, goal = self._grid, self._goal
+        # The backward pass compiles meanwhile. These arguments only give it their types.
         backward_arguments = grid, _NO_BOARDS, *self._odds[0], _NO_LAYER, goal, np.empty(0)
         with compiling_in_background(kernels.add_expected, *backward_arguments):
             by_sum: dict[int, list[Array]] = {}
             for cells in starts:
                 key = kernels.canonical_start(grid, pack(grid, cells), goal)
-                total = sum(1 << tile for tile in cells if tile)
+                total = sum(1 << exponent for exponent in cells if exponent)
                 by_sum.setdefault(total, []).append(np.array([key] if key else [], np.uint64))
             first_sum = min(by_sum)
             states, keys = self._forwards(by_sum, first_sum)
-            # The other core has more to compile, so compile the reading of the result here.
+            # While the other core is still compiling, compile `move_values` by a dummy call.
             empty = SolvedLayers(0, 0, [_NO_BOARDS], [np.empty(0)]).layers()
             kernels.move_values(grid, empty, goal, np.uint64(0), np.empty(4))
         return SolvedLayers(states, first_sum, keys, self._backwards(keys))
 
     def _forwards(self, by_sum: dict[int, list[Array]], total: int) -> tuple[int, list[Array]]:
-        """Follow some boards from the sum `total` on. Returns their count, and the afterstates."""
+        """List all boards from the sum `total` on. Return their count, and their afterstates."""
         states, last = 0, self._problem.last_sum()
         layers: list[Array] = []
         while by_sum:
             boards = _distinct(by_sum.pop(total, [_NO_BOARDS]))
-            check_memory(200 * len(boards), "the next layer of the solution")
+            check_memory(_BYTES_PER_BOARD * len(boards), "the next layer of the solution")
             afterstates = _distinct(self._in_parallel(self._afterstates, boards))
             layers.append(afterstates)
             if len(afterstates):
@@ -123,6 +126,7 @@ class _Sweep:
             entries = np.zeros(2 * len(keys) + 1, kernels.ENTRY)
             next_layers = [kernels.HashedLayer(entries), next_layers[0]]
             kernels.fill_hashed(entries, keys, out)
+            # This pass is the second half of the progress.
             self._advance(last // 2 + last // 2 * done // len(layers), "solving: their values")
         return values
 
@@ -149,7 +153,7 @@ class _Sweep:
         step = min(max(-(-count // self._cores), _SMALLEST_TASK), _LARGEST_TASK)
 
         def task(start: int) -> _T:
-            grid = self._grid._replace(cells=self._grid.cells.copy())
+            grid = self._grid._replace(cells=self._grid.cells.copy())  # each thread's own scratch
             return work(grid, *(array[start : start + step] for array in arrays))
 
         return list(self._pool.map(task, range(0, count, step)))
