@@ -52,7 +52,10 @@ def follow(
     no_history: shared.NoHistory = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Advise on a game that you are playing somewhere else."""
+    """Advise on a game that you are playing somewhere else.
+
+    On the full screen, ! looks to the end of a 4x4 endgame.
+    """
     guard.check_outputs([(record, guard.RECORD)], overwrite, [weights, *(position or [])], [agent])
     first = None
     if position and position != ["-"]:  # standard input gives its first line anyway
@@ -83,9 +86,11 @@ def follow(
                     _follow_by_lines(follower, rule_options, notation)
             else:
                 empty = Board.from_rows([[0] * rules.cols] * rules.rows, rules.base)
-                # Compile now, and not behind the screen. An endgame's player may refuse the board.
-                with suppress(OutsideEndgameError):
-                    follower.hint(first or empty.spawns()[0][0])
+                if hinter.makes_looks:
+                    hinter.begin(rules, 0)  # which refuses a grid that it cannot play
+                else:  # compile now, and not behind the screen
+                    with suppress(OutsideEndgameError):  # an endgame's player may refuse the board
+                        follower.hint(first or empty.spawns()[0][0])
                 status = Screens(store, settings, theme).follow(follower, empty)
         if follower.failure:
             notice(follower.failure)

@@ -15,7 +15,6 @@ from bitboard2048.cli.output import has_terminal, notice, stdout_reserved
 from bitboard2048.cli.plain import PlainGame, ask_rules
 from bitboard2048.core.board import Board
 from bitboard2048.core.game import Game, Spawn
-from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.play import PlaySession, PlaySettings
@@ -51,7 +50,10 @@ def play(
     theme: shared.Theme = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Play 2048: full screen in a terminal, or line by line in a pipe."""
+    """Play 2048: full screen in a terminal, or line by line in a pipe.
+
+    On the full screen, ? gives a hint, and ! looks to the end of a 4x4 endgame.
+    """
     position = None if board is None else inputs.position_text(board)
     guard.check_outputs([(record, guard.RECORD)], overwrite, [board, weights], [agent, spawner])
     hinter = Hinter(agent, depth, weights)
@@ -79,7 +81,7 @@ def play(
         # Rule options alone resume a saved game that has those rules.
         if not (new or ask) and (seed, board, spawner) == (None, None, None):
             resumed = store.resume(first.rules if rule_options.given else None)
-    notes.append(_solution_note(hinter, resumed.game.timeline.rules if resumed else first.rules))
+    notes.append(hinter.solution_note(resumed.game.timeline.rules if resumed else first.rules))
     with recording(record) as recorder:
         settings = PlaySettings(
             hinter, store or UnsavedStore(), recorder, choose_tile, engine, keep_playing, again
@@ -119,13 +121,3 @@ def _load_spawner(name: str, board: Board) -> Callable[[Board], Spawn]:
         with suppress(Bitboard2048Error):  # the first board may be full
             spawner(board)
     return spawner
-
-
-def _solution_note(hinter: Hinter, rules: Rules) -> str:
-    """Return what the first hint will take, if its agent must make a large solution; or ""."""
-    if hinter.is_default:
-        return ""
-    from bitboard2048.review.judges import describe_solution, large_solution
-
-    cost = large_solution(hinter.chosen_agent(), None, rules)
-    return describe_solution(cost, rules) if cost else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bitboard2048.core.board import Board, next_goal
-from bitboard2048.review.grades import GradedTurn
+from bitboard2048.review.grades import CERTAIN, GradedTurn
 from bitboard2048.review.judges import Judge, TableJudge
 
 
@@ -34,7 +34,7 @@ def stretch_to_goal(
     `is_decided` says that the judge stopped after the last turn, because its endgame was over.
     """
     for end, turn in enumerate(turns, 1):
-        is_certain = turn.value - turn.loss >= 1
+        is_certain = turn.value - turn.loss > CERTAIN
         is_final = is_decided and end == len(turns)
         if is_certain and (is_final or judge.makes_goal(goal, boards[end - 1], boards[end])):
             return Stretch(goal, range(end), True)

@@ -18,6 +18,7 @@ SERIOUS = ("mistake", "blunder")
 
 # The least cost of each marked grade. tools/check_coach.py measures how often such marks are true.
 INACCURACY_COST, MISTAKE_COST, BLUNDER_COST = THRESHOLDS = (0.005, 0.02, 0.10)
+CERTAIN = 1 - 1e-8  # a chance over this is a sure one, less a little that only breaks ties
 
 
 class GradedTurn(NamedTuple):

@@ -5,6 +5,7 @@ A judge is an agent that has `values`, or the table of a formation's endgame.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.advice import ask_analysis
 from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import Agent, ask_values, begin_game
+from bitboard2048.agents.looks import final_draft
 from bitboard2048.agents.names import AgentSpec, advising_agent, perfect_player
 from bitboard2048.core import nibbles
-from bitboard2048.core.board import Board, from_cells, is_packable, one_line
+from bitboard2048.core.board import Board, from_cells, is_packable, next_goal, one_line
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
@@ -25,6 +27,7 @@ from bitboard2048.core.tiles import floor_exponent, makes_tile
 from bitboard2048.errors import AgentError, InvalidValueError, OutsideEndgameError
 from bitboard2048.formats.games import ChooseMove
 from bitboard2048.jit.compiler import Array
+from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.units import Unit
 from bitboard2048.solver import Formation, solve
 from bitboard2048.solver.cache import cache_folder
@@ -49,6 +52,7 @@ class Judge:
     formation: Formation | None = None
     uses_depth = False  # whether the `depth` argument changes its values
     is_rough = False  # whether it is known to mark some good moves
+    makes_looks = False  # whether a position may take it seconds
 
     def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
         """Return the `(n, 4)` values of the moves on `boards`, with NaN for a blocked move."""
@@ -69,6 +73,10 @@ class Judge:
             return 1
         return float(self.best_values([board, Game(rules, 0).board]).max())
 
+    def goal_at(self, board: Board) -> int | None:
+        """Return the tile that the values on this board are the chance of, if they are chances."""
+        return (self.goal or next_goal(board)) if self.unit is Unit.CHANCE else None
+
     def makes_goal(self, goal: int, before: Board, after: Board) -> bool:
         """Return whether the move from `before` to `after` made the tile `goal`."""
         return makes_tile(floor_exponent(goal, before.base), before.exponents, after.exponents)
@@ -76,6 +84,13 @@ class Judge:
     def allows(self, board: Board, move: int) -> bool:
         """Return whether a legal move is within the rules of the judge's endgame."""
         return True
+
+    def without_wait(self, boards: Sequence[Board]) -> "Judge":
+        """Return this judge if it values `boards` with no new look, or else a quick stand-in."""
+        return self
+
+    def go_back_to(self, board: Board) -> None:
+        """Prepare for another try, which starts from `board`."""
 
 
 def quick_depth(board: Board) -> int:
@@ -99,12 +114,12 @@ class AgentJudge(Judge):
         self._abilities = abilities(agent)
         self._agents_by_depth: dict[int, Any] = {}
         begin_game(agent, rules, seed)
-        analysis = ask_analysis(agent, start)
+        analysis = self._first_analysis(start)
         self.unit = Unit.of(analysis.unit if analysis else None)
         self.goal = analysis.goal if analysis and self.unit is Unit.CHANCE else None
-        self.caption = (
-            self.unit.caption(analysis.depth == 0, analysis.other_odds) if analysis else ""
-        )
+        self.caption = ""
+        if analysis:
+            self.caption = self.unit.caption(analysis.depth == 0, analysis.other_odds)
         self.uses_depth = self.unit.is_risk and self._abilities.at_depth is not None
         self.is_rough = bool(self._abilities.is_rough and self._abilities.is_rough(rules))
 
@@ -136,6 +151,9 @@ class AgentJudge(Judge):
         analysis = ask_analysis(agent, board)
         return analysis.chance if analysis and analysis.goal == goal else None
 
+    def _first_analysis(self, start: Board) -> Analysis | None:
+        return ask_analysis(self._agent, start)
+
     def _agent_at(self, depth: int) -> Any:
         if depth not in self._agents_by_depth:
             assert self._abilities.at_depth
@@ -156,6 +174,58 @@ class AgentJudge(Judge):
         except AgentError as error:
             raise AgentError(f"{error}\n  board: {one_line(board)}") from error
         return [values.get(move, np.nan) for move in MOVES]
+
+
+class LookingJudge(AgentJudge):
+    """An agent that makes long looks, as a judge. It never works out the same board twice.
+
+    Unless it was given a `goal`, its values are the chance of each board's own next large tile.
+    """
+
+    makes_looks = True
+
+    def __init__(
+        self, agent: Agent, name: str, rules: Rules, seed: int, start: Board, goal: object = None
+    ) -> None:
+        drafts, covers = abilities(agent).drafts, abilities(agent).answers_at_once
+        assert drafts and covers
+        self._drafts, self._covers, self._start = drafts, covers, start
+        self._analyses: dict[Board, Analysis] = {}
+        super().__init__(agent, name, rules, seed, start)
+        if goal is None and self.goal == next_goal(start):
+            self.goal = None
+
+    def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
+        values = [self._analysis(board).values for board in boards]
+        return np.array([[row.get(move, np.nan) for move in MOVES] for row in values])
+
+    def chance(self, board: Board, goal: int) -> float | None:
+        analysis = self._analysis(board)
+        return analysis.chance if analysis.goal == goal else None
+
+    def without_wait(self, boards: Sequence[Board]) -> Judge:
+        new_boards = [board for board in boards if board not in self._analyses]
+        is_covered = all(self._covers(board) for board in new_boards if board.legal_moves())
+        return self if is_covered else self._stand_in
+
+    def go_back_to(self, board: Board) -> None:
+        # The last try may have needed a later look. A new game gets its first look back for free.
+        if not self._covers(board):
+            begin_game(self._agent, self._rules, self._seed)
+            self._analyses[board] = final_draft(self._drafts, board)
+
+    @cached_property
+    def _stand_in(self) -> Judge:
+        return choose_judge(advising_agent(), None, self._rules, self._seed, self._start)
+
+    def _first_analysis(self, start: Board) -> Analysis:
+        _, draft = next(self._drafts(start))  # which has the unit and the goal, before any look
+        return draft
+
+    def _analysis(self, board: Board) -> Analysis:
+        if board not in self._analyses:
+            self._analyses[board] = final_draft(self._drafts, board)
+        return self._analyses[board]
 
 
 class TableJudge(Judge):
@@ -219,10 +289,14 @@ def choose_judge(
         with suppress(InvalidValueError):  # a solution may not cover the tiles of this start
             return choose_judge(default_judge(rules, goal), goal, rules, seed, start)
         agent = advising_agent()
-    if not isinstance(agent, AgentSpec):
-        return AgentJudge(agent, name_of(agent), rules, seed, start)
-    spec = agent.with_goal(goal, rules)
-    return AgentJudge(spec.build(), str(spec), rules, seed, start)
+    if isinstance(agent, AgentSpec):
+        spec = agent.with_goal(goal, rules)
+        agent, name, goal = spec.build(), str(spec), spec.options.get("goal")
+    else:
+        name = name_of(agent)
+    if abilities(agent).drafts:
+        return LookingJudge(agent, name, rules, seed, start, goal)
+    return AgentJudge(agent, name, rules, seed, start)
 
 
 def default_judge(rules: Rules, goal: int | None = None) -> AgentSpec:
@@ -270,7 +344,7 @@ def move_chooser(agent: Agent | AgentSpec | None, goal: int | None) -> ChooseMov
         with suppress(OutsideEndgameError):  # such a move is not graded, so any will do
             if rules not in judges:
                 judges[rules] = choose_judge(agent, goal, rules, 0, board)
-            [values] = judges[rules].values([board], quick_depth(board))
+            [values] = judges[rules].without_wait([board]).values([board], quick_depth(board))
             return max(moves, key=lambda move: values[move])
         return moves[0]
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -62,12 +63,17 @@ class Reason(NamedTuple):
 
 def explain(judge: Judge, rules: Rules, board: Board, turn: GradedTurn) -> Reason:
     """Return the reason for the grade of a turn that was played on `board`."""
-    played = _outcome(judge, rules, board, turn.played, turn.value)
-    best = _outcome(judge, rules, board, turn.best, turn.value)
+    moves = (turn.played, turn.best)
+    next_boards = [_next_boards(judge, rules, board, move) for move in moves]
+    valuer = judge.without_wait([after for boards in next_boards for after in boards.values()])
+    played, best = (
+        _outcome(valuer, board, move, boards, turn.value)
+        for move, boards in zip(moves, next_boards, strict=True)
+    )
     sentence = next(_true_sentences(judge, board, played, best), "") if turn.loss else ""
     tiles = " / ".join(f"a {board.base**exponent}" for exponent, _ in spawn_odds(rules.big_spawn))
     meanings = {Unit.SURVIVAL: "risk", Unit.CHANCE: "chance of failing"}
-    meaning = meanings.get(judge.unit, "of the best value lost")
+    meaning = meanings.get(valuer.unit, "of the best value lost")
     legend = f"In each gap: % {meaning} after {tiles}. {_DEAD_MARK} leaves no move."
     return Reason(played, best, sentence, legend)
 
@@ -85,7 +91,7 @@ def best_line(
         if game.over or is_win:
             break
         try:
-            [values] = judge.values([game.board], _reply_depth(board))
+            [values] = judge.without_wait([game.board]).values([game.board], _reply_depth(board))
         except Bitboard2048Error:  # an agent may fail on boards that the game never had
             break
         if judge.goal and not np.nanmax(values):
@@ -99,26 +105,34 @@ def _reply_depth(board: Board) -> int:
 
 
 def _wins(judge: Judge, board: Board, move: Move) -> bool:
-    return judge.goal is not None and judge.makes_goal(judge.goal, board, board.slide(move)[0])
+    goal = judge.goal_at(board)
+    return goal is not None and judge.makes_goal(goal, board, board.slide(move)[0])
 
 
-def _outcome(judge: Judge, rules: Rules, board: Board, move: Move, best_value: float) -> Outcome:
-    afterstate, gain = board.slide(move)
+def _next_boards(judge: Judge, rules: Rules, board: Board, move: Move) -> dict[NewTile, Board]:
+    """Return the board after a move and each new tile; or none, where no tile could be a reason."""
+    afterstate, _ = board.slide(move)
     empty = [cell for cell, exponent in enumerate(afterstate.exponents) if not exponent]
     if len(empty) > _MAX_EMPTY_CELLS or not judge.allows(board, move) or _wins(judge, board, move):
-        return Outcome(move, afterstate, {})
+        return {}
     tiles = [(cell, exponent) for cell in empty for exponent, _ in spawn_odds(rules.big_spawn)]
-    next_boards = [with_tile(afterstate, *tile) for tile in tiles]
-    try:
-        values = judge.best_values(next_boards, _reply_depth(board))
-    except Bitboard2048Error:  # an agent may fail on boards that the game never had
-        return Outcome(move, afterstate, {})
-    if judge.unit is Unit.POINTS:
-        values += gain
-    dangers = {
-        tile: judge.unit.danger(value, best_value) if next_board.legal_moves() else None
-        for tile, next_board, value in zip(tiles, next_boards, values.tolist(), strict=True)
-    }
+    return {tile: with_tile(afterstate, *tile) for tile in tiles}
+
+
+def _outcome(
+    judge: Judge, board: Board, move: Move, next_boards: dict[NewTile, Board], best_value: float
+) -> Outcome:
+    afterstate, gain = board.slide(move)
+    dangers: dict[NewTile, float | None] = {}
+    if next_boards:
+        with suppress(Bitboard2048Error):  # an agent may fail on boards that the game never had
+            values = judge.best_values(list(next_boards.values()), _reply_depth(board))
+            if judge.unit is Unit.POINTS:
+                values += gain
+            for (tile, after), value in zip(next_boards.items(), values.tolist(), strict=True):
+                dangers[tile] = (
+                    judge.unit.danger(value, best_value) if after.legal_moves() else None
+                )
     return Outcome(move, afterstate, dangers)
 
 
@@ -128,7 +142,7 @@ def _true_sentences(judge: Judge, board: Board, played: Outcome, best: Outcome) 
     if not judge.allows(board, played.move):
         yield f"{bad.title()} shifts a locked tile, which gives up the endgame."
     if _wins(judge, board, best.move):
-        yield f"{good.title()} makes the {judge.goal}."
+        yield f"{good.title()} makes the {judge.goal_at(board)}."
 
     deadly = played.deadly_tiles()
     if _likelihood(deadly, played) > _likelihood(best.deadly_tiles(), best):

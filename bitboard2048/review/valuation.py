@@ -14,7 +14,7 @@ from bitboard2048.core.game import Game
 from bitboard2048.errors import OutsideEndgameError
 from bitboard2048.formats.record import Record
 from bitboard2048.jit.compiler import Array
-from bitboard2048.review.grades import MISTAKE_COST, THRESHOLDS
+from bitboard2048.review.grades import CERTAIN, MISTAKE_COST, THRESHOLDS
 from bitboard2048.review.judges import Judge
 from bitboard2048.search.units import Unit
 
@@ -94,6 +94,8 @@ class Valuation:
             next_values[-1:] = np.nan_to_num(next_values[-1:])
         gains = np.diff(np.array(self.scores, float)) if unit is Unit.POINTS else 0
         luck: Array = np.nan_to_num(next_values + gains - self._of_played(values))
+        if unit is Unit.CHANCE:  # once a goal is made, the next values may be for another
+            luck[self._of_played(values) > CERTAIN] = 0
         return luck
 
     def _ask_about_each(self, judge: Judge) -> Iterator[float]:

@@ -91,6 +91,7 @@ def from_mistakes(
 ) -> Iterator[Drill]:
     """Yield a drill for each mistake. Answers are stored, and a missed one soon comes back."""
     waiting = deque(mistakes)
+    looking_judges: dict[tuple[Rules, int], Judge] = {}  # kept, since a look may serve again
 
     def on_answer(past: PastMistake, passed: bool) -> None:
         record_answer(store, past, passed)
@@ -100,7 +101,10 @@ def from_mistakes(
     while waiting:
         past = waiting.popleft()
         title = f"Move {past.mistake.number:,} of {past.game_name}, with {len(waiting):,} to come"
-        drill = _one_move_drill(title, past.rules, past.board, _judge_of(past, agent))
+        judge = looking_judges.get((past.rules, past.mistake.goal)) or _judge_of(past, agent)
+        if judge.makes_looks:
+            looking_judges[past.rules, past.mistake.goal] = judge
+        drill = _one_move_drill(title, past.rules, past.board, judge)
         yield drill._replace(on_answer=partial(on_answer, past))
 
 

@@ -9,7 +9,7 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.core.timeline import Timeline, steps_between
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.save import SavedGame
-from bitboard2048.session.hints import Hint
+from bitboard2048.session.hints import Hint, Position
 from bitboard2048.session.play import PlaySettings
 from bitboard2048.session.unsaved import Slot
 
@@ -23,7 +23,7 @@ class Follower:
 
     def __init__(self, rules_for: Callable[[Board], Rules], settings: PlaySettings) -> None:
         self._rules_for = rules_for
-        self._settings = settings
+        self.settings = settings
         self._undo_stack: list[tuple[Slot, int]] = []  # after each change: the game, and its moves
         self._hints: dict[Board, Hint] = {}
 
@@ -42,12 +42,16 @@ class Follower:
         """Why the latest moves are not saved, or ""."""
         return self.slot.failure if self.slot else ""
 
+    def position(self, board: Board) -> Position:
+        """Return what an agent is asked about. One seed serves all, so that it keeps its look."""
+        return Position(self._rules_for(board), 0, board)
+
     def hint(self, board: Board | None = None) -> Hint | None:
         """Return the advice for `board`, by default the current one. None if no move is legal."""
         board = board or self._current().game.timeline.board
         if board.legal_moves() and board not in self._hints:
             # Remembered, so that a tile given alone follows the very move that was advised.
-            self._hints[board] = self._settings.hinter.hint(self._rules_for(board), 0, board)
+            self._hints[board] = self.settings.hinter.hint(self.position(board))
         return self._hints.get(board)
 
     def play(self, move: Move | None, spawn: Spawn) -> None:
@@ -75,7 +79,7 @@ class Follower:
             saved = SavedGame.begin(Timeline(self._rules_for(board), 0, board))
             saved.flag("assisted")
             self._leave_game()
-            self._undo_stack.append((self._settings.store.new_slot(saved, resumable=False), 0))
+            self._undo_stack.append((self.settings.store.new_slot(saved, resumable=False), 0))
 
     def undo(self) -> None:
         """Take back the latest `play` or `set_position`."""
@@ -93,7 +97,7 @@ class Follower:
         """Save the current game, and write the record of each."""
         self._leave_game()
         for slot in dict.fromkeys(slot for slot, _ in self._undo_stack):
-            self._settings.recorder.write(slot.game.record())
+            self.settings.recorder.write(slot.game.record())
 
     def _leave_game(self) -> None:
         if self.slot:

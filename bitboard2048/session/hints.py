@@ -21,6 +21,14 @@ QUICK_HINT_NOTE = "That is only a quick look: the search is on its way."
 _MAX_LOOKAHEAD_CELLS = 25  # on a larger grid, a quick hint has no time to try each new tile
 
 
+class Position(NamedTuple):
+    """A board that has a legal move, in the game of these `rules` and this `seed`."""
+
+    rules: Rules
+    seed: int
+    board: Board
+
+
 class Hint(NamedTuple):
     """A legal move, with the agent's analysis if it gives one."""
 
@@ -56,6 +64,15 @@ class Hinter:
         """Whether the player chose neither an agent nor any of its options."""
         return self._options == (None, None, None)
 
+    @property
+    def makes_looks(self) -> bool:
+        """Whether the agent may take seconds over a position, and reuses that work for the next."""
+        if self.is_default:
+            return False
+        from bitboard2048.agents.abilities import abilities
+
+        return abilities(self.load()).drafts is not None
+
     def chosen_agent(self) -> AgentSpec | None:
         """Return the agent that the player chose, or None if they left that to us."""
         from bitboard2048.agents.names import advising_agent
@@ -70,18 +87,46 @@ class Hinter:
             self._agent = advising_agent(*self._options).build()
         return self._agent
 
-    def hint(self, rules: Rules, seed: int, board: Board) -> Hint:
-        """Return a hint for `board`, which has a legal move, in the game of `rules` and `seed`."""
+    def solution_note(self, rules: Rules) -> str:
+        """Return what the first hint will take, if the agent must make a large solution; or ""."""
+        if self.is_default:
+            return ""
+        from bitboard2048.review.judges import describe_solution, large_solution
+
+        cost = large_solution(self.chosen_agent(), None, rules)
+        return describe_solution(cost, rules) if cost else ""
+
+    def begin(self, rules: Rules, seed: int) -> None:
+        """Tell the agent of a game, unless it is in that one already: it would forget its look."""
+        from bitboard2048.agents.calling import begin_game
+
+        if self._game != (rules, seed):
+            begin_game(self.load(), rules, seed)
+            self._game = (rules, seed)
+
+    def has_look_for(self, position: Position) -> bool:
+        """Return whether the agent's latest look, in this same game, covers the position."""
+        from bitboard2048.agents.abilities import abilities
+
+        covers = abilities(self.load()).answers_at_once
+        is_same_game = self._game == (position.rules, position.seed)
+        return bool(covers and is_same_game and covers(position.board))
+
+    def hint(self, position: Position, measured: bool = False) -> Hint:
+        """Return the agent's hint. One that is `measured` has `at_least`, if it makes looks."""
+        from bitboard2048.agents.abilities import abilities
         from bitboard2048.agents.advice import ask_analysis
-        from bitboard2048.agents.calling import ask_move, begin_game
+        from bitboard2048.agents.calling import ask_move
+        from bitboard2048.agents.looks import final_draft
         from bitboard2048.search.threads import using_cores
 
-        agent = self.load()
-        if self._game != (rules, seed):
-            begin_game(agent, rules, seed)
-            self._game = (rules, seed)
+        agent, (rules, seed, board) = self.load(), position
+        self.begin(rules, seed)
         with using_cores():
-            analysis = ask_analysis(agent, board)
+            drafts = abilities(agent).drafts
+            analysis = (
+                final_draft(drafts, board, measured) if drafts else ask_analysis(agent, board)
+            )
         if analysis and analysis.best is not None:
             return Hint(analysis.best, analysis)
         return Hint(ask_move(agent, board, board.legal_moves()))

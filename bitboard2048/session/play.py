@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bitboard2048._util.signals import uninterrupted
@@ -16,11 +17,12 @@ from bitboard2048.core.timeline import Timeline
 from bitboard2048.formats.record import Record
 from bitboard2048.formats.save import SavedGame
 from bitboard2048.rng import game_seed
-from bitboard2048.session.hints import Hint, Hinter, quick_hint
+from bitboard2048.session.hints import Hint, Hinter, Position, quick_hint
 from bitboard2048.session.recorder import Recorder
 from bitboard2048.session.unsaved import Slot, UnsavedStore
 
 if TYPE_CHECKING:
+    from bitboard2048.session.hint_process import HintProcess
     from bitboard2048.session.history import Entry
     from bitboard2048.session.store import Store
 
@@ -43,6 +45,14 @@ class PlaySettings:
     engine: str = "auto"
     keep_playing: bool = False  # play on after a win, without asking
     again: bool = False  # restart after each end, without asking
+
+    @cached_property
+    def look_process(self) -> HintProcess:
+        """The process for deep looks. It has the player's own agent, if that makes them."""
+        from bitboard2048.agents.registry import DEEP_ADVISER
+        from bitboard2048.session.hint_process import HintProcess
+
+        return HintProcess(self.hinter if self.hinter.makes_looks else Hinter(DEEP_ADVISER))
 
 
 class PlaySession:
@@ -77,9 +87,9 @@ class PlaySession:
         return self.slot.game.timeline
 
     @property
-    def position(self) -> tuple[Rules, int, Board]:
-        """The arguments for `Hinter.hint`."""
-        return self.timeline.rules, self.timeline.seed, self.timeline.board
+    def position(self) -> Position:
+        """What a hint is asked about."""
+        return Position(self.timeline.rules, self.timeline.seed, self.timeline.board)
 
     @property
     def assisted(self) -> bool:
@@ -158,7 +168,7 @@ class PlaySession:
 
     def hint(self) -> Hint:
         """Wait for the agent's hint, and return it."""
-        hint = self.settings.hinter.hint(*self.position)
+        hint = self.settings.hinter.hint(self.position)
         self.accept_help()
         return hint
 

@@ -12,6 +12,7 @@ from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 from bitboard2048.review.grades import MARKED, GradedTurn, grade_turn
 from bitboard2048.review.judges import quick_depth
 from bitboard2048.rng import game_seed
+from bitboard2048.search.units import Unit
 from bitboard2048.session.drills import Drill
 
 
@@ -51,6 +52,7 @@ class Practice:
         self.timeline = Timeline(self.drill.rules, seed, self.drill.board)
         self.latest: Answer | None = None
         self.result = ""  # "won" or "lost", once no more can be played
+        self.drill.judge.go_back_to(self.drill.board)
         self._value_moves()
 
     def next(self) -> bool:
@@ -92,17 +94,17 @@ class Practice:
         success = "Found" if self.drill.is_one_move else f"Made {goal}"
         figures = [("Tries", f"{self.tries:,}"), (success, f"{self.successes:,}")]
         if self._chance is not None:
-            is_exact = self.drill.judge.goal is not None
-            chance = f"{self._chance:.1%}" if is_exact else chance_text(self._chance)
+            is_precise = self.drill.judge.unit is Unit.CHANCE
+            chance = f"{self._chance:.1%}" if is_precise else chance_text(self._chance)
             figures.append((f"Chance of {goal} with best play", chance))
         return figures
 
     def _begin(self, drill: Drill) -> None:
         self.drill = drill
         self._is_answered = False
+        self.retry()
         self._chance = drill.judge.chance(drill.board, drill.goal)
         self._peak = drill.judge.peak(drill.rules, drill.board)
-        self.retry()
 
     def _value_moves(self) -> None:
         """Value the moves on the current board, or end the try if none has any hope."""

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual import events
@@ -18,6 +19,7 @@ WASD_KEYS = dict(zip("adws", MOVES, strict=True))
 VI_KEYS = dict(zip("hlkj", MOVES, strict=True))
 MOVE_KEYS = ARROW_KEYS | WASD_KEYS | VI_KEYS | dict(zip("0123", MOVES, strict=True))
 
+_PROGRESS_SECONDS = 0.2
 _SPEEDS = (1, 2, 5, 10, 20, 50, 200, 1000)  # moves a second
 _SPEED_KEYS = {"+": 1, "=": 1, "-": -1}
 _PANS = {"shift+left": (0, -4), "shift+right": (0, 4), "shift+up": (-4, 0), "shift+down": (4, 0)}
@@ -26,6 +28,13 @@ _PANS = {"shift+left": (0, -4), "shift+right": (0, 4), "shift+up": (-4, 0), "shi
 def with_arrow(move: Move) -> str:
     """Return a move's name and its arrow, as in "left ←"."""
     return f"{MOVE_NAMES[move]} {'←→↑↓'[move]}"
+
+
+def progress_text(work: str, share: float | None) -> str:
+    """Return the name of some work with a bar for the `share` that is done, if that is known."""
+    if share is None:
+        return f"{work}: starting..."
+    return f"{work} {'█' * round(10 * share):░<10} {share:.0%}"
 
 
 class BoardApp(App[None]):
@@ -75,6 +84,10 @@ class BoardApp(App[None]):
         """Show the current `scene`."""
         if self._view:
             self._view.show(self.scene(), self.colours)
+
+    def redraw_while(self, is_working: Callable[[], object]) -> None:
+        """Keep the screen up to date whenever there is work in the background."""
+        self.set_interval(_PROGRESS_SECONDS, lambda: self.redraw() if is_working() else None)
 
     def leave_for_review(self, record: Record | None) -> str:
         """Close the screen so that a game is reviewed. Returns a message if it has no move."""

@@ -7,6 +7,7 @@ from bitboard2048.core.texts import number_text
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hint
+from bitboard2048.tui import deep_look
 from bitboard2048.tui.base import ARROW_KEYS, VI_KEYS, WASD_KEYS, BoardApp, with_arrow
 from bitboard2048.tui.board_art import Panel, marks_of
 from bitboard2048.tui.view import Scene
@@ -14,6 +15,7 @@ from bitboard2048.tui.view import Scene
 _CURSOR_KEYS = ARROW_KEYS | VI_KEYS
 _DIRECTIONS = {Move.LEFT: (0, -1), Move.RIGHT: (0, 1), Move.UP: (-1, 0), Move.DOWN: (1, 0)}
 _NEW_TILE_EXPONENTS = {"2": 1, "4": 2}  # by key
+_WAITING = "Thinking..."
 _EDITING_KEYS = [
     ("←↑↓→", "cursor"),
     ("0-9", "type a tile"),
@@ -37,6 +39,8 @@ class FollowApp(BoardApp):
         self._other_move: Move | None = None  # played in place of the advice
         self._cursor = 0
         self._digits = ""  # typed so far in the cursor's cell
+        self._look = deep_look.DeepLook(self, follower.settings.look_process, self._show_look)
+        self._always_looks = follower.settings.hinter.makes_looks  # and not only at the key
         self._update_advice()
 
     @property
@@ -46,7 +50,7 @@ class FollowApp(BoardApp):
 
     def scene(self) -> Scene:
         board, game, base = self._board, self._follower.timeline, self._empty.base
-        message, urgent = self._message or _describe_advice(self._hint, board), bool(self._message)
+        message, urgent = self._message or self._advice, bool(self._message)
         if self._draft or game is None:
             editor = Panel("Type in the board, then press Enter", board, cursor=self._cursor)
             return Scene([editor], [], _EDITING_KEYS, message, urgent)
@@ -58,13 +62,14 @@ class FollowApp(BoardApp):
             ("←↑↓→", "cursor"),
             ("2 4", "place it" if base == 2 else f"place a {base} or a {base**2}"),
             ("wasd", "I played another move"),
+            deep_look.KEY_HELP,
             ("u", "undo"),
             ("e", "edit"),
             ("v", "review"),
             ("q", "quit"),
         ]
         figures = [("Score", number_text(game.score)), ("Moves", number_text(game.moves))]
-        status = [self._follower.failure] if self._follower.failure else []
+        status = [text for text in (self._look.status, self._follower.failure) if text]
         return Scene(panels, figures, keys, message, urgent, status)
 
     def press(self, key: str) -> None:
@@ -79,15 +84,56 @@ class FollowApp(BoardApp):
         except Bitboard2048Error as error:
             self._message = f"{str(error).capitalize()}."
         self._update_advice()
+        self._look_if_needed()
+
+    def on_mount(self) -> None:
+        self._look_if_needed()
+        self.redraw_while(lambda: self._look.is_running)
+
+    def on_unmount(self) -> None:
+        self._look.close()
+
+    def _look_if_needed(self) -> None:
+        """If the player's own agent makes looks, have it start on a position that has no advice."""
+        lacks_advice = self._always_looks and self._advice == _WAITING
+        if lacks_advice and not self._look.is_running:
+            position = self._follower.position(self._board)
+            self._message = self._look.start(position, measured=False) or self._message
+
+    def _show_look(self, failure: str) -> None:
+        """Take the advice from a look that has just ended, for the position as it is by now."""
+        old_move = self._move
+        self._update_advice()
+        if failure:
+            self._message = failure
+        elif self._always_looks:
+            self._look_if_needed()
+        elif self._draft or self._move is None:
+            pass
+        elif not self._look.hint(self._follower.position(self._board)):
+            self._advice += f"\n{deep_look.LEFT_BEHIND}"
+        elif old_move is not None and old_move != self._move:
+            name, key = MOVE_NAMES[old_move], list(WASD_KEYS)[old_move]
+            self._advice += f"\nThe advice has changed. If you have played {name}, press {key}."
+
+    def _get_advice(self, board: Board) -> tuple[Move | None, str]:
+        """Return the advised move, if there is one yet, and the text to show."""
+        if not board.legal_moves():
+            is_empty = not any(board.exponents)
+            return None, "The advice shows once there is a tile." if is_empty else "Game over."
+        if not self._draft and (hint := self._look.hint(self._follower.position(board))):
+            return hint.move, _describe("Deep look: play", hint)
+        if not self._always_looks and (hint := self._follower.hint(board)):
+            return hint.move, _describe("Play", hint)
+        return None, "The advice shows after Enter." if self._draft else _WAITING
 
     def _update_advice(self) -> None:
-        """Get the hint, the move that is taken to be played, and the board that has the cursor."""
-        board, self._hint = self._board, None
+        """Get the advice, the move that is taken to be played, and the board with the cursor."""
+        board = self._board
         try:
-            self._hint = self._follower.hint(board)
+            advised, self._advice = self._get_advice(board)
         except Bitboard2048Error as error:
-            self._message = f"No advice: {error}"
-        advised = self._hint.move if self._hint else None
+            advised, self._advice, self._message = None, "", f"No advice: {error}"
         self._move = advised if self._other_move is None else self._other_move
         self._cursor_board = board
         if not self._draft:
@@ -133,6 +179,8 @@ class FollowApp(BoardApp):
         elif key in ("u", "ctrl+z"):
             self._other_move = None
             self._follower.undo()
+        elif key == deep_look.KEY and board.legal_moves():
+            self._message = self._look.start(self._follower.position(board))
         elif key == "e":
             self._draft, self._other_move = board, None
         elif key == "v" and (slot := self._follower.slot):
@@ -160,7 +208,5 @@ def _first_tile_beginning(digits: str, board: Board) -> int | None:
     return next((e for e in exponents if str(board.base**e).startswith(digits)), None)
 
 
-def _describe_advice(hint: Hint | None, board: Board) -> str:
-    if hint is None:
-        return "Game over." if any(board.exponents) else "The advice shows once there is a tile."
-    return "\n".join([f"Play {with_arrow(hint.move)}", *hint.details()])
+def _describe(verb: str, hint: Hint) -> str:
+    return "\n".join([f"{verb} {with_arrow(hint.move)}", *hint.details()])

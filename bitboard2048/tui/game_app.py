@@ -13,7 +13,8 @@ from bitboard2048.session.hints import QUICK_HINT_NOTE, Hint
 from bitboard2048.session.play import Choice, PlaySession
 from bitboard2048.session.store import Store
 from bitboard2048.session.unsaved import Slot
-from bitboard2048.tui.base import MOVE_KEYS, BoardApp, with_arrow
+from bitboard2048.tui import deep_look
+from bitboard2048.tui.base import MOVE_KEYS, BoardApp, progress_text, with_arrow
 from bitboard2048.tui.board_art import MERGED_MARK, NEW_MARK, Panel, marks_of
 from bitboard2048.tui.view import Scene
 
@@ -21,6 +22,7 @@ _QUICK_HINT_SECONDS = 1.0  # of waiting for the first hint, after which a quick 
 _NUDGE_SECONDS = 0.15
 _AGAIN_SECONDS = 1.5  # for which `--again` shows a finished game
 _RESUMED = "Your saved game is resumed."
+_LOOKING = "Looking to the end. You can play on meanwhile."
 _OTHER_KEYS = [
     ("u", "undo"),
     ("y", "redo"),
@@ -31,6 +33,7 @@ _OTHER_KEYS = [
     ("n", "new game"),
     ("o", "your games"),
     ("v", "review"),
+    deep_look.KEY_HELP,
     ("t", "theme"),
 ]
 
@@ -50,7 +53,9 @@ class GameApp(BoardApp):
         self.session, self.store = session, store
         self.autoplay = False
         self._keys = [("←↑↓→ wasd hjkl", "move"), ("q", quit_label), *_OTHER_KEYS]
-        self._hints = HintProcess(session.settings.hinter)
+        hinter, look_process = session.settings.hinter, session.settings.look_process
+        self._hints = look_process if hinter.makes_looks else HintProcess(hinter)
+        self._look = deep_look.DeepLook(self, look_process, self._show_look)
         self._message = message or (_RESUMED if session.timeline.steps else "")
         self._store_messages_seen = 0
         self._nudge: Move | None = None
@@ -67,7 +72,10 @@ class GameApp(BoardApp):
             ("Seed", str(game.seed)),
         ]
         rules = describe_rules(game.rules, game.board.max_tile)
-        status = [rules, f"{NEW_MARK} new  {MERGED_MARK} merged"]
+        work = self._look.status
+        if not work and (share := self._hints.progress) is not None:
+            work = progress_text("Solving", share)
+        status = [rules, work or f"{NEW_MARK} new  {MERGED_MARK} merged"]
         if self.autoplay:
             status.append("autoplay waits" if session.choices else f"autoplay {self.speed}/s")
         elif session.assisted:
@@ -92,6 +100,9 @@ class GameApp(BoardApp):
         elif key == "?" and not self.session.choices:
             self._hint_wanted = True
             self._start_agent()
+        elif key == deep_look.KEY and not self.session.choices:
+            self.autoplay = self._hint_wanted = False
+            self._message = self._look.start(self.session.position) or _LOOKING
         elif key == "enter" and self.session.choices:
             self._choose(self.session.choices[0])
         elif key == "v":
@@ -111,9 +122,12 @@ class GameApp(BoardApp):
         self.session.skip_unearned_win()
         self._after_change(self._message)
         self.redraw()
+        self.redraw_while(lambda: self._look.is_running or self._hints.is_busy)
 
     def on_unmount(self) -> None:
-        self._hints.close()
+        self._look.close()
+        if not self.session.settings.hinter.makes_looks:
+            self._hints.close()
 
     def _question(self) -> str:
         """Return the question that awaits an answer, or ""."""
@@ -177,6 +191,7 @@ class GameApp(BoardApp):
         """Forget what belonged to the old position, and take any choice made beforehand."""
         session, slot = self.session, self.session.slot
         self._message, self._hint_wanted, self._nudge = message, False, None
+        self._look.leave_other_games(session.position)
         if session.is_due(Choice.PLAY_ON):
             session.choose(Choice.PLAY_ON)
             self._message = f"Congratulations! {message}"
@@ -196,7 +211,7 @@ class GameApp(BoardApp):
         def on_close(rules: Rules | None) -> None:
             if rules is not None:
                 self.session.start(rules)
-                self._after_change()
+                self._after_change(self._solution_note())
             self.redraw()
 
         rules, engine = self.session.timeline.rules, self.session.settings.engine
@@ -211,7 +226,8 @@ class GameApp(BoardApp):
                     self._message = self.leave_for_review(chosen.entry.record())
                 elif chosen and chosen.entry != playing:
                     self.session.resume(self.store, chosen.entry)
-                    self._after_change(_RESUMED if chosen.entry.mine else "Playing on in a copy.")
+                    message = _RESUMED if chosen.entry.mine else "Playing on in a copy."
+                    self._after_change(f"{message} {self._solution_note()}".strip())
             except Bitboard2048Error as error:
                 self._message = f"Cannot open that game: {error}."
             self.redraw()
@@ -219,6 +235,9 @@ class GameApp(BoardApp):
         entries = self.store.entries()
         playing = next((entry for entry in entries if entry.path == self.session.slot.path), None)
         self.push_screen(HistoryDialog(self.store, entries, playing, self.colours), on_close)
+
+    def _solution_note(self) -> str:
+        return self.session.settings.hinter.solution_note(self.session.timeline.rules)
 
     def _start_agent(self) -> None:
         """Set the agent to work, if a hint or autoplay needs it and it is not at work already."""
@@ -244,11 +263,12 @@ class GameApp(BoardApp):
         try:
             while (self._hint_wanted or self.autoplay) and not self.session.choices:
                 position, began = self.session.position, time.monotonic()
-                hint = await self._hints.hint(*position)
+                hint = self._look.hint(position) or await self._hints.hint(position)
                 if self.session.position != position:
                     continue  # the player has moved on
                 self._use_hint(hint)
                 self.redraw()
+                await asyncio.sleep(0)  # a look's hint is not awaited, and keys need their turn
                 # Sleep in short steps, so that a change of speed or a pause is felt at once.
                 while self.autoplay and (wait := began + 1 / self.speed - time.monotonic()) > 0:
                     await asyncio.sleep(min(wait, 0.02))
@@ -264,6 +284,20 @@ class GameApp(BoardApp):
             self.session.accept_help()
             self._play(hint.move)
         elif self._hint_wanted:
-            self.session.accept_help()
-            self._hint_wanted = False
-            self._message = "\n".join([f"Hint: {with_arrow(hint.move)}", *hint.details()])
+            self._show_hint("Hint", hint)
+
+    def _show_look(self, failure: str) -> None:
+        """Show what a look that has just ended says of the position as it is by now."""
+        if failure:
+            self._message = failure
+        elif self.autoplay or self.session.choices:
+            pass
+        elif hint := self._look.hint(self.session.position):
+            self._show_hint("Deep look", hint)
+        else:
+            self._message = deep_look.LEFT_BEHIND
+
+    def _show_hint(self, title: str, hint: Hint) -> None:
+        self.session.accept_help()
+        self._hint_wanted = False
+        self._message = "\n".join([f"{title}: {with_arrow(hint.move)}", *hint.details()])

@@ -1,12 +1,19 @@
 """The screen for practice."""
 
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+from bitboard2048._util import waiting
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.review.grades import SERIOUS, describe_move
 from bitboard2048.session.practice import Practice
-from bitboard2048.tui.base import MOVE_KEYS, BoardApp
+from bitboard2048.tui.base import MOVE_KEYS, BoardApp, progress_text
 from bitboard2048.tui.board_art import Panel, marks_of
 from bitboard2048.tui.comparison import LINE_KEYS, MoveComparison
 from bitboard2048.tui.view import Scene
+
+_PATIENCE_SECONDS = 0.3  # for which a key's work may hold up the screen
 
 
 class PracticeApp(BoardApp):
@@ -18,8 +25,29 @@ class PracticeApp(BoardApp):
         self._common_keys = [("r", "try again"), ("n", "next"), ("q", quit_label)]
         self._comparison: MoveComparison | None = None
         self._message = ""
+        # A judge that makes looks works on a thread, while the screen shows how far it is.
+        self._thread = ThreadPoolExecutor(
+            1, initializer=waiting.display.set, initargs=(self._track,)
+        )
+        self._work: Future[None] | None = None
+        self._share: float | None = None
+        self._is_closed = False
+
+    def on_mount(self) -> None:
+        self.redraw_while(lambda: self._work)
+
+    def on_unmount(self) -> None:
+        self._is_closed = True
+        self._thread.shutdown(wait=False)
 
     def scene(self) -> Scene:
+        if self._work and not self._work.done():
+            panel = Panel("", self.practice.timeline.board)
+            message = progress_text("Deep look", self._share)
+            return Scene([panel], [], self._common_keys[-1:], message, message_lines=2)
+        if work := self._work:
+            self._work = None
+            work.result()  # which raises any error of the thread's
         practice, game = self.practice, self.practice.timeline
         scene = Scene(
             [Panel("", game.board, marks_of(game))],
@@ -41,6 +69,22 @@ class PracticeApp(BoardApp):
         return scene
 
     def press(self, key: str) -> None:
+        if not self.practice.drill.judge.makes_looks:
+            self._act_on(key)
+        elif self._work is None:
+            self._work, self._share = self._thread.submit(self._act_on, key), None
+            wait([self._work], _PATIENCE_SECONDS)
+
+    @contextmanager
+    def _track(self, total: int, things: str) -> Iterator[waiting.Advance]:
+        def advance(done: int, status: str) -> None:
+            if self._is_closed:
+                raise CancelledError  # which ends the look
+            self._share = done / total
+
+        yield advance
+
+    def _act_on(self, key: str) -> None:
         practice, self._message = self.practice, ""
         if self._comparison and key in LINE_KEYS:
             self._comparison.step(LINE_KEYS[key])
