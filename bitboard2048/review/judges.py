@@ -6,13 +6,12 @@ A judge is an agent that has `values`, or the table of a formation's endgame.
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bitboard2048._util.machine import size_text
 from bitboard2048._util.messages import Message
-from bitboard2048.agents.abilities import abilities
+from bitboard2048.agents.abilities import Analyzer, abilities
 from bitboard2048.agents.advice import ask_analysis
 from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import Agent, ask_values, begin_game
@@ -112,7 +111,7 @@ class AgentJudge(Judge):
         self.name = name
         self._agent, self._rules, self._seed = agent, rules, seed
         self._abilities = abilities(agent)
-        self._agents_by_depth: dict[int, Any] = {}
+        self._agents_by_depth: dict[int, Analyzer] = {}
         begin_game(agent, rules, seed)
         analysis = self._first_analysis(start)
         self.unit = Unit.of(analysis.unit if analysis else None)
@@ -154,7 +153,7 @@ class AgentJudge(Judge):
     def _first_analysis(self, start: Board) -> Analysis | None:
         return ask_analysis(self._agent, start)
 
-    def _agent_at(self, depth: int) -> Any:
+    def _agent_at(self, depth: int) -> Analyzer:
         if depth not in self._agents_by_depth:
             assert self._abilities.at_depth
             agent = self._abilities.at_depth(depth)

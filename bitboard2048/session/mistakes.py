@@ -23,7 +23,7 @@ from bitboard2048.formats import notes as notes_format
 from bitboard2048.formats.games import load_game
 from bitboard2048.formats.notes import Mistake, Notes, Streak
 from bitboard2048.formats.record import Record
-from bitboard2048.session.store import Store, changing
+from bitboard2048.session.store import Store
 
 if TYPE_CHECKING:
     from bitboard2048.review.grading import GradedGame
@@ -152,7 +152,8 @@ def mistakes_to_practise(store: Store, game: GradedGame | None = None) -> list[P
         for entry in store.entries():
             if notes := read_notes(store, entry.path):
                 past += _with_boards(notes.mistakes, f"game {entry.id}", entry.mine, entry.rules)
-    streaks = _read_streaks(store) or {}
+    path = store.folder / _STREAKS_FILE
+    streaks = store.read(path, notes_format.MAX_BYTES, notes_format.parse_streaks) or {}
     by_key = {item.key: item for item in past}
 
     def rank(key: str) -> tuple[bool, Streak, float]:
@@ -173,21 +174,15 @@ def _with_boards(
 
 def record_answer(store: Store, mistake: PastMistake, passed: bool) -> None:
     """Lengthen or break a mistake's streak, after the player has tried it again."""
+
+    def edit(stored: dict[str, Streak] | None) -> str:
+        streaks = stored or {}
+        run = streaks.get(mistake.key, Streak(0, 0)).run
+        run = max(run, 0) + 1 if passed else min(run, 0) - 1
+        return notes_format.streaks_text(streaks | {mistake.key: Streak(run, time.time())})
+
     path = store.folder / _STREAKS_FILE
     try:
-        with changing(path):
-            streaks = _read_streaks(store)
-            if streaks is None and path.exists():
-                return  # a newer version wrote it
-            streaks = streaks or {}
-            run = streaks.get(mistake.key, Streak(0, 0)).run
-            run = max(run, 0) + 1 if passed else min(run, 0) - 1
-            streaks[mistake.key] = Streak(run, time.time())
-            write_atomically(path, notes_format.streaks_text(streaks).encode())
+        store.update(path, notes_format.MAX_BYTES, notes_format.parse_streaks, edit)
     except OSError as error:
         store.report(f"Your answers are not kept: {os_error_text(error)}.")
-
-
-def _read_streaks(store: Store) -> dict[str, Streak] | None:
-    path = store.folder / _STREAKS_FILE
-    return store.read(path, notes_format.MAX_BYTES, notes_format.parse_streaks)

@@ -1,12 +1,12 @@
 """The player's state folder: a file for each saved game, and a profile of best scores and theme.
 
-A bad disk or a bad file adds to `Store.messages`, and play goes on. Only `open` and `delete` raise.
+A bad disk or a bad file adds to `Store.messages`, and play goes on. A method that raises says so.
 """
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,18 +32,6 @@ def state_folder() -> Path:
     """Return `BITBOARD2048_HOME`, or else the system's usual place for a program's state."""
     chosen = os.environ.get("BITBOARD2048_HOME")
     return Path(chosen).expanduser() if chosen else platformdirs.user_state_path("bitboard2048")
-
-
-@contextmanager
-def changing(path: Path) -> Iterator[None]:
-    """Keep other processes from a file, between reading it and writing it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = _lock_for(path)
-    acquire_lock(lock, 1)
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _lock_for(path: Path) -> BaseFileLock:
@@ -150,8 +138,8 @@ class Store(UnsavedStore):
         self.folder = folder or state_folder()
         self.messages: list[str] = []  # for the player, about files that could not be used
         self._engine = engine
-        self._profile_path = self.folder / "profile.json"
-        self.profile = self._read_profile() or Profile()
+        self._profile_file = (self.folder / "profile.json", profile_format.MAX_BYTES, parse_profile)
+        self.profile = self.read(*self._profile_file) or Profile()
 
     def entries(self) -> list[Entry]:
         """Return every game of the history, newest first."""
@@ -173,7 +161,10 @@ class Store(UnsavedStore):
         return None
 
     def open(self, path: Path) -> FileSlot:
-        """Open one of the player's games, to play on. A closed one becomes an open one again."""
+        """Open one of the player's games, to play on. A closed one becomes an open one again.
+
+        Raises `InvalidValueError` if it is in use, or cannot be read.
+        """
         if path.parent.name == CLOSED:
             _remove_lock(_lock_game(path))  # which refuses a game that is being followed
             try:
@@ -212,7 +203,10 @@ class Store(UnsavedStore):
         return path
 
     def delete(self, entry: Entry) -> None:
-        """Delete a game and its review. If it set the best score, the next best takes its place."""
+        """Delete a game and its review. If it set the best score, the next best takes its place.
+
+        Raises `InvalidValueError` if it is in use, or cannot be removed.
+        """
         lock = _lock_game(entry.path)
         try:
             entry.path.unlink(missing_ok=True)
@@ -262,6 +256,23 @@ class Store(UnsavedStore):
             self._set_aside(path, error)
         return None
 
+    def update(
+        self, path: Path, limit: int, parse: Callable[[bytes], _T], edit: Callable[[_T | None], str]
+    ) -> None:
+        """Replace a file by the text that `edit` makes of what `read` gives. Raises `OSError`.
+
+        Other processes are kept out meanwhile. A file that `read` leaves alone stays as it is.
+        """
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = _lock_for(path)
+        acquire_lock(lock, 1)
+        try:
+            stored = self.read(path, limit, parse)
+            if stored is not None or not path.exists():
+                write_atomically(path, edit(stored).encode())
+        finally:
+            lock.release()
+
     def report(self, message: str) -> None:
         """Add to `messages`, unless it is there already."""
         if message not in self.messages:
@@ -292,20 +303,17 @@ class Store(UnsavedStore):
         rivals = [e for e in self.entries() if e.rules == deleted.rules and e.is_own_work]
         self._change_profile(lower_best)
 
-    def _read_profile(self) -> Profile | None:
-        return self.read(self._profile_path, profile_format.MAX_BYTES, parse_profile)
-
     def _change_profile(self, change: Callable[[Profile], None]) -> None:
         """Apply `change` to the file as it is now, since another game may have written to it."""
-        change(self.profile)
+
+        def edit(stored: Profile | None) -> str:
+            self.profile = stored or self.profile
+            change(self.profile)
+            return str(self.profile)
+
+        change(self.profile)  # which holds for this run even if the file cannot be written
         try:
-            with changing(self._profile_path):
-                stored = self._read_profile()
-                if stored is None and self._profile_path.exists():
-                    return  # `read` left it alone, and so must we
-                self.profile = stored or self.profile
-                change(self.profile)
-                write_atomically(self._profile_path, str(self.profile).encode())
+            self.update(*self._profile_file, edit)
         except OSError as error:
             self.report(f"Best score and theme not saved: {os_error_text(error)}.")
 

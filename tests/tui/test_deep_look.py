@@ -1,5 +1,7 @@
 """The key for a deep look, and `deep` as the agent of hints, following, practice and reviews."""
 
+import threading
+
 import psutil
 import pytest
 
@@ -22,6 +24,7 @@ from tests.tui.test_pilot import game_app, piloted, screen, until
 DEEP = "deep,effort=0.05"
 ENDGAME = Board.parse("16384 2048 1024 2 / 8192 4096 512 4 / 64 128 256 8 / 2 4 2 -")
 EMPTY = Board.from_bits(0)
+AT_WORK = threading.Lock()  # a test holds this to keep a look from ending
 CHANCES = "chance of making the goal"
 
 
@@ -39,7 +42,8 @@ def looks(monkeypatch):
         drafts = make_look(agent, board, *others)
         for number, draft in enumerate(drafts):
             if number == 1:  # the first comes before any work
-                boards.append(board)
+                with AT_WORK:
+                    boards.append(board)
             yield draft
 
     monkeypatch.setattr(DeepAgent, "_make_look", counted)
@@ -109,7 +113,7 @@ async def test_following_takes_its_advice_from_a_look(agent, looks):
 
 
 @piloted
-async def test_practice_shows_its_wait_and_another_try_needs_no_look(looks, monkeypatch):
+async def test_practice_shows_its_wait_and_another_try_needs_no_look(looks):
     drills = from_position(ENDGAME, Rules(), AgentSpec.parse(DEEP), None, None, 1)
     practice = Practice(drills, 1)
     app = PracticeApp(practice)
@@ -123,9 +127,9 @@ async def test_practice_shows_its_wait_and_another_try_needs_no_look(looks, monk
         first_look = agent._look
         first_look.chances = lambda board: None
         practice.drill.judge._analyses.clear()
-        monkeypatch.setattr("bitboard2048.tui.practice_app._PATIENCE_SECONDS", 0)
-        await pilot.press("down")
-        await until(lambda: "█" in screen(app))
+        with AT_WORK:
+            await pilot.press("down")
+            await until(lambda: "Deep look ░" in screen(app))
         await until(lambda: "Tries" in screen(app))
     assert len(looks) == 2 and agent._look is not first_look
     del first_look.chances
