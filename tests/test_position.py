@@ -231,6 +231,7 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
         ("0x21\n# a comment\n#N/A" + ",2" * 15, "line 3"),
         ("2," * 16 + "8", "17 values.*name them in a header"),
         ("2," * 15 + "NA", "line 1"),
+        (json.dumps({"boards": [ROWS] * 4})[:-1], "line 1 holds 4 boards, and is not valid JSON"),
         ("2 4 - - / - 8 - - / - - - - ? - - - 2", "line 1: row 3, cell 5"),
         ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3: it has 9 values"),
     ],

@@ -69,7 +69,7 @@ class Board:
                 "a.tolist() if they are face values after all"
             )
         base = as_base(base)
-        return _from_exponents(exponents_from_rows(rows, base), base)
+        return from_exponents(exponents_from_rows(rows, base), base)
 
     @staticmethod
     def from_bits(bits: int) -> Board:
@@ -276,7 +276,8 @@ def from_cells(cells: Cells, shape: Shape, listed: bool = False) -> Board:
     return _listed(cells, shape)
 
 
-def _from_exponents(rows: list[list[int]], base: int) -> Board:
+def from_exponents(rows: list[list[int]], base: int) -> Board:
+    """Return a board from rows of unchecked exponents."""
     return from_cells(tuple(chain(*rows)), (len(rows), len(rows[0]), base))
 
 
@@ -304,7 +305,7 @@ def read_board(
         )
         return _listed(cells, PACKED_SHAPE), ""
     rows, note = position.read_exponents(text, base, size, exponents)
-    return _from_exponents(rows, as_base(base)), note
+    return from_exponents(rows, as_base(base)), note
 
 
 def locked_cells(board: Board) -> int:

@@ -21,6 +21,7 @@ from bitboard2048.core.board import Board, is_packable
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
+from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.start_boards import read_start_board
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 
@@ -84,6 +85,7 @@ class Settings:
             as_choice(render_mode, "render_mode", RENDER_MODES)
         # The largest exponent that the grid can hold. Reaching 255 would take 2**253 moves.
         self.max_exponent = min(self.rules.rows * self.rules.cols + 1, 255)
+        self.target_exponent = floor_exponent(self.rules.target, self.rules.base)
         # The action mask for each `legal_mask`.
         flags = [[mask >> move & 1 for move in self.moves] for mask in range(16)]
         self.action_masks = np.array(flags, np.int8)

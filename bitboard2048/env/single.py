@@ -13,7 +13,6 @@ from bitboard2048.core import nibbles
 from bitboard2048.core.board import Board, from_cells, legal_mask
 from bitboard2048.core.game import Game
 from bitboard2048.core.rules import Rules, shape_of
-from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, RENDER_MODES, STUCK, Settings, board_option
 from bitboard2048.jit import any_size, stream
@@ -79,7 +78,6 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self._cells = np.zeros(rules.rows * rules.cols, np.uint8)
         self._counters = np.array([0, 0, big_threshold(rules.big_spawn)], np.uint64)
         self._points, self._cols = any_size.points_table(rules.base), rules.cols
-        self._target_exponent = floor_exponent(rules.target, rules.base)
         self._legal, self._overflowed = _NOT_BEGUN, False
         self._view_cells()
 
@@ -153,7 +151,7 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         truncated = self._overflowed or self._blocked_run == settings.max_blocked
         if truncated:
             info["truncation"] = OVERFLOW if self._overflowed else STUCK
-        won = settings.win_ends and max(self._cells.data) >= self._target_exponent
+        won = settings.win_ends and max(self._cells.data) >= settings.target_exponent
         ended = won or (blocked and settings.blocked_ends) or not self._legal
         return self._observe(), reward, ended, truncated, info
 

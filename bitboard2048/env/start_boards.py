@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bitboard2048._util.checks import short_repr
-from bitboard2048.core.board import Board, from_cells
+from bitboard2048.core.board import Board, from_exponents
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.compiler import Array
@@ -36,7 +36,7 @@ def read_start_board(position: Any, rules: Rules, observation: str, max_exponent
                 f"a uint8 array holds exponents, of at most {max_exponent} on this grid, and not "
                 f"{array.max()}: give face values as a list of rows"
             )
-        return _from_exponents(array, rules.base)
+        return from_exponents(array.tolist(), rules.base)
     if hasattr(position, "__array__") and array.ndim == 2 and observation == "exponents":
         exponents = np.arange(max_exponent + 1)
         if array.any() and np.isin(array, exponents).all():
@@ -46,16 +46,11 @@ def read_start_board(position: Any, rules: Rules, observation: str, max_exponent
                     f"the {array.dtype} array {short_repr(array.tolist())} could hold face "
                     "values or exponents: give face values as lists of ints, or exponents as uint8"
                 )
-            return _from_exponents(array, rules.base)
+            return from_exponents(array.astype(int).tolist(), rules.base)
     return Board.from_rows(position, rules.base)
 
 
 def _from_one_hot(planes: Array, base: int) -> Board:
     if not (np.isin(planes, (0, 1)).all() and (planes.sum(axis=2) == 1).all()):
         raise InvalidValueError("a one-hot board needs a single 1 in each cell, and otherwise 0")
-    return _from_exponents(planes.argmax(axis=2), base)
-
-
-def _from_exponents(exponents: Array, base: int) -> Board:
-    rows, cols = exponents.shape
-    return from_cells(tuple(exponents.astype(int).ravel().tolist()), (rows, cols, base))
+    return from_exponents(planes.argmax(axis=2).tolist(), base)

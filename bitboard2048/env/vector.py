@@ -18,7 +18,6 @@ from bitboard2048.batch.arguments import as_directions, is_scalar
 from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import Rules, shape_of
-from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, STUCK, Settings, board_option
 from bitboard2048.env.single import Bitboard2048Env, Info
@@ -263,9 +262,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         if settings.blocked_ends:
             terminated |= blocked
         if settings.win_ends:
-            terminated |= self._cells.max(axis=1) >= floor_exponent(
-                settings.rules.target, settings.rules.base
-            )
+            terminated |= self._cells.max(axis=1) >= settings.target_exponent
         return terminated
 
     def _truncated(self, blocked: Array, live: Array) -> tuple[Array, Info]:

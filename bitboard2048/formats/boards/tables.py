@@ -23,6 +23,7 @@ from bitboard2048.formats.boards.items import (
 )
 
 _SAMPLE_ROWS = 50
+_BOARDS_OF_A_MOVE = 3  # before it, after the slide, and with the new tile
 
 # A row of the table: one line, unless a quoted field has line breaks in it.
 _ROW = re.compile(r'(?:[^\n"]++|(?<![^,;\t\n ])"(?:[^"]++|"")*+"(?= *+(?:[,;\t\n]|\Z))|")*+\n?')
@@ -153,6 +154,11 @@ def find_boards(text: str, size: Size | None, is_log: bool) -> Iterator[Item]:
             yield from boards[:1]
             yield from moves_named_in(row)
             yield from boards[1:]
+        elif len(boards) > _BOARDS_OF_A_MOVE and not (table.cell_columns or table.board_columns):
+            raise FormatError(
+                f"line {line} holds {len(boards):,} boards, and is not valid JSON: mend that, "
+                "or put each board on a line of its own"
+            )
         else:
             yield boards[0] if boards else table.unknown_row(line, row)
 
