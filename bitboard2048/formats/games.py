@@ -37,7 +37,12 @@ def game_format(text: str, with_logs: bool = True) -> GameFormat | None:
         return "shared game"
     if verse.find_replays(text):
         return "replay"
-    return "log" if with_logs and logs.is_log(text) else None
+    return "log" if with_logs and not _is_result(text) and logs.is_log(text) else None
+
+
+def _is_result(text: str) -> bool:
+    """Return whether the text is a result of `evaluate`, whose starting boards are no game."""
+    return text.lstrip().startswith("{") and '"format_version"' in text and '"max_tiles"' in text
 
 
 def parse_game(text: str, choose_move: ChooseMove | None = None) -> GameFile:
@@ -62,6 +67,8 @@ def parse_game(text: str, choose_move: ChooseMove | None = None) -> GameFile:
             return GameFile(android.parse_shared_game(text), "shared game")
         case "replay":
             return GameFile(verse.parse_replay(text), "replay")
+    if _is_result(text):
+        raise FormatError("it is a result of `evaluate`, which holds no moves: use `compare`")
     record, note = logs.parse_log(text, choose_move)
     return GameFile(record, "log", note)
 

@@ -136,7 +136,8 @@ def parse_log(text: str, choose_move: ChooseMove | None = None) -> tuple[Record,
     if trial is None:
         raise FormatError("it is not a record, a save, a replay or a log of boards")
     notation = trial.notation
-    log = _Log(boards.find_boards(text, notation.size, is_log=True), notation, not is_json)
+    items = boards.find_boards(text, notation.size, is_log=True)
+    log = _Log(items, notation, has_lines=not is_json)
     if log.gap:
         raise FormatError(log.gap)
     if not log.turns:
@@ -216,7 +217,8 @@ def _notation_of(sample: str, size: Size | None) -> _Notation | None:
     if smallest == 1:
         return _Notation((height, width), 2, exponents=max(tiles) <= _MAX_EXPONENT)
     has_own_base = exponent_of(smallest, 2) is None and smallest <= MAX_BASE
-    return _Notation((height, width), smallest if has_own_base and 2 not in tiles else 2, False)
+    base = smallest if has_own_base and 2 not in tiles else 2
+    return _Notation((height, width), base, exponents=False)
 
 
 def _named_moves(log: _Log) -> list[Move | None]:

@@ -9,7 +9,7 @@ from bitboard2048.formats.profile import versioned_json
 
 NOTES_VERSION = 2
 STREAKS_VERSION = 1
-MAX_BYTES = 32_000_000
+MAX_BYTES = 32_000_000  # which whoever reads the files enforces
 
 
 class Mistake(NamedTuple):

@@ -8,7 +8,7 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.errors import FormatError, NewerVersionError
 
 VERSION = 1
-MAX_BYTES = 1_000_000
+MAX_BYTES = 1_000_000  # which whoever reads the file enforces
 
 
 @dataclass

@@ -27,7 +27,7 @@ from bitboard2048.formats.record import (
 )
 
 VERSION = 1
-MAX_BYTES = 64_000_000
+MAX_BYTES = 64_000_000  # which whoever reads the file enforces
 
 _FLAGS = ("assisted", "continued")
 

@@ -302,6 +302,13 @@ def test_a_first_board_that_cannot_be_read_is_told_of():
     assert record.start == BOARDS[1] and "starts late, because board 1" in note
 
 
+def test_a_result_with_starting_boards_is_no_log():
+    result = {"format_version": 1, "boards": [b.to_rows() for b in BOARDS], "max_tiles": [64]}
+    assert game_format(json.dumps(result)) is None
+    with pytest.raises(FormatError, match="a result of `evaluate`"):
+        parse_game(json.dumps(result))
+
+
 def test_a_log_over_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "log").open("wb") as file:
         file.truncate(64_000_001)

@@ -28,7 +28,9 @@ _MIN_FLAT_CELLS = 6  # a shorter list is more likely a move's values, or a new t
 def prepare(text: str, is_log: bool) -> tuple[str, bool]:
     """Return the text that `find_boards` takes, and whether the file was JSON or like it.
 
-    JSON becomes one line for each board, and in a log one for each string, which may name a move.
+    Colours and a Markdown fence are removed, and JSON becomes one line for each board. `is_log` is
+    true for one game's boards in order, and false for a file of separate positions. In a log every
+    string in the JSON gets a line too, as it may name a move.
     """
     text = unfenced(strip_colours(text)).rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     if _NESTED_VALUE.match(text):
