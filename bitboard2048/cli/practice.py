@@ -64,7 +64,7 @@ def practice(
         if note:
             notice(note)
     from bitboard2048.cli.judging import Reviewer
-    from bitboard2048.session.drills import from_mistakes, from_position
+    from bitboard2048.session.drills import from_formation, from_mistakes, from_position
     from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store
 
@@ -75,10 +75,13 @@ def practice(
         reviewer = Reviewer(judge, formation, goal_tile)
         if mistakes:
             drills = from_mistakes(store, _mistakes(store, reviewer, argument, mine), judge)
-        else:
+        elif board:
             rules = rule_options.rules(board)
             reviewer.offer_solution(rules)
             drills = from_position(board, rules, judge, formation, goal_tile, seed)
+        else:
+            assert formation
+            drills = from_formation(formation, rule_options.rules(), judge, goal_tile, seed)
         session = Practice(drills, seed)
     status = 0
     if plain or not has_terminal():

@@ -154,6 +154,8 @@ def _write_files(game: "GradedGame", title: str, plot: Path | None, html: Path |
         partial(draw_review, game.review, plot) if plot else None,
         partial(write_atomically, html, content) if html else None,
     )
+    for path in filter(None, (plot, html)):
+        notice(f"Wrote {path}")
 
 
 def _title(name: str) -> str:

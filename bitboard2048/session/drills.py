@@ -1,4 +1,8 @@
-"""The positions to practise: one that the player gives, a formation's, or past mistakes."""
+"""The positions to practise: one that the player gives, a formation's, or past mistakes.
+
+A formation is a pattern of cells on 4x4 whose large tiles are locked: no move may shift them. Its
+table has the exact chance of making a goal tile from each position, and so can grade any move.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -29,14 +33,20 @@ from bitboard2048.session.mistakes import PastMistake, record_answer
 from bitboard2048.session.store import Store
 from bitboard2048.solver import Formation
 
-_OPENING_TILES = 4
-_OPENING_BIG_SPAWN = 0.3
-_OPENING_CANDIDATES = 8  # random boards, of which the best becomes the opening
-_RETRY_AFTER = 2  # other mistakes, when one has been missed again
+# A formation's starting position has a few small tiles beside the locked ones. It stands for what
+# is left after a large merge, so more of them are 4s than the one in ten of new tiles.
+_START_TILES = 4
+_START_SHARE_OF_FOURS = 0.3
+_START_CANDIDATES = 8  # random boards, of which the one with the best chance is taken
+_RETRY_AFTER = 2  # a mistake that is missed again comes back after this many others
+_JUDGE_SEED = 0  # a kept mistake has no seed, and only a judge that plays at random would use one
 
 
 class Drill(NamedTuple):
-    """A position to practise. The task is to make the tile `goal`, or else to find one move."""
+    """A position to practise.
+
+    The task is to make the tile `goal`; or with `is_one_move`, just to play a good first move.
+    """
 
     title: str
     rules: Rules
@@ -48,38 +58,59 @@ class Drill(NamedTuple):
 
 
 def from_position(
-    board: Board | None,
+    board: Board,
     rules: Rules,
     agent: AgentSpec | None,
     formation: str | None,
     goal: int | None,
     seed: int,
 ) -> Iterator[Drill]:
-    """Return the one drill of a `board`; or with no board, endless openings of a `formation`.
-
-    A formation, or a board that has locked tiles, is judged by its table.
-    """
+    """Return the one drill of a `board`. With a formation or locked tiles, a table judges it."""
     judge: Judge
-    if board and not formation and not locked_cells(board):
-        if goal and (exponent_of(goal, rules.base) or 0) < 2:
-            template = "{goal} must be a tile that a merge makes, not {_tile}"
-            raise InvalidValueError(Message(template, _tile=short_repr(goal)))
-        judge = choose_judge(agent, goal, rules, seed, board)
-    elif agent not in (None, perfect_player()):
-        raise InvalidValueError(f"an endgame is graded by its table, and not by {agent}")
-    elif board:
+    if formation or locked_cells(board):
+        _refuse_other_judge(agent)
+        # The board's own tiles tell the formation or the goal, where the player named none.
         endgame = with_implied_endgame(perfect_player(goal, formation), board).options
         judge = TableJudge(Formation.parse(endgame["formation"]), endgame["goal"], rules, board)
     else:
-        return _openings(TableJudge(Formation.parse(formation or ""), goal, rules), rules, seed)
+        if goal and exponent_of(goal, rules.base) in (None, 0, 1):
+            template = "{goal} must be a tile that a merge makes, not {_tile}"
+            raise InvalidValueError(Message(template, _tile=short_repr(goal)))
+        judge = choose_judge(agent, goal, rules, seed, board)
     if not board.legal_moves():
         raise InvalidValueError(f"no move is legal on {one_line(board)}")
     goal = judge.goal or goal or next_goal(board)
     return iter([Drill(f"Judged by {judge.name}", rules, board, judge, goal)])
 
 
+def from_formation(
+    formation: str, rules: Rules, agent: AgentSpec | None, goal: int | None, seed: int
+) -> Iterator[Drill]:
+    """Yield random starting positions of a formation, without end."""
+    _refuse_other_judge(agent)
+    table = TableJudge(Formation.parse(formation), goal, rules)
+    # A formation may allow its locked tiles several placements. Play starts from the first.
+    locked = table.formation._placements[0].locked  # a bit for each cell
+    # Each locked tile has an exponent of its own, so that no two merge.
+    cells = tuple(LOCKED_EXPONENT + cell if locked >> cell & 1 else 0 for cell in range(16))
+    tiles = max(min(_START_TILES, table.formation.free_cells - 1), 1)
+    draws = (rng.draw(seed, index) for index in count())
+    threshold = rng.big_threshold(_START_SHARE_OF_FOURS)
+    while True:
+        boards = [from_cells(cells, PACKED_SHAPE)] * _START_CANDIDATES
+        for _ in range(tiles):
+            boards = [with_drawn_tile(board, next(draws), threshold)[0] for board in boards]
+        best = boards[table.best_values(boards).argmax()]
+        yield Drill(table.endgame_name, rules, best, table, table.goal)
+
+
+def _refuse_other_judge(agent: AgentSpec | None) -> None:
+    if agent not in (None, perfect_player()):
+        raise InvalidValueError(f"an endgame is graded by its table, and not by {agent}")
+
+
 def from_review(game: GradedGame, moves: int) -> Iterator[Drill]:
-    """Yield the position after so many `moves`, and then each later key moment."""
+    """Yield the position after the first `moves` of a game, then that of each later main error."""
     later = [turn for turn in game.review.key_moments if turn.number > moves + 1]
     for turn in (game.review.turns[moves], *later):
         title, board = f"Move {turn.number:,} of your game", game.boards[turn.number - 1]
@@ -118,21 +149,7 @@ def _judge_of(past: PastMistake, agent: AgentSpec | None) -> Judge:
     if mistake.formation and agent is None:
         with suppress(InvalidValueError):  # its table is no longer in the cache
             return TableJudge(Formation.parse(mistake.formation), mistake.goal, past.rules)
-    goal = None if mistake.formation else mistake.goal or None
-    return choose_judge(agent, goal, past.rules, 0, past.board)
-
-
-def _openings(table: TableJudge, rules: Rules, seed: int) -> Iterator[Drill]:
-    """Yield boards as an endgame usually begins: the locked tiles, and a few small ones."""
-    locked = table.formation._placements[0].locked  # a bit for each cell
-    # Each locked tile has an exponent of its own, so that no two merge.
-    cells = tuple(LOCKED_EXPONENT + cell if locked >> cell & 1 else 0 for cell in range(16))
-    tiles = max(min(_OPENING_TILES, table.formation.free_cells - 1), 1)
-    draws = (rng.draw(seed, index) for index in count())
-    threshold = rng.big_threshold(_OPENING_BIG_SPAWN)
-    while True:
-        boards = [from_cells(cells, PACKED_SHAPE)] * _OPENING_CANDIDATES
-        for _ in range(tiles):
-            boards = [with_drawn_tile(board, next(draws), threshold)[0] for board in boards]
-        best = boards[table.best_values(boards).argmax()]
-        yield Drill(table.endgame_name, rules, best, table, table.goal)
+    goal = None
+    if mistake.goal and not mistake.formation:  # a formation's goal means nothing to an agent
+        goal = mistake.goal
+    return choose_judge(agent, goal, past.rules, _JUDGE_SEED, past.board)

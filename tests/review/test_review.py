@@ -241,6 +241,7 @@ def test_the_command_reports_and_draws(tmp_path):
     done = run("review", "game", "--json", "--plot", "risk.svg", cwd=tmp_path)
     assert json.loads(done.stdout) == review(tmp_path / "game").to_dict()
     assert "blunder (" in (tmp_path / "risk.svg").read_text()
+    assert "Wrote risk.svg" in done.stderr
     assert "The end came from" in run("review", "-", stdin=(tmp_path / "game").read_text()).stdout
     assert "use `review`" in run("analyze", tmp_path / "game").stderr
     assert run("review", "missing").returncode == 2
