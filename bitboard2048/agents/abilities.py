@@ -22,6 +22,15 @@ class Analyzer(Protocol):
     def batch_values(self, bits: ArrayLike) -> Array: ...
 
 
+class Drafts(Protocol):
+    """Yields ever better analyses of a board, each with the share of the work that is done.
+
+    The first comes at once. The last is that of `analyze`, but has `at_least` only if `measured`.
+    """
+
+    def __call__(self, board: Board, measured: bool = True) -> Iterator[tuple[float, Analysis]]: ...
+
+
 class Abilities(NamedTuple):
     """What the package's agents return from `_abilities()`. Any other agent has the defaults."""
 
@@ -32,9 +41,8 @@ class Abilities(NamedTuple):
     uses_global_random: bool = True
     # Returns an analysis whose best move is the one that the agent plays.
     analyze: Callable[[Board], Analysis] | None = None
-    # Yields ever better analyses, each with the share of the work that is done. The last is that
-    # of `analyze`. Only an agent that takes seconds over a position has this.
-    drafts: Callable[[Board], Iterator[tuple[float, Analysis]]] | None = None
+    # Only an agent that takes seconds over a position has this.
+    drafts: Drafts | None = None
     # Returns whether such an agent's earlier work in this game covers a position.
     answers_at_once: Callable[[Board], bool] | None = None
     # Returns the `(n, 4)` values of packed boards, and runs none of a user's Python to get them.

@@ -239,7 +239,7 @@ class DeepAgent(AnalyzingAgent):
         if look:
             at_least, plan = look.measure(board, analysis.best, games)
         else:
-            made = measure.play_on([board.exponents], goal, self._big_spawn, games)
+            made = measure.play_on([board.exponents], goal, self._big_spawn, games // 3)
             at_least, plan = measure.lower_bound(made), ()
         return replace(analysis, at_least=min(at_least, analysis.chance), plan=plan)
 

@@ -1,13 +1,11 @@
 """Waiting for an agent that may take seconds over a position, with its progress shown."""
 
-from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 from bitboard2048._util import waiting
+from bitboard2048.agents.abilities import Drafts
 from bitboard2048.core.board import Board
 from bitboard2048.search.analysis import Analysis
-
-Drafts = Callable[..., Iterator[tuple[float, Analysis]]]  # an agent's `Abilities.drafts`
 
 
 def final_draft(drafts: Drafts, board: Board, measured: bool = False) -> Analysis:

@@ -87,25 +87,28 @@ def ranked(analysis: Analysis) -> list[Move]:
 
 def outlook(analysis: Analysis | None) -> str:
     """Return the headline over the values: the goal's chance, and whether all is safe."""
-    if analysis and analysis.at_least is not None and analysis.goal and analysis.values:
-        # The first is rounded to the nearest, and the second down, so that it stays true.
-        chance = f"{analysis.chance:.1%}".replace("100.0%", "over 99.9%")
-        if analysis.at_least == 1:
-            return f"{tile_text(analysis.goal)} can be made now."
-        return (
-            f"Chance of making {tile_text(analysis.goal)}: {chance}, "
-            f"and at least {int(analysis.at_least * 1000) / 1000:.1%} in test games."
-        )
-    if analysis is None or not analysis.values or not Unit.of(analysis.unit).is_risk:
-        return ""
+    if analysis is None or not analysis.values or analysis.depth == 0:
+        return ""  # exact values speak for themselves
     sentences = []
     if analysis.goal is not None and analysis.chance is not None:
-        sentences.append(
-            f"Chance of making {tile_text(analysis.goal)}: {chance_text(analysis.chance)}."
-        )
-    if 1 - min(analysis.values.values()) < _NO_RISK and not analysis.other_odds:
+        sentences.append(_chance_sentence(analysis.goal, analysis.chance, analysis.at_least))
+    is_safe = Unit.of(analysis.unit).is_risk and 1 - min(analysis.values.values()) < _NO_RISK
+    if is_safe and not analysis.other_odds:
         sentences.append("Every move is safe.")
     return " ".join(sentences)
+
+
+def _chance_sentence(goal: int, chance: float, at_least: float | None) -> str:
+    if at_least is None:
+        return f"Chance of making {tile_text(goal)}: {chance_text(chance)}."
+    if at_least == 1:
+        return f"{tile_text(goal)} can be made now."
+    estimate = "over 99.9%" if chance > 0.999 else f"{chance:.1%}"
+    rounded_down = int(at_least * 1000) / 1000  # so that it stays true
+    return (
+        f"Chance of making {tile_text(goal)}: {estimate}, "
+        f"and at least {rounded_down:.1%} in test games."
+    )
 
 
 def caption(analysis: Analysis) -> str:
