@@ -314,3 +314,10 @@ def test_a_log_over_the_limit_is_refused_unread(tmp_path):
         file.truncate(64_000_001)
     with pytest.raises(FormatError, match="limit of 64 MB"):
         load_game(tmp_path / "log")
+
+
+@pytest.mark.parametrize("whole_boards", [1, 2, 5])
+def test_json_that_is_cut_short_loses_no_position_in_silence(whole_boards):
+    board = "[[2, 0, 0, 0], [0, 4, 0, 0], [0, 0, 0, 0], [0, 0, 0, 2]], "
+    with pytest.raises(FormatError, match="cut short"):
+        list(parse_positions("[" + board * whole_boards + board[:20]))

@@ -15,6 +15,7 @@ from bitboard2048._util.files import json_values, unfenced
 from bitboard2048.core.position.cells import Size, are_mostly_cells
 from bitboard2048.core.position.decoration import strip_colours
 from bitboard2048.core.tiles import MAX_SIDE
+from bitboard2048.errors import FormatError
 from bitboard2048.formats.boards import tables, transcripts
 from bitboard2048.formats.boards.items import Item, names_a_board, order_of_play, sample_of
 
@@ -38,6 +39,9 @@ def prepare(text: str, is_log: bool) -> tuple[str, bool]:
             with suppress(ValueError, RecursionError):  # it has arrays, or it was cut short
                 values = json_values(as_json(text))
                 return "\n".join(s for value in values for s in _json_lines(value, is_log)), True
+        # A log that stops early is an unfinished game, but positions would be lost in silence.
+        if not is_log and sum(map(text.count, "[{(")) > sum(map(text.count, "]})")):
+            raise FormatError("it seems to be cut short: a bracket is never closed")
     return _BETWEEN_PRINTED_ITEMS.sub("\n", text) if text.startswith("[") else text, False
 
 
