@@ -42,6 +42,8 @@ _FAR_GOAL = (
     "The goal is far off, so it looked to the next merge of large tiles, "
     "and took the rest from the network."
 )
+_UNSETTLED = "The test games fell well short of the chance, so a higher effort may change both."
+_UNSETTLED_GAP = 0.03
 _LAYERS_PER_SECOND = 30  # that two cores look at, with an effort of 1
 _LEAST_EFFORT = 0.02  # for which a time budget makes any sweep
 _FIRST_GAMES, _LATER_GAMES = 5000, 1000  # that measure `at_least`: after a look, and from it later
@@ -238,6 +240,8 @@ class DeepAgent(AnalyzingAgent):
             games = min(games, round(100 + 300 * self._time))
         if look:
             at_least, plan = look.measure(board, analysis.best, games)
+            if look.stretch.reaches_goal and analysis.chance - at_least > _UNSETTLED_GAP:
+                analysis = replace(analysis, note=f"{analysis.note} {_UNSETTLED}".strip())
         else:
             made = measure.play_on([board.exponents], goal, self._big_spawn, games // 3)
             at_least, plan = measure.lower_bound(made), ()
