@@ -35,7 +35,7 @@ class Threads:
     """Runs tasks side by side. Tasks write to separate places, so the count changes no result."""
 
     def __init__(self, count: int) -> None:
-        self._count = count
+        self.count = count
         self._pool = ThreadPoolExecutor(max(count - 1, 1))
 
     def __enter__(self) -> "Threads":
@@ -52,19 +52,17 @@ class Threads:
             for task in queue:
                 task()
 
-        others = [self._pool.submit(work) for _ in range(min(self._count, len(tasks)) - 1)]
+        others = [self._pool.submit(work) for _ in range(min(self.count, len(tasks)) - 1)]
         work()
         for other in others:
             if not other.cancel():  # one that has not started has nothing left to do
                 other.result()
 
-    def split(
-        self, work: Callable[[slice], object], start: int, end: int, least: int
-    ) -> list[Task]:
-        """Return tasks that call `work` on parts of a range, of at least `least` items each."""
-        parts = max(min((end - start) // least, self._count), 1)
-        cuts = [start + (end - start) * part // parts for part in range(parts + 1)]
-        return [partial(work, slice(*ends)) for ends in pairwise(cuts)]
+    def split(self, work: Callable[[slice], object], items: range, least: int, most: int) -> None:
+        """Call `work` side by side on up to `most` parts of a range, of `least` items or more."""
+        parts = max(min(len(items) // least, most), 1)
+        cuts = [items.start + len(items) * part // parts for part in range(parts + 1)]
+        self.run([partial(work, slice(*ends)) for ends in pairwise(cuts)])
 
 
 class Guesser:
@@ -125,6 +123,15 @@ class Layer:
             column.resize((count, *column.shape[1:]), refcheck=False)
         return places
 
+    def mark_expanded(self, places: Array) -> Array:
+        """Make room for the replies of the boards at `places`, and return those boards."""
+        boards: Array = self.boards[places]
+        self.statuses[places] = EXPANDED
+        self.expanded = np.concatenate([self.expanded, places])
+        ends = self.starts[-1] + np.cumsum(batch.count_empty(boards), dtype=np.int32)
+        self.starts = np.concatenate([self.starts, ends])
+        return boards
+
     def columns(self, part: slice) -> tuple[Array, Array, Array, Array]:
         return self.boards[part], self.logits[part], self.statuses[part], self.losses[part]
 
@@ -176,44 +183,31 @@ class Graph:
         return self.layers[layer.number + 1 : layer.number + 3]
 
     def _go_forward(self, layer: Layer, width: int) -> None:
+        """Expand more of a layer's boards, and pass its mass on to the next two layers."""
         later, threads = self._later(layer), self._threads
         later[1].mass = np.zeros(len(later[1].boards), np.float32)
         chosen, passed_over = _most_worthwhile(layer, width)
-        least_mass = 0.0
-        if len(chosen):
-            self._expand(layer, chosen)
-            least_mass = _LEAST_MASS * float(np.median(layer.mass[chosen]))
+        boards = layer.mark_expanded(chosen)
+        least_mass = _LEAST_MASS * float(np.median(layer.mass[chosen])) if len(chosen) else 0.0
         # Mass on an unexpanded board goes no further, so scale the rest up to keep the sum.
         scale = 1 + passed_over / (float(layer.mass[layer.expanded].sum()) + 1e-30)
 
-        def push(is_four: int, odds: float) -> None:
-            to = later[is_four]
+        def follow(is_four: int) -> None:
+            to, known = later[is_four], len(later[is_four].boards)
+            if len(boards):
+                places = to.add(self._stretch.replies(with_new_tiles(boards, is_four + 1)))
+                layer.replies[is_four] = np.concatenate([layer.replies[is_four], places])
+                new = range(known, len(to.boards))
+                threads.split(partial(self._value, to), new, _TO_VALUE, threads.count // 2)
+            odds = self._stretch.big_spawn if is_four else 1 - self._stretch.big_spawn
             about_replies = to.logits, to.statuses, to.losses, self.guesser.model(to.number)
             rows = layer.expanded, layer.starts, layer.replies[is_four]
             passes.push_mass(*rows, layer.mass, least_mass, odds * scale, about_replies, to.mass)
 
-        big_spawn = self._stretch.big_spawn
-        threads.run([partial(push, 0, 1 - big_spawn), partial(push, 1, big_spawn)])
+        # The even layers go first, so that each layer tends to stay in one core's cache.
+        is_odd = layer.number % 2
+        threads.run([partial(follow, 1 - is_odd), partial(follow, is_odd)])
         layer.mass, layer.index = np.zeros(0, np.float32), np.zeros(0, np.uint32)
-
-    def _expand(self, layer: Layer, chosen: Array) -> None:
-        """List the replies of some of a layer's boards, and value those that are new."""
-        later, boards = self._later(layer), layer.boards[chosen]
-        layer.statuses[chosen] = EXPANDED
-        layer.expanded = np.concatenate([layer.expanded, chosen])
-        ends = layer.starts[-1] + np.cumsum(batch.count_empty(boards), dtype=np.int32)
-        layer.starts = np.concatenate([layer.starts, ends])
-
-        def link(is_four: int) -> None:
-            places = later[is_four].add(self._stretch.replies(with_new_tiles(boards, is_four + 1)))
-            layer.replies[is_four] = np.concatenate([layer.replies[is_four], places])
-
-        known = [len(to.boards) for to in later]
-        self._threads.run([partial(link, 0), partial(link, 1)])
-        tasks = []
-        for to, start in zip(later, known, strict=True):
-            tasks += self._threads.split(partial(self._value, to), start, len(to.boards), _TO_VALUE)
-        self._threads.run(tasks)
 
     def _value(self, layer: Layer, part: slice) -> None:
         self.guesser.run_network(*layer.columns(part)[:3])
@@ -236,14 +230,15 @@ class Graph:
             expanded, starts = layer.expanded[part], layer.starts[part.start :]
             passes.back_up(expanded, starts, replies, losses, self._stretch.big_spawn, layer.losses)
 
-        threads.run(threads.split(back_up, 0, len(layer.expanded), _TO_BACK_UP))
+        threads.split(back_up, range(len(layer.expanded)), _TO_BACK_UP, threads.count)
         model, next_model = self.guesser.model(layer.number), self.guesser.model(layer.number + 1)
         guesses.fit(model, next_model, layer.expanded, layer.boards, layer.logits, layer.losses)
         # A guess that beat nearly every expanded board would be a fault of the fit, and would
         # attract the whole search.
         rank = int(len(layer.expanded) * _GUESS_FLOOR)
         model["least"] = np.partition(layer.losses[layer.expanded, EXPECTED], rank)[rank]
-        threads.run(threads.split(partial(self._guess, layer), 0, len(layer.boards), _TO_GUESS))
+        guess = partial(self._guess, layer)
+        threads.split(guess, range(len(layer.boards)), _TO_GUESS, threads.count)
 
 
 def _most_worthwhile(layer: Layer, width: int) -> tuple[Array, float]:

@@ -118,7 +118,7 @@ def test_the_plan_shows_the_board_the_way_round_that_it_was_given():
 
 def test_neither_threads_nor_earlier_games_change_a_result():
     stretch = Stretch(CROWDED.exponents, 15, 0.1)
-    alone, shared = (swept(stretch, 1200, 2, threads) for threads in (1, 3))
+    alone, shared = (swept(stretch, 1200, 2, threads) for threads in (1, 4))
     assert all(
         np.array_equal(one.losses, other.losses)
         for one, other in zip(alone.layers, shared.layers, strict=True)
