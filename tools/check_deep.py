@@ -80,27 +80,35 @@ def orders(effort, games=100):
 
 
 class LockedL3(Stretch):
-    """The rules of the table: the six large tiles stay, and 512 counts anywhere."""
+    """The rules of the table: the six large tiles stay, 512 counts anywhere, the sum is limited."""
+
+    def __init__(self, board):
+        super().__init__(board.exponents, 9, 0.1)
+        self.length, self.horizon_credit = self.needed + 130, 0
+        self.mask = np.uint64(0xFFF0_FFF0_0000_0000)
+        self.locked = np.uint64(max(turned.bits for turned in board.symmetries())) & self.mask
 
     def replies(self, positions):
-        replies, mask = super().replies(positions), np.uint64(0xFFF0_FFF0_0000_0000)
-        stay = replies & mask == np.uint64(0xFED0_ABC0_0000_0000)
-        return np.where(stay, replies, np.uint64(BLOCKED))
+        replies = super().replies(positions)
+        return np.where(replies & self.mask == self.locked, replies, np.uint64(BLOCKED))
 
 
 def locked(effort):
+    """The order of the locked tiles is nothing to the table, but guides the network's guesses."""
     table = solve(Formation.parse("x x x - / x x x - / - - - - / - - - -"), goal=512)
-    for free in ("2 / {} 4 / 64 128 256 8 / 2 4 2 -", "2 / {} 4 / - 2 - - / - - - -"):
-        exact = max(table.values("x x x " + free.format("x x x")).values())
-        board = Board.parse("32k 16k 8k " + free.format("1k 2k 4k"))
-        stretch = LockedL3(board.exponents, 9, 0.1)
-        stretch.length, stretch.horizon_credit = stretch.needed + 130, 0
-        guesser = Guesser(stretch, SurvivalNetwork.load())
-        with Threads(2) as threads:
-            graph = Graph(guesser, stretch.first_position, threads)
-            list(sweep_within(graph, budget_for(effort, guesser.horizon)))
-        chance = 1 - min(graph.first_losses().tolist())[EXPECTED]
-        print(f"{free.format('...')}: the table has {exact:.3%}, and the sweeps {chance:.3%}")
+    for drawing in (
+        "{} 2 / {} 4 / 64 128 256 8 / 2 4 2 -",
+        "{} 2 / {} 4 / - 2 - - / - - - -",
+    ):
+        exact = max(table.values(drawing.format("x x x", "x x x")).values())
+        for second_row in ("2k 1k 512", "512 1k 2k"):
+            position = drawing.format("16k 8k 4k", second_row)
+            guesser = Guesser(LockedL3(Board.parse(position)), SurvivalNetwork.load())
+            with Threads(2) as threads:
+                graph = Graph(guesser, guesser.stretch.first_position, threads)
+                list(sweep_within(graph, budget_for(effort, guesser.horizon)))
+            chance = 1 - min(graph.first_losses().tolist())[EXPECTED]
+            print(f"| `{position}` | {exact:.2%} | {chance:.2%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -232,20 +232,21 @@ class DeepAgent(AnalyzingAgent):
         self, board: Board, goal: int, analysis: Analysis, look: Look | None, is_first: bool
     ) -> Analysis:
         """Return an analysis with `at_least` and the plan, from games that are played for them."""
-        assert analysis.best is not None and analysis.chance is not None
-        if analysis.chance in (0, 1):
-            return replace(analysis, at_least=analysis.chance)
+        best, chance = analysis.best, analysis.chance
+        assert best is not None and chance is not None
+        if chance in (0, 1):
+            return replace(analysis, at_least=chance)
         games = _FIRST_GAMES if is_first else _LATER_GAMES
         if self._time:
             games = min(games, round(100 + 300 * self._time))
         if look:
-            at_least, plan = look.measure(board, analysis.best, games)
-            if look.stretch.reaches_goal and analysis.chance - at_least > _UNSETTLED_GAP:
+            at_least, plan = look.measure(board, best, games)
+            if look.stretch.reaches_goal and chance - at_least > _UNSETTLED_GAP:
                 analysis = replace(analysis, note=f"{analysis.note} {_UNSETTLED}".strip())
         else:
             made = measure.play_on([board.exponents], goal, self._big_spawn, games // 3)
             at_least, plan = measure.lower_bound(made), ()
-        return replace(analysis, at_least=min(at_least, analysis.chance), plan=plan)
+        return replace(analysis, at_least=min(at_least, chance), plan=plan)
 
 
 def _moves_that_make(board: Board, goal: int) -> list[Move]:
