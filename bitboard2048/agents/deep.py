@@ -116,8 +116,9 @@ class DeepAgent(AnalyzingAgent):
         check_grid("the agent deep", FULL, (as_instance(board, "board", Board).rows, board.cols))
         began, earlier_look, goal = working_time(), self._look, self._goal_exponent(board)
         risks, look = self._expert.analyze(board), None
-        analysis = self._from_risks(board, goal, risks)
-        if risks.values and goal <= self._largest_exponent() and not _moves_that_make(board, goal):
+        winners = _moves_that_make(board, goal)
+        analysis = self._from_risks(board, goal, risks, winners)
+        if risks.values and goal <= self._largest_exponent() and not winners:
             chances = self._chances_in_look(board, goal)
             if chances is None and (effort := self._effort_for(board, goal, risks)):
                 yield from self._make_look(board, goal, effort, analysis)
@@ -153,22 +154,26 @@ class DeepAgent(AnalyzingAgent):
             )
         return exponent
 
-    def _from_risks(self, board: Board, goal: int, risks: Analysis) -> Analysis:
-        """Return `expert`'s analysis as chances of the goal, with the moves in the same order."""
+    def _from_risks(
+        self, board: Board, goal: int, risks: Analysis, winners: list[Move]
+    ) -> Analysis:
+        """Return `expert`'s analysis as chances of the goal, with the moves in the same order.
+
+        The `winners` make the goal at once, and come first.
+        """
         if risks.best is None or goal > self._largest_exponent():
             chance = 0.0
         elif self._big_spawn == BIG_SPAWN and (fit := SurvivalNetwork.load().chance_fit):
             after, _ = board.slide(risks.best)
             chance = fit.chance(goal, after.exponents, 1 - risks.values[risks.best])
         else:
-            rounded_sum = (
-                tile_sum(board.exponents) // 256 * 256 + 2
-            )  # so that it is seldom measured
+            # Each new sum is measured by playing games, so round it to meet few.
+            rounded_sum = tile_sum(board.exponents) // 256 * 256 + 2
             chance = risks.values[risks.best] * chance_from_tidy(rounded_sum, goal, self._big_spawn)
         # Even a hopeless game is played as well as can be, so the order must survive a chance of 0.
         scale = min(max(chance, 1e-12), _ALMOST_SURE) / max([1e-12, *risks.values.values()])
         values = {move: survival * scale for move, survival in risks.values.items()}
-        if winners := _moves_that_make(board, goal):
+        if winners:
             safest = max(risks.values[move] for move in winners)
             values |= {move: 1 - 1e-9 * (safest - risks.values[move]) for move in winners}
         return replace(

@@ -68,8 +68,8 @@ class Look:
             return None
         replies, values, moves = self.policy.value_moves(_one(bits), _DEPTH_OFF_GRAPH)
         replies, values, best = replies[0], values[0], int(moves[0])
-        is_familiar = int(self._large_tiles(replies[[best]])[0]) in self._formations
-        if values[best, GUESSWORK] > _MOST_GUESSWORK and not is_familiar:
+        is_off_graph = values[best, GUESSWORK] > _MOST_GUESSWORK
+        if is_off_graph and int(self._large_tiles(replies[[best]])[0]) not in self._formations:
             return None
         if (bare_guesses := (values[:, GUESSWORK] == 1) & (replies != BLOCKED)).any():
             values[bare_guesses] = self.policy.search(replies[bare_guesses], 1)
