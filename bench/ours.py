@@ -55,6 +55,37 @@ def game_steps():
     return timing.rate(work)
 
 
+def board_search(side):
+    """Expectimax to depth 2 as a user would write it on `Board`. The heuristic is a cheap one."""
+
+    def heuristic(board):
+        rows = board.to_rows()
+        return rows[0][0] + 10 * sum([row.count(0) for row in rows])
+
+    def best(board, depth):
+        value = 0
+        for move in board.legal_moves():
+            after, gain = board.slide(move)
+            if depth == 1:
+                later = heuristic(after)
+            else:
+                later = sum([chance * best(child, depth - 1) for child, chance in after.spawns()])
+            value = max(value, gain + later)
+        return value
+
+    boards = _random_game(int(side))
+    return timing.rate(lambda: len([best(board, 2) for board in boards]))
+
+
+def _random_game(side):
+    """The boards of a game of random moves."""
+    game, chance, boards = Game(Rules(side, side), 1), random.Random(1), []
+    while legal := game.board.legal_moves():
+        boards.append(game.board)
+        game.play(chance.choice(legal))
+    return boards
+
+
 def search():
     """At the depth that nneonneo's program chooses for each position, and at its cut-off."""
     boards = [Board.from_bits(bits) for bits in timing.POSITIONS]
@@ -64,11 +95,7 @@ def search():
 
 
 def grid_search(side, depth):
-    """Boards from a game of random moves."""
-    game, chance, boards = Game(Rules(int(side), int(side)), 1), random.Random(1), []
-    while legal := game.board.legal_moves():
-        boards.append(game.board)
-        game.play(chance.choice(legal))
+    boards = _random_game(int(side))
     boards, agent = boards[:: len(boards) // 10], agents.ExpectimaxAgent(int(depth))
     return timing.rate(lambda: len([agent(board) for board in boards]))
 

@@ -144,6 +144,10 @@ def lineup(options, pythons, folder) -> list[Race]:
     ]  # fmt: skip
     checks = [
         Race("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
+        *(
+            Race(f"A recursive search on Board, {side}x{side}", positions, ours("board_search", side), [])
+            for side in (4, 3)
+        ),
         Race("Expectimax on 3x3, depth 4", positions, ours("grid_search", 3, 4), []),
         Race("Expectimax on 5x5, depth 3", positions, ours("grid_search", 5, 3), []),
         *(

@@ -10,6 +10,7 @@ empty. Two 32768s do not merge here; `overflows` tells when that matters.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_float, as_uint64
@@ -56,8 +57,8 @@ _Table = tuple[Sequence[int], ...]
 
 
 def _by_bytes(table: Sequence[int]) -> _Table:
-    """Return a row table that is indexed as [high byte][low byte]."""
-    return tuple(table[start : start + 256] for start in range(0, 65536, 256))
+    """Return a row table that is indexed as [high byte][low byte]. Tuples are read fastest."""
+    return tuple(tuple(table[start : start + 256]) for start in range(0, 65536, 256))
 
 
 def _column_table(shift: int) -> _Table:
@@ -66,12 +67,10 @@ def _column_table(shift: int) -> _Table:
     return tuple(pairs[lower >> shift & 15] for lower in range(256))
 
 
-# Tuples hold their ints ready-made. The other two tables are mostly small ints, which always are.
-_BY_DIRECTION = dict(enumerate(tuple(map(tuple, _by_bytes(t))) for t in (LEFT, RIGHT, UP, DOWN)))
-_GAIN, _LEGAL = _by_bytes(GAIN), _by_bytes(bytes(LEGAL))
+_BY_DIRECTION: dict[int | str, _Table] = dict(enumerate(map(_by_bytes, (LEFT, RIGHT, UP, DOWN))))
+_GAIN, _LEGAL = _by_bytes(GAIN), _by_bytes(LEGAL)
 _EVEN, _ODD = _column_table(0), _column_table(4)
-
-
+_OCCUPANCY = bytes(min(byte & 15, 1) | min(byte >> 4, 1) << 4 for byte in range(256))  # tiles to 1s
 _INTS = (int, Bits)
 
 
@@ -79,12 +78,12 @@ def _checked(bits: int) -> int:
     return bits if type(bits) in _INTS and not bits >> 64 else as_uint64(bits, "bits")
 
 
-def move(bits: int, direction: int) -> int:
+def move(bits: int, direction: int | str) -> int:
     """Return the board after sliding, with no new tile; the same board if the move is blocked."""
     try:
         h, g, f, e, d, c, b, a = bits.to_bytes(8)
         table = _BY_DIRECTION[direction]
-        if direction < 2:
+        if direction < 2:  # type: ignore[operator]  # a name is not in the table
             return table[b][a] + table[d][c] * 2**16 + (table[f][e] + table[h][g] * 2**16) * 2**32
         return (
             table[_EVEN[g][e]][_EVEN[c][a]]
@@ -93,14 +92,14 @@ def move(bits: int, direction: int) -> int:
             + table[_ODD[h][f]][_ODD[d][b]] * 2**12
         )
     except (AttributeError, OverflowError, KeyError, TypeError):
-        pass  # a NumPy integer, or a mistake that the checks below will name
+        pass  # a NumPy integer, a move's name, or a mistake that the checks below will name
     return move(as_uint64(bits, "bits"), as_move(direction, "direction"))
 
 
-def gain_unchecked(bits: int, direction: int) -> int:
-    """Return `gain` for arguments that are known to be valid plain ints."""
-    h, g, f, e, d, c, b, a = bits.to_bytes(8)
-    if direction < 2:
+def gain(bits: int, direction: int | str) -> int:
+    """Return the score of a move: the sum of the tiles that it makes."""
+    h, g, f, e, d, c, b, a = _checked(bits).to_bytes(8)
+    if as_move(direction, "direction") < 2:
         return _GAIN[b][a] + _GAIN[d][c] + _GAIN[f][e] + _GAIN[h][g]
     return (
         _GAIN[_EVEN[g][e]][_EVEN[c][a]]
@@ -110,9 +109,21 @@ def gain_unchecked(bits: int, direction: int) -> int:
     )
 
 
-def gain(bits: int, direction: int) -> int:
-    """Return the score of a move: the sum of the tiles that it makes."""
-    return gain_unchecked(_checked(bits), as_move(direction, "direction"))
+def slide_unchecked(bits: int, direction: int) -> tuple[int, int]:
+    """Return `move` and `gain` from one split of the board. The arguments must be valid."""
+    h, g, f, e, d, c, b, a = bits.to_bytes(8)
+    table = _BY_DIRECTION[direction]
+    if direction < 2:
+        after = table[b][a] + table[d][c] * 2**16 + (table[f][e] + table[h][g] * 2**16) * 2**32
+        return after, _GAIN[b][a] + _GAIN[d][c] + _GAIN[f][e] + _GAIN[h][g]
+    up0, up1 = _EVEN[c][a], _ODD[c][a]  # the upper and the lower half of each column
+    up2, up3 = _EVEN[d][b], _ODD[d][b]
+    low0, low1 = _EVEN[g][e], _ODD[g][e]
+    low2, low3 = _EVEN[h][f], _ODD[h][f]
+    return (
+        table[low0][up0] + table[low1][up1] * 16 + table[low2][up2] * 256 + table[low3][up3] * 4096,
+        _GAIN[low0][up0] + _GAIN[low1][up1] + _GAIN[low2][up2] + _GAIN[low3][up3],
+    )
 
 
 def afterstates(bits: int) -> tuple[int, int, int, int]:
@@ -155,19 +166,22 @@ def count_empty(bits: int) -> int:
     return empty_mask(bits).bit_count()
 
 
-def drawn_cell(bits: int, drawn: int) -> int:
-    """Return the empty cell, 0 to 15, that a draw selects. There must be one."""
-    digits = bits.to_bytes(8).hex()  # cell 0 is the last, and an empty cell is a "0"
-    count = digits.count("0")
-    # Cross out the empty cells that come after the chosen one, and find the first that is left.
-    return 15 - digits.replace("0", "x", count - 1 - rng.pick(drawn, count)).find("0")
+def empty_cells(bits: int) -> bytes:
+    """Return the numbers of the empty cells, 0 to 15, in reading order."""
+    return _empty_cells(bits.to_bytes(8).translate(_OCCUPANCY))
+
+
+@cache  # at most 65,536 patterns, in 8 MB
+def _empty_cells(occupancy: bytes) -> bytes:
+    return bytes([cell for cell, full in enumerate(unpack(int.from_bytes(occupancy))) if not full])
 
 
 def spawn(bits: int, seed: int, index: int, big_spawn: float = BIG_SPAWN) -> int:
     """Return the board with the tile of draw `index` in the game `seed`. A full board stays."""
     bits, drawn = _checked(bits), rng.draw(seed, index)
     exponent = rng.spawn_exponent(drawn, rng.big_threshold(as_float(big_spawn, "big_spawn")))
-    return bits | exponent << 4 * drawn_cell(bits, drawn) if empty_mask(bits) else bits
+    empty = empty_cells(bits)
+    return bits | exponent << 4 * empty[rng.pick(drawn, len(empty))] if empty else bits
 
 
 def max_exponent(bits: int) -> int:

@@ -28,6 +28,10 @@ class InvalidTypeError(Bitboard2048Error, TypeError):
     """An argument has the wrong type."""
 
 
+class OffBoardError(InvalidValueError, IndexError):
+    """A row or a column is outside the grid."""
+
+
 class FormatError(InvalidValueError):
     """A position, record, save or weights file cannot be read."""
 

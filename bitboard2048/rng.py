@@ -8,6 +8,7 @@ order. Draws 0 and 1 place a game's starting tiles, and draw `n + 1` the tile af
 """
 
 import os
+import struct
 
 from bitboard2048._util.checks import UINT64_MAX, as_uint64
 
@@ -20,6 +21,16 @@ GAME_SALT = 0x67616D6573656564  # "gameseed"
 AGENT_SALT = 0x6167656E74726E67  # "agentrng"
 START_DRAWS = 2
 BIG_SPAWN = 0.1  # the usual chance that a new tile is a 4
+BLOCK = 32  # how many draws `draw_block` makes
+
+# `draw_block` holds its draws side by side in one long integer. Each has 128 bits, so that a
+# product has room, and `& _LOW_HALVES` then does for all what `& UINT64_MAX` does for one.
+#
+#     ... [ 0 | draw 2 ] [ 0 | draw 1 ] [ 0 | draw 0 ]
+_ONES = sum(1 << 128 * place for place in range(BLOCK))
+_LOW_HALVES = _ONES * UINT64_MAX
+_STEPS = sum((place + 1) * GAMMA << 128 * place for place in range(BLOCK))
+_split_block = struct.Struct("<" + "Q8x" * BLOCK).unpack
 
 
 def draw_unchecked(seed: int, index: int) -> int:
@@ -28,6 +39,14 @@ def draw_unchecked(seed: int, index: int) -> int:
     z = (z ^ z >> 30) * MIX_1 & UINT64_MAX
     z = (z ^ z >> 27) * MIX_2 & UINT64_MAX
     return z ^ z >> 31
+
+
+def draw_block(seed: int, first: int) -> tuple[int, ...]:
+    """Return `BLOCK` draws from index `first` on, in a third of the time of single ones."""
+    z = (skip_draws(seed, first) * _ONES + _STEPS) & _LOW_HALVES
+    z = ((z ^ z >> 30) & _LOW_HALVES) * MIX_1 & _LOW_HALVES
+    z = ((z ^ z >> 27) & _LOW_HALVES) * MIX_2 & _LOW_HALVES
+    return _split_block((z ^ z >> 31).to_bytes(16 * BLOCK, "little"))
 
 
 def draw(seed: int, index: int) -> int:

@@ -14,6 +14,7 @@ def test_every_row_in_every_place(direction, at):
         before, after = a * w + b * x + c * y + d * z, e * w + f * x + g * y + h * z
         assert bitboard.move(before, direction) == after
         assert bitboard.gain(before, direction) == gain
+        assert bitboard.slide_unchecked(before, direction) == (after, gain)
         assert bitboard.legal_mask(before) >> direction & 1 == (after != before)
 
 
@@ -28,6 +29,7 @@ def test_every_function_equals_the_list_engine():
         assert bitboard.canonical(bits) == board.canonical().bits
         assert bitboard.count_empty(bits) == cells.count(0)
         assert bitboard.empty_mask(bits) == sum(16**at for at, tile in enumerate(cells) if not tile)
+        assert list(bitboard.empty_cells(bits)) == [at for at in range(16) if not cells[at]]
         assert bitboard.max_exponent(bits) == max(cells)
         if not overflows:
             slid = [board.slide(move) for move in Move]
@@ -57,7 +59,7 @@ def test_numpy_integers_give_plain_results(kind):
 @pytest.mark.parametrize(
     ("bits", "direction", "error"),
     [(-1, 0, ValueError), (2**64, 2, ValueError), (1.0, 0, TypeError), (1, 4, ValueError),
-     (1, -1, ValueError), (1, "left", TypeError), (None, 3, TypeError)],
+     (1, -1, ValueError), (1, "west", ValueError), (None, 3, TypeError)],
 )  # fmt: skip
 def test_bad_arguments_are_refused(function, bits, direction, error):
     with pytest.raises(error, match=r"bits|direction"):

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitboard2048 import Board, Move, Symmetry
+from bitboard2048 import Board, Move, Symmetry, bitboard
+from bitboard2048.core import merge_rule
 from tests.support import DEAD, listed
 
 
@@ -45,6 +46,61 @@ def test_all_symmetries_share_one_canonical_form(board):
     assert len(board.symmetries()) == (8 if board.rows == board.cols else 4)
     canonical = board.transform(board.canonical_symmetry())
     assert {form.canonical() for form in board.symmetries()} == {canonical}
+
+
+@given(boards(), st.sampled_from(Move))
+def test_a_slide_follows_the_plain_rule(board, move):
+    to_left = [Symmetry.IDENTITY, Symmetry.MIRROR, Symmetry.TRANSPOSE, Symmetry.TURN_RIGHT][move]
+    turned = board.transform(to_left)
+    lines = [
+        merge_rule.slide(row) for row in np.reshape(turned.exponents, (turned.rows, -1)).tolist()
+    ]
+    after, gain = board.slide(move)
+    assert list(after.transform(to_left).exponents) == [tile for slid, _ in lines for tile in slid]
+    assert gain == sum(board.base ** slid[place] for slid, merged in lines for place in merged)
+    assert (move in board.legal_moves()) == (after != board)
+
+
+@given(boards())
+def test_cells_are_read_and_placed_by_row_and_column(board):
+    rows, base = board.to_rows(), board.base
+    cells = [(row, col) for row in range(board.rows) for col in range(board.cols)]
+    assert [board[cell] for cell in cells] == [base**e if e else 0 for e in board.exponents]
+    assert [board[cell] for cell in cells] == [tile for row in rows for tile in row]
+    assert board[-1, np.int8(-1)] == rows[-1][-1]
+    assert board.empty_cells() == tuple(cell for cell in cells if not board[cell])
+    placed = [board.place(*cell, tile) for cell in board.empty_cells() for tile in (base, base**2)]
+    assert placed == [spawned for spawned, _ in board.spawns()]
+    for tile in (0, base**15, base**16):
+        rows[-1][0] = tile  # which must not change any board
+        assert board.place(-1, 0, tile).slide("up") == Board.from_rows(rows, base).slide(Move.UP)
+    assert board.to_rows() != rows
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "words"),
+    [
+        (lambda board: board[0][1], TypeError, r"board\[row, col\]"),
+        (lambda board: list(board), TypeError, "to_rows"),
+        (lambda board: board[0, :], TypeError, "a column must be an integer"),
+        (lambda board: board[0, 3], IndexError, r"2x3 board has no cell \(0, 3\)"),
+        (lambda board: board.place(-3, 0, 2), ValueError, "no cell"),
+        (lambda board: board.place(0, 0, 3), ValueError, "3 is no tile in base 2"),
+        (lambda board: board.slide("west"), ValueError, "left, right, up, down or 0 to 3"),
+    ],
+)
+def test_mistakes_with_cells_and_moves_name_the_cause(mistake, error, words):
+    with pytest.raises(error, match=words):
+        mistake(Board.parse("2 - - / - 4 -"))
+
+
+def test_a_move_is_read_from_its_name_or_number():
+    assert [Move.parse(text) for text in (" Left", "RIGHT\n", "2", 3)] == list(Move)
+    assert Symmetry.MIRROR.map_move("left") is Move.RIGHT
+    assert (bitboard.move(0x11, "right"), bitboard.gain(0x11, "left")) == (0x2000, 4)
+    for text in ("", "4", "l", "left right", 4):
+        with pytest.raises(ValueError, match="0 to 3"):
+            Move.parse(text)
 
 
 def test_the_turns_are_named_as_they_look():

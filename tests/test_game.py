@@ -5,6 +5,7 @@ import pytest
 
 from bitboard2048 import Board, Game, Move, Rules, Spawn, Turn, bitboard
 from bitboard2048.core import list_engine
+from bitboard2048.formats import Record
 from tests.support import DEAD, played
 
 
@@ -16,9 +17,9 @@ def test_both_engines_play_the_same_seeded_games(start):
         assert all(fast.turn(index) == slow.turn(index) for index in range(fast.moves))
 
 
-@pytest.mark.parametrize(("engine", "other"), [("list", bitboard), ("auto", list_engine)])
+@pytest.mark.parametrize(("engine", "other"), [("list", bitboard), ("auto", list_engine.Grid)])
 def test_each_engine_runs_without_the_other(engine, other, monkeypatch):
-    for name in ("move", "slide", "legal_mask", "legal_mask_unchecked", "drawn_cell"):
+    for name in ("slide", "slide_unchecked", "legal_mask", "legal_mask_unchecked", "empty_cells"):
         monkeypatch.setattr(other, name, None, raising=False)
     assert played(engine=engine).moves == 50
 
@@ -78,6 +79,36 @@ def test_a_copy_is_independent_and_goes_on_alike(clone):
     assert (game.moves, twin.moves) == (20, 21)
     game.play(move)
     assert game.board == twin.board
+
+
+def next_tiles(game):
+    for _ in range(10):
+        game.play(game.board.legal_moves()[0])
+    return [game.turn(index).spawn for index in range(-10, 0)]
+
+
+def test_a_fork_has_the_position_and_score_but_other_tiles():
+    game = played(seed=1, moves=20)
+    forks = [game.fork(seed) for seed in (0, 1, 2, None)]  # 1 is the game's own seed
+    assert {(f.board, f.score, f.moves, f.rules) for f in forks} == {
+        (game.board, game.score, 20, game.rules)
+    }
+    assert next_tiles(game.fork(2)) == next_tiles(game.fork(2))
+    tiles = [tuple(next_tiles(each)) for each in (*forks, game)]
+    assert len(set(tiles)) == 5 and list(tiles[-1]) == next_tiles(played(seed=1, moves=20))
+
+
+def test_a_fork_can_be_undone_stored_and_recorded():
+    fork = pickle.loads(pickle.dumps(played(moves=20).fork(5)))
+    assert fork.undo() and fork.play(fork.board.legal_moves()[0])
+    assert [fork.turn(index).given for index in (0, 18, -2, 19, -1)] == [1, 1, 1, 0, 0]
+    assert Record.parse(str(Record.from_game(fork))).replay().board == fork.board
+
+
+def test_a_move_may_be_given_by_name():
+    game, twin = Game(seed=1), Game(seed=1)
+    assert game.play("left") and twin.play(Move.LEFT) and game.turn(0) == twin.turn(0)
+    assert game.turn(0).move is Move.LEFT and game.board == twin.board
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,12 @@ def test_the_stream_is_splitmix64():
     assert [rng.draw(1234567, index) for index in range(3)] == published
 
 
+@pytest.mark.parametrize("seed", [0, 1234567, 2**64 - 1])
+@pytest.mark.parametrize("first", [0, 31, 2**40])
+def test_a_block_holds_the_single_draws(seed, first):
+    assert rng.draw_block(seed, first) == tuple(rng.draw(seed, first + n) for n in range(rng.BLOCK))
+
+
 def test_runs_on_neighbouring_seeds_share_no_games():
     seeds = [game_seed(seed, index) for seed in range(50) for index in range(200)]
     assert len({*seeds, *map(rng.agent_seed, seeds)}) == 2 * len(seeds)

@@ -77,7 +77,9 @@ def illegal_answer(answer: object) -> IllegalMoveError:
     if move is not None:
         return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
     answer = answer.item() if isinstance(answer, np.generic) else answer
-    return IllegalMoveError(f"the agent returned {short_repr(answer)}, not a Move or 0 to 3")
+    return IllegalMoveError(
+        f"the agent returned {short_repr(answer)}, not a Move, its name or 0 to 3"
+    )
 
 
 def ask_about_boards(agent: Agent, boards: list[Board]) -> Array:

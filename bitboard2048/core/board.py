@@ -7,7 +7,7 @@ board is a tuple of exponents, moved by `list_engine`.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -15,7 +15,7 @@ from bitboard2048 import bitboard
 from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64, short_repr
 from bitboard2048._util.lazy import top_level
 from bitboard2048.core import list_engine, nibbles
-from bitboard2048.core.list_engine import Cells
+from bitboard2048.core.list_engine import GRIDS, Cells, Shape
 from bitboard2048.core.moves import MOVES_BY_MASK, Move, Symmetry, as_move
 from bitboard2048.core.nibbles import Bits
 from bitboard2048.core.rules import PACKED_SHAPE
@@ -23,17 +23,18 @@ from bitboard2048.core.themes import tiles_html
 from bitboard2048.core.tiles import (
     LOCKED_EXPONENT,
     as_base,
+    as_exponent,
     exponent_of,
     exponents_from_rows,
     face_value,
 )
-from bitboard2048.errors import InvalidTypeError, InvalidValueError
-from bitboard2048.rng import BIG_SPAWN, spawn_exponent, spawn_odds
+from bitboard2048.errors import InvalidTypeError, InvalidValueError, OffBoardError
+from bitboard2048.rng import BIG_SPAWN, pick, spawn_exponent, spawn_odds
 from bitboard2048.tables import CAP
 
-Shape = tuple[int, int, int]  # rows, columns, base
-
-_CELL_UNITS = tuple(16**cell for cell in range(16))
+_TILE_BITS = tuple(tuple(exponent << 4 * cell for cell in range(16)) for exponent in range(16))
+_USUAL_ODDS = spawn_odds(BIG_SPAWN)
+_TOP_GAIN = 32768  # no smaller merge can make the second 32768, which ends the bitboard's reach
 _new = object.__new__
 _LISTED = -1  # in place of the bits of a board on the list engine
 
@@ -132,9 +133,48 @@ class Board:
 
     def to_rows(self) -> list[list[int]]:
         """Return the face values, top row first, with 0 for an empty cell."""
-        _, cols, base = self._shape
-        values = [face_value(exponent, base) for exponent in self.exponents]
-        return [values[start : start + cols] for start in range(0, len(values), cols)]
+        if self._bits >= 0:
+            return nibbles.face_rows(self._bits)
+        return GRIDS[self._shape].face_rows(self._cells)
+
+    def __getitem__(self, cell: tuple[int, int]) -> int:
+        """Return the face value at `[row, col]`, or 0. As in a list, -1 is the last."""
+        if not isinstance(cell, tuple) or len(cell) != 2:
+            raise InvalidTypeError(
+                f"index a board as board[row, col], not board[{short_repr(cell)}]; "
+                "board.to_rows() gives lists to slice or loop over"
+            )
+        at = self._index(cell[0], cell[1])
+        if self._bits >= 0:
+            return nibbles.FACES[self._bits >> 4 * at & 15]
+        return face_value(self._cells[at], self._shape[2])
+
+    def _index(self, row: int, col: int) -> int:
+        """Return a cell's number in reading order."""
+        rows, cols, _ = self._shape
+        if type(row) is not int or type(col) is not int:
+            row, col = as_int(row, "a row", -sys.maxsize), as_int(col, "a column", -sys.maxsize)
+        if not (-rows <= row < rows and -cols <= col < cols):
+            raise OffBoardError(
+                f"a {rows}x{cols} board has no cell ({short_repr(row)}, {short_repr(col)}): "
+                "rows and columns count from 0"
+            )
+        return row % rows * cols + col % cols
+
+    def empty_cells(self) -> tuple[tuple[int, int], ...]:
+        """Return the row and column of each empty cell, in reading order."""
+        cols = self._shape[1]
+        return tuple([divmod(cell, cols) for cell in self._empty_indexes()])
+
+    def _empty_indexes(self) -> Sequence[int]:
+        if self._bits >= 0:
+            return bitboard.empty_cells(self._bits)
+        return [cell for cell, exponent in enumerate(self._cells) if not exponent]
+
+    def place(self, row: int, col: int, value: int) -> Board:
+        """Return a new board with this face value in a cell, whatever was there. 0 empties it."""
+        cell, exponent = self._index(row, col), as_exponent(value, self._shape[2], "the value")
+        return from_cells(list_engine.place(self.exponents, cell, exponent), self._shape)
 
     def has_tile(self, value: int) -> bool:
         """Return whether a tile has exactly this face value."""
@@ -147,13 +187,15 @@ class Board:
 
     def legal_moves(self) -> tuple[Move, ...]:
         """Return the moves that change the board, in `Move` order."""
-        return MOVES_BY_MASK[legal_mask(self)]
+        if self._bits >= 0:
+            return MOVES_BY_MASK[bitboard.legal_mask_unchecked(self._bits)]
+        return MOVES_BY_MASK[GRIDS[self._shape].legal_mask(self._cells)]
 
     def can_move(self) -> bool:
         """Return whether a cell is empty or two neighbours are equal."""
         return self.has_empty() or bool(self.legal_moves())
 
-    def slide(self, move: int) -> tuple[Board, int]:
+    def slide(self, move: int | str) -> tuple[Board, int]:
         """Return the board after a move, with no new tile, and the move's score.
 
         A blocked move gives this same board and 0.
@@ -162,28 +204,32 @@ class Board:
             move = as_move(move)
         bits = self._bits
         if bits < 0:
-            cells, merged = list_engine.slide(self._cells, self._shape[1], move)
-            if cells == self._cells:
-                return self, 0
-            base = self._shape[2]
-            return _listed(cells, self._shape), sum([base ** cells[cell] for cell in merged])
-        direction = +move  # a plain int compares faster than an enum
-        after = bitboard.move(bits, direction)
+            cells, gain = GRIDS[self._shape].slide(self._cells, move)
+            return self if cells == self._cells else _listed(cells, self._shape), gain
+        after, gain = bitboard.slide_unchecked(bits, move)
         if after == bits:
             return self, 0
-        gain = bitboard.gain_unchecked(bits, direction)
-        # Only a merge this large can make the second 32768, which ends the bitboard's reach.
-        return Board.from_bits(after) if gain >= 32768 else _packed(after), gain
+        return Board.from_bits(after) if gain >= _TOP_GAIN else _packed(after), gain
 
     def spawns(self, big_spawn: float = BIG_SPAWN) -> list[tuple[Board, float]]:
         """Return each board that a new tile can make, with its probability. A full one has none."""
-        odds = spawn_odds(as_float(big_spawn, "big_spawn"))
-        empty = [cell for cell, exponent in enumerate(self.exponents) if not exponent]
-        return [
-            (with_tile(self, cell, exponent), chance / len(empty))
-            for cell in empty
-            for exponent, chance in odds
-        ]
+        is_usual = big_spawn is BIG_SPAWN
+        odds = _USUAL_ODDS if is_usual else spawn_odds(as_float(big_spawn, "big_spawn"))
+        bits, shape, empty = self._bits, self._shape, self._empty_indexes()
+        count = len(empty)
+        if bits >= 0:
+            return [
+                (_packed(bits + _TILE_BITS[exponent][cell]), chance / count)
+                for cell in empty
+                for exponent, chance in odds
+            ]
+        cells, spawns = list(self._cells), []
+        for cell in empty:
+            for exponent, chance in odds:
+                cells[cell] = exponent
+                spawns.append((_listed(tuple(cells), shape), chance / count))
+            cells[cell] = 0
+        return spawns
 
     def transform(self, symmetry: Symmetry) -> Board:
         """Return the board turned or reflected. `symmetry.map_move` carries a move across."""
@@ -338,8 +384,29 @@ def is_packable(board: Board) -> bool:
 def legal_mask(board: Board) -> int:
     """Return a mask in which bit `d` is set if direction `d` is legal."""
     if board._bits < 0:
-        return list_engine.legal_mask(board._cells, board._shape[1])
+        return GRIDS[board._shape].legal_mask(board._cells)
     return bitboard.legal_mask_unchecked(board._bits)
+
+
+def after_turn(
+    board: Board, move: Move, drawn: int, threshold: int
+) -> tuple[Board, int, int, int] | None:
+    """Return the board after a move and its drawn tile, the gain, and the tile's cell and exponent.
+
+    A blocked move gives None. On the bitboard, no `Board` is made for the afterstate.
+    """
+    bits = board._bits
+    if bits >= 0:
+        slid, gain = bitboard.slide_unchecked(bits, move)
+        if gain < _TOP_GAIN and slid != bits:
+            empty = bitboard.empty_cells(slid)
+            cell, exponent = empty[pick(drawn, len(empty))], spawn_exponent(drawn, threshold)
+            return _packed(slid + _TILE_BITS[exponent][cell]), gain, cell, exponent
+    after, gain = board.slide(move)
+    if after is board:
+        return None
+    after, cell, exponent = with_drawn_tile(after, drawn, threshold)
+    return after, gain, cell, exponent
 
 
 def with_drawn_tile(board: Board, drawn: int, threshold: int) -> tuple[Board, int, int]:
@@ -347,19 +414,16 @@ def with_drawn_tile(board: Board, drawn: int, threshold: int) -> tuple[Board, in
 
     The board must have an empty cell. `threshold` is from `rng.big_threshold`.
     """
-    bits, exponent = board._bits, spawn_exponent(drawn, threshold)
-    if bits < 0:
-        cell = list_engine.drawn_cell(board._cells, drawn)
-        return with_tile(board, cell, exponent), cell, exponent
-    cell = bitboard.drawn_cell(bits, drawn)
-    return _packed(bits + exponent * _CELL_UNITS[cell]), cell, exponent
+    empty, exponent = board._empty_indexes(), spawn_exponent(drawn, threshold)
+    cell = empty[pick(drawn, len(empty))]
+    return with_tile(board, cell, exponent), cell, exponent
 
 
 def with_tile(board: Board, cell: int, exponent: int) -> Board:
     """Return the board with a new tile, of exponent 1 or 2, in an empty cell."""
     if board._bits < 0:
         return _listed(list_engine.place(board._cells, cell, exponent), board._shape)
-    return _packed(board._bits + exponent * _CELL_UNITS[cell])
+    return _packed(board._bits + _TILE_BITS[exponent][cell])
 
 
 def one_line(board: Board) -> str:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_choice, as_instance, as_int, short_repr
 from bitboard2048._util.lazy import top_level
-from bitboard2048.core.board import Board, from_cells, with_drawn_tile, with_tile
-from bitboard2048.core.moves import MOVES, Move
+from bitboard2048.core.board import Board, after_turn, from_cells, with_drawn_tile, with_tile
+from bitboard2048.core.moves import MOVES, Move, as_move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 
 ENGINES = ("auto", "bitboard", "list")
 _DEFAULT_RULES = Rules()
+_NO_DRAWS: tuple[int, tuple[int, ...]] = (-rng.BLOCK, ())
 
 
 @top_level
@@ -27,7 +28,7 @@ class Spawn(NamedTuple):
 
 @top_level
 class Turn(NamedTuple):
-    """One move as it was played. `given` is true if the caller supplied the tile."""
+    """One move as it was played. `given` is true if the tile did not come from the game's seed."""
 
     move: Move
     spawn: Spawn
@@ -51,7 +52,17 @@ class Game:
     - 2
     """
 
-    __slots__ = ("_board", "_first_draw", "_past", "_rules", "_score", "_seed", "_threshold")
+    __slots__ = (
+        "_board",
+        "_draws",
+        "_first_draw",
+        "_forked_at",
+        "_past",
+        "_rules",
+        "_score",
+        "_seed",
+        "_threshold",
+    )
 
     def __init__(
         self,
@@ -69,6 +80,8 @@ class Game:
         self._threshold = rng.big_threshold(rules.big_spawn)
         self._score = 0
         self._first_draw = rng.START_DRAWS
+        self._draws = _NO_DRAWS  # a move's number, and a block of draws from that move's on
+        self._forked_at = 0  # the tiles of the moves before this one came from another seed
         # For each move: the board before it, the move, its gain, and the new tile's cell and
         # exponent, and whether that was given. Plain tuples, as a Turn costs a third of a move.
         self._past: list[tuple[Board, int, int, int, int, bool]] = []
@@ -134,24 +147,34 @@ class Game:
         """Whether no move is legal."""
         return not self._board.legal_moves()
 
-    def play(self, move: int, spawn: tuple[int, int, int] | None = None) -> bool:
+    def play(self, move: int | str, spawn: tuple[int, int, int] | None = None) -> bool:
         """Slide, then add a tile. A blocked move changes nothing and returns False.
 
         To follow a game played elsewhere, give its new tile as `spawn=(row, col, value)`.
         """
+        if type(move) is not Move:
+            move = as_move(move)
         before = self._board
-        after, gain = before.slide(move)
-        if after is before:
-            return False
         if spawn is None:
-            drawn = rng.draw_unchecked(self._seed, self._first_draw + len(self._past))
-            self._board, cell, exponent = with_drawn_tile(after, drawn, self._threshold)
+            first, draws = self._draws
+            at = len(self._past) - first
+            if not 0 <= at < rng.BLOCK:
+                at, draws = 0, self._draw_ahead()
+            turn = after_turn(before, move, draws[at], self._threshold)
         else:
-            cell, exponent = given_cell(after, spawn)
-            self._board = with_tile(after, cell, exponent)
+            turn = _after_given_turn(before, move, spawn)
+        if turn is None:
+            return False
+        self._board, gain, cell, exponent = turn
         self._past.append((before, move, gain, cell, exponent, spawn is not None))
         self._score += gain
         return True
+
+    def _draw_ahead(self) -> tuple[int, ...]:
+        """Return a block of draws that begins with the next move's, and keep it."""
+        draws = rng.draw_block(self._seed, self._first_draw + len(self._past))
+        self._draws = len(self._past), draws
+        return draws
 
     def undo(self) -> bool:
         """Take back the last move and rewind the random stream. False if there is none."""
@@ -159,6 +182,7 @@ class Game:
             return False
         self._board, _, gain, *_ = self._past.pop()
         self._score -= gain
+        self._forked_at = min(self._forked_at, len(self._past))
         return True
 
     def turn(self, index: int) -> Turn:
@@ -168,15 +192,37 @@ class Game:
         index = as_int(index, "the index of a turn", -len(self._past), len(self._past) - 1)
         _, move, gain, cell, exponent, given = self._past[index]
         spawn = Spawn(*divmod(cell, self._rules.cols), self._rules.base**exponent)
-        return Turn(MOVES[move], spawn, gain, given)
+        return Turn(MOVES[move], spawn, gain, given or index % len(self._past) < self._forked_at)
+
+    def fork(self, seed: int | None = None) -> Game:
+        """Return a copy of this game whose coming tiles are those of another seed.
+
+        Look ahead with this: a plain copy is dealt the very tiles that this game will get. Without
+        a `seed` one is chosen, and this game's own is replaced by `game_seed(seed, 0)`.
+        """
+        seed, fork = rng.as_seed(seed), self.__copy__()
+        fork._seed = rng.game_seed(seed, 0) if seed == self._seed else seed
+        fork._draws, fork._forked_at = _NO_DRAWS, len(self._past)
+        return fork
 
     def __copy__(self) -> Game:
-        """Return an independent game that goes on as this one would."""
+        """Return an independent game that goes on as this one would, with the same tiles."""
         clone = object.__new__(type(self))
         for name in Game.__slots__:
             setattr(clone, name, getattr(self, name))
         clone._past = self._past.copy()
         return clone
+
+    def __getstate__(self) -> tuple[dict[str, Any] | None, dict[str, Any]]:
+        attributes, slots = cast(Any, super().__getstate__())  # a subclass may have attributes
+        del slots["_draws"]
+        return attributes, slots
+
+    def __setstate__(self, state: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
+        attributes, slots = state
+        self._draws, self._forked_at = _NO_DRAWS, 0  # games up to 1.2 have no `_forked_at`
+        for name, value in (slots | (attributes or {})).items():
+            setattr(self, name, value)
 
     def __repr__(self) -> str:
         return f"<Game seed={self._seed} moves={self.moves} score={self._score} {self._board!r}>"
@@ -200,6 +246,17 @@ def check_fit(board: Board, rules: Rules) -> None:
 
 def _describe(shape: tuple[int, int, int]) -> str:
     return "{}x{} in base {}".format(*shape)
+
+
+def _after_given_turn(
+    board: Board, move: Move, spawn: tuple[int, int, int]
+) -> tuple[Board, int, int, int] | None:
+    """Return what `after_turn` does, with the caller's tile in place of a drawn one."""
+    after, gain = board.slide(move)
+    if after is board:
+        return None
+    cell, exponent = given_cell(after, spawn)
+    return with_tile(after, cell, exponent), gain, cell, exponent
 
 
 def given_cell(after: Board, spawn: tuple[int, int, int]) -> tuple[int, int]:

@@ -1,15 +1,91 @@
-"""The list engine, for any size and base: plain functions on a tuple of exponents.
+"""The list engine, for any size and base, on a tuple of exponents in reading order (0 for empty).
 
-Cells are in reading order, 0 for empty, and `cols` gives the tuple its shape.
+Play meets the same rows and columns again and again, so what `merge_rule` says of a line is kept.
 """
 
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TypeVar
 
-from bitboard2048 import rng
 from bitboard2048.core import merge_rule
 from bitboard2048.core.moves import MOVES, Move, Symmetry
+from bitboard2048.core.tiles import face_value
 
 Cells = tuple[int, ...]
+Shape = tuple[int, int, int]  # rows, columns, base
+
+_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+
+
+class _Memo(dict[_Key, _Value]):
+    """`memo[key]` is `function(key)`. A hit takes a third of the time of one in `lru_cache`."""
+
+    def __init__(self, function: Callable[[_Key], _Value], limit: int = 16384) -> None:
+        self._function, self._limit = function, limit
+
+    def __missing__(self, key: _Key) -> _Value:
+        if len(self) >= self._limit:
+            self.clear()
+        value = self[key] = self._function(key)
+        return value
+
+
+class Grid:
+    """The engine for one shape. Get it as `GRIDS[shape]`."""
+
+    def __init__(self, shape: Shape) -> None:
+        rows, cols, base = shape
+        self._lines = tuple(_lines(rows * cols, cols, move) for move in MOVES)
+        self._rows, self._columns = self._lines[Move.LEFT], self._lines[Move.UP]
+        self._slid = _Memo(partial(_slide_line, base))
+        self._faces = _Memo(partial(_face_values, base))
+        self._open_ways = _Memo(_open_ways)
+
+    def slide(self, cells: Cells, move: int) -> tuple[Cells, int]:
+        """Return the cells after a move, and its score."""
+        after, gain, slid = [*cells], 0, self._slid
+        for span in self._lines[move]:
+            after[span], line_gain = slid[cells[span]]
+            gain += line_gain
+        return tuple(after), gain
+
+    def legal_mask(self, cells: Cells) -> int:
+        """Return a mask in which bit `d` is set if direction `d` changes the cells."""
+        across = down = 0
+        for span in self._rows:
+            across |= self._open_ways[cells[span]]
+            if across == 3:
+                break
+        for span in self._columns:
+            down |= self._open_ways[cells[span]]
+            if down == 3:
+                break
+        return across + 4 * down
+
+    def face_rows(self, cells: Cells) -> list[list[int]]:
+        """Return the rows of face values, with 0 for an empty cell."""
+        rows = []
+        for span in self._rows:  # in Python 3.11 a comprehension costs as much as a row
+            rows.append([*self._faces[cells[span]]])
+        return rows
+
+
+GRIDS = _Memo(Grid, limit=16)
+
+
+def _slide_line(base: int, line: Cells) -> tuple[list[int], int]:
+    slid, merged = merge_rule.slide(line)
+    return slid, sum([base ** slid[place] for place in merged])
+
+
+def _face_values(base: int, line: Cells) -> list[int]:
+    return [face_value(exponent, base) for exponent in line]
+
+
+def _open_ways(line: Cells) -> int:
+    """Return a mask: 1 if the line can slide towards its start, and 2 if towards its end."""
+    to_start, to_end = [tuple(merge_rule.slide(way)[0]) != way for way in (line, line[::-1])]
+    return to_start + 2 * to_end
 
 
 @cache
@@ -25,45 +101,17 @@ def _lines(count: int, cols: int, move: int) -> tuple[slice, ...]:
     return tuple(slice(count - cols + col, None, -cols) for col in range(cols))
 
 
-def slide(cells: Cells, cols: int, move: int) -> tuple[Cells, list[int]]:
-    """Return the cells after a move, and the indexes of the tiles that it made by merging."""
-    after = list(cells)
-    merged: list[int] = []
-    indexes = range(len(cells))
-    for span in _lines(len(cells), cols, move):
-        after[span], places = merge_rule.slide(cells[span])
-        for place in places:
-            merged.append(indexes[span][place])
-    return tuple(after), merged
-
-
-@lru_cache(maxsize=4096)
-def _can_slide(line: Cells) -> bool:
-    return tuple(merge_rule.slide(line)[0]) != line
-
-
-def legal_mask(cells: Cells, cols: int) -> int:
-    """Return a mask in which bit `d` is set if direction `d` changes the cells."""
-    mask = 0
-    for move in MOVES:
-        for span in _lines(len(cells), cols, move):
-            if _can_slide(cells[span]):
-                mask |= 1 << move
-                break
-    return mask
-
-
-def drawn_cell(cells: Cells, drawn: int) -> int:
-    """Return the index of the empty cell that a draw selects. There must be one."""
-    cell = cells.index(0)
-    for _ in range(rng.pick(drawn, cells.count(0))):
-        cell = cells.index(0, cell + 1)
-    return cell
+def merged_cells(cells: Cells, cols: int, move: int) -> list[int]:
+    """Return the indexes of the tiles that a move makes by merging."""
+    indexes, spans = range(len(cells)), _lines(len(cells), cols, move)
+    return [indexes[span][place] for span in spans for place in merge_rule.slide(cells[span])[1]]
 
 
 def place(cells: Cells, cell: int, exponent: int) -> Cells:
     """Return the cells with one tile put in."""
-    return (*cells[:cell], exponent, *cells[cell + 1 :])
+    after = list(cells)
+    after[cell] = exponent
+    return tuple(after)
 
 
 def transform(cells: Cells, cols: int, symmetry: Symmetry) -> Cells:

@@ -3,8 +3,9 @@
 from enum import IntEnum
 from typing import Any
 
-from bitboard2048._util.checks import as_int
+from bitboard2048._util.checks import as_int, short_repr
 from bitboard2048._util.lazy import top_level
+from bitboard2048.errors import InvalidValueError
 
 
 @top_level
@@ -16,19 +17,36 @@ class Move(IntEnum):
     UP = 2
     DOWN = 3
 
+    @staticmethod
+    def parse(text: str | int) -> "Move":
+        """Return the move of a name, in any case, or of a number from 0 to 3.
+
+        >>> Move.parse(" Left"), Move.parse("3")
+        (<Move.LEFT: 0>, <Move.DOWN: 3>)
+        """
+        return as_move(text)
+
 
 MOVES = tuple(Move)
 MOVE_NAMES = tuple(move.name.lower() for move in Move)
 MOVES_BY_NAME = dict(zip(MOVE_NAMES, MOVES, strict=True))
 MOVES_BY_MASK = tuple(tuple(move for move in Move if mask >> move & 1) for mask in range(16))
+_MOVES_BY_TEXT = MOVES_BY_NAME | {str(move.value): move for move in Move}
 
 
 def as_move(value: Any, name: str = "a move") -> Move:
-    """Return `value` as a `Move`. `name` is what an error calls it."""
+    """Return a move, its number or its name as a `Move`. `name` is what an error calls it."""
     if type(value) is Move:
         return value
     if type(value) is int and 0 <= value <= 3:
         return MOVES[value]
+    if isinstance(value, str):
+        move = _MOVES_BY_TEXT.get(value.strip().lower())
+        if move is None:
+            raise InvalidValueError(
+                f"{name} must be left, right, up, down or 0 to 3, not {short_repr(value)}"
+            )
+        return move
     return MOVES[as_int(value, f"{name} (0 left, 1 right, 2 up, 3 down)", 0, 3)]
 
 
@@ -55,7 +73,7 @@ class Symmetry(IntEnum):
         turns = {Symmetry.TURN_LEFT: Symmetry.TURN_RIGHT, Symmetry.TURN_RIGHT: Symmetry.TURN_LEFT}
         return turns.get(self, self)
 
-    def map_move(self, move: int) -> Move:
+    def map_move(self, move: int | str) -> Move:
         """Return the move on the transformed board that does what `move` does on the original."""
         number = int(as_move(move))
         if self & (Symmetry.MIRROR if number < Move.UP else Symmetry.FLIP):

@@ -1,4 +1,4 @@
-"""Masks for the packed board, shared by the Python and the compiled code.
+"""The layout of the packed board: masks that compiled code shares, and conversions.
 
 Cell (row r, column c) is the nibble at bit 4 * (4 * r + c):
 
@@ -45,4 +45,13 @@ def unpack(bits: int) -> bytes:
     return hexlify(bits.to_bytes(8)).translate(_HEX_DIGITS)[::-1]
 
 
+def face_rows(bits: int) -> list[list[int]]:
+    """Return the four rows of face values, with 0 for an empty cell."""
+    h, g, f, e, d, c, b, a = bits.to_bytes(8)  # each byte is half of a row
+    pairs = _FACE_PAIRS
+    return [pairs[a] + pairs[b], pairs[c] + pairs[d], pairs[e] + pairs[f], pairs[g] + pairs[h]]
+
+
+FACES = (0, *(2**exponent for exponent in range(1, 16)))  # by exponent
+_FACE_PAIRS = tuple([FACES[byte & 15], FACES[byte >> 4]] for byte in range(256))
 _HEX_DIGITS = bytes.maketrans(b"0123456789abcdef", bytes(range(16)))

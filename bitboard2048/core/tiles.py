@@ -47,6 +47,21 @@ def face_value(exponent: int, base: int) -> int:
     return value
 
 
+def as_exponent(value: object, base: int, name: str) -> int:
+    """Return the exponent of a face value that a user gave, or 0 for an empty cell."""
+    tile = as_int(value, name)
+    if tile > MAX_TILE:
+        raise InvalidValueError(f"{name} has more than {MAX_TILE_DIGITS} digits")
+    exponent = exponent_of(tile, base)
+    if exponent is None:
+        raise InvalidValueError(f"{name} {short_repr(tile)} {_is_no_tile(base)}")
+    return exponent
+
+
+def _is_no_tile(base: int) -> str:
+    return f"is no tile in base {base} ({base}, {base**2}, {base**3}, ...)"
+
+
 def as_points(score: int) -> float:
     """Return a score as a float, or the largest float if it is too large for one."""
     try:
@@ -71,8 +86,7 @@ def exponents_from_rows(rows: Iterable[Iterable[int]], base: int) -> list[list[i
             if value > MAX_TILE:
                 raise InvalidValueError(f"{where} has more than {MAX_TILE_DIGITS} digits")
             if (exponent := exponent_of(value, base)) is None:
-                fault = f"is no tile in base {base} ({base}, {base**2}, {base**3}, ...)"
-                template = f"{where}: {short_repr(value)} {fault}{_suggest_base(table)}"
+                template = f"{where}: {short_repr(value)} {_is_no_tile(base)}{_suggest_base(table)}"
                 raise InvalidValueError(Message(template))
             exponents[-1].append(exponent)
     return exponents

@@ -124,7 +124,7 @@ class Timeline:
             return None
         step = self.steps[self.moves - 1]
         self._game.undo()
-        _, merged = list_engine.slide(self.board.exponents, self.rules.cols, step.move)
+        merged = list_engine.merged_cells(self.board.exponents, self.rules.cols, step.move)
         self._redo(step)
         return step, merged
 
