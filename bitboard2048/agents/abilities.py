@@ -45,8 +45,13 @@ class Abilities(NamedTuple):
     drafts: Drafts | None = None
     # Returns whether such an agent's earlier work in this game covers a position.
     answers_at_once: Callable[[Board], bool] | None = None
-    # Returns the `(n, 4)` values of packed boards, and runs none of a user's Python to get them.
+    # Returns the values of many boards, in either form of `batch`, faster than one by one.
     batch_values: Callable[[ArrayLike], Array] | None = None
+    # Returns how many games are best played side by side under these rules, by `batch_values`.
+    games_at_once: Callable[[Rules], int] | None = None
+    # Takes an afterstate, its risk and a goal tile. Returns the chance that the agent's play goes
+    # on to make that tile, or None under rules for which it knows none.
+    chance_after: Callable[[Board, float, int], float | None] | None = None
     # Returns a new agent with the same evaluation, which searches every move to the given depth.
     at_depth: Callable[[int], Analyzer] | None = None
     # Returns a new agent that plays perfectly for the given tile. Only an agent that plays

@@ -32,6 +32,7 @@ _MAX_SOURCE_BYTES = 32_000_000
 _ROWS_PREFIX = re.compile(r"^rows:(?=.+:)")  # `rows:f` alone is a function of the module `rows`
 _PROGRAM = re.compile(r"(\s*exec:.*?)(?:,\s*timeout=([^\s,]+)\s*)?", re.DOTALL)
 _TEXT_OPTIONS = ("weights", "formation")  # never numbers, even if they are all digits
+_FUNCTION_OPTIONS = {"evaluate", "evaluate_batch", "evaluate_board"}
 
 
 def make_agent(name: str, **options: Any) -> Agent:
@@ -66,8 +67,8 @@ class AgentSpec:
             option, _, text = setting.partition("=")
             options[option] = _option_value(option, text)
         if target.lower() in BUILT_IN:
-            if "evaluate" in options:
-                options["evaluate"] = _evaluation_spec(options["evaluate"])
+            for option in options.keys() & _FUNCTION_OPTIONS:
+                options[option] = _evaluation_spec(option, options[option])
             return AgentSpec(target.lower(), options)
         place, attribute = _place_and_attribute(target)
         if not place or not all(part.isidentifier() for part in attribute.split(".")):
@@ -244,11 +245,11 @@ def _place_and_attribute(target: str) -> tuple[str, str]:
     return place, attribute
 
 
-def _evaluation_spec(name: Any) -> AgentSpec:
-    """Return the spec of the option `evaluate`, which is named as a user's agent is."""
+def _evaluation_spec(option: str, name: Any) -> AgentSpec:
+    """Return the spec of an evaluation function, which is named as a user's agent is."""
     if not re.fullmatch(r".+:[\w.]+", str(name)):
         raise InvalidValueError(
-            f"evaluate must be file.py:function or module:function, not {short_repr(name)}"
+            f"{option} must be file.py:function or module:function, not {short_repr(name)}"
         )
     return AgentSpec.parse(name)
 

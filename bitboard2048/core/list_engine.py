@@ -14,7 +14,8 @@ from bitboard2048.core.tiles import face_value
 Cells = tuple[int, ...]
 Shape = tuple[int, int, int]  # rows, columns, base
 
-_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 class _Memo(dict[_Key, _Value]):

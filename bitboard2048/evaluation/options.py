@@ -40,6 +40,7 @@ class Options:
     batch_size: int = BATCH_SIZE
     workers: int = 1
     scheduler: str | None = None
+    until_decided: bool = False  # whether a sequential test may end the run early
     log_moves: bool = False  # even of games that could be played faster without
     log_values: bool = False
 
@@ -133,6 +134,7 @@ def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
         batch_size=as_int(arguments["batch_size"], "batch_size", 1, 1 << 20),
         workers=workers,
         scheduler=None if scheduler is None else as_instance(scheduler, "scheduler", str),
+        until_decided=arguments.get("until_decided", False),
         log_moves=has_dataset,
         log_values=has_values,
     )

@@ -19,7 +19,9 @@ _SINGLE_GAMES = 100  # are played one to a task, so that a short run shows each 
 def play_all(players: list[Player], games: range) -> Reports:
     """Have every player play the games of those indexes, and yield the games as they finish."""
     tasks, options = _Tasks(players, games), players[0].options
-    if options.workers == 1 and options.scheduler is None:
+    # A single task is better played here, where it shows its progress and Ctrl-C keeps its games.
+    is_one_task = len(players) == 1 and (players[0].task_size(len(games)) or 0) >= len(games)
+    if options.scheduler is None and (options.workers == 1 or is_one_task):
         yield from _play_here(players, tasks)
     else:
         with open_pool(players, len(games)) as pool:

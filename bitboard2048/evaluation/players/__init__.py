@@ -5,7 +5,7 @@
 | `Player` | any function, and external programs | one game and one move at a time |
 | `CompiledPlayer` | built-in searches, and `@njit` functions | whole games in compiled code |
 | `PlayoutPlayer` | `random` and `greedy` | many games at once, with no agent |
-| `BatchedPlayer` | agents that have `play_batch` | many games side by side, a move at a time |
+| `BatchedPlayer` | `play_batch`, and searches with `evaluate_batch` | many games side by side |
 
 All give the same games. A player gets a whole task, and yields its games in any order as they end,
 so another kind needs only a subclass with its own `_play`, and a line in `new_player`.
@@ -26,7 +26,7 @@ def new_player(spec: PlayerSpec) -> Player:
     agent = build_agent(spec.agent)
     if not spec.options.suits_compiled_code:
         return Player(spec, agent)
-    if is_batched(agent):
+    if is_batched(agent) or abilities(agent).games_at_once:
         return BatchedPlayer(spec, agent)
     if PlayoutPlayer.suits(agent, spec.options):
         return PlayoutPlayer(spec, agent)
