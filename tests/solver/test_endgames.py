@@ -180,6 +180,7 @@ def test_formations_are_read_as_people_draw_them():
     assert str(Formation.parse("442")) == "x x x x / x x o - / - - - - / - - - -"
     for text in (
         " l3",
+        "4411",
         "XXX.\r\nXXXO\r\n..O.\r\n....\r\n",
         "xxx-xxxo--o-----",
         "'x,x,x,0;x,x,x,o;0,0,o,0;0,0,0,0'",
@@ -189,10 +190,43 @@ def test_formations_are_read_as_people_draw_them():
         assert repr(Formation.parse(str(Formation.parse(name)))) == f"Formation.parse({name!r})"
 
 
+@pytest.mark.parametrize("name", ["44", "442", "4421", "4431", "444", "4441", "4432", "4442"])
+def test_a_numeric_name_counts_the_free_cells_of_each_row(name):
+    rows = str(Formation.parse(name)).split(" / ")
+    assert "".join(str(4 - row.count("x")) for row in reversed(rows)).rstrip("0") == name
+
+
+@pytest.mark.parametrize("name", ["t", "442t", "L3t", "L3f"])
+def test_moves_lead_to_every_drawing_of_a_formation_whose_tiles_shift(name):
+    drawings = [each.replace("/", "").strip().replace("o", "-") for each in NAMES[name].split("+")]
+    reached = drawings[:1]
+    for drawing in reached:
+        for later in set(drawings) - set(reached):
+            if any(can_slide_to(drawing, later, direction) for direction in range(4)):
+                reached.append(later)
+    assert sorted(reached) == sorted(drawings)
+
+
+def can_slide_to(drawing, later, direction):
+    """Whether each locked tile can reach its place. No gap between it and the wall can grow."""
+    for at in range(4):
+        before, after = (
+            [len(gap) for gap in "".join(d[c] for c in line_cells(at, direction)).split("x")[:-1]]
+            for d in (drawing, later)
+        )
+        if len(before) != len(after) or any(a > b for a, b in zip(after, before, strict=True)):
+            return False
+    return True
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("L4", "use 44, L1, L3"),
+        ("free10", "agent deep"),
+        ("4442FF-2k", "agent deep"),
+        ("3x4", "give it as the size"),
+        ("l3t_512", "the formation and the goal apart"),
         ("xxx/xxxo-/--o-/----", "four rows of four"),
         ("x" * 16, "every cell is locked"),
         (f"{R} + {R}", "lock the same cells"),

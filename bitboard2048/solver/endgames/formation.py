@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from bitboard2048._util.checks import as_instance, short_repr
@@ -31,6 +31,27 @@ NAMES = {
         "-xx-/xxoo/xoox/---- + -x--/xxxo/xoox/----"
     ),
     "t": "xxox/xxox/oo--/---- + xxo-/xxox/oo-x/---- + xxo-/xxo-/oo-x/---x",
+    "L3t": "xxx-/xxx-/oooo/---- + -xx-/xxx-/xooo/---- + -xx-/-xx-/xooo/x---",
+    "L3f": (
+        "xxx-/xxx-/----/---- + -xx-/xxx-/x---/---- + -xx-/-xx-/x---/x--- + -xx-/xxx-/-x--/---- + "
+        "-xx-/xxx-/--x-/---- + -xx-/-xx-/xx--/---- + -xx-/-xx-/-xx-/---- + xx--/xxx-/--x-/---- + "
+        "xx--/xxx-/-x--/---- + --x-/xxx-/xx--/---- + -xx-/-xx-/-x--/x--- + ----/xxx-/xxx-/---- + "
+        "--x-/xxx-/-xx-/---- + x-x-/xxx-/-x--/----"
+    ),
+    "4441": "xxxo/oo--/----/----",
+    "4432": "xx--/xo--/----/----",
+    "4442": "xxo-/oo--/----/----",
+}
+_OTHER_NAMES = {"4411": "L3", "2422": "t", "4422": "LL"}  # by the free cells in each row
+
+# That program's other names, which are no formation here, and what to use in their place.
+_ADVICE = {
+    r"(free\d{1,2}|4432f|4442ff?)([-_]\w+)?": (
+        "has large tiles that may go anywhere, which no table here allows. The agent deep values "
+        "any such position, with no table: name it as the agent, and give no formation"
+    ),
+    r"[23]x[34]([-_]\w+)?": "is a grid and not a formation: give it as the size",
+    rf"({'|'.join(NAMES)})[-_]\d+k?": "names a goal too: give the formation and the goal apart",
 }
 
 _TO_DASHES = str.maketrans(
@@ -96,9 +117,8 @@ class Formation:
         """
         if len(as_instance(text, "a formation", str)) > MAX_CHARACTERS:
             raise FormatError(f"the formation is over the limit of {MAX_CHARACTERS:,} characters")
-        named = {name.lower(): drawing for name, drawing in NAMES.items()}
-        text = text.strip().strip("\"'`")
-        placements = tuple(map(_read_drawing, named.get(text.lower(), text).split("+")))
+        drawings = _drawings_for(text.strip().strip("\"'`"))
+        placements = tuple(map(_read_drawing, drawings.split("+")))
         if len(placements) > MAX_PLACEMENTS:
             raise FormatError(f"a formation has at most {MAX_PLACEMENTS} drawings")
         masks = [drawing.locked for drawing in placements]
@@ -128,6 +148,15 @@ class Formation:
         return f"Formation.parse({short_name(self)!r})"
 
 
+def _drawings_for(text: str) -> str:
+    """Return the drawings of the formation that has this name, or else the text itself."""
+    for pattern, advice in _ADVICE.items():
+        if re.fullmatch(pattern, text, re.IGNORECASE):
+            raise FormatError(f"{short_repr(text)} {advice}")
+    named = {name.lower(): drawings for name, drawings in NAMES.items()}
+    return named.get(_OTHER_NAMES.get(text, text).lower(), text)
+
+
 def _read_drawing(text: str) -> Placement:
     rows = [re.sub(r"[\s,|]", "", row) for row in re.split(r"[/;\n]", text.lower())]
     rows = [row.translate(_TO_DASHES) for row in rows if row]
@@ -155,10 +184,12 @@ def as_formation(value: Formation | str) -> Formation:
 
 def short_name(formation: Formation) -> str:
     """Return a formation's name, if it has one in any orientation, or else its drawing."""
-    for name in NAMES:
-        if Formation.parse(name)._canonical == formation._canonical:
-            return name
-    return str(formation)
+    return _names_by_formation().get(formation._canonical) or str(formation)
+
+
+@cache
+def _names_by_formation() -> dict[Formation, str]:
+    return {Formation.parse(name)._canonical: name for name in NAMES}
 
 
 def usual_goal(formation: Formation) -> int:

@@ -39,7 +39,8 @@ def check_can_build(endgame: Endgame, path: Path) -> None:
     if cost.layer_memory > memory or cache.DISK_MARGIN * cost.disk > disk:
         raise InvalidValueError(
             f"the table for {endgame} cannot fit. It has {cost}; and {size_text(memory)} of memory "
-            f"and {size_text(disk)} of disk are free. A lower goal or more locked tiles need less"
+            f"and {size_text(disk)} of disk are free. A lower goal or more locked tiles need less, "
+            "and the agent deep needs no table"
         )
     if cost.largest_layer > MAX_LAYER_SIZE:
         raise InvalidValueError(
