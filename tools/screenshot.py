@@ -37,7 +37,7 @@ async def game_picture(theme: str, home: Path) -> str:
     app = GameApp(session, store, theme)
     with closing(session):
         async with app.run_test(size=SIZE) as pilot:
-            await pilot.press("?")
+            await pilot.press("?", "y")
             while not app.scene().message.startswith(("Hint", "No hint", "Game over")):
                 await pilot.pause(0.1)
             return svg_of(app)

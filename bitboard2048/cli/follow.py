@@ -32,6 +32,7 @@ _STEP = re.compile(
     r"(?:(left|right|up|down|top|bottom) )?(\d{1,9}) (\d{1,9}) (\d{1,19})(?: given)?"
 )
 _USAGE = "Give a move and its new tile (left 0 3 2), the tile alone, a whole position, or undo."
+_KEPT_AS_ASSISTED = "A followed game is kept as assisted, and sets no best score."
 
 
 @shared.with_groups
@@ -82,6 +83,8 @@ def follow(
             if first:
                 follower.set_position(first)
             if plain or not has_terminal():
+                if has_terminal() and (record or not no_history):
+                    notice(_KEPT_AS_ASSISTED)
                 with until_closed():
                     _follow_by_lines(follower, rule_options, notation)
             else:

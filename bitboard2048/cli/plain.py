@@ -123,9 +123,18 @@ class PlainGame:
             if line in ("quit", "restart"):
                 return line
             if line == "hint":
-                self._hint()
+                if self._accepts_help():
+                    self._hint()
             elif line:
                 notice(f"{short_repr(line)} is not a move. {HELP}")
+
+    def _accepts_help(self) -> bool:
+        """Warn before a game's first hint. If its record would show that, a person may decline."""
+        if warning := self._session.help_warning("A hint"):
+            notice(warning)
+            if self._at_terminal and self._session.settings.recorder.path:
+                return _answers_yes("Take the hint?")
+        return True
 
     def _hint(self) -> None:
         """Give a hint, after a quick one if the real one has to be compiled first."""
@@ -146,8 +155,12 @@ class PlainGame:
 
     def _agrees(self, choice: Choice) -> bool:
         """Ask a person at a terminal, unless they said so beforehand. A pipe is never asked."""
-        while self._at_terminal and not self._session.is_prechosen(choice):
-            answer = read_line(f"{_QUESTIONS[choice]} [y/n] ")
-            if answer in ("y", "yes", "n", "no", "quit"):
-                return answer[0] == "y"
-        return self._session.is_prechosen(choice)
+        is_prechosen = self._session.is_prechosen(choice)
+        return is_prechosen or (self._at_terminal and _answers_yes(_QUESTIONS[choice]))
+
+
+def _answers_yes(question: str) -> bool:
+    """Ask until the answer is yes or no."""
+    while (answer := read_line(f"{question} [y/n] ")) not in ("y", "yes", "n", "no", "quit"):
+        pass
+    return answer[0] == "y"

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from bitboard2048.session.history import Entry
     from bitboard2048.session.store import Store
 
+ASSISTED_STATUS = "assisted: sets no best score"
+
 
 class Choice(Enum):
     """What may follow a win, or the end of a game."""
@@ -165,6 +167,12 @@ class PlaySession:
         redone = self.slot.game.redo()
         self.slot.flush()
         return redone
+
+    def help_warning(self, help_name: str) -> str:
+        """Return what to say before help such as "A hint", or "" if the game has had some."""
+        if self.assisted:
+            return ""
+        return f"{help_name} makes this game assisted, so it will set no best score."
 
     def hint(self) -> Hint:
         """Wait for the agent's hint, and return it."""

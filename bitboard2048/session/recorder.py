@@ -45,22 +45,22 @@ class Recorder:
     """
 
     def __init__(self, path: Path | None = None) -> None:
-        self._path = path
+        self.path = path
         self.messages: list[str] = []
         self.failure: Exception | None = None
 
     def write(self, record: Record, is_side_game: bool = False) -> None:
         """Write one game. A side game leaves the name that was asked for to the main one."""
-        if self._path is None or (not record.steps and self._path.exists()):
+        if self.path is None or (not record.steps and self.path.exists()):
             return
         try:
             with uninterrupted():
                 if is_side_game:
-                    record.save(written := _next_free_name(self._path))
+                    record.save(written := _next_free_name(self.path))
                 else:
-                    written = save_record(record, self._path)
+                    written = save_record(record, self.path)
         except (OSError, FormatError) as error:
             self.failure = error
             return
-        if written != self._path:
-            self.messages.append(f"Wrote {written}, since {self._path} is for another game.")
+        if written != self.path:
+            self.messages.append(f"Wrote {written}, since {self.path} is for another game.")

@@ -12,6 +12,12 @@ KEY_HELP = (KEY, "deep look")
 LEFT_BEHIND = f"The deep look does not cover this position. Press {KEY} for another."
 
 
+def refusal(position: Position) -> str:
+    """Return why there can be no look from a position, or ""."""
+    is_4x4 = (position.rules.rows, position.rules.cols) == (4, 4)
+    return "" if is_4x4 else "A deep look is for 4x4 only."
+
+
 class DeepLook:
     """Has a `process` make looks for an `app`, and answers from the latest for as long as it holds.
 
@@ -37,8 +43,8 @@ class DeepLook:
 
     def start(self, position: Position, measured: bool = True) -> str:
         """Look from a position, in place of any look from another. Returns why not, or ""."""
-        if (position.rules.rows, position.rules.cols) != (4, 4):
-            return "A deep look is for 4x4 only."
+        if reason := refusal(position):
+            return reason
         if position != self._looking_at:
             self.stop()
             self._looking_at = position

@@ -7,6 +7,7 @@ from bitboard2048.core.texts import number_text
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hint
+from bitboard2048.session.play import ASSISTED_STATUS
 from bitboard2048.tui import deep_look
 from bitboard2048.tui.base import ARROW_KEYS, VI_KEYS, WASD_KEYS, BoardApp, with_arrow
 from bitboard2048.tui.board_art import Panel, marks_of
@@ -52,15 +53,16 @@ class FollowApp(BoardApp):
         board, game, base = self._board, self._follower.timeline, self._empty.base
         message, urgent = self._message or self._advice, bool(self._message)
         if self._draft or game is None:
-            editor = Panel("Type in the board, then press Enter", board, cursor=self._cursor)
-            return Scene([editor], [], _EDITING_KEYS, message, urgent)
+            editor = Panel("", board, cursor=self._cursor)
+            status = ["Type in the board, then press Enter", ASSISTED_STATUS]
+            return Scene([editor], [], _EDITING_KEYS, message, urgent, status)
         panels = [Panel("Now", board, marks_of(game))]
         if self._move is not None:
-            title = f"After {with_arrow(self._move)}: place the tile"
+            title = f"After {with_arrow(self._move)}"
             panels.append(Panel(title, self._cursor_board, cursor=self._cursor))
         keys = [
             ("←↑↓→", "cursor"),
-            ("2 4", "place it" if base == 2 else f"place a {base} or a {base**2}"),
+            ("2 4", "place the new tile" if base == 2 else f"place a {base} or a {base**2}"),
             ("wasd", "I played another move"),
             deep_look.KEY_HELP,
             ("u", "undo"),
@@ -70,6 +72,8 @@ class FollowApp(BoardApp):
         ]
         figures = [("Score", number_text(game.score)), ("Moves", number_text(game.moves))]
         status = [text for text in (self._look.status, self._follower.failure) if text]
+        if not status and self._move is not None:
+            status = ["Place the new tile", ASSISTED_STATUS]
         return Scene(panels, figures, keys, message, urgent, status)
 
     def press(self, key: str) -> None:

@@ -10,7 +10,7 @@ from bitboard2048.core.texts import describe_rules, number_text
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.session.hint_process import HintProcess
 from bitboard2048.session.hints import QUICK_HINT_NOTE, Hint
-from bitboard2048.session.play import Choice, PlaySession
+from bitboard2048.session.play import ASSISTED_STATUS, Choice, PlaySession
 from bitboard2048.session.store import Store
 from bitboard2048.session.unsaved import Slot
 from bitboard2048.tui import deep_look
@@ -23,6 +23,7 @@ _NUDGE_SECONDS = 0.15
 _AGAIN_SECONDS = 1.5  # for which `--again` shows a finished game
 _RESUMED = "Your saved game is resumed."
 _LOOKING = "Looking to the end. You can play on meanwhile."
+_HELP_NAMES = {"?": "A hint", "space": "Autoplay", deep_look.KEY: "A deep look"}  # by key
 _OTHER_KEYS = [
     ("u", "undo"),
     ("y", "redo"),
@@ -60,6 +61,8 @@ class GameApp(BoardApp):
         self._store_messages_seen = 0
         self._nudge: Move | None = None
         self._is_confirming_restart = False
+        self._help_to_confirm = ""  # the key that asked for it
+        self._agreed_to_help: Slot | None = None  # the game in which the player has said yes
         self._hint_wanted = False
         self._agent_is_working = False
 
@@ -79,7 +82,7 @@ class GameApp(BoardApp):
         if self.autoplay:
             status.append("autoplay waits" if session.choices else f"autoplay {self.speed}/s")
         elif session.assisted:
-            status.append("assisted: sets no best score")
+            status.append(ASSISTED_STATUS)
         problems = [*self.store.messages[self._store_messages_seen :], session.slot.failure]
         question = self._question()
         message = " ".join(filter(None, [question or self._message, *problems]))
@@ -93,16 +96,20 @@ class GameApp(BoardApp):
             self._is_confirming_restart = False
             if key == "y":
                 self._restart()
-        elif key == "space":
-            self.autoplay = not (self.autoplay or self.session.choices)
-            self._message = "" if self.autoplay else "Autoplay is paused."
-            self._start_agent()
-        elif key == "?" and not self.session.choices:
-            self._hint_wanted = True
-            self._start_agent()
-        elif key == deep_look.KEY and not self.session.choices:
-            self.autoplay = self._hint_wanted = False
-            self._message = self._look.start(self.session.position) or _LOOKING
+        elif help_key := self._help_to_confirm:
+            self._help_to_confirm = ""
+            if key in ("y", help_key):
+                self._agreed_to_help = self.session.slot
+                self._give_help(help_key)
+        elif key == "space" and (self.autoplay or self.session.choices):
+            self.autoplay, self._message = False, "Autoplay is paused."
+        elif key == deep_look.KEY and (reason := deep_look.refusal(self.session.position)):
+            self._message = reason
+        elif key in _HELP_NAMES and not self.session.choices:
+            if self.session.assisted or self._agreed_to_help is self.session.slot:
+                self._give_help(key)
+            else:
+                self._help_to_confirm = key
         elif key == "enter" and self.session.choices:
             self._choose(self.session.choices[0])
         elif key == "v":
@@ -133,10 +140,23 @@ class GameApp(BoardApp):
         """Return the question that awaits an answer, or ""."""
         if self._is_confirming_restart:
             return "Restart? This game stays in your history.  y: yes  n: no"
+        if key := self._help_to_confirm:
+            return f"{self.session.help_warning(_HELP_NAMES[key])}\n{key} or y: go on  n: cancel"
         if self.session.timeline.over:
             praise = "Congratulations! " if self.session.won else ""
             return f"{praise}Game over.  Enter: play again  v: review  u: undo"
         return "Congratulations!  Enter: play on  r: play again" if self.session.won else ""
+
+    def _give_help(self, key: str) -> None:
+        if key == deep_look.KEY:
+            self.autoplay = self._hint_wanted = False
+            self._message = self._look.start(self.session.position) or _LOOKING
+            return
+        if key == "space":
+            self.autoplay = True
+        else:
+            self._hint_wanted = True
+        self._start_agent()
 
     def _take_over(self, key: str) -> None:
         if key in MOVE_KEYS:

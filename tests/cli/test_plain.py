@@ -1,14 +1,19 @@
+import io
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from bitboard2048 import Board, Game, Move, Rules, game_seed
 from bitboard2048.cli.app import build_app
+from bitboard2048.cli.plain import PlainGame
 from bitboard2048.formats import Record
-from bitboard2048.session.hints import quick_hint
+from bitboard2048.session.hints import Hinter, quick_hint
+from bitboard2048.session.play import PlaySession, PlaySettings
+from bitboard2048.session.recorder import Recorder
 from tests.support import COMMAND, DEAD, posix_only, python, run, start
 
 
@@ -72,9 +77,22 @@ def test_ask_prompts_again_after_a_bad_answer():
 
 def test_a_hint_goes_to_standard_error():
     done = run("--board", "2 4 / 2 8", stdin="hint\n")
+    assert "assisted" not in done.stderr  # as it already is, by its board
     assert done.stdout == "2 4\n2 8\n" and (
         "Hint: up" in done.stderr or "Hint: down" in done.stderr
     )
+
+
+@pytest.mark.parametrize(("at_terminal", "lines", "hints"), [(False, "", 2), (True, "n\n", 0)])
+def test_a_games_first_hint_comes_after_a_warning(at_terminal, lines, hints, monkeypatch, capsys):
+    typed = io.TextIOWrapper(io.BytesIO(f"hint\n{lines}hint\n".encode()))
+    monkeypatch.setattr(typed, "isatty", lambda: at_terminal)
+    monkeypatch.setattr("sys.stdin", typed)
+    settings = PlaySettings(Hinter("greedy"), recorder=Recorder(Path("never written")))
+    PlainGame(session := PlaySession(Game(seed=1), settings)).run()
+    said = re.findall("makes this game assisted|Hint:", capsys.readouterr().err)
+    assert said == ["makes this game assisted"] * (1 if hints else 2) + ["Hint:"] * hints
+    assert session.assisted == bool(hints)
 
 
 def test_each_game_of_a_sitting_is_recorded(tmp_path):

@@ -1,5 +1,7 @@
 from functools import cache
 
+import pytest
+
 from bitboard2048 import Board, Game, Move, Rules
 from bitboard2048.formats.record import Record
 from bitboard2048.review.grading import GradedGame
@@ -113,6 +115,17 @@ async def test_following_from_the_editor():
         assert "nothing to undo" in screen(app)
         await pilot.press("2", "v")
     assert len(app.to_review.steps) == 1
+
+
+@pytest.mark.parametrize("side", [2, 4, 5])
+@piloted
+async def test_following_fits_80_columns_and_says_that_it_assists(side):
+    follower = Follower(lambda board: Rules(side, side), PlaySettings(Hinter("greedy")))
+    app = FollowApp(follower, Board.from_rows([[0] * side] * side))
+    async with app.run_test(size=(80, 24)) as pilot:
+        assert "Type in the board, then press Enter   assisted: sets no best score" in screen(app)
+        await pilot.press("2", "enter", "d")
+        assert "After right →" in screen(app) and "Place the new tile   assisted" in screen(app)
 
 
 @piloted

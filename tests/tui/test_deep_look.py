@@ -66,7 +66,7 @@ async def test_play_goes_on_during_a_look_which_then_gives_the_hints(home):
     app = endgame_app(home)
     async with app.run_test() as pilot:
         assert "! deep look" in screen(app)
-        await pilot.press("!", "down")
+        await pilot.press("!", "y", "down")
         assert app.session.timeline.moves == 1 and "Deep look" in screen(app)
         assert not app.session.assisted
         await until(lambda: "█" in screen(app))
@@ -77,7 +77,7 @@ async def test_play_goes_on_during_a_look_which_then_gives_the_hints(home):
         assert CHANCES in screen(app)
         await pilot.press("!")
         await until(lambda: "at least" in screen(app))
-        await pilot.press("r", "y", "?")
+        await pilot.press("r", "y", "?", "y")
         await until(lambda: "Hint: " in screen(app))
         assert CHANCES not in screen(app)
 
@@ -86,11 +86,11 @@ async def test_play_goes_on_during_a_look_which_then_gives_the_hints(home):
 async def test_a_look_ends_with_its_game_or_its_screen_and_needs_4x4(home):
     app, before = endgame_app(home), workers()
     async with app.run_test() as pilot:
-        await pilot.press("!", "n", "3", "enter")
+        await pilot.press("!", "y", "n", "3", "enter")
         assert "Deep look" not in screen(app) and workers() == before
         await pilot.press("!")
         assert "for 4x4 only" in screen(app) and not app.session.assisted
-        await pilot.press("n", "4", "enter", "!")
+        await pilot.press("n", "4", "enter", "!", "y")
         await until(lambda: workers() != before)
         await pilot.press("q")
     assert workers() == before

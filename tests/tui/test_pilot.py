@@ -115,7 +115,7 @@ async def test_the_dialogs_start_another_game_and_bring_back_the_old_one(home):
 async def test_hints_and_autoplay_that_is_paused_and_taken_over(home):
     app = game_app(home, Game(Rules(6, 6), 1))
     async with app.run_test() as pilot:
-        await pilot.press("?")
+        await pilot.press("?", "y")
         await until(lambda: "Hint: " in screen(app))
         assert app.session.assisted and app.session.timeline.moves == 0
         for stop in ("space", "left"):
@@ -129,11 +129,29 @@ async def test_hints_and_autoplay_that_is_paused_and_taken_over(home):
 
 
 @piloted
+async def test_a_games_first_help_waits_until_the_player_agrees_to_be_assisted(home):
+    app = game_app(home)
+    async with app.run_test() as pilot:
+        for key, name in (("?", "A hint"), ("space", "Autoplay"), ("!", "A deep look")):
+            await pilot.press(key)
+            assert f"{name} makes this game assisted" in screen(app)
+            await pilot.press("left")
+            assert "assisted" not in screen(app) and "Thinking" not in screen(app)
+        assert not app.session.assisted and not app.session.timeline.moves
+        await pilot.press("?", "?")
+        await until(lambda: "Hint: " in screen(app))
+        await pilot.press("left", "?")
+        assert "makes this game" not in screen(app)
+        await pilot.press("r", "y", "?")
+        assert "A hint makes this game assisted" in screen(app)
+
+
+@piloted
 async def test_a_shallow_hint_stands_in_until_the_real_one_comes(home, monkeypatch):
     monkeypatch.setattr("bitboard2048.tui.game_app._QUICK_HINT_SECONDS", 0.001)
     app = game_app(home, agent=None)
     async with app.run_test() as pilot:
-        await pilot.press("?")
+        await pilot.press("?", "y")
         await until(lambda: "Shallow hint" in screen(app))
         assert app.session.assisted
         await until(lambda: "Hint: " in screen(app))
@@ -153,7 +171,7 @@ async def test_keys_answer_whatever_the_agent_does(home, tmp_path, body, words):
     (tmp_path / "agent.py").write_text(f"play = lambda board: {body}")
     app = game_app(home, agent=f"{tmp_path / 'agent.py'}:play")
     async with app.run_test() as pilot:
-        await pilot.press("?")
+        await pilot.press("?", "y")
         await until(lambda: words in screen(app))
         await pilot.press("left")
         assert app.session.timeline.moves == 1 and not app.session.assisted
