@@ -1,10 +1,17 @@
-"""The functions of `bitboard2048.bitboard` on NumPy `uint64` arrays, and random playouts.
+"""The rules of 2048 on NumPy arrays of boards, and random playouts.
+
+Every function takes either form of boards, with any leading shape, and answers in the same form:
+
+    packed       uint64    (...)                4x4, with tiles up to 32768
+    exponents    uint8     (..., rows, cols)    any grid and any tile; 0 is an empty cell
 
 >>> import numpy as np
 >>> from bitboard2048 import batch
 >>> boards = batch.pack(np.array([[[2, 2, 0, 0]] * 4]))
 >>> batch.unpack(batch.move(boards, 1))[0, 0].tolist()
 [0, 0, 0, 4]
+>>> batch.afterstates(np.zeros((6, 50, 3, 5), np.uint8)).shape
+(6, 50, 4, 3, 5)
 """
 
 from bitboard2048.batch.functions import (
@@ -21,6 +28,7 @@ from bitboard2048.batch.functions import (
     new_games,
     overflows,
     spawn,
+    spawns,
     symmetries,
     symmetry_moves,
     transpose,
@@ -46,6 +54,7 @@ __all__ = [
     "pack",
     "random_playouts",
     "spawn",
+    "spawns",
     "symmetries",
     "symmetry_moves",
     "transpose",

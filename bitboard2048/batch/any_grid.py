@@ -1,11 +1,12 @@
 """Plays random and greedy games on any grid and in any base. Boards are rows of exponents."""
 
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 from numba import int64, uint64
 
-from bitboard2048.batch import grid_lanes
+from bitboard2048.batch import grid_playouts
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, kernel
@@ -35,12 +36,17 @@ def new_player(rules: Rules, greedy: bool = False) -> Player:
     return Player(rules.cols, stream.thresholds(rules).later, greedy, points, trial)
 
 
-def play_all(player: Player, boards: Array, seeds: Array, limit: int = NO_LIMIT) -> Array:
-    """Play each board in place, to its end or for `limit` moves. Returns each one's count."""
-    moves, first = np.zeros(len(boards), np.int64), 0
-    if not player.greedy and boards.shape[1] <= grid_lanes.MAX_CELLS:
-        grid_lanes.play_most(boards, player.cols, seeds, moves, player.threshold, limit)
-    while first < len(boards):
+def play_all(
+    player: Player, boards: Array, seeds: Array, limit: int = NO_LIMIT, stop: Event | None = None
+) -> Array:
+    """Play each board in place, to its end or for `limit` moves. Returns each one's count.
+
+    Another thread may set `stop`, which abandons the games.
+    """
+    moves, first, stop = np.zeros(len(boards), np.int64), 0, stop or Event()
+    if not player.greedy and boards.shape[1] <= grid_playouts.MAX_CELLS:
+        grid_playouts.play_most(boards, player.cols, seeds, moves, player.threshold, limit, stop)
+    while first < len(boards) and not stop.is_set():
         first = _play_slice(player, boards, seeds, moves, first, limit, _NO_PATH)
     return moves
 

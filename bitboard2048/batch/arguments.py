@@ -1,53 +1,35 @@
 """Checks and converts users' arrays. A kernel checks nothing, so everything passes here first."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from bitboard2048._util.checks import as_uint64
+from bitboard2048._util.checks import as_int, as_uint64, short_repr
+from bitboard2048.batch.forms import contiguous, read_boards
 from bitboard2048.batch.kernels import copy_directions
 from bitboard2048.core.moves import as_move
+from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.grids import Size
 
-
-def _contiguous(array: Array) -> Array:
-    """Return the array as kernels read it fastest: contiguous, aligned, in native byte order."""
-    flags = array.flags
-    if type(array) is np.ndarray and flags.c_contiguous and flags.aligned and array.dtype.isnative:
-        return array
-    return np.array(array, array.dtype.newbyteorder("="), order="C")
+Shape = tuple[int, ...]
 
 
 def as_boards(bits: Any, name: str = "bits") -> Array:
-    """Return `bits` as a one-dimensional uint64 array. A list is converted exactly."""
-    if isinstance(bits, list | tuple):
-        return np.array([as_uint64(board, f"each of {name}") for board in bits], np.uint64)
-    if not isinstance(bits, np.ndarray):
-        raise InvalidTypeError(f"{name} must be a NumPy uint64 array, not {type(bits).__name__}")
-    if bits.dtype.kind != "u" or bits.dtype.itemsize != 8:
-        raise InvalidTypeError(
-            f"{name} must have dtype uint64, not {bits.dtype}: "
-            "make the array with dtype=np.uint64, or from tiles with batch.pack"
-        )
-    if bits.ndim != 1:
-        raise InvalidValueError(f"{name} must have shape (n,), not {bits.shape}")
-    return _contiguous(bits)
+    """Return 4x4 boards of either form, which must lie along one axis, as packed boards."""
+    boards = read_boards(bits, name)
+    if len(boards.shape) != 1:
+        raise InvalidValueError(f"{name} must have shape (n,) or (n, 4, 4), not {np.shape(bits)}")
+    return boards.packed()
 
 
-def _per_board(values: Any, name: str, count: int) -> Array:
-    """Return `values` as an integer array with one entry for each of `count` boards."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InvalidValueError(f"{name} must have shape ({count},), not ragged rows") from None
-    if array.dtype.kind not in "iu":
-        if array.size or count:
-            raise InvalidTypeError(f"{name} must have an integer dtype, not {array.dtype}")
-        array = array.astype(np.uint8)  # NumPy takes [] for floats
-    if array.shape != (count,):
-        raise InvalidValueError(f"{name} must have shape ({count},), not {array.shape}")
-    return _contiguous(array)
+def as_size(size: Any) -> Size:
+    """Return a grid's size, which must be a pair of rows and columns."""
+    if not isinstance(size, list | tuple) or len(size) != 2:
+        raise InvalidTypeError(f"size must be (rows, cols), not {short_repr(size)}")
+    return as_int(size[0], "rows", 1, MAX_SIDE), as_int(size[1], "cols", 1, MAX_SIDE)
 
 
 def is_scalar(value: Any) -> bool:
@@ -55,24 +37,64 @@ def is_scalar(value: Any) -> bool:
     return not isinstance(value, list | tuple) and not getattr(value, "ndim", 0)
 
 
-def as_directions(direction: Any, count: int, name: str = "direction") -> Array:
-    """Return a uint8 array of `count` directions, from one or from one for each board."""
+def common_shape(**arguments: Any) -> Shape:
+    """Return the shape that some arguments broadcast to. Single values give `(1,)`."""
+    shapes = [_as_array(values, name).shape for name, values in arguments.items()]
+    try:
+        return np.broadcast_shapes((1,), *shapes)
+    except ValueError:
+        names, given = " and ".join(arguments), " and ".join(map(str, shapes))
+        raise InvalidValueError(f"{names} must have one shape, not {given}") from None
+
+
+def _as_array(values: Any, name: str) -> Array:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InvalidValueError(f"{name} must be an array, not ragged rows") from None
+
+
+def _per_board(array: Array, name: str, shape: Shape) -> Array:
+    """Return integers, broadcast to the boards' leading `shape`, along one axis."""
+    if array.dtype.kind not in "iu":
+        if array.size:
+            raise InvalidTypeError(f"{name} must have an integer dtype, not {array.dtype}")
+        array = array.astype(np.uint8)  # NumPy takes [] for floats
+    if array.shape != shape:
+        try:
+            array = np.broadcast_to(array, shape).copy()
+        except ValueError:
+            raise InvalidValueError(f"{name} must have shape {shape}, not {array.shape}") from None
+    return contiguous(array) if array.ndim == 1 else contiguous(array).reshape(-1)
+
+
+def as_directions(direction: Any, shape: Shape, name: str = "direction") -> Array:
+    """Return a flat uint8 array of directions, from one or from one for each board."""
     if is_scalar(direction):
-        return np.full(count, as_move(direction, name), np.uint8)
-    array, directions = _per_board(direction, name, count), np.empty(count, np.uint8)
+        move = direction.item() if isinstance(direction, np.ndarray) else direction
+        return np.full(prod(shape), as_move(move, name), np.uint8)
+    array = _as_array(direction, name)
+    if array.dtype.kind in "UO":  # some are names
+        moves = [as_move(move, f"each of {name}") for move in np.array(direction, object).flat]
+        array = np.array(moves, np.uint8).reshape(array.shape)
+    array = _per_board(array, name, shape)
+    directions = np.empty(len(array), np.uint8)
     if not copy_directions(directions, array):
-        at = int(np.flatnonzero((array < 0) | (array > 3))[0])
-        raise InvalidValueError(f"{name}[{at}] must be from 0 to 3, not {array[at]}")
+        at = np.flatnonzero((array < 0) | (array > 3))[0]
+        place = list(map(int, np.unravel_index(at, shape)))
+        raise InvalidValueError(f"{name}{place} must be from 0 to 3, not {array[at]}")
     return directions
 
 
-def as_counters(values: Any, name: str, count: int) -> Array:
-    """Return a uint64 array of `count` seeds or indexes, from one or one for each board."""
+def as_counters(values: Any, name: str, shape: Shape) -> Array:
+    """Return a flat uint64 array of seeds or indexes, from one or one for each board."""
     if is_scalar(values):
-        return np.full(count, as_uint64(values, name), np.uint64)
-    if isinstance(values, list | tuple):
-        values = as_boards(values, name)
-    array = _per_board(values, name, count)
-    if count and array.min() < 0:
+        return np.full(prod(shape), as_uint64(values, name), np.uint64)
+    array = _as_array(values, name)
+    if isinstance(values, list | tuple):  # NumPy may have rounded large integers to floats
+        exact = [as_uint64(value, f"each of {name}") for value in np.array(values, object).flat]
+        array = np.array(exact, np.uint64).reshape(array.shape)
+    array = _per_board(array, name, shape)
+    if len(array) and array.min() < 0:
         raise InvalidValueError(f"{name} must not be negative, but holds {array.min()}")
     return array.astype(np.uint64, copy=False)

@@ -1,77 +1,30 @@
-"""Random games on any grid, 64 side by side. It is `lanes` with the size as a parameter.
+"""The rules on 64 boards of any grid, side by side. It is `lanes` with the size as a parameter.
 
-`cells` has a row of 64 bytes for each cell, and every value here is such a row: a vector with a
-byte for each game. A mask has 255 in the games where it holds. Moves and new tiles are chosen by
-the functions of `lanes`, in its array `rows`.
+`cells` has a row of 64 bytes for each of the grid's `size` cells, and every value here is such a
+row: a vector with a byte for each board. A mask has 255 in the boards where it holds.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numba import uint64
 
-from bitboard2048.batch import lanes
-from bitboard2048.batch.lanes import AGENT_STATE, BLOCK, EMPTIES, LEGAL, MOVE, TILE_STATE
-from bitboard2048.jit import any_size, stream, vectors
-from bitboard2048.jit.arrays import aligned_zeros
-from bitboard2048.jit.compiler import Array, Word, helper, kernel
-from bitboard2048.jit.intrinsics import popcount
-from bitboard2048.rng import START_DRAWS
+from bitboard2048.batch.lanes import BLOCK
+from bitboard2048.jit import any_size, vectors
+from bitboard2048.jit.compiler import Array, helper, kernel
+from bitboard2048.jit.intrinsics import on_stack
 
-MAX_CELLS = 255  # empty cells are counted in a byte
-
-_FEWEST_GAMES = 8  # with fewer, playing one at a time is faster
-_SLICE = 1 << 19  # cells moved in each lane between checks for Ctrl-C
-_IDLE = -1
-
-
-class _Workspace(NamedTuple):
-    cells: Array
-    line: Array  # scratch space for the cells of the line that is sliding
-    rows: Array
-    states: Array
-    games: Array  # [lane]: the number of its game, or _IDLE
-    began: Array  # [lane]: the step at which its game began
-
-
-class _Games(NamedTuple):
-    boards: Array
-    cols: int
-    seeds: Array
-    moves: Array
-    threshold: Word
-    limit: int
-
-
-def play_most(
-    boards: Array, cols: int, seeds: Array, moves: Array, threshold: Word, limit: int
-) -> None:
-    """Play random games from `boards`, in place, until only a few are unfinished.
-
-    A game stops after `limit` moves. `moves` must hold zeros, and gets how many each has played.
-    """
-    if len(boards) < _FEWEST_GAMES:
-        return
-    space = _Workspace(
-        cells=aligned_zeros(boards.shape[1] * BLOCK, np.uint8),
-        line=aligned_zeros(boards.shape[1] * BLOCK, np.uint8),
-        rows=lanes.new_lanes(),
-        states=aligned_zeros(2 * lanes.LANES, np.uint64),
-        games=np.full(BLOCK, _IDLE),
-        began=np.zeros(BLOCK, np.int64),
-    )
-    games, next_game, step = _Games(boards, cols, seeds, moves, threshold, limit), 0, 0
-    while next_game >= 0:
-        next_game, step = _play_slice(space, games, next_game, step)
+CHUNK = 16  # cells that go in or out of the lanes together
 
 
 @helper
-def _get(cells: Array, cell: int) -> Any:
+def get(cells: Array, cell: int) -> Any:
+    """Return one cell of all the boards."""
     return vectors.load(cells, cell * BLOCK, BLOCK)
 
 
 @helper
-def _put(cells: Array, cell: int, value: Any) -> None:
+def put(cells: Array, cell: int, value: Any) -> None:
+    """Set one cell of all the boards."""
     vectors.store(cells, cell * BLOCK, value)
 
 
@@ -81,128 +34,148 @@ def _is_zero(value: Any) -> Any:
 
 
 @helper
-def _where(mask: Any, chosen: Any, otherwise: Any) -> Any:
+def where(mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Return `chosen` in the boards of `mask`, and `otherwise` in the rest."""
     return otherwise ^ (chosen ^ otherwise) & mask
 
 
 @helper
-def _drop_cell(line: Array, at: int, last: int, mask: Any) -> None:
-    """In the games of `mask`, drop the line's cell `at` and move the later ones up to fill it."""
-    for cell in range(at, last):
-        _put(line, cell, _where(mask, _get(line, cell + 1), _get(line, cell)))
-    _put(line, last, _get(line, last) & (mask ^ 255))
+def _drop_cell(cells: Array, first: int, last: int, along: int, mask: Any) -> None:
+    """In the boards of `mask`, drop the cell `first`, and move those up to `last` a step nearer."""
+    cell, tile = first, get(cells, first)
+    while cell != last:
+        following = get(cells, cell + along)
+        put(cells, cell, where(mask, following, tile))
+        cell, tile = cell + along, following
+    put(cells, last, tile & (mask ^ 255))
 
 
 @helper
-def _slide(space: _Workspace, size: int, cols: int, move: int) -> None:
-    """Play `move` (left or up) or its opposite, in the games that chose either."""
-    cells, line, moves = space.cells, space.line, vectors.load(space.rows, MOVE, BLOCK)
-    lines, length, _, across, along = any_size.lines_of(size, cols, move)
-    chosen, reverse = vectors.equal(moves & 2, move), vectors.equal(moves & 1, 1)
-    last = length - 1
-    for number in range(lines):
-        near, far = number * across, number * across + last * along
-        for at in range(length):  # copy the line out, with its wall first
-            tile = _where(reverse, _get(cells, far - at * along), _get(cells, near + at * along))
-            _put(line, at, tile)
-        for at in range(last - 1, -1, -1):  # close the gaps
-            _drop_cell(line, at, last, _is_zero(_get(line, at)))
-        for at in range(last):  # merge the pairs
-            tile = _get(line, at)
-            is_pair = vectors.equal(tile, _get(line, at + 1))
-            _put(line, at, tile + (vectors.minimum(tile, 1) & is_pair))
-            _drop_cell(line, at + 1, last, is_pair)
-        for at in range(length):  # copy it back
-            tile = _where(reverse, _get(line, last - at), _get(line, at))
-            _put(cells, near + at * along, _where(chosen, tile, _get(cells, near + at * along)))
+def slide_line(cells: Array, wall: int, along: int, length: int) -> None:
+    """Slide a line towards its cell `wall`, in place. `along` is the step to its next cell."""
+    last = wall + (length - 1) * along
+    for at in range(length - 2, -1, -1):  # close the gaps
+        cell = wall + at * along
+        _drop_cell(cells, cell, last, along, _is_zero(get(cells, cell)))
+    for at in range(length - 1):  # merge the pairs
+        cell = wall + at * along
+        tile = get(cells, cell)
+        is_pair = vectors.equal(tile, get(cells, cell + along))
+        put(cells, cell, tile + (vectors.minimum(tile, 1) & is_pair))
+        _drop_cell(cells, cell + along, last, along, is_pair)
 
 
 @helper
-def _count_empties(cells: Array, size: int) -> Any:
-    count = _is_zero(_get(cells, 0)) & 1
+def move(cells: Array, line: Array, size: int, cols: int, moves: Any) -> None:
+    """Play each board's own move, in place. `line` is scratch space for one line's cells."""
+    reverse = vectors.equal(moves & 1, 1)
+    for forward in range(0, 4, 2):  # left or right, and then up or down
+        lines, length, _, across, along = any_size.lines_of(size, cols, forward)
+        chosen, last = vectors.equal(moves & 2, forward), length - 1
+        for number in range(lines):
+            near, far = number * across, number * across + last * along
+            for at in range(length):  # copy the line out, with its wall first
+                tile = where(reverse, get(cells, far - at * along), get(cells, near + at * along))
+                put(line, at, tile)
+            slide_line(line, 0, 1, length)
+            for at in range(length):  # copy it back
+                tile = where(reverse, get(line, last - at), get(line, at))
+                put(cells, near + at * along, where(chosen, tile, get(cells, near + at * along)))
+
+
+@helper
+def count_empty(cells: Array, size: int) -> Any:
+    """Return how many cells are empty, on a grid of up to 255."""
+    count = _is_zero(get(cells, 0)) & 1
     for cell in range(1, size):
-        count = count - _is_zero(_get(cells, cell))  # a mask is -1
+        count = count - _is_zero(get(cells, cell))  # a mask is -1
     return count
 
 
 @helper
-def _legal_bits(cells: Array, size: int, cols: int, move: int) -> Any:
-    """Return the bits of `legal_mask` for `move` (left or up) and its opposite."""
-    lines, length, _, across, along = any_size.lines_of(size, cols, move)
-    forward = backward = _get(cells, 0) & 0  # not 0 once some tile can move that way
-    for line in range(lines):
-        for at in range(length - 1):
-            cell = line * across + at * along
-            near, far = _get(cells, cell), _get(cells, cell + along)
-            is_pair = vectors.equal(near, far)
-            forward = forward | far & (is_pair | _is_zero(near))
-            backward = backward | near & (is_pair | _is_zero(far))
-    blocked = _is_zero(forward) & 1 << move | _is_zero(backward) & 2 << move
-    return blocked ^ 3 << move
+def legal_mask(cells: Array, size: int, cols: int) -> Any:
+    """Return, for each board, a byte in which bit `d` is set if direction `d` is legal."""
+    blocked = get(cells, 0) & 0
+    for direction in range(0, 4, 2):  # left and right, and then up and down
+        lines, length, _, across, along = any_size.lines_of(size, cols, direction)
+        forward = backward = blocked & 0  # not 0 once some tile can move that way
+        for line in range(lines):
+            for at in range(length - 1):
+                cell = line * across + at * along
+                near, far = get(cells, cell), get(cells, cell + along)
+                is_pair = vectors.equal(near, far)
+                forward = forward | far & (is_pair | _is_zero(near))
+                backward = backward | near & (is_pair | _is_zero(far))
+        blocked = blocked | _is_zero(forward) & 1 << direction | _is_zero(backward) & 2 << direction
+    return blocked ^ 15
 
 
 @helper
-def _play_move(space: _Workspace, size: int, cols: int, threshold: Word) -> None:
-    """Play one random move in every lane, and add its tile."""
-    cells, rows = space.cells, space.rows
-    lanes.choose_moves(rows, space.states, BLOCK)
-    for move in range(0, 4, 2):
-        _slide(space, size, cols, move)
-    vectors.store(rows, EMPTIES, _count_empties(cells, size))
-    lanes.choose_tiles(rows, space.states, BLOCK, threshold)
-    lanes.add_tiles(rows, BLOCK, cells, size, BLOCK)
-    legal = _legal_bits(cells, size, cols, 0) | _legal_bits(cells, size, cols, 2)
-    vectors.store(rows, LEGAL, legal)
+def _riffle(target: Array, source: Array) -> None:
+    """Interleave the first eight of 16 rows with the last eight."""
+    for row in range(CHUNK // 2):
+        low, high = vectors.interleaved(get(source, row), get(source, row + CHUNK // 2))
+        put(target, 2 * row, low)
+        put(target, 2 * row + 1, high)
 
 
 @helper
-def _unload(space: _Workspace, lane: int, games: _Games, step: int) -> None:
-    """Write a lane's board and count of moves back to its game, and leave the lane idle."""
-    game = space.games[lane]
-    if game != _IDLE:
-        games.moves[game] = step - space.began[lane]
-        for cell in range(games.boards.shape[1]):
-            games.boards[game, cell] = space.cells[cell * BLOCK + lane]
-    space.games[lane] = _IDLE
+def _transpose(target: Array, source: Array, spare: Array) -> None:
+    """Transpose each of the four 16x16 squares in 16 rows. Only `source` may be `target`.
+
+    A byte's place in its square has eight bits, and each riffle rotates them by one:
+
+        rrrr cccc  ->  rrrc cccr  ->  ...  ->  cccc rrrr
+    """
+    _riffle(spare, source)
+    _riffle(target, spare)
+    _riffle(spare, target)
+    _riffle(target, spare)
 
 
 @helper
-def _load(space: _Workspace, lane: int, games: _Games, game: int, step: int) -> None:
-    """Put a game in an idle lane, unless it has no move to play."""
-    board, seed = games.boards[game], games.seeds[game]
-    legal = any_size.legal_mask(board, games.cols)
-    if not legal or games.limit <= 0:
-        return
-    for cell in range(len(board)):
-        space.cells[cell * BLOCK + lane] = board[cell]
-    space.rows[LEGAL + lane] = legal
-    space.states[AGENT_STATE + lane] = stream.agent_seed(seed)
-    space.states[TILE_STATE + lane] = stream.state_after(seed, START_DRAWS)
-    space.games[lane], space.began[lane] = game, step
+def _two_boards(boards: Array, at: int, apart: int) -> Any:
+    return vectors.joined(vectors.load(boards, at, CHUNK), vectors.load(boards, at + apart, CHUNK))
 
 
 @kernel
-def _play_slice(space: _Workspace, games: _Games, next_game: int, first: int) -> tuple[int, int]:
-    """Play on from the step `first`. Returns the next game to load (-1 when done) and next step."""
-    size = games.boards.shape[1]
-    busy = uint64(0)  # a bit for each lane that has a game
-    oldest = first - games.limit  # when the longest game began; this value forces a first refill
-    for step in range(first, first + _SLICE // size):
-        can_move = vectors.nonzero_lanes(vectors.load(space.rows, LEGAL, BLOCK))
-        if busy & ~can_move or step - oldest >= games.limit:
-            oldest, busy = step, uint64(0)
-            for lane in range(BLOCK):
-                if not space.rows[LEGAL + lane] or step - space.began[lane] >= games.limit:
-                    _unload(space, lane, games, step)
-                    while next_game < len(games.boards) and space.games[lane] == _IDLE:
-                        _load(space, lane, games, next_game, step)
-                        next_game += 1
-                if space.games[lane] != _IDLE:
-                    oldest = min(oldest, space.began[lane])
-                    busy |= uint64(1) << uint64(lane)
-            if popcount(busy) < _FEWEST_GAMES:
-                for lane in range(BLOCK):
-                    _unload(space, lane, games, step)
-                return -1, step
-        _play_move(space, size, games.cols, games.threshold)
-    return next_game, first + _SLICE // size
+def load(cells: Array, boards: Array, size: int, padded: Array) -> None:
+    """Fill `cells` from the first 64 boards of a flat array, which may have fewer.
+
+    Whole chunks are read, so `cells` needs room for 15 more rows. For the same reason, boards at
+    the array's end are first copied to the scratch space `padded`.
+    """
+    square, spare = on_stack(CHUNK * BLOCK, np.uint8), on_stack(CHUNK * BLOCK, np.uint8)
+    source = boards
+    if len(boards) < BLOCK * size + CHUNK:
+        any_size.copy(padded, boards)
+        source = padded
+    apart = CHUNK * size
+    for first in range(0, size, CHUNK):
+        for row in range(CHUNK):  # it gets a chunk of the boards `row`, `row + 16` and so on
+            at = row * size + first
+            low, high = _two_boards(source, at, apart), _two_boards(source, at + 2 * apart, apart)
+            put(square, row, vectors.joined(low, high))
+        _transpose(square, square, spare)
+        for row in range(CHUNK):
+            put(cells, first + row, get(square, row))
+
+
+@kernel
+def store(boards: Array, cells: Array, size: int, padded: Array) -> None:
+    """Write `cells` to the first 64 boards of a flat array, as `load` reads them.
+
+    A board's last chunk spills into the next board, so those chunks are written first. The last
+    board spills too: fill an array from its start to its end.
+    """
+    square, spare = on_stack(CHUNK * BLOCK, np.uint8), on_stack(CHUNK * BLOCK, np.uint8)
+    is_at_end = len(boards) < BLOCK * size + CHUNK
+    target = padded if is_at_end else boards
+    for first in range((size - 1) // CHUNK * CHUNK, -1, -CHUNK):
+        _transpose(square, cells[first * BLOCK :], spare)
+        for quarter in range(BLOCK // CHUNK):
+            for row in range(CHUNK):
+                chunk = vectors.load(square, row * BLOCK + quarter * CHUNK, CHUNK)
+                vectors.store(target, (quarter * CHUNK + row) * size + first, chunk)
+    if is_at_end:
+        any_size.copy(boards, padded[: len(boards)])

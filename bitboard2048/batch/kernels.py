@@ -1,14 +1,14 @@
-"""The loops behind `batch.functions`, where the function of the same name says what each gives.
+"""The loops behind `batch.functions` for packed boards. `grid_kernels` has those for exponents.
 
-Each fills `out` from other arrays of the same length.
+Each fills `out` from other arrays of the same length, as the public function of its name says.
 """
 
 from numba import uint64
 
-from bitboard2048.core.nibbles import LOW_BITS
+from bitboard2048.core.nibbles import LOW_BITS, LOW_BYTES, LOW_WORDS
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
-from bitboard2048.jit.intrinsics import use_widest_vectors
+from bitboard2048.jit.intrinsics import popcount, use_widest_vectors
 
 _ROW_0, _ROWS_0_1, _ROWS_0_2 = 0xFFFF, 0xFFFF_FFFF, 0xFFFF_FFFF_FFFF
 
@@ -113,6 +113,25 @@ def spawn(out: Array, boards: Array, seeds: Array, indexes: Array, threshold: Wo
 
 
 @kernel
+def spawns(
+    out: Array, chances: Array, parents: Array, boards: Array, tiles: Array, odds: Array
+) -> None:
+    """List each board with each of the exponents `tiles`, whose chances are `odds`, in each gap."""
+    count = uint64(0)
+    for parent, board in enumerate(boards):
+        first = count
+        for kind in range(len(tiles)):
+            empty, count = engine.empty_mask(board), first + uint64(kind)
+            tile, chance = uint64(tiles[kind]), odds[kind] / popcount(empty)
+            while empty:
+                rest = empty & empty - uint64(1)
+                out[count], empty = board | (empty ^ rest) * tile, rest
+                chances[count], parents[count] = chance, parent
+                count += uint64(len(tiles))
+        count = first + uint64(len(tiles) * engine.count_empty(board))
+
+
+@kernel
 def legal_mask(out: Array, boards: Array) -> None:
     for at in range(len(out)):
         out[at] = engine.legal_mask(boards[at])
@@ -173,3 +192,25 @@ def opening(out: Array, seeds: Array, threshold: Word) -> None:
 def game_seeds(out: Array, seeds: Array, indexes: Array) -> None:
     for at in range(len(out)):
         out[at] = stream.game_seed(seeds[at], indexes[at])
+
+
+@helper
+def _squeeze(eight: Word) -> Word:
+    """Turn eight bytes into eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> hgfedcba."""
+    eight = (eight | eight >> 4) & uint64(LOW_BYTES)
+    eight = (eight | eight >> 8) & uint64(LOW_WORDS)
+    return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
+
+
+@kernel
+def pack(out: Array, halves: Array) -> None:
+    """`halves` is the exponents, up to 15, as one little-endian word for each eight cells."""
+    for at in range(len(out)):
+        out[at] = _squeeze(halves[2 * at]) | _squeeze(halves[2 * at + 1]) << 32
+
+
+@kernel
+def unpack(out: Array, pairs: Array) -> None:
+    """Split each byte of `pairs` into its two nibbles."""
+    for at in range(len(pairs)):
+        out[2 * at], out[2 * at + 1] = pairs[at] & 15, pairs[at] >> 4

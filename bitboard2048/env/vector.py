@@ -154,7 +154,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             raise InvalidValueError(
                 f"actions must have shape ({count},), not {short_repr(actions)}"
             )
-        moves = as_directions(actions, count, "actions")
+        moves = as_directions(actions, (count,), "actions")
         if settings.moves != MOVES:
             moves = self._moves.take(moves)
         if mode == AutoresetMode.DISABLED and self._ended.any():

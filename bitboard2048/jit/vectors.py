@@ -191,6 +191,23 @@ def joined(typing: Any, low: Any, high: Any) -> Any:
 
 
 @intrinsic
+def interleaved(typing: Any, first: Any, second: Any) -> Any:
+    """Return two vectors of bytes, which alternate between the lanes of `first` and `second`.
+
+    Each 16 lanes are treated apart, as the CPU does it: the first result has their low halves.
+    """
+    count = first.lanes
+    low = [lane // 16 * 16 + lane % 16 // 2 + lane % 2 * count for lane in range(count)]
+    orders = [ir.VectorType(_INDEX, count)([lane + half for lane in low]) for half in (0, 8)]
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [builder.shuffle_vector(*args, order) for order in orders]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(first, 2)(first, second), build
+
+
+@intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """Return the sum of the lanes, made by adding halves."""
 

@@ -41,6 +41,24 @@ def test_playouts_from_boards_are_exact_past_32768():
     assert_same_games(batch.random_playouts(5, boards=[0x11]), Rules(), [Board.from_bits(0x11)] * 5)
 
 
+@pytest.mark.parametrize(("size", "large"), [((2, 3), 0), ((4, 4), 0), ((4, 4), 15), ((4, 4), 16)])
+def test_playouts_on_exponents_keep_their_form_and_shape(size, large):
+    rules, agent = Rules(*size), RandomAgent()
+    starts = batch.new_games(np.arange(70).reshape(2, 35), size=size)
+    starts[0, 0, 0, :2] = large or 1
+    given = batch.random_playouts(boards=starts, seed=3, threads=2)
+    new = batch.random_playouts(70, 3, "small", size=size)
+    assert given.boards.shape == starts.shape and not given.overflowed.any()
+    for result, index in [(given, (0, 0)), (given, (1, 34)), (new, 69)]:
+        board = Board.from_rows(batch.unpack(starts[index])) if result is given else None
+        game = Game(rules, game_seed(3, 0 if index == (0, 0) else 69), board)
+        agent.start_game(rules, rng.agent_seed(game.seed))
+        while not game.over:
+            game.play(agent(game.board))
+        assert (result.scores[index], result.moves[index]) == (game.score, game.moves)
+        assert batch.unpack(result.boards[index]).tolist() == game.board.to_rows()
+
+
 def test_threads_change_nothing_and_the_averages_are_the_known_ones():
     one, three = (batch.random_playouts(200_000, seed=1, threads=threads) for threads in (1, 3))
     assert np.array_equal(one.scores, three.scores) and np.array_equal(one.boards, three.boards)
