@@ -1,19 +1,18 @@
-"""The `practice` command, and its protocol for a pipe."""
+"""The `practice` command."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from bitboard2048._util.checks import short_repr
+from bitboard2048._util.checks import printable
 from bitboard2048._util.waiting import only_quick
 from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
-from bitboard2048.cli.output import has_terminal, notice, stdout_reserved, until_closed
-from bitboard2048.cli.plain import MOVE_WORDS, read_line
+from bitboard2048.cli.output import has_terminal, notice, print_json, stdout_reserved, until_closed
 from bitboard2048.cli.screens import Screens
-from bitboard2048.core.board import one_line
-from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.rng import as_seed
 from bitboard2048.session.hints import Hinter
@@ -21,11 +20,11 @@ from bitboard2048.session.play import PlaySettings
 
 if TYPE_CHECKING:
     from bitboard2048.cli.judging import Reviewer
+    from bitboard2048.session.drills import Drill
     from bitboard2048.session.mistakes import PastMistake
     from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store
-
-_USAGE = "Give a move (left, right, up, down, or 0 to 3), retry, next, board or quit."
+    from bitboard2048.session.try_log import TryLog
 
 
 @shared.with_groups
@@ -44,57 +43,121 @@ def practice(
     mine: Annotated[
         bool, Option("--mine", help="You played this GAME: count it in your statistics.")
     ] = False,
+    results: Annotated[
+        bool, Option("--results", help="List your tries at formations, and your rate of success.")
+    ] = False,
+    review: Annotated[
+        str | None, Option(metavar="ID|last", help="Review a try that --results lists.")
+    ] = None,
+    delete: Annotated[
+        str | None, Option(metavar="ID|last", help="Delete a try and its mistakes.")
+    ] = None,
     agent: shared.JudgeName = None,
     depth: shared.Depth = None,
     weights: shared.Weights = None,
     seed: shared.Seed = None,
     plain: shared.Plain = False,
     theme: shared.Theme = None,
+    no_history: Annotated[bool, Option("--no-history", help="Keep no try at a formation.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print --results as JSON.")] = False,
 ) -> None:
-    """Play a position, a formation or your past mistakes, with each move graded."""
+    """Play a position, a formation or your past mistakes, with each move graded.
+
+    Each try at a formation is kept. On the full screen, space shows the best play.
+    """
     argument, board, seed = " ".join(position or ()), None, as_seed(seed)
-    if not (argument or formation or mistakes):
+    tasks = [argument or formation or mistakes, results, review is not None, delete is not None]
+    if not any(tasks):
         raise InvalidValueError("say what to practise: a POSITION, --formation or --mistakes")
-    if mistakes and (formation or goal) and not argument:
-        raise InvalidValueError("with --mistakes, --formation and --goal are for one GAME")
+    if sum(map(bool, tasks)) > 1 or (goal and not tasks[0]):
+        raise InvalidValueError("give --results, --review or --delete alone")
+    if as_json and not results:
+        raise InvalidValueError("--json is for --results")
     if mine and not (mistakes and argument):
         raise InvalidValueError("--mine is for --mistakes GAME")
     if argument and not mistakes:
         board, rule_options, note = inputs.read_position(argument, rule_options, notation, True)
         if note:
             notice(note)
-    from bitboard2048.cli.judging import Reviewer
-    from bitboard2048.session.drills import from_formation, from_mistakes, from_position
-    from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store
+    from bitboard2048.session.try_log import TryLog
 
     only_quick.set(True)
-    store, goal_tile = Store(), inputs.goal_tile(goal)
-    with stdout_reserved():
-        judge = Hinter(agent, depth, weights).chosen_agent()
+    store = Store()
+    log = TryLog(store)
+
+    def choose_drills() -> Iterator["Drill"]:
+        from bitboard2048.cli.judging import Reviewer
+        from bitboard2048.session import drills
+
+        if review is not None:
+            return drills.from_kept_try(log.find(review))
+        judge, goal_tile = Hinter(agent, depth, weights).chosen_agent(), inputs.goal_tile(goal)
         reviewer = Reviewer(judge, formation, goal_tile)
         if mistakes:
-            drills = from_mistakes(store, _mistakes(store, reviewer, argument, mine), judge)
-        elif board:
+            past = _mistakes(store, log, reviewer, argument, mine)
+            if not argument:
+                past = drills.in_endgame(past, formation, goal_tile)
+            return drills.from_mistakes(store, past, judge)
+        if board:
             rules = rule_options.rules(board)
             reviewer.offer_solution(rules)
-            drills = from_position(board, rules, judge, formation, goal_tile, seed)
+            return drills.from_position(board, rules, judge, formation, goal_tile, seed)
+        assert formation
+        return drills.from_formation(formation, rule_options.rules(), judge, goal_tile, seed)
+
+    try:
+        if results:
+            _show_results(log, as_json)
+        elif delete is not None:
+            notice(f"Deleted {log.delete(delete)}")
         else:
-            assert formation
-            drills = from_formation(formation, rule_options.rules(), judge, goal_tile, seed)
-        session = Practice(drills, seed)
+            from bitboard2048.session.practice import Practice
+
+            with stdout_reserved():
+                session = Practice(choose_drills(), seed, None if no_history else log)
+            if review is not None:
+                session.show_again(log.find(review))
+            screens = (
+                Screens(store, PlaySettings(), theme) if has_terminal() and not plain else None
+            )
+            raise typer.Exit(_run(session, screens, review is not None))
+    finally:
+        for message in store.messages:
+            notice(message)
+
+
+def _run(session: "Practice", screens: Screens | None, review: bool) -> int:
+    """Practise on the full screen or by lines, and return the exit status."""
+    from bitboard2048.cli.practice_lines import describe_tally, practise_by_lines
+
+    if review and not screens:
+        print(printable(session.current.report()))
+        return 0
     status = 0
-    if plain or not has_terminal():
-        with until_closed():
-            _practise_by_lines(session)
+    with closing(session):
+        if screens:
+            status = screens.practice(session, review=review)
+        else:
+            with until_closed():
+                practise_by_lines(session)
+    notice(describe_tally(session))
+    return status
+
+
+def _show_results(log: "TryLog", as_json: bool) -> None:
+    endgames = log.results()
+    if as_json:
+        print_json({"endgames": [endgame.to_dict() for endgame in endgames]})
+    elif endgames:
+        print(printable("\n\n".join("\n".join(endgame.lines()) for endgame in endgames)))
     else:
-        status = Screens(store, PlaySettings(), theme).practice(session)
-    for message in [*store.messages, _tally(session)]:
-        notice(message)
-    raise typer.Exit(status)
+        print("No try has been kept yet. `practice --formation 44` keeps each one that you play.")
 
 
-def _mistakes(store: "Store", reviewer: "Reviewer", name: str, mine: bool) -> list["PastMistake"]:
+def _mistakes(
+    store: "Store", log: "TryLog", reviewer: "Reviewer", name: str, mine: bool
+) -> list["PastMistake"]:
     """Return the mistakes of the GAME `name`, which is first reviewed; or for "", all."""
     from bitboard2048.session.mistakes import ReviewKeeper, mistakes_to_practise
 
@@ -104,49 +167,10 @@ def _mistakes(store: "Store", reviewer: "Reviewer", name: str, mine: bool) -> li
         if game.review.partial:
             raise typer.Exit(130)
         ReviewKeeper(store).keep(game, mine)
-    mistakes = mistakes_to_practise(store, game)
+    mistakes = [*mistakes_to_practise(store, game), *(() if game else log.mistakes())]
     if not mistakes:
         cause = "that game has no mistake" if game else "no mistake is kept: `review` a game first"
-        raise InvalidValueError(" ".join([*store.messages, cause]))
+        raise InvalidValueError(cause)
     for mistake in mistakes:
         reviewer.offer_solution(mistake.rules)  # now, since the full screen cannot ask
     return mistakes
-
-
-def _tally(session: "Practice") -> str:
-    return ", ".join(f"{name}: {figure}" for name, figure in session.tally())
-
-
-def _practise_by_lines(session: "Practice") -> None:
-    _introduce(session)
-    while (line := read_line()) != "quit":
-        if line in MOVE_WORDS:
-            print(_play(session, MOVE_WORDS[line]), flush=True)
-        elif line == "board":
-            print(one_line(session.timeline.board), flush=True)
-        elif line in ("retry", "next"):
-            with stdout_reserved():
-                if line == "retry":
-                    session.retry()
-                elif not session.next():
-                    notice("There is no other position, so this one starts again.")
-                    session.retry()
-            _introduce(session)
-        elif line:
-            notice(f"{short_repr(line)} changes nothing. {_USAGE}")
-
-
-def _introduce(session: "Practice") -> None:
-    notice(f"{session.drill.title}. {_tally(session)}\n{one_line(session.timeline.board)}")
-
-
-def _play(session: "Practice", move: Move) -> str:
-    """Play a move, and return the line that answers it."""
-    try:
-        with stdout_reserved():
-            turn = session.play(move)
-    except InvalidValueError as error:
-        notice(str(error))
-        return "over" if session.result else f"blocked {MOVE_NAMES[session.best_move]}"
-    state, board = session.result or "playing", one_line(session.timeline.board)
-    return f"{turn.grade} {MOVE_NAMES[turn.best]} {turn.loss:.6g} {state} {board}"

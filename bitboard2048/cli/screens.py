@@ -2,6 +2,7 @@
 
 game, follow --v--> review --r--> practice
                            --c--> game, in a copy
+practice --v--> the review of a try
 """
 
 from __future__ import annotations
@@ -75,11 +76,22 @@ class Screens:
             if status or app.next_screen is None:
                 return status
 
-    def practice(self, practice: Practice, quit_label: str = "quit") -> int:
-        """Show a run of drills."""
+    def practice(self, practice: Practice, quit_label: str = "quit", review: bool = False) -> int:
+        """Show a run of drills; with `review`, after the review of its current try."""
         from bitboard2048.tui.practice_app import PracticeApp
+        from bitboard2048.tui.try_app import TryReviewApp
 
-        return self._show(PracticeApp(practice, self._theme, quit_label))
+        while True:
+            if review:
+                review_app = TryReviewApp(practice.current, self._theme)
+                if status := self._show(review_app):
+                    return status
+                if review_app.play_on_from is not None:
+                    practice.rewind(review_app.play_on_from)
+            app = PracticeApp(practice, self._theme, quit_label)
+            status = self._show(app)
+            if not (review := app.wants_review):
+                return status
 
     def _show_with_reviews(
         self,

@@ -22,11 +22,14 @@ from bitboard2048.core.board import (
     locked_cells,
     next_goal,
     one_line,
+    read_board,
     with_drawn_tile,
 )
+from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules
 from bitboard2048.core.tiles import LOCKED_EXPONENT, exponent_of
 from bitboard2048.errors import InvalidValueError
+from bitboard2048.formats.tries import KeptTry
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.judges import Judge, TableJudge, choose_judge
 from bitboard2048.session.mistakes import PastMistake, record_answer
@@ -55,6 +58,7 @@ class Drill(NamedTuple):
     goal: int
     is_one_move: bool = False
     on_answer: Callable[[bool], None] | None = None  # is told whether the first try was good
+    objection: Callable[[Move], str] | None = None  # why a first move will not do, or ""
 
 
 def from_position(
@@ -104,6 +108,14 @@ def from_formation(
         yield Drill(table.endgame_name, rules, best, table, table.goal)
 
 
+def from_kept_try(kept: KeptTry) -> Iterator[Drill]:
+    """Return the one drill that a kept try was played in."""
+    board, _ = read_board(kept.board, size=(4, 4), locks=True)
+    rules = Rules(big_spawn=kept.big_spawn)
+    table = TableJudge(Formation.parse(kept.formation), kept.goal, rules, board)
+    return iter([Drill(table.endgame_name, rules, board, table, table.goal)])
+
+
 def _refuse_other_judge(agent: AgentSpec | None) -> None:
     if agent not in (None, perfect_player()):
         raise InvalidValueError(f"an endgame is graded by its table, and not by {agent}")
@@ -132,7 +144,13 @@ def from_mistakes(
     while waiting:
         past = waiting.popleft()
         title = f"Move {past.mistake.number:,} of {past.game_name}, with {len(waiting):,} to come"
-        judge = looking_judges.get((past.rules, past.mistake.goal)) or _judge_of(past, agent)
+        judge: Judge | None
+        if locked_cells(past.board):  # which only a table can judge
+            if (judge := _table_of(past)) is None:
+                store.report("Some mistakes were left out, since their table is not in the cache.")
+                continue
+        else:
+            judge = looking_judges.get((past.rules, past.mistake.goal)) or _judge_of(past, agent)
         if judge.makes_looks:
             looking_judges[past.rules, past.mistake.goal] = judge
         drill = _one_move_drill(title, past.rules, past.board, judge)
@@ -146,10 +164,31 @@ def _one_move_drill(title: str, rules: Rules, board: Board, judge: Judge) -> Dri
 def _judge_of(past: PastMistake, agent: AgentSpec | None) -> Judge:
     """Return `agent` as the judge; or for None, the one that marked the mistake if possible."""
     mistake = past.mistake
-    if mistake.formation and agent is None:
-        with suppress(InvalidValueError):  # its table is no longer in the cache
-            return TableJudge(Formation.parse(mistake.formation), mistake.goal, past.rules)
+    if mistake.formation and agent is None and (table := _table_of(past)):
+        return table
     goal = None
     if mistake.goal and not mistake.formation:  # a formation's goal means nothing to an agent
         goal = mistake.goal
     return choose_judge(agent, goal, past.rules, _JUDGE_SEED, past.board)
+
+
+def _table_of(past: PastMistake) -> TableJudge | None:
+    """Return the table that marked a mistake, or None if it is gone and too large to make now."""
+    with suppress(InvalidValueError):
+        return TableJudge(Formation.parse(past.mistake.formation), past.mistake.goal, past.rules)
+    return None
+
+
+def in_endgame(
+    mistakes: list[PastMistake], formation: str | None, goal: int | None
+) -> list[PastMistake]:
+    """Return the mistakes that were judged in this formation and for this goal. None is any."""
+    if formation:
+        wanted = Formation.parse(formation)._canonical
+        drawings = {past.mistake.formation for past in mistakes if past.mistake.formation}
+        fitting = {text for text in drawings if Formation.parse(text)._canonical == wanted}
+        mistakes = [past for past in mistakes if past.mistake.formation in fitting]
+    mistakes = [past for past in mistakes if goal in (None, past.mistake.goal)]
+    if not mistakes:
+        raise InvalidValueError("none of the kept mistakes was made in that endgame")
+    return mistakes

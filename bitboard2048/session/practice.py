@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from bitboard2048.core.board import one_line
 from bitboard2048.core.moves import Move
 from bitboard2048.core.texts import chance_text, tile_text
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import FormatError, InvalidValueError
 from bitboard2048.formats import tries as results
 from bitboard2048.formats.notes import Mistake
 from bitboard2048.formats.tries import KeptTry
@@ -34,9 +34,21 @@ class Practice:
         self._drills, self._seed, self._log = drills, seed, log
         self._tries_begun = 0
         self.tries = self.successes = 0
+        self._standing = results.OPEN  # the current try's result, as it is kept
+        self._is_counted = False  # whether it is in the tally
         if (drill := next(drills, None)) is None:
             raise InvalidValueError("there is no position to practise")
         self._begin(drill)
+
+    @property
+    def drill(self) -> Drill:
+        """The drill of the `current` try."""
+        return self.current.drill
+
+    @property
+    def is_helped(self) -> bool:
+        """Whether the current try had help before it was decided."""
+        return self._standing == results.HELPED
 
     def play(self, move: Move) -> GradedTurn:
         """Play a move and return its grade. One that cannot be made raises, and changes nothing."""
@@ -79,8 +91,7 @@ class Practice:
     def retry(self) -> None:
         """Give up the try, and start its drill again with other new tiles."""
         self._give_up()
-        self.drill.judge.go_back_to(self.drill.board)
-        self._start_try()
+        self._start_try(self.drill)
 
     def next(self) -> bool:
         """Give up the try, and go on to the next drill. Returns False if there is none."""
@@ -91,19 +102,20 @@ class Practice:
 
     def show_again(self, kept: KeptTry) -> None:
         """Play a kept try of the current drill again, to review it. It does not count twice."""
+        if not kept.moves:
+            raise InvalidValueError("that try has no move to review, as all were taken back")
         self.current, self._is_counted = Try(self.drill, kept.seed), True
-        self._standing = results.GIVEN_UP  # or any other that is final
-        for move in kept.moves:
-            self.current.play(move)
+        self._standing = results.GIVEN_UP  # a final result, so that nothing more is kept of it
+        try:
+            for move in kept.moves:
+                self.current.play(move)
+        except InvalidValueError as error:
+            number = len(self.current.answers) + 1
+            raise FormatError(f"move {number} of that try is wrong. {error}") from None
 
     def close(self) -> None:
         """Keep the current try as it stands."""
         self._keep_if_undecided()
-
-    @property
-    def is_helped(self) -> bool:
-        """Whether the current try had help before it was decided."""
-        return self._standing == results.HELPED
 
     def tally(self) -> list[tuple[str, str]]:
         """Return the figures to show, each as a name and its text."""
@@ -127,18 +139,14 @@ class Practice:
         return judge if isinstance(judge, TableJudge) and not self.drill.is_one_move else None
 
     def _begin(self, drill: Drill) -> None:
-        self.drill = drill
+        self._start_try(drill)
         self._is_answered = False  # whether the drill has had a move, in any try
-        drill.judge.go_back_to(drill.board)
-        self._peak = drill.judge.peak(drill.rules, drill.board)
-        self._start_try()
         self._chance = drill.judge.chance(drill.board, drill.goal)
 
-    def _start_try(self) -> None:
-        self._standing, self._is_counted = results.OPEN, False
-        self._log_name = TryLog.new_name()
+    def _start_try(self, drill: Drill) -> None:
+        self.current = Try(drill, game_seed(self._seed, self._tries_begun))
         self._tries_begun += 1
-        self.current = Try(self.drill, game_seed(self._seed, self._tries_begun - 1), self._peak)
+        self._id, self._standing, self._is_counted = TryLog.new_id(), results.OPEN, False
 
     def _report_answer(self, is_good: bool) -> None:
         if self.drill.on_answer and not self._is_answered:
@@ -168,7 +176,7 @@ class Practice:
         formation = str(table.formation)
         mistakes = [
             Mistake(turn.number, one_line(board), turn.loss, formation, table.goal)
-            for board, turn in current.mistakes[:_MAX_MISTAKES]
+            for board, turn, _ in current.mistakes[:_MAX_MISTAKES]
         ]
         kept = KeptTry(
             when=time.time(),
@@ -184,4 +192,4 @@ class Practice:
             cost=current.cost,
             mistakes=tuple(mistakes),
         )
-        self._log.keep(self._log_name, kept)
+        self._log.keep(self._id, kept)

@@ -3,9 +3,10 @@ from functools import cache
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
+from bitboard2048.core.board import read_board
 from bitboard2048.formats.record import Record
 from bitboard2048.review.grading import GradedGame
-from bitboard2048.session.drills import from_review
+from bitboard2048.session.drills import from_position, from_review
 from bitboard2048.session.follow import Follower
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.play import PlaySettings
@@ -13,8 +14,10 @@ from bitboard2048.session.practice import Practice
 from bitboard2048.tui.follow_app import FollowApp
 from bitboard2048.tui.practice_app import PracticeApp
 from bitboard2048.tui.review_app import ReviewApp
+from bitboard2048.tui.try_app import TryReviewApp
+from tests.session.test_tries import CROWDED, ROWS
 from tests.support import played
-from tests.tui.test_pilot import game_app, piloted, screen
+from tests.tui.test_pilot import game_app, piloted, screen, until
 
 
 @cache
@@ -67,6 +70,38 @@ async def test_practice_grades_a_move_and_shows_the_best_on_request():
         assert "Tries 2   Found 1" in screen(app)
         await pilot.press("n")
         assert f"Move {game.review.key_moments[1].number} of your game" in screen(app)
+
+
+@piloted
+async def test_practice_undoes_demonstrates_and_reviews_a_try():
+    drills = from_position(read_board(CROWDED, locks=True)[0], Rules(), None, ROWS, 64, 1)
+    practice = Practice(drills, seed=1)
+    current, app = practice.current, PracticeApp(practice)
+    worst = min(current.values, key=current.values.get)
+    async with app.run_test() as pilot:
+        await pilot.press("v", "u")
+        assert "nothing to undo" in screen(app) and "helped" not in screen(app)
+        await pilot.press("enter")
+        assert "Best play: " in screen(app) and "helped: counts in no rate" in screen(app)
+        assert f"Next: {current.best_move.name.lower()} " in screen(app)
+        await pilot.press("u", worst.name.lower(), "space", "space")
+        await pilot.pause(0.1)
+        assert "demonstration" not in screen(app) and not current.result
+        await pilot.press("space", *"++++++")
+        await until(lambda: "v: review" in screen(app))
+        assert current.result and "demonstration" not in screen(app)
+        await pilot.press("v")
+    assert app.wants_review
+    app, end = TryReviewApp(current), current.timeline.board
+    async with app.run_test() as pilot:
+        assert "Move 1 of" in screen(app) and "costliest move" in screen(app)
+        assert f"Played {worst.name.lower()}" in screen(app) and "moves cost" in screen(app)
+        await pilot.press("n")
+        assert "no later mistake" in screen(app)
+        await pilot.press("end")
+        assert app.timeline.board == end
+        await pilot.press("p", "down", "right", "c")
+    assert app.play_on_from == 1 and current.timeline.board == end
 
 
 @piloted
