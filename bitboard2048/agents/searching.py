@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike, NDArray
 from bitboard2048._util.checks import as_float, as_instance, as_int
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.base import BuiltInAgent
-from bitboard2048.batch.arguments import as_boards
-from bitboard2048.core.board import Board
+from bitboard2048.batch.forms import read_boards
+from bitboard2048.core.board import Board, Shape, from_cells
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array
-from bitboard2048.jit.grids import FULL, MAX_CELLS, Size
+from bitboard2048.jit.grids import MAX_CELLS, Size
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.plans import Plan
-from bitboard2048.search.searcher import Progress, Searcher
+from bitboard2048.search.searcher import AnySearcher, Progress, Searcher, check_exponent
 from bitboard2048.search.workspace import MAX_DEPTH
 
 _loading = threading.Lock()  # so that threads which share an agent load its evaluator once
@@ -28,18 +28,19 @@ _loading = threading.Lock()  # so that threads which share an agent load its eva
 class AnalyzingAgent(BuiltInAgent):
     """An agent that explains its moves. A subclass writes `analyze`."""
 
+    _base = 2  # of the boards in an array, which does not tell it
+
     def analyze(self, board: Board) -> Analysis:
         """Return the value of each legal move, with its unit and what the search took."""
         raise NotImplementedError
 
     def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
-        """Return the `values` of packed boards as `(n, 4)`, with NaN for a blocked move."""
-        boards = as_boards(bits)
-        table, skipped = self._compiled_values(boards)
-        for index in np.flatnonzero(skipped):
-            values = self.values(Board.from_bits(boards[index]))
-            table[index] = [values.get(move, np.nan) for move in MOVES]
-        return table
+        """Return the `values` of many boards, with a last axis of 4 and NaN for a blocked move.
+
+        The boards have any leading shape, and are packed or else uint8 exponents of any grid.
+        """
+        boards = read_boards(bits)
+        return boards.shaped(self._batch_values(boards.exponents()))
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         return dict(self.analyze(board).values)
@@ -50,9 +51,13 @@ class AnalyzingAgent(BuiltInAgent):
             analyze=self.analyze, batch_values=self.batch_values, play_compiled=self._play_compiled
         )
 
-    def _compiled_values(self, boards: Array) -> tuple[Array, Array]:
-        """Return the values that compiled code can give, and a mask of the boards it skipped."""
-        return np.empty((len(boards), 4)), np.ones(len(boards), np.bool_)
+    def _batch_values(self, boards: Array) -> Array:
+        """Return the `(n, 4)` values of `(n, rows, cols)` exponents. By default, one by one."""
+        table, shape = np.empty((len(boards), 4)), (boards.shape[1], boards.shape[2], self._base)
+        for row, cells in zip(table, boards, strict=True):
+            values = self.values(from_cells(tuple(cells.ravel().tolist()), shape))
+            row[:] = [values.get(move, np.nan) for move in MOVES]
+        return table
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         """See `Abilities.play_compiled`. By default, every move is left to `__call__`."""
@@ -78,11 +83,12 @@ class SearchingAgent(AnalyzingAgent):
         """Take the odds of new tiles from `rules`."""
         super().start_game(rules, seed)
         self._check_size((rules.rows, rules.cols))
+        self._base = rules.base
 
     def analyze(self, board: Board) -> Analysis:
         """Return the value of each legal move, with its unit and what the search took."""
         size = as_instance(board, "board", Board).rows, board.cols
-        searcher, began = self._searcher(size), working_time()
+        searcher, began = self._searcher_for((*size, board.base)), working_time()
         if not board.legal_moves():
             result = Progress({}, 0, 0)
         elif self._time is None:
@@ -91,7 +97,7 @@ class SearchingAgent(AnalyzingAgent):
             result = self._search_for(self._time, board)
         return Analysis(
             result.values or {},
-            searcher.evaluator.unit.label,
+            searcher.unit.label,
             result.depth,
             result.nodes,
             working_time() - began,
@@ -135,9 +141,10 @@ class SearchingAgent(AnalyzingAgent):
     def _search_for(self, seconds: float, board: Board) -> Progress:
         """Search by iterative deepening. Return the last whole result, with all nodes counted."""
         size = board.rows, board.cols
+        searcher = self._searcher_for((*size, board.base))
         result, nodes, deadline = Progress({}, 0, 0), 0, None
         for depth in self._timed_depths(size):
-            for progress in self._searcher(size).run(board.exponents, self._plan(depth, size)):
+            for progress in searcher.run(board.exponents, self._plan(depth, size)):
                 if progress.values:
                     result = progress
                     # The clock starts at the first result, so that there always is one.
@@ -147,11 +154,14 @@ class SearchingAgent(AnalyzingAgent):
             nodes += progress.nodes
         return result._replace(nodes=nodes)
 
-    def _compiled_values(self, boards: Array) -> tuple[Array, Array]:
-        searcher = self._searcher(FULL)
+    def _batch_values(self, boards: Array) -> Array:
+        count, rows, cols = boards.shape
+        searcher = self._searcher_for((rows, cols, self._base))
         if self._time is not None:
-            return super()._compiled_values(boards)
-        return searcher.value_boards(boards, self._plan(self._depth, FULL))
+            return super()._batch_values(boards)
+        check_exponent(boards.max(initial=0))
+        plan = self._plan(self._depth, (rows, cols))
+        return searcher.value_boards(boards.reshape(count, rows * cols), plan)
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         if self._time is not None:
@@ -159,8 +169,12 @@ class SearchingAgent(AnalyzingAgent):
         size = rules.rows, rules.cols
         return self._searcher(size).play(cells, seed, limit, self._plan(self._depth, size))
 
+    def _searcher_for(self, shape: Shape) -> AnySearcher:
+        """Return what searches the boards of a grid and a base."""
+        return self._searcher(shape[:2])
+
     def _searcher(self, size: Size) -> Searcher:
-        """Return the searcher of a grid, which is made at its first use."""
+        """Return the depth-first searcher of a grid, which is made at its first use."""
         if size not in self._searchers:
             self._check_size(size)
             with _loading:

@@ -7,4 +7,7 @@ The search itself is in `expectimax`. It is compiled with three interchangeable 
 - a plan (`plans`), which decides how far each line is followed.
 
 Agents use it through `searcher.Searcher`, and report an `analysis.Analysis`.
+
+That search goes depth first. A function of an array or of a `Board` costs too much a call for that,
+so it gets `level_searcher.LevelSearcher`, which uses the same engines to go level by level.
 """

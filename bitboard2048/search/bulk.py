@@ -1,4 +1,4 @@
-"""Many searches without a return to Python: a batch of packed boards, or the moves of a game.
+"""Many searches without a return to Python: a batch of boards, or the moves of a game.
 
 Each kernel does one slice of work, and is called again to go on.
 """
@@ -6,7 +6,7 @@ Each kernel does one slice of work, and is called again to go on.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64
 
 from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
@@ -34,7 +34,7 @@ class GameInPlay(NamedTuple):
 
 
 @helper
-def _set_board(search: Search, plan: Plan, tiles: Array, may_pack: bool) -> Any:
+def set_root(search: Any, plan: Plan, tiles: Array, may_pack: bool) -> Any:
     """Shrink a board and make it the root. Return False if it needs the other engine."""
     packs = shrink(tiles, search.terms.shrink, plan.depth) and may_pack
     return engines.set_board(search.engine, search.replies, tiles, packs)
@@ -56,20 +56,20 @@ def value_boards(
     search: Search,
     plan: Plan,
     boards: Array,
+    may_pack: bool,
     index: int,
     values: Array,
     skipped: Array,
     tiles: Array,
 ) -> int:
-    """Fill in the `values` of packed 4x4 `boards` from `index` on. Return where to go on from.
+    """Fill in the `values` of rows of exponents from `index` on. Return where to go on from.
 
     A board that needs the other engine is marked in `skipped`. `tiles` is scratch space.
     """
     state, nodes = search.state[0], int64(SLICE_NODES)
     while index < len(boards) and nodes > 0:
-        for cell in range(16):
-            tiles[cell] = boards[index] >> 4 * cell & uint64(15)
-        if state["level"] >= 0 or _set_board(search, plan, tiles, True):
+        any_size.copy(tiles, boards[index])
+        if state["level"] >= 0 or set_root(search, plan, tiles, may_pack):
             nodes = advance(search, plan, nodes)
             if state["level"] >= 0:
                 break
@@ -89,7 +89,7 @@ def play_moves(search: Search, plan: Plan, game: GameInPlay, moves_before: int) 
         if moves_before + count == game.limit:
             return count, ENDED
         any_size.copy(game.tiles, game.cells)
-        if search.state[0]["level"] < 0 and not _set_board(search, plan, game.tiles, game.may_pack):
+        if search.state[0]["level"] < 0 and not set_root(search, plan, game.tiles, game.may_pack):
             return count, OTHER_ENGINE
         nodes = advance(search, plan, nodes)
         if search.state[0]["level"] >= 0:

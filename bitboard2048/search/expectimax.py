@@ -81,14 +81,14 @@ def _finish_pass(search: Search, plan: Plan) -> bool:
                 continue
             child = stack[level + 1]
             child["reply"], child["stamp"] = reply, stamp
-            _expand(search, plan.big_spawn, child, frame["bounds"][2])
+            list_all_replies(search, plan.big_spawn, reply, child, frame["bounds"][2])
             plans.choose_lines(plan, search, child, depth_left == 1)
             state["nodes"] += int64(child["bounds"][2] - frame["bounds"][2])
             state["level"], state["deepest"] = level + 1, max(state["deepest"], level + 2)
         elif level == 0:
             return True
         else:  # all its replies have values, so go back up with the frame's own
-            key, value = replies.key[frame["reply"]], _expected_value(search, frame)
+            key, value = replies.key[frame["reply"]], expected_value(search, frame)
             entry = table[slot(plan.table_size, key)]
             entry["key"], entry["value"], entry["stamp"] = key, value, frame["stamp"]
             replies.value[frame["reply"]] = value
@@ -96,11 +96,14 @@ def _finish_pass(search: Search, plan: Plan) -> bool:
 
 
 @helper
-def _expand(search: Search, big_spawn: float, frame: Any, start: Word) -> None:
-    """List a frame's replies from `start`. The rarer tile's come first, as they are cut first."""
-    empties = frame["empties"] = engines.count_empty(search.engine, search.replies, frame["reply"])
+def list_all_replies(search: Any, big_spawn: float, reply: Word, frame: Any, start: Word) -> None:
+    """List the replies to the afterstate `reply` from `start` on, and describe them in `frame`.
+
+    The rarer tile's come first, as they are cut first.
+    """
+    empties = frame["empties"] = engines.count_empty(search.engine, search.replies, reply)
     end = frame["bounds"][0] = start
-    parent = engines.slide_parent(search.engine, search.replies, frame["reply"])
+    parent = engines.slide_parent(search.engine, search.replies, reply)
     for group in range(2):
         is_big = group == (big_spawn > 0.5)
         chance = (big_spawn if is_big else 1 - big_spawn) / empties
@@ -110,7 +113,7 @@ def _expand(search: Search, big_spawn: float, frame: Any, start: Word) -> None:
 
 
 @helper
-def _expected_value(search: Search, frame: Any) -> Word:
+def expected_value(search: Any, frame: Any) -> Word:
     """Return the value of a frame whose replies all have theirs."""
     replies, terms, value = search.replies, search.terms, 0.0
     for group in range(2):

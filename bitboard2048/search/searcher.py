@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from bitboard2048.search.plans import ByEffort, Plan
 from bitboard2048.search.scouts import with_scouts
 from bitboard2048.search.shrink import shrink, shrinking_leaves
 from bitboard2048.search.threads import share_out, threads_for
+from bitboard2048.search.units import Unit
 from bitboard2048.search.workspace import MAX_DEPTH, Search, new_search
 
 # A search on a grid of more cells gets memory only for the depth that it is asked for.
@@ -39,11 +40,21 @@ class Progress(NamedTuple):
     nodes: int
 
 
+class AnySearcher(Protocol):
+    """What `Searcher` and `LevelSearcher` have in common. The second takes only a `FixedDepth`."""
+
+    unit: Unit
+
+    def run(self, exponents: Sequence[int], plan: Any) -> Iterator[Progress]: ...
+
+    def value_boards(self, boards: Array, plan: Any) -> Array: ...
+
+
 class Searcher:
     """Searches with one evaluator. Each running search borrows memory, so threads may share it."""
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator = evaluator
+        self.evaluator, self.unit = evaluator, evaluator.unit
         # By engine and greatest depth. A search's estimator is kept beside it, to keep it alive.
         self._idle: dict[tuple[bool, int], list[tuple[Search, Any]]] = {}
         self._points = any_size.points_table(2)
@@ -52,8 +63,8 @@ class Searcher:
         """Search one board, yielding after each slice of work. The last yield is the result."""
         tiles, evaluator = list(exponents), self.evaluator
         packs = shrink(tiles, evaluator.terms.shrink, plan.depth) and evaluator.takes_packed
-        if not packs and max(tiles) > any_size.MAX_EXPONENT:
-            raise InvalidValueError(f"a search takes exponents up to {any_size.MAX_EXPONENT}")
+        if not packs:
+            check_exponent(max(tiles))
         threads = threads_for(plan, _THREADED_DEPTH) if evaluator.is_costly else 1
         with ExitStack() as stack:
             searches = [stack.enter_context(self._borrow(packs, plan)) for _ in range(threads)]
@@ -65,29 +76,29 @@ class Searcher:
             while level >= 0:
                 advance(search, plan, SLICE_NODES)
                 level, nodes, depth, by_direction, *_ = search.state.item()
-                values = {
-                    move: value + evaluator.offset
-                    for move, value in zip(MOVES, by_direction.tolist(), strict=True)
-                    if not math.isnan(value)
-                }
+                values = by_move(by_direction, evaluator.offset)
                 has_values = level < 0 or isinstance(plan, ByEffort)  # which has them at once
                 yield Progress(values if has_values else None, depth, nodes)
 
-    def value_boards(self, boards: Array, plan: Plan) -> tuple[Array, Array]:
-        """Return the `(n, 4)` values of packed boards, and a mask of the boards that were skipped.
+    def value_boards(self, boards: Array, plan: Plan) -> Array:
+        """Return the `(n, 4)` values of rows of exponents, with NaN for a blocked move."""
+        values, skipped = self._value_with_engine(self.evaluator.takes_packed, boards, plan)
+        if skipped.any():
+            values[skipped] = self._value_with_engine(False, boards[skipped], plan)[0]
+        values += self.evaluator.offset
+        return values
 
-        Those are the ones whose search might need more than four bits a cell.
-        """
+    def _value_with_engine(self, packs: bool, boards: Array, plan: Plan) -> tuple[Array, Array]:
+        """Return the values that one engine gives, and a mask of the boards that need the other."""
         values, skipped = np.full((len(boards), 4), np.nan), np.zeros(len(boards), np.bool_)
 
         def fill(start: int, end: int, stop: threading.Event) -> None:
-            tiles = np.empty(16, np.int64)
-            with self._borrow(True, plan) as search:
+            part, tiles = boards[:end], np.empty(boards.shape[1], np.int64)
+            with self._borrow(packs, plan) as search:
                 while start < end and not stop.is_set():
-                    start = value_boards(search, plan, boards[:end], start, values, skipped, tiles)
+                    start = value_boards(search, plan, part, packs, start, values, skipped, tiles)
 
         share_out(fill, len(boards), threads_for(plan, _THREADED_BATCH_DEPTH))
-        values += self.evaluator.offset
         return values, skipped
 
     def play(self, cells: Array, seed: int, limit: int, plan: Plan) -> bytes:
@@ -142,6 +153,18 @@ class Searcher:
         compile_together((advance, search, plan, SLICE_NODES), (bind, *arguments))
         bind(*arguments)
         return search, estimator
+
+
+def by_move(values: Array, offset: float = 0.0) -> dict[Move, float]:
+    """Return the values of the legal moves, from four that have NaN for a blocked move."""
+    pairs = zip(MOVES, values.tolist(), strict=True)
+    return {move: value + offset for move, value in pairs if not math.isnan(value)}
+
+
+def check_exponent(largest: int) -> None:
+    """Refuse a board whose largest tile could outgrow a byte during a search."""
+    if largest > any_size.MAX_EXPONENT:
+        raise InvalidValueError(f"a search takes exponents up to {any_size.MAX_EXPONENT}")
 
 
 def _leaf_boards(search: Search) -> Array:

@@ -7,7 +7,7 @@ pointer is to a short compiled loop, and for any other it is a ctypes callback.
 
 import ctypes
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,18 +17,17 @@ from numba import int64, uint64
 from numba.core.errors import NumbaError
 from numba.extending import is_jitted, register_jitable
 
-from bitboard2048._util.checks import describe_exception, short_repr
-from bitboard2048.core.board import Board, from_cells, one_line
+from bitboard2048.core.board import from_cells, one_line
 from bitboard2048.core.nibbles import Bits
 from bitboard2048.core.rules import PACKED_SHAPE
 from bitboard2048.errors import AgentError, InvalidTypeError
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import as_pointer, call_address
 from bitboard2048.search.evaluator import EstimateError, Evaluator, Terms
+from bitboard2048.search.user_errors import MAX_VALUE, UserEvaluation
 from bitboard2048.tables import CAP
 
 _MAX_LEAVES = 128  # four moves after either tile in any cell
-_MAX_VALUE = 1e300  # leaves room to add values up
 _BATCH = np.dtype(
     [
         ("count", np.int64),
@@ -92,11 +91,9 @@ class UserFunction(Evaluator):
     dtype = np.float64  # hand-written heuristics often span more digits than float32 has
     is_cheap = True
 
-    def __init__(self, function: Callable[..., float], terms: Terms, params: Array | None) -> None:
-        self._function, self.terms = function, terms
-        self._params = () if params is None else (params,)
-        params_type = None if params is None else (params.dtype, params.shape)
-        self._compiled = _compiled_loop(function, params_type) if is_jitted(function) else None
+    def __init__(self, evaluation: UserEvaluation, terms: Terms) -> None:
+        self._evaluation, self.terms = evaluation, terms
+        self._compiled = _compile(evaluation) if is_jitted(evaluation.function) else None
         self._callbacks: dict[int, Any] = {}  # by address, to keep them alive
         self._failures: dict[int, BaseException] = {}  # by the address of the batch
 
@@ -109,7 +106,8 @@ class UserFunction(Evaluator):
     def _new_estimator(self) -> tuple[int, Array]:
         """Return the address of a function that values a batch, and a new batch for it."""
         batch = np.zeros(1, _BATCH)
-        batch["params"] = self._params[0].ctypes.data if self._params else 0
+        for params in self._evaluation.params:
+            batch["params"] = params.ctypes.data
         if self._compiled:
             return self._compiled.address, batch
         # A callback must not raise, but Ctrl-C could strike a plain function before its `try` had
@@ -130,32 +128,12 @@ class UserFunction(Evaluator):
                 while True:
                     yield
                     leaves = boards[: batch["count"]].tolist()
-                    results = [self._checked_value(Bits(bits)) for bits in leaves]
+                    results = [self._evaluation.value_of(Bits(bits)) for bits in leaves]
                     values[: len(results)], batch["done"] = results, len(results)
             except GeneratorExit:
                 raise
             except BaseException as error:
                 self._failures[batches.ctypes.data], batch["done"] = error, -1
-
-    def _checked_value(self, bits: Bits) -> float:
-        """Return the function's value, or raise an `AgentError` that names the board."""
-        try:
-            value: Any = self._function(bits, *self._params)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            raise _failure(f"raised {describe_exception(error)}", bits) from error
-        try:
-            number = math.nan if isinstance(value, str | bytes) else float(value)
-        except (TypeError, ValueError):
-            number = math.nan
-        except OverflowError:
-            number = 2 * _MAX_VALUE
-        if abs(number) <= _MAX_VALUE:
-            return number
-        if math.isfinite(number):
-            raise _failure(f"returned {short_repr(value)}, past the limit of {_MAX_VALUE:g},", bits)
-        raise _failure(f"returned {short_repr(value)}, not a finite number,", bits)
 
     def explain(self, estimator: Any) -> BaseException:
         batch = estimator.batch[0].copy()
@@ -170,14 +148,23 @@ class UserFunction(Evaluator):
             )
         bits = Bits(batch["boards"][batch["done"]])
         try:
-            self._checked_value(bits)  # compiled code cannot tell what it caught, so ask again
+            self._evaluation.value_of(bits)  # compiled code cannot tell what it caught
         except AgentError as error:
             return error
-        return _failure("raised, or returned no finite number,", bits)
+        return self._evaluation.failure("raised, or returned no finite number,", bits)
 
 
-def _failure(what: str, bits: int) -> AgentError:
-    return AgentError(f"the evaluation {what} on {one_line(Board.from_bits(bits))}")
+def _compile(evaluation: UserEvaluation) -> Any:
+    """Return `_compiled_loop` of an `@njit` function, or say why there is none."""
+    params_type = next(((params.dtype, params.shape) for params in evaluation.params), None)
+    try:
+        return _compiled_loop(evaluation.function, params_type)
+    except NumbaError as error:
+        arguments = "uint64 and params" if params_type else "uint64"
+        raise InvalidTypeError(
+            f"evaluate must compile as a function from {arguments} to a number. "
+            f"{evaluation.advice()}. Numba says:\n{error}"
+        ) from None
 
 
 @lru_cache(maxsize=32)
@@ -200,15 +187,8 @@ def _compiled_loop(function: Any, params: tuple[Any, tuple[int, ...]] | None) ->
                 value = float(call(batch["boards"][index], batch["params"]))
             except Exception:
                 value = math.nan
-            if not abs(value) <= _MAX_VALUE:
+            if not abs(value) <= MAX_VALUE:
                 return
             batch["values"][index], batch["done"] = value, index + 1
 
-    try:
-        return numba.cfunc(numba.void(numba.types.voidptr))(loop)
-    except NumbaError as error:
-        arguments = "uint64 and params" if params else "uint64"
-        raise InvalidTypeError(
-            f"evaluate must compile as a function from {arguments} to a number. "
-            f"Numba says:\n{error}"
-        ) from None
+    return numba.cfunc(numba.void(numba.types.voidptr))(loop)

@@ -15,7 +15,7 @@ TABLE_BITS = 20
 
 # A frame of the stack is an afterstate on the current line. Its replies come in two groups: those
 # to the rarer size of new tile, and then those to the commoner.
-_FRAME = np.dtype(
+FRAME = np.dtype(
     [
         ("reply", np.uint64),  # its own index among the replies
         ("next", np.uint64),  # the first of its replies that may have no value yet
@@ -46,7 +46,7 @@ class Search(NamedTuple):
     estimator: Any
     terms: Terms
     replies: Replies
-    stack: Array  # of `_FRAME`
+    stack: Array  # of `FRAME`
     table: Array  # the transposition table
     state: Array  # one `_STATE`
 
@@ -57,7 +57,7 @@ def new_search(engine: Any, estimator: Any, terms: Terms, dtype: Any, depth: int
     # search, and no answer depends on an earlier one.
     entry = np.dtype([("key", np.uint64), ("value", dtype), ("stamp", np.uint32)], align=True)
     replies = new_replies((depth + 1) * engine.max_replies, dtype)
-    stack, table = np.zeros(MAX_DEPTH, _FRAME), np.zeros(1 << TABLE_BITS, entry)
+    stack, table = np.zeros(MAX_DEPTH, FRAME), np.zeros(1 << TABLE_BITS, entry)
     state = np.zeros(1, _STATE)
     state["level"] = -1
     return Search(engine, estimator, terms, replies, stack, table, state)

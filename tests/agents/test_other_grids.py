@@ -87,6 +87,27 @@ def test_runs_of_empty_cells_share_a_reply_wherever_they_lie(size):
         assert found == pytest.approx(expected, rel=1e-3) and expected
 
 
+@pytest.mark.parametrize(
+    ("agent", "rules"),
+    [
+        (ExpectimaxAgent(3), Rules(3, 2)),
+        (ExpectimaxAgent(2, time=60), Rules(3, 3)),
+        (ExpertAgent(), Rules(5, 5)),
+        (ExpectimaxAgent(2), Rules()),
+    ],
+)
+def test_a_batch_of_exponents_is_valued_as_its_boards_are_one_by_one(agent, rules):
+    size = rules.rows, rules.cols
+    tiles = np.array([played(rules, seed, 15 * seed).board.to_rows() for seed in range(6)])
+    tiles[0].flat[: min(tiles[0].size - 1, 14)] = 2 ** np.arange(17, 3, -1)[: tiles[0].size - 1]
+    boards = [Board.from_rows(rows.tolist()) for rows in tiles]
+    expected = [[agent.values(board).get(move, np.nan) for move in range(4)] for board in boards]
+    exponents = np.array([board.exponents for board in boards], np.uint8).reshape(2, 3, *size)
+    values = agent.batch_values(exponents)
+    assert np.array_equal(values, np.reshape(expected, (2, 3, 4)), equal_nan=True)
+    assert agent.batch_values(exponents[:0]).shape == (0, 3, 4)
+
+
 def test_a_lost_position_is_worth_0():
     values = ExpectimaxAgent().values(Board.parse("64 32 16 / 8 128 8 / 64 32 -"))
     assert min(values.values()) == 0

@@ -1,4 +1,7 @@
-"""The player for an agent that has `play_batch`, which answers for many games in one call."""
+"""The player for an agent that answers for many games in one call.
+
+That is one with `play_batch`, or a search whose evaluation takes arrays of boards.
+"""
 
 import time
 from collections.abc import Iterator
@@ -8,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bitboard2048 import rng
-from bitboard2048.agents.calling import ask_batch, begin_game, illegal_answer, move_or_none
+from bitboard2048.agents.calling import Agent, ask_batch, begin_game, illegal_answer, move_or_none
 from bitboard2048.batch import side_by_side
 from bitboard2048.batch.side_by_side import Games
 from bitboard2048.core.board import Board, from_cells
@@ -16,13 +19,16 @@ from bitboard2048.core.rules import shape_of
 from bitboard2048.errors import AgentError
 from bitboard2048.evaluation.options import ATTEMPTS, Options
 from bitboard2048.evaluation.played import PlayedGames, from_boards
-from bitboard2048.evaluation.players.plain import Player, seeded_globals
+from bitboard2048.evaluation.players.plain import Player, PlayerSpec, seeded_globals
 from bitboard2048.jit import any_size
 from bitboard2048.jit.compiler import Array, kernel
 
 _REPORT_SECONDS = 0.2
-_MAX_BATCHES_PER_TASK = 8
-_MIN_TASKS = 16  # in a run, if each can have a full batch
+# Batches run low while a task's last games end, which takes as long as two or three usual games.
+_BATCHES_PER_TASK = 32  # keeps them over 90% full on average
+# Tasks are shorter for a search, whose every position gives many boards, and for a sequential test.
+_BATCHES_PER_SHORT_TASK = 8
+_MIN_SHORT_TASKS = 16  # in a run, if each can have a full batch
 
 _FIRST_LEGAL_MOVE: Any = SimpleNamespace(play_batch=lambda boards, legal: legal.argmax(axis=1))
 
@@ -30,23 +36,33 @@ _FIRST_LEGAL_MOVE: Any = SimpleNamespace(play_batch=lambda boards, legal: legal.
 class BatchedPlayer(Player):
     """Keeps up to `batch_size` games going. A game that ends gives its slot to the next."""
 
+    def __init__(self, spec: PlayerSpec, agent: Agent) -> None:
+        super().__init__(spec, agent)
+        self._batch_size = self.options.batch_size
+        if self.abilities.games_at_once:
+            wanted = self.abilities.games_at_once(self.options.rules)
+            self._batch_size = min(self._batch_size, wanted)
+
     def task_size(self, games: int) -> int:
         """The size is the same with any workers, so that the batches, and their rounding, are."""
-        size = self.options.batch_size
-        return max(size, min(_MAX_BATCHES_PER_TASK * size, games // _MIN_TASKS))
+        size = self._batch_size
+        if self.abilities.games_at_once or self.options.until_decided:
+            return max(size, min(_BATCHES_PER_SHORT_TASK * size, games // _MIN_SHORT_TASKS))
+        tasks = max(games // (_BATCHES_PER_TASK * size), 1)
+        return -(-games // tasks)
 
     def warm_up(self) -> None:
         self._play_one_move(_FIRST_LEGAL_MOVE)
 
     def _play(self, games: range) -> Iterator[PlayedGames]:
         rules, seed = self.options.rules, rng.game_seed(self.options.seed, games.start)
-        slots, report_at = _Slots(self.options, games), time.monotonic() + _REPORT_SECONDS
+        slots = _Slots(self.options, games, self._batch_size)
+        report_at = time.monotonic() + _REPORT_SECONDS
         with seeded_globals(seed):
             try:
                 begin_game(self.agent, rules, seed)
                 while slots.refill():
-                    cells, legal = slots.live.cells, side_by_side.legal_flags(slots.live.legal)
-                    slots.play(ask_batch(self.agent, cells, legal, rules.rows, rules.cols))
+                    slots.play(self._answers(slots))
                     if slots.ended and time.monotonic() > report_at:
                         yield slots.take_ended()
                         report_at = time.monotonic() + _REPORT_SECONDS
@@ -56,6 +72,24 @@ class BatchedPlayer(Player):
                 if slots.ended:
                     yield slots.take_ended()
 
+    def _answers(self, slots: "_Slots") -> Array:
+        """Return the agent's answer in each live game."""
+        rules, live, batch_values = self.options.rules, slots.live, self.abilities.batch_values
+        if not (self.abilities.games_at_once and batch_values):
+            legal = side_by_side.legal_flags(live.legal)
+            return ask_batch(self.agent, live.cells, legal, rules.rows, rules.cols)
+        boards = live.cells.reshape(-1, rules.rows, rules.cols)
+        try:
+            values = batch_values(boards)
+        except AgentError:
+            for slot, board in enumerate(boards):  # find the game that it fails in
+                slots.slot_at_fault = slot
+                batch_values(board)
+            slots.slot_at_fault = 0
+            raise
+        moves: Array = np.fmax(values, -np.inf).argmax(axis=1)  # fmax replaces NaN
+        return moves
+
 
 class _Slots:
     """The live games of a task, which fill the front of some arrays.
@@ -63,21 +97,21 @@ class _Slots:
     A game's number is its place in the task, and its slot is its place in those arrays.
     """
 
-    def __init__(self, options: Options, games: range) -> None:
+    def __init__(self, options: Options, games: range, batch_size: int) -> None:
         self._options, self._first_index = options, games.start
         # By game:
         self._seeds, self._starts = options.new_games(np.arange(games.start, games.stop))
         self._ends = self._starts.copy()
         self._lengths, self._illegal, self._illegal_in_a_row = np.zeros((3, len(games)), np.int64)
         # By slot:
-        count = min(options.batch_size, len(games))
+        count = min(batch_size, len(games))
         self.live = side_by_side.new_games(count, options.rules)
         self._numbers, self._log_rows = np.full(count, -1), np.arange(count)
         self._logs, self._free = np.zeros((count, 256), np.uint8), np.zeros(count, np.int64)
         self._moves, self._gains = np.zeros(count, np.uint8), np.zeros(count)
         self._refused, self._blocked = np.zeros((2, count), np.bool_)
         self._stepper = side_by_side.new_stepper(options.rules)
-        self._games_begun = self._slot_at_fault = 0
+        self._games_begun = self.slot_at_fault = 0
         self.ended: dict[int, bytes] = {}  # the move logs of games not yet reported, by index
 
     def refill(self) -> bool:
@@ -111,8 +145,8 @@ class _Slots:
             live, _move_numbers(answers), moves, refused, self._log_rows, self._logs
         )
         if refusals and options.on_illegal == "stop":
-            self._slot_at_fault = int(refused.argmax())
-            raise illegal_answer(answers[self._slot_at_fault])
+            self.slot_at_fault = int(refused.argmax())
+            raise illegal_answer(answers[self.slot_at_fault])
         if longest == self._logs.shape[1]:
             self._logs = np.concatenate([self._logs, self._logs], axis=1)
         side_by_side.step(live, self._stepper, moves, refused, self._gains, self._blocked)
@@ -140,7 +174,7 @@ class _Slots:
     def game_at_fault(self) -> tuple[int, int, Board]:
         """Return the index, moves and board of the game with an illegal answer, or of the first."""
         self.refill()  # if `start_game` failed, no game has begun
-        slot = self._slot_at_fault
+        slot = self.slot_at_fault
         board = from_cells(tuple(self.live.cells[slot].tolist()), shape_of(self._options.rules))
         moves = int(self.live.draws[slot]) - rng.START_DRAWS
         return self._first_index + int(self._numbers[slot]), moves, board

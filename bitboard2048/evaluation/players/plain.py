@@ -14,11 +14,9 @@ from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, is_batched
 from bitboard2048.agents.names import AgentSpec
-from bitboard2048.batch.side_by_side import as_batch
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game
 from bitboard2048.core.moves import MOVES, Move
-from bitboard2048.core.rules import PACKED_SHAPE, shape_of
 from bitboard2048.core.tiles import makes_tile
 from bitboard2048.errors import AgentError, IllegalMoveError, OutsideEndgameError
 from bitboard2048.evaluation.move_logs import as_steps, play_step, replay_boards
@@ -26,7 +24,6 @@ from bitboard2048.evaluation.options import ATTEMPTS, Options
 from bitboard2048.evaluation.played import PlayedGames, score_array
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array, kernel
-from bitboard2048.tables import CAP
 
 _global_generators = threading.RLock()
 
@@ -177,11 +174,11 @@ class Player:
         with seeded_globals(game.seed), suppress(OutsideEndgameError):  # games outlast endgames
             if not is_batched(self.agent):  # whose other games are still going on
                 begin_game(self.agent, game.rules, game.seed)
-            if self.abilities.batch_values and shape_of(game.rules) == PACKED_SHAPE and len(steps):
+            if self.abilities.batch_values and len(steps):
                 cells = np.concatenate([boards[:-1] for boards, _ in replay_boards(game, steps)])
-                if cells.max() <= CAP:
-                    with suppress(OutsideEndgameError):
-                        return self.abilities.batch_values(as_batch(cells, 4, 4))
+                with suppress(OutsideEndgameError):
+                    grid = game.rules.rows, game.rules.cols
+                    return self.abilities.batch_values(cells.reshape(-1, *grid))
             for row, step in zip(values, steps.tolist(), strict=True):
                 by_move = ask_values(self.agent, game.board)
                 row[:] = [by_move.get(move, np.nan) for move in MOVES]
