@@ -47,6 +47,7 @@ class Contestant:
     environment: dict[str, str] = field(default_factory=dict)
     figures: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)  # if it prints one after its figure
+    tries: int = 0  # in each round, if its score is how many of those it won
 
     def run(self) -> None:
         if None in self.command or self.cores > (os.cpu_count() or 1):
@@ -102,6 +103,10 @@ def lineup(options, pythons, folder) -> list[Race]:
     def wait(name, *work, cores=1):
         return Contestant(name, [sys.executable, HERE / "waits.py", *work], cores)
 
+    def late(name, *work):
+        command = [sys.executable, HERE / "late_boards.py", *work, options.tries, ROUND]
+        return Contestant(name, command, tries=options.tries)
+
     us, moves, positions = "bitboard2048", "moves/s", "positions/s"
     peers = [
         Race("Random playouts", moves, ours("playouts"), [peer("TDL2048+", "tdl_playouts", tdl)], True),
@@ -111,6 +116,7 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Random play through Game", moves, ours("game_steps"), [peer("open-spiel", "openspiel_steps")]),
         Race("Expectimax", positions, ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
         Race("expert, whole games", moves, ours("expert", ROUND), [peer("macroxue, depth 3", "macroxue", options.macroxue, ROUND)]),
+        Race("expert, a try at 32768 from late boards", "ms", late(us, "expert"), [late("2048EndgameTablebase, standalone", "tablebase", options.tablebase)]),
         *(
             Race(f"solve L3 to {goal}, whole process, two cores", "ms", wait(us, "endgame_table", "L3", goal, cores=2), [wait("2048EndgameTablebase", "tablebase_l3", options.tablebase, goal, cores=2)])
             for goal in (256, 512)
@@ -122,19 +128,16 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Single environment", "steps/s", ours("single_env"), [peer("gymnasium-2048", "gymnasium_steps", "gymnasium_2048:gymnasium_2048/TwentyFortyEight-v0")]),
         Race("A new process plays 1,000 games", "ms", wait(us, "cold_playouts"), [wait("TDL2048+", "tdl_cold_playouts", tdl)]),
     ]  # fmt: skip
+    # The manual sets us beside ourselves only where a user chooses between the two.
     costs = [
         Race("Playouts on two threads", moves, ours("playouts", 2, cores=2), [ours("playouts", name="one thread")]),
         Race("Training on two threads", moves, ours("training", 2, cores=2), [ours("training", name="one thread")]),
         Race("One agent on two threads", positions, ours("shared_search", 2, cores=2), [ours("shared_search", 1, name="one thread")]),
         Race("One position at depth 6 on two threads", positions, ours("deep_analysis", 2, cores=2), [ours("deep_analysis", 1, name="one thread")]),
-        Race("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
-        Race("Your @njit evaluation", positions, plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
         *(
-            Race(f"The {network} network in your code, {words}", "boards/s", plugged(us, "network_calls", network, how), [plugged("in our search", "network_calls", network, "search")])
+            Race(f"The {network} network in your code, 32 boards a call", "boards/s", plugged(us, "network_calls", network, "batches"), [plugged("one a call", "network_calls", network, "each")])
             for network in ("n-tuple", "survival")
-            for how, words in (("each", "one board a call"), ("batches", "32 a call"))
         ),
-        Race("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
         Race("Your program in C", moves, plugged(us, "corner", "C"), [plugged("the same in Python", "corner", "Python")]),
         *(
             Race(f"The first {command}, with nothing compiled", "ms", wait(us, "first_use", command, cores=2), [])
@@ -144,6 +147,14 @@ def lineup(options, pythons, folder) -> list[Race]:
     ]  # fmt: skip
     checks = [
         Race("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
+        Race("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
+        Race("Your @njit evaluation", positions, plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
+        Race("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
+        *(
+            Race(f"The {network} network in your code, {words}", "boards/s", plugged(us, "network_calls", network, how), [plugged("in our search", "network_calls", network, "search")])
+            for network in ("n-tuple", "survival")
+            for how, words in (("each", "one board a call"), ("batches", "32 a call"))
+        ),
         *(
             Race(f"A recursive search on Board, {side}x{side}", positions, ours("board_search", side), [])
             for side in (4, 3)
@@ -172,7 +183,7 @@ def against_checkout(race: Race, checkout: Path) -> Race:
     """Return the race with one rival: the same work in another checkout, by its own script."""
     python, script, *work = race.ours.command
     command = [python, checkout / "bench" / script.name, *work]
-    rival = Contestant(checkout.name, command, race.ours.cores, checkout)
+    rival = Contestant(checkout.name, command, race.ours.cores, checkout, tries=race.ours.tries)
     return Race(race.title, race.unit, race.ours, [rival], table="checks")
 
 
@@ -220,6 +231,7 @@ def main() -> None:
     parser.add_argument("--envs", type=Path, default=HERE / ".peers", help="for the PyPI peers")
     parser.add_argument("--install", action="store_true", help="install missing PyPI peers there")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--tries", type=int, default=4, help="from late boards, in each round")
     parser.add_argument("--only", nargs="+", help="print the races with any of these in the title")
     parser.add_argument("--docs", type=Path, default=HERE.parent / "docs", help="where to write")
     options = parser.parse_args()

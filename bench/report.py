@@ -4,6 +4,7 @@ import re
 from statistics import mean, median
 
 from bitboard2048._util.files import replacing, write_atomically
+from bitboard2048.evaluation.intervals import rate_interval
 
 MISSING = "not measured"
 START, END = "<!-- race -->", "<!-- end of race -->"
@@ -20,7 +21,7 @@ def short(number):
 
 
 def figure(contestant, unit):
-    """Return a contestant's median figure as text, with its unit and any mean score."""
+    """Return a contestant's median figure as text, with its unit and how well it played."""
     if not contestant.figures:
         return MISSING
     value = median(contestant.figures)
@@ -30,8 +31,16 @@ def figure(contestant, unit):
         value, unit = value / 1e6, f"M {unit}"
     elif value >= 1e4:
         value, unit = value / 1e3, f"k {unit}"
-    score = f", scoring {round(mean(contestant.scores), -3):,.0f}" if contestant.scores else ""
-    return f"{short(value)} {unit}{score}"
+    return f"{short(value)} {unit}{strength(contestant)}"
+
+
+def strength(contestant):
+    """Return a clause with a contestant's wins or its mean score over all rounds, or ""."""
+    if contestant.tries:
+        wins, tries = round(sum(contestant.scores)), contestant.tries * len(contestant.scores)
+        low, high = rate_interval(wins, tries)
+        return f", winning {wins} of {tries} ({low:.0%} to {high:.0%})"
+    return f", scoring {round(mean(contestant.scores), -3):,.0f}" if contestant.scores else ""
 
 
 def spread(values):
