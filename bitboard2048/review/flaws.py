@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitboard2048.core.board import Board, first_goal, is_packable
-from bitboard2048.core.moves import MOVES
+from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.tiles import floor_exponent
 
 Cells = NDArray[np.int16]
@@ -64,6 +64,12 @@ def measure_flaws(boards: Sequence[Board]) -> NDArray[np.int16]:
     step = max(_CELLS_AT_ONCE // len(boards[0].exponents), 1)
     parts = [_measure(boards[start : start + step]) for start in range(0, len(boards), step)]
     return np.concatenate(parts, axis=1)
+
+
+def has_flaw(name: str, board: Board, move: Move, other: Move) -> bool:
+    """Return whether a legal `move` has more of a flaw than the `other`."""
+    [amounts] = measure_flaws([board])[FLAWS.index(name)]
+    return bool(amounts[move] > amounts[other])
 
 
 def _measure(boards: Sequence[Board]) -> NDArray[np.int16]:

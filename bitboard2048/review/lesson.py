@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitboard2048.core.board import Board
+from bitboard2048.core.habits import Habit, habits_among
 from bitboard2048.review.grades import GradedTurn
-from bitboard2048.review.habits import Habit, habits_among, tally_flaws
+from bitboard2048.review.habits import tally_flaws
 from bitboard2048.review.turning_point import TurningPoint, find_turning_point
 from bitboard2048.search.units import Unit
 

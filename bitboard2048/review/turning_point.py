@@ -12,9 +12,8 @@ import numpy as np
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.texts import tile_text
-from bitboard2048.review.flaws import Cells, Mask, as_cells, least_corner_exponent
+from bitboard2048.review.flaws import Cells, Mask, as_cells, has_flaw, least_corner_exponent
 from bitboard2048.review.grades import MARKED, GradedTurn
-from bitboard2048.review.habits import has_flaw
 
 _SETTLING_MOVES = 20  # a tile that is back in its place for fewer moves is only passing through
 _RESETTLING_MOVES = 100  # the same, in another corner than the player's usual one
