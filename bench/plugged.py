@@ -1,7 +1,9 @@
 """What it costs to plug in code of your own, beside the same work done without the interface."""
 
+import asyncio
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -154,6 +156,30 @@ def corner(language):
             subprocess.run(["cc", "-O2", "-o", f"{folder}/corner", f"{source}.c"], check=True)
             agent = ExternalAgent(f"'{folder}/corner'")
         return timing.rate(lambda: int(evaluate(agent, games=100).moves.sum()))
+
+
+def waiting(in_flight):
+    """Games of 30 moves, each of which is asked of a local service that answers after 100 ms."""
+
+    connections = {}
+
+    async def serve(reader, writer):
+        async for line in reader:
+            await asyncio.sleep(0.1)
+            writer.write(line.split()[0] + b"\n")
+
+    async def ask(board, context):
+        if context.game not in connections:
+            connections[context.game] = await asyncio.open_connection("127.0.0.1", port)
+        reader, writer = connections[context.game]
+        writer.write(" ".join(move.name for move in board.legal_moves()).encode() + b"\n")
+        return (await reader.readline()).decode()
+
+    loop = asyncio.new_event_loop()
+    server = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0))
+    port, games = server.sockets[0].getsockname()[1], int(in_flight)
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return evaluate(ask, games=games, seed=1, max_moves=30, in_flight=games).moves_per_second
 
 
 if __name__ == "__main__":

@@ -138,6 +138,7 @@ def lineup(options, pythons, folder) -> list[Race]:
             Race(f"The {network} network in your code, 32 boards a call", "boards/s", plugged(us, "network_calls", network, "batches"), [plugged("one a call", "network_calls", network, "each")])
             for network in ("n-tuple", "survival")
         ),
+        Race("Your agent that waits 100 ms, 64 games in flight", moves, plugged(us, "waiting", 64), [plugged("one in flight", "waiting", 1)]),
         Race("Your program in C", moves, plugged(us, "corner", "C"), [plugged("the same in Python", "corner", "Python")]),
         *(
             Race(f"The first {command}, with nothing compiled", "ms", wait(us, "first_use", command, cores=2), [])

@@ -56,6 +56,10 @@ class AgentError(Bitboard2048Error, RuntimeError):
 class IllegalMoveError(AgentError):
     """The answer was no legal move, and the agent can be asked again."""
 
+    def __init__(self, message: str, answer: object = None) -> None:
+        super().__init__(message)
+        self.answer = answer
+
 
 class ClusterError(Bitboard2048Error, RuntimeError):
     """The processes or the cluster that play an evaluation's games have failed.

@@ -2,7 +2,7 @@
 
 It may also have `start_game(rules, seed)`, which is called before each game, and `values(board)`,
 which gives a number for each legal move. With `play_batch(boards, legal)`, it is asked about many
-games at once.
+games at once. An agent may be async, and may take a `Context` as its parameter `context`.
 
 >>> from bitboard2048 import Board
 >>> from bitboard2048.agents import make_agent
@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # type checkers cannot follow the lazy imports below
     from bitboard2048.agents.baselines import MonteCarloAgent as MonteCarloAgent
     from bitboard2048.agents.baselines import RandomAgent as RandomAgent
     from bitboard2048.agents.calling import Agent as Agent
+    from bitboard2048.agents.calling import Context as Context
     from bitboard2048.agents.deep import DeepAgent as DeepAgent
     from bitboard2048.agents.exact import ExactAgent as ExactAgent
     from bitboard2048.agents.expectimax import ExpectimaxAgent as ExpectimaxAgent
@@ -31,7 +32,7 @@ if TYPE_CHECKING:  # type checkers cannot follow the lazy imports below
     from bitboard2048.search.analysis import Analysis as Analysis
 else:
     _HOMES = {
-        "agents.calling": ["Agent"],
+        "agents.calling": ["Agent", "Context"],
         "agents.external": ["ExternalAgent"],
         "agents.names": ["make_agent"],
         "agents.rows": ["rows_agent"],

@@ -69,6 +69,8 @@ class Abilities(NamedTuple):
     play_bulk: Callable[[Rules, Array, Array, int], Array] | None = None
     # "random" or "greedy": compiled code can play its games in bulk, with no agent at all.
     playouts: str | None = None
+    # It keeps to a timeout of its own.
+    has_timeout: bool = False
     # Frees what it holds outside this process.
     close: Callable[[], None] | None = None
 
@@ -90,4 +92,5 @@ def abilities(agent: Any) -> Abilities:
         getattr(type(agent), method, None) is getattr(our_class, method, None)
         for method in ("__call__", "values")
     )
-    return Abilities(analyze=declared.analyze if plays_alike else None, close=declared.close)
+    analyze = declared.analyze if plays_alike else None
+    return Abilities(analyze=analyze, has_timeout=declared.has_timeout, close=declared.close)

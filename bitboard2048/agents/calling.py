@@ -1,8 +1,10 @@
 """Calling an agent safely: its answers are checked, and what it raises becomes an `AgentError`."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +19,38 @@ from bitboard2048.errors import AgentError, Bitboard2048Error, IllegalMoveError
 from bitboard2048.jit.compiler import Array
 from bitboard2048.tables import CAP
 
-Agent = Callable[[Board], int]
+Agent = Callable[..., Any]  # from a `Board`, and perhaps a `context`, to a move or its awaitable
+
+
+class Context(NamedTuple):
+    """What an agent that has a parameter `context` is told of its game.
+
+    `game` is the game's index in the run. `seed` is the one that `start_game` gets, which tells
+    nothing of the coming tiles. `refused` is the agent's last answer in this position, if that was
+    illegal.
+    """
+
+    game: int = 0
+    seed: int = 0
+    moves: int = 0
+    score: int = 0
+    refused: Any = None
+
+
+def takes_context(agent: Agent) -> bool:
+    """Return whether an agent has a parameter `context` after the board, and no option fills it."""
+    if isinstance(agent, partial) and "context" in agent.keywords:
+        return False
+    try:
+        return "context" in list(inspect.signature(agent).parameters)[1:]
+    except (TypeError, ValueError):  # it is compiled, or has only `play_batch`
+        return False
+
+
+def is_async(agent: Agent) -> bool:
+    """Return whether an agent is an `async def` function, or an object whose `__call__` is."""
+    function = agent.func if isinstance(agent, partial) else agent
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
 
 def is_batched(agent: object) -> bool:
@@ -26,20 +59,30 @@ def is_batched(agent: object) -> bool:
 
 
 def call_agent(function: Callable[..., Any], *arguments: object, who: str = "the agent") -> Any:
-    """Return `function(*arguments)`, where the function may be a user's.
+    """Return `function(*arguments)`, where the function may be a user's, and may be async.
 
     Anything it raises but Ctrl-C becomes an `AgentError` that names `who`. That includes
     `SystemExit`, which would otherwise end the program as if it had succeeded.
     """
     try:
-        return function(*arguments)
+        answer = function(*arguments)
+        if hasattr(answer, "__await__"):
+            from bitboard2048._util.event_loop import wait_for  # asyncio is slow to import
+
+            return wait_for(answer)
+        return answer
     except (AgentError, KeyboardInterrupt):
         raise
     except BaseException as error:
         is_ours = abilities(getattr(function, "__self__", function)).built_in
         if is_ours and isinstance(error, Bitboard2048Error):
             raise  # a built-in agent's own errors are about its input
-        raise AgentError(f"{who} raised {describe_exception(error)}") from error
+        raise agent_error(error, who) from error
+
+
+def agent_error(error: BaseException, who: str = "the agent") -> AgentError:
+    """Return the error to raise in place of one from a user's code."""
+    return AgentError(f"{who} raised {describe_exception(error)}")
 
 
 def begin_game(agent: Agent, rules: Rules, game_seed: int) -> None:
@@ -48,15 +91,22 @@ def begin_game(agent: Agent, rules: Rules, game_seed: int) -> None:
         call_agent(agent.start_game, rules, rng.agent_seed(game_seed))
 
 
-def ask_move(agent: Agent, board: Board, legal: tuple[Move, ...], batched: bool = False) -> Move:
+def ask_move(
+    agent: Agent, board: Board, legal: tuple[Move, ...], context: Context | None = None
+) -> Move:
     """Return the agent's move, or raise `IllegalMoveError` if its answer is not one of `legal`.
 
-    It is asked through `play_batch` if `batched` is set, or if it cannot be called.
+    It is asked through `play_batch` if it cannot be called. The default context is a new game's.
     """
-    if batched or not callable(agent):
-        [answer] = ask_about_boards(agent, [board])
-    else:
-        answer = call_agent(agent, board)
+    if not callable(agent):
+        return legal_move(ask_about_boards(agent, [board])[0], legal)
+    if takes_context(agent):
+        agent = partial(agent, context=context or Context())
+    return legal_move(call_agent(agent, board), legal)
+
+
+def legal_move(answer: object, legal: tuple[Move, ...]) -> Move:
+    """Return the move that an answer stands for, or raise `IllegalMoveError`."""
     move = move_or_none(answer)
     if move is None or move not in legal:
         raise illegal_answer(answer)
@@ -75,11 +125,9 @@ def illegal_answer(answer: object) -> IllegalMoveError:
     """Return the error for an answer that is a blocked move, or no move at all."""
     move = move_or_none(answer)
     if move is not None:
-        return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked")
-    answer = answer.item() if isinstance(answer, np.generic) else answer
-    return IllegalMoveError(
-        f"the agent returned {short_repr(answer)}, not a Move, its name or 0 to 3"
-    )
+        return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked", answer)
+    shown = short_repr(answer.item() if isinstance(answer, np.generic) else answer)
+    return IllegalMoveError(f"the agent returned {shown}, not a Move, its name or 0 to 3", answer)
 
 
 def ask_about_boards(agent: Agent, boards: list[Board]) -> Array:

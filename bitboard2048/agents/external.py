@@ -81,7 +81,7 @@ class ExternalAgent:
         return f"ExternalAgent({shlex.join(self._words)!r})"
 
     def _abilities(self) -> Abilities:
-        return Abilities(uses_global_random=False, close=self.close)
+        return Abilities(uses_global_random=False, has_timeout=True, close=self.close)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_program": None, "_shape": None, "_end_program": None}
@@ -150,7 +150,7 @@ class _Program:
             raise AgentError(self._why_output_ended(text))
         message = f"the program said {short_repr(text)}, not one of left, right, up, down or 0 to 3"
         is_one_line = reply.endswith(b"\n") and "\n" not in text
-        raise IllegalMoveError(message) if is_one_line else AgentError(message)
+        raise IllegalMoveError(message, text) if is_one_line else AgentError(message)
 
     def _why_output_ended(self, last_words: str) -> str:
         after = f", after saying {short_repr(last_words)}" if last_words else ""

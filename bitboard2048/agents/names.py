@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
+import random
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba.extending import is_jitted
 
 from bitboard2048 import agents  # which loads each built-in agent when it is first used
@@ -18,7 +21,7 @@ from bitboard2048._util.checks import as_instance, describe_exception, short_rep
 from bitboard2048._util.files import StrPath, as_path, read_limited
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.base import BuiltInAgent, name_of
-from bitboard2048.agents.calling import Agent, is_batched
+from bitboard2048.agents.calling import Agent, is_batched, takes_context
 from bitboard2048.agents.compiled import CompiledAgent
 from bitboard2048.agents.registry import BUILT_IN, DEFAULT_ADVISER, NTUPLE_ADVISER, PERFECT_PLAYER
 from bitboard2048.agents.rows import rows_agent
@@ -32,6 +35,7 @@ _MAX_SOURCE_BYTES = 32_000_000
 _ROWS_PREFIX = re.compile(r"^rows:(?=.+:)")  # `rows:f` alone is a function of the module `rows`
 _PROGRAM = re.compile(r"(\s*exec:.*?)(?:,\s*timeout=([^\s,]+)\s*)?", re.DOTALL)
 _TEXT_OPTIONS = ("weights", "formation")  # never numbers, even if they are all digits
+_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 _FUNCTION_OPTIONS = {"evaluate", "evaluate_batch", "evaluate_board"}
 
 
@@ -153,8 +157,10 @@ class AgentSpec:
         signature = _signature(function)
         if signature is None:
             return None
+        is_given_context = leading and takes_context(function) and not is_jitted(function)
+        given = {"context": None} if is_given_context else {}
         try:
-            return signature.bind(*leading, **self.options)
+            return signature.bind(*leading, **given | self.options)
         except TypeError as error:
             known = ", ".join(list(signature.parameters)[len(leading) :]) or "none"
             raise InvalidValueError(f"agent {self}: {error}; its options: {known}") from None
@@ -176,11 +182,20 @@ class AgentSpec:
         return agent
 
 
-def check_agent(agent: Agent | AgentSpec | str) -> tuple[AgentSpec | Agent, str]:
-    """Check an agent that was passed to the library. Return it, a name as a spec, and its name."""
+def check_agent(
+    agent: Agent | AgentSpec | str, timeout: float | None = None
+) -> tuple[AgentSpec | Agent, str]:
+    """Check an agent that was passed to the library. Return it, a name as a spec, and its name.
+
+    A named agent that has an option `timeout` is given the run's.
+    """
     if isinstance(agent, str):
         agent = AgentSpec.parse(agent)
     if isinstance(agent, AgentSpec):
+        if timeout is not None and agent.takes("timeout"):
+            agent = replace(
+                agent, options=agent.options | {"timeout": agent.options.get("timeout", timeout)}
+            )
         return agent, str(agent)
     if isinstance(agent, type) or not _can_play(agent):
         raise InvalidTypeError(
@@ -194,6 +209,30 @@ def build_agent(agent: Agent | AgentSpec) -> Agent:
     if isinstance(agent, AgentSpec):
         return agent.build()
     return CompiledAgent(agent) if is_jitted(agent) else agent
+
+
+def copy_for_a_game(agent: Agent) -> Agent:
+    """Return an agent that can play beside this one, without sharing what `start_game` sets.
+
+    The copy is shallow, so it shares any client or cache. Random generators are its own.
+    """
+    if not hasattr(agent, "start_game"):
+        return agent
+    if isinstance(agent, partial) and not agent.args and hasattr(agent.func, "start_game"):
+        return _with_options(copy_for_a_game(agent.func), agent.keywords)
+    template = "{in_flight} needs a copy of {_agent} for each game, as it has start_game: {_advice}"
+    try:
+        twin = copy.copy(agent)
+    except Exception as error:
+        advice = describe_exception(error)
+        raise InvalidTypeError(Message(template, _agent=name_of(agent), _advice=advice)) from error
+    if inspect.isroutine(twin):
+        advice = "make it a class, or give it a parameter `context` in place of that"
+        raise InvalidTypeError(Message(template, _agent=name_of(agent), _advice=advice))
+    for name, value in getattr(twin, "__dict__", {}).items():
+        if isinstance(value, _GENERATORS) and not isinstance(value, random.SystemRandom):
+            vars(twin)[name] = copy.deepcopy(value)
+    return twin
 
 
 def parse_agents(names: list[str], **shared: Any) -> list[AgentSpec]:

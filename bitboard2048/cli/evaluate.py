@@ -37,10 +37,12 @@ class RunOptions:
         Literal["stop", "lose", "skip"],
         Option(help="After an illegal move: end the run, end that game, or ask again."),
     ] = "stop"
+    on_error: shared.OnError = None
     spawner: shared.Spawner = None
     batch_size: Annotated[
         int, Option(metavar="N", help="The most games in one call of an agent's play_batch.")
     ] = 1024
+    in_flight: shared.InFlight = 1
     timeout: shared.Timeout = None
     plot: shared.Plot = None
     record_best: Annotated[

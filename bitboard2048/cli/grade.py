@@ -26,7 +26,9 @@ def grade(
     ] = None,
     depth: shared.Depth = None,
     weights: shared.Weights = None,
+    in_flight: shared.InFlight = 1,
     timeout: shared.Timeout = None,
+    on_error: shared.OnError = None,
     seed: Annotated[int, Option(metavar="S", help="For an agent that uses randomness.")] = 0,
     as_json: shared.Json = False,
 ) -> None:
@@ -39,8 +41,10 @@ def grade(
     failure = None
     try:
         with stdout_reserved():
-            [spec] = parse_agents([agent], depth=depth, weights=weights, timeout=timeout)
-            result = evaluation.grade(spec, positions, seed=seed)
+            [spec] = parse_agents([agent], depth=depth, weights=weights)
+            result = evaluation.grade(
+                spec, positions, seed=seed, in_flight=in_flight, timeout=timeout, on_error=on_error
+            )
     except AgentError as error:
         if not any(partial.positions for partial in error.finished):
             raise
@@ -58,6 +62,8 @@ def grade(
 def _report(result: "Grade") -> str:
     lines = [f"{result.agent}: PARTIAL" if result.partial else result.agent, ""]
     lines += aligned(result._table())
+    if result.errors:
+        lines += ["", result._describe_errors()]
     for answer in result.worst:
         lines += ["", result._describe(answer).capitalize() + ":"]
         lines += [f"    {line}" for line in board_lines(answer.board)]

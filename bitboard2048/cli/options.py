@@ -62,7 +62,15 @@ Spawner = Annotated[
 ]
 Timeout = Annotated[
     float | None,
-    Option(metavar="S", help="Seconds for each answer of an exec: agent.  [default: 20]"),
+    Option(metavar="S", help="Seconds for each answer.  [default: no limit; 20 for exec:]"),
+]
+InFlight = Annotated[
+    int,
+    Option(metavar="N", help="Let this many calls of an agent that waits be under way at once."),
+]
+OnError = Annotated[
+    Literal["stop", "lose", "skip"] | None,
+    Option(help="After a call that raises or is late: end the run, lose, or ask again."),
 ]
 Plain = Annotated[bool, Option("--plain", help="Work by lines, even in a terminal.")]
 NoHistory = Annotated[bool, Option("--no-history", help="Keep nothing among your games.")]

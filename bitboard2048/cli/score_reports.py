@@ -47,9 +47,8 @@ def _show_result(result: Evaluation, label: str, games_asked: int) -> None:
     print(printable(f"Played on {describe_setting(result)}.\n"))
     if result.stopped:
         print(f"{plural(result.stopped, 'game was', 'games were')} stopped by --max-moves.\n")
-    if illegal := int(result.illegal.sum()):
-        games = plural(int(np.count_nonzero(result.illegal)), "game")
-        print(f"{plural(illegal, 'answer was', 'answers were')} illegal, in {games}.\n")
+    for sentence in displays.faults(result):
+        print(printable(f"{sentence}\n"))
     if result.games:
         _show_table(displays.result_table(result))
     if result.games > 1:

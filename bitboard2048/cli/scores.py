@@ -132,7 +132,7 @@ def _is_saved_result(name: str) -> bool:
 
 def _specs(names: list[str], run: RunOptions) -> list[AgentSpec]:
     with stdout_reserved():
-        return parse_agents(names, depth=run.depth, weights=run.weights, timeout=run.timeout)
+        return parse_agents(names, depth=run.depth, weights=run.weights)
 
 
 def _arguments(
@@ -151,7 +151,8 @@ def _arguments(
         games = len(boards)
     if saved:
         games = saved.games
-    names = ("seed", "workers", "scheduler", "max_moves", "batch_size", "on_illegal", "spawner")
+    names = ["seed", "workers", "scheduler", "max_moves", "batch_size", "spawner"]
+    names += ["on_illegal", "on_error", "in_flight", "timeout"]
     return {name: getattr(run, name) for name in names} | {
         "rules": rules.rules(boards[0] if boards else board, "random"),
         "board": board,

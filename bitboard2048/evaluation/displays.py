@@ -66,6 +66,20 @@ def describe_setting(result: Evaluation) -> str:
     return f"{describe_grid(result.rules)} from {start}{goal}{spawner}"
 
 
+def faults(result: Evaluation) -> list[str]:
+    """Return a sentence on the illegal answers and one on the failed calls, if there were any."""
+    sentences = []
+    if illegal := int(result.illegal.sum()):
+        games = plural(int((result.illegal > 0).sum()), "game")
+        sentences.append(f"{plural(illegal, 'answer was', 'answers were')} illegal, in {games}.")
+    if errors := int(result.errors.sum()):
+        games = plural(int((result.errors > 0).sum()), "game")
+        sentences.append(
+            f"{plural(errors, 'call')} failed, in {games}. The first: {result.first_error}"
+        )
+    return sentences
+
+
 def rates_worth_showing(results: Sequence[Evaluation]) -> list[dict[int, float]]:
     """Return each agent's tile rates, from the last tile that all games reached to the highest."""
     all_rates = [result.tile_rates for result in results]
@@ -131,7 +145,10 @@ def ranking_table(ranking: Ranking) -> list[list[str]]:
         time, illegal = duration(result.seconds_per_move), f"{result.illegal.sum():,}"
         rows.append([str(place), names[at], games, *figures, time, illegal])
     if all(result.on_illegal == "stop" for result in results):
-        return [row[:-1] for row in rows]
+        rows = [row[:-1] for row in rows]
+    if any(result.errors.any() for result in results):
+        counts = ["failed calls", *(f"{results[at].errors.sum():,}" for at in ranking.order)]
+        rows = [[*row, count] for row, count in zip(rows, counts, strict=True)]
     return rows
 
 
@@ -160,5 +177,6 @@ def results_html(results: Sequence[Evaluation]) -> str:
     for result, label in zip(results, labels(results), strict=True):
         games = plural(result.games, "game") + (" (partial)" if result.partial else "")
         html += notebook.text(f"{label}: {games} on {describe_setting(result)}")
+        html += "".join(map(notebook.text, faults(result)))
         html += notebook.table(result_table(result))
     return html

@@ -112,6 +112,9 @@ def check_same_run(earlier: Evaluation, spec: PlayerSpec, dataset: StrPath | Non
     if options.on_illegal != earlier.on_illegal and earlier.illegal.any():
         template = f"its games so far were played with {{on_illegal:{earlier.on_illegal}}}"
         raise InvalidValueError(Message(template))
+    if options.on_error != earlier.on_error and earlier.errors.any():
+        template = f"its games so far were played with {{on_error:{earlier.on_error}}}"
+        raise InvalidValueError(Message(template))
     if dataset is not None and as_path(dataset).exists():
         raise InvalidValueError(
             f"{dataset} exists, and would hold only the new games: name another"
@@ -133,9 +136,12 @@ def _sign_of_change(earlier: Evaluation, player: Player) -> str | None:
     changed = [name for name, digest in recorded.items() if hashes.get(name) != digest]
     if files := [name for name in changed if name != _VERSION]:
         return f"{', '.join(files)} changed after its games were played"
-    moves_so_far = earlier.moves[: _MAX_GAMES_TO_REPEAT - 1].cumsum()
+    sound = earlier.errors == 0  # a failed call may have cut any other game short
+    if not sound.any():
+        return None
+    moves_so_far = earlier.moves[sound][: _MAX_GAMES_TO_REPEAT - 1].cumsum()
     count = 1 + int(moves_so_far.searchsorted(_MOVES_TO_REPEAT))
-    indexes = earlier._played.indexes[:count].tolist()
+    indexes = earlier._played.indexes[sound][:count].tolist()
     saved = _outcomes([earlier._played], indexes)
     alone = _outcomes(chain.from_iterable(player.play(range(i, i + 1)) for i in indexes), indexes)
     if alone == saved:
@@ -160,7 +166,7 @@ def _outcomes(reports: Iterable[PlayedGames], indexes: list[int]) -> dict[int, t
     }
 
 
-def joined(earlier: Evaluation, later: Evaluation, spec: PlayerSpec) -> Evaluation:
+def joined(earlier: Evaluation, later: Evaluation, player: Player) -> Evaluation:
     """Return one result with the games of both. It is partial if any game between is missing."""
     old, new = earlier._played, later._played
     columns = {
@@ -169,7 +175,8 @@ def joined(earlier: Evaluation, later: Evaluation, spec: PlayerSpec) -> Evaluati
     }
     indexes = np.concatenate([old.indexes, new.indexes])
     played = PlayedGames(indexes, columns, old.move_logs | new.move_logs, old.seconds + new.seconds)
+    played = played._replace(first_error=old.first_error or new.first_error)
     is_partial = later.partial or int(indexes.max(initial=-1)) >= len(indexes)
     seconds, stopped = earlier.seconds + later.seconds, earlier.stopped + later.stopped
-    result = evaluation_of(spec, played, seconds, is_partial, later._fingerprint)
+    result = evaluation_of(player, played, seconds, is_partial, later._fingerprint)
     return replace(result, stopped=stopped, _has_max_tiles=earlier._has_max_tiles)

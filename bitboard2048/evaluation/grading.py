@@ -1,16 +1,14 @@
 """Grading an agent by its answers to positions whose exact values are known."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import groupby
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bitboard2048 import rng
 from bitboard2048._util import notebook, waiting
 from bitboard2048._util.checks import as_instance, as_uint64, check_callback, short_repr
 from bitboard2048._util.files import StrPath
@@ -18,20 +16,16 @@ from bitboard2048._util.messages import plural
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.calling import (
     Agent,
-    ask_about_boards,
-    ask_move,
-    begin_game,
-    is_batched,
-    move_or_none,
 )
 from bitboard2048.agents.names import AgentSpec, build_agent, check_agent
-from bitboard2048.core.board import Board, one_line
+from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
-from bitboard2048.core.rules import Rules
-from bitboard2048.errors import AgentError, IllegalMoveError, InvalidTypeError, InvalidValueError
+from bitboard2048.errors import AgentError, InvalidTypeError, InvalidValueError
 from bitboard2048.evaluation import intervals, suites
+from bitboard2048.evaluation.exam import Exam
 from bitboard2048.evaluation.intervals import Interval
-from bitboard2048.evaluation.players.plain import seeded_globals
+from bitboard2048.evaluation.options import checked_waiting
+from bitboard2048.evaluation.players.in_flight import InFlightPlayer, check_timeout, time_limit
 from bitboard2048.evaluation.suites import Question
 from bitboard2048.search.units import Unit
 
@@ -60,6 +54,8 @@ class Grade:
     answers: tuple[Answer, ...]
     unit: str | None
     partial: bool = False  # whether some positions were not asked
+    errors: int = 0  # calls that raised or timed out. A position left so has an illegal answer
+    first_error: str | None = None
 
     @property
     def positions(self) -> int:
@@ -110,6 +106,8 @@ class Grade:
             "unit": self.unit,
             "partial": self.partial,
             **self._figures(),
+            "errors": self.errors,
+            "first_error": self.first_error,
             "by_difficulty": {name: part._figures() for name, part in self.by_difficulty.items()},
             "worst": [_answer_dict(answer) for answer in self.worst],
             "costs": [answer.cost for answer in self.answers],
@@ -134,13 +132,17 @@ class Grade:
         move = "an illegal answer" if answer.move is None else MOVE_NAMES[answer.move]
         return f"{move} cost {self._format_cost(answer.cost)}; {MOVE_NAMES[answer.best]} is best"
 
+    def _describe_errors(self) -> str:
+        return f"{plural(self.errors, 'call')} failed. The first: {self.first_error}"
+
     def __repr__(self) -> str:
         positions, cost = plural(self.positions, "position"), self._format_cost(self.mean_cost)
         return f"<Grade of {self.agent}: {positions}, mean cost {cost}>"
 
     def _repr_html_(self) -> str:
         worst = (notebook.text(self._describe(a)) + a.board._repr_html_() for a in self.worst[:2])
-        return notebook.text(self.agent) + notebook.table(self._table()) + "".join(worst)
+        errors = notebook.text(self._describe_errors()) if self.errors else ""
+        return notebook.text(self.agent) + errors + notebook.table(self._table()) + "".join(worst)
 
 
 def _answer_dict(answer: Answer) -> dict[str, Any]:
@@ -154,33 +156,44 @@ def grade(
     *,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
+    in_flight: int = 1,
+    timeout: float | None = None,
+    on_error: str | None = None,
 ) -> Grade:
     """Ask an agent for one move in each position, as if a game began there, and return its grade.
 
     By default these are 300 from the endgame tables. `positions` may be boards of a small grid, or
     a file: of what `analyze --each --json` printed, or with a position a line, of a small grid or
     with `x` for locked tiles. Ctrl-C returns the answers so far; an `AgentError` has them in
-    `finished`.
+    `finished`. The last three arguments are as for `evaluate`, but by default an error stops it.
     """
     check_callback(progress, "progress")
-    source, name = check_agent(agent)
+    slots, timeout, on_error = checked_waiting(locals())
+    source, name = check_agent(agent, timeout)
     seed, questions = as_uint64(seed, "seed"), _questions(positions)
-    agent, answers, total, failure = build_agent(source), list[Answer](), len(questions), None
+    agent, answers, total, failure = build_agent(source), dict[int, Answer](), len(questions), None
+    exam = Exam(name, [question.board for question in questions], seed, on_error or "stop")
     try:
-        with suppress(KeyboardInterrupt), waiting.display.get()(total, "positions") as advance:
-            for question, move in zip(questions, _moves(agent, questions, seed), strict=True):
-                answers.append(_marked(question, move))
+        check_timeout([(source, agent, name)], timeout)
+        if InFlightPlayer.suits(source, agent, slots, timeout):
+            moves = exam.moves_in_flight(agent, slots, time_limit(source, timeout))
+        else:
+            moves = exam.moves(agent)
+        display = waiting.display.get()(total, "positions")
+        with suppress(KeyboardInterrupt), display as advance, closing(moves):
+            for index, move in moves:
+                answers[index] = _marked(questions[index], move)
                 advance(len(answers), "")
                 if progress:
                     progress(len(answers), total)
     except AgentError as error:
-        place = f"position {len(answers) + 1}, {one_line(questions[len(answers)].board)}"
-        failure = AgentError(f"{name} failed at {place}: {error}")
-        failure.__cause__ = error.__cause__
+        failure = error
     finally:
         if close := abilities(agent).close:
             close()
-    result = Grade(name, tuple(answers), questions[0].unit, len(answers) < total)
+    in_order = tuple(answers[index] for index in sorted(answers))
+    is_partial = len(answers) < total
+    result = Grade(name, in_order, questions[0].unit, is_partial, exam.errors, exam.first_error)
     if failure:
         failure.finished = (result,)
         raise failure
@@ -201,31 +214,6 @@ def _questions(positions: StrPath | Iterable[Board] | None) -> list[Question]:
     if len({question.unit for question in questions}) > 1:
         raise InvalidValueError("the positions' values are in different units")
     return questions
-
-
-def _moves(agent: Agent, questions: list[Question], seed: int) -> Iterator[Move | None]:
-    """Yield each answer, or None for an illegal one. A batched agent gets each size at once."""
-    asked, all_boards = 0, (question.board for question in questions)
-    for shape, same_shape in groupby(all_boards, lambda b: (b.rows, b.cols, b.base)):
-        group = list(same_shape)
-        for boards in [group] if is_batched(agent) else [[board] for board in group]:
-            game_seed = rng.game_seed(seed, asked)
-            with seeded_globals(game_seed):
-                begin_game(agent, Rules(*shape, start="random"), game_seed)
-                moves = _ask(agent, boards)
-            asked += len(boards)
-            yield from moves
-
-
-def _ask(agent: Agent, boards: list[Board]) -> list[Move | None]:
-    try:
-        if not is_batched(agent):
-            return [ask_move(agent, boards[0], boards[0].legal_moves())]
-        moves = map(move_or_none, ask_about_boards(agent, boards))
-    except IllegalMoveError:
-        return [None] * len(boards)
-    pairs = zip(moves, boards, strict=True)
-    return [move if move in board.legal_moves() else None for move, board in pairs]
 
 
 def difficulty_of(values: Iterable[float], unit: str | None) -> str:

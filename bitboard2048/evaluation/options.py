@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from bitboard2048 import batch, rng
-from bitboard2048._util.checks import as_choice, as_instance, as_int, check_callback, short_repr
+from bitboard2048._util.checks import (
+    as_choice,
+    as_float,
+    as_instance,
+    as_int,
+    check_callback,
+    short_repr,
+)
 from bitboard2048._util.machine import MAX_THREADS
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.spawners import CheckedSpawner
@@ -23,7 +30,8 @@ from bitboard2048.jit.any_size import MAX_EXPONENT
 from bitboard2048.jit.compiler import Array
 
 BATCH_SIZE = 1024
-ATTEMPTS = {"stop": 1, "lose": 1, "skip": 10}  # at one move, for each value of `on_illegal`
+ATTEMPTS = {"stop": 1, "lose": 1, "skip": 10}  # at one move, by `on_illegal` or `on_error`
+MAX_IN_FLIGHT = 4096
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,9 @@ class Options:
     boards: tuple[Board, ...] = ()  # to start from, in turn
     goal: int | None = None
     on_illegal: str = "stop"
+    on_error: str | None = None  # None leaves it to the kind of agent
+    in_flight: int = 1
+    timeout: float | None = None
     spawner: CheckedSpawner | None = None
     batch_size: int = BATCH_SIZE
     workers: int = 1
@@ -97,6 +108,7 @@ def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
     names = ("rules", "seed", "max_moves", "goal", "spawner", "on_illegal", "scheduler")
     rules, seed, max_moves, goal, spawner, on_illegal, scheduler = map(arguments.get, names)
     check_callback(arguments["progress"], "progress")
+    in_flight, timeout, on_error = checked_waiting(arguments)
     boards = _start_boards(arguments["board"], arguments["boards"])
     if saved is not None:
         rules = saved.rules if rules is None else rules
@@ -104,6 +116,7 @@ def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
         max_moves = saved.max_moves if max_moves is None else max_moves
         goal = saved.goal if goal is None else goal
         on_illegal = saved.on_illegal if on_illegal == "stop" else on_illegal
+        on_error = on_error or (None if saved.on_error == "stop" else saved.on_error)
         boards = boards or saved.boards
         if spawner is None and saved.spawner == "worst":  # a file may not name a user's code
             spawner = "worst"
@@ -130,6 +143,9 @@ def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
         boards=boards,
         goal=None if goal is None else _checked_goal(goal, rules.base),
         on_illegal=as_choice(on_illegal, "on_illegal", ATTEMPTS),
+        on_error=on_error,
+        in_flight=in_flight,
+        timeout=timeout,
         spawner=None if spawner is None else CheckedSpawner(spawner),
         batch_size=as_int(arguments["batch_size"], "batch_size", 1, 1 << 20),
         workers=workers,
@@ -137,6 +153,16 @@ def checked_options(arguments: dict[str, Any], saved: Any) -> Options:
         until_decided=arguments.get("until_decided", False),
         log_moves=has_dataset,
         log_values=has_values,
+    )
+
+
+def checked_waiting(arguments: dict[str, Any]) -> tuple[int, float | None, str | None]:
+    """Return the arguments `in_flight`, `timeout` and `on_error`, which `grade` has too."""
+    timeout, on_error = arguments["timeout"], arguments["on_error"]
+    return (
+        as_int(arguments["in_flight"], "in_flight", 1, MAX_IN_FLIGHT),
+        None if timeout is None else as_float(timeout, "timeout", 0.001, 1e9),
+        None if on_error is None else as_choice(on_error, "on_error", ATTEMPTS),
     )
 
 

@@ -17,7 +17,8 @@ class PlayedGames(NamedTuple):
     """Some finished games of a run.
 
     `columns` has an array each of their `scores`, `moves` and `top_exponents`. Where the options
-    make them possible, it also has `reached` (the goal), `stopped` (by `max_moves`) and `illegal`.
+    make them possible, it also has `reached` (the goal), `stopped` (by `max_moves`), and the
+    counts `illegal` and `errors`.
     """
 
     indexes: Array  # in the run
@@ -25,6 +26,7 @@ class PlayedGames(NamedTuple):
     move_logs: dict[int, bytes]  # by index; games that are played in bulk have none
     seconds: float = 0.0  # that their players took
     values: Mapping[int, Array] = {}  # by index, for a dataset: the agent's, at each move
+    first_error: str = ""  # of those that `errors` counts
 
 
 def from_boards(
@@ -59,6 +61,7 @@ class Tally:
         self._columns: dict[str, Array] = {n: np.zeros(len(games), t) for n, t in dtypes.items()}
         self._logs: dict[int, bytes] = {}
         self._log_bytes, self.seconds = 0, 0.0
+        self._first_error = ""
 
     def add(self, played: PlayedGames) -> None:
         """Put games in their places. If Ctrl-C comes meanwhile, they all count or none does."""
@@ -72,6 +75,7 @@ class Tally:
         self._logs |= played.move_logs
         self._done[places] = True
         self.seconds += played.seconds
+        self._first_error = self._first_error or played.first_error
         self._log_bytes += sum(len(log) + _BYTES_PER_LOG for log in played.move_logs.values())
         if self._log_bytes > _MAX_LOG_BYTES:
             logged = np.sort(list(self._logs))
@@ -90,4 +94,7 @@ class Tally:
         indexes = np.arange(self._first, end, dtype=np.int32 if end < 2**31 else None)
         share = moves[chosen].sum() / max(moves.sum(), 1) if count else 1
         columns = {name: column[chosen] for name, column in self._columns.items()}
-        return PlayedGames(indexes[chosen], columns, self._logs, self.seconds * float(share))
+        seconds = self.seconds * float(share)
+        return PlayedGames(
+            indexes[chosen], columns, self._logs, seconds, first_error=self._first_error
+        )

@@ -27,7 +27,7 @@ from bitboard2048.evaluation.intervals import Interval
 from bitboard2048.evaluation.move_logs import as_steps, play_step
 from bitboard2048.evaluation.options import Options
 from bitboard2048.evaluation.played import PlayedGames, score_array
-from bitboard2048.evaluation.players import PlayerSpec, new_player
+from bitboard2048.evaluation.players import Player, PlayerSpec, new_player
 from bitboard2048.jit.compiler import Array
 
 FORMAT_VERSION = 1
@@ -40,9 +40,9 @@ _JSON_FIELDS = (
     *("agent", "seed", "games", "partial", "stopped", "seconds", "moves_per_second"),
     *("mean_score", "mean_interval", "median_score", "median_interval", "seconds_per_move"),
     *("max_moves", "optimum", "share_of_optimum", "goal", "goal_rate", "goal_interval"),
-    *("moves_to_goal", "spawner", "on_illegal"),
+    *("moves_to_goal", "spawner", "on_illegal", "on_error", "first_error"),
 )
-_JSON_ARRAYS = ("seeds", "scores", "moves", "max_tiles", "reached", "illegal")
+_JSON_ARRAYS = ("seeds", "scores", "moves", "max_tiles", "reached", "illegal", "errors")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,6 +66,7 @@ class Evaluation:
     reached: Array | None = None  # with a goal: whether each game made it
     spawner: str | None = None
     on_illegal: str = "stop"
+    on_error: str = "stop"
     _played: PlayedGames = field(kw_only=True)
     _boards: tuple[Board, ...] = field(kw_only=True)
     _fingerprint: Fingerprint = field(kw_only=True)  # empty in the results of version 1.2
@@ -101,6 +102,16 @@ class Evaluation:
     def illegal(self) -> Array:
         """How many illegal answers each game had."""
         return self._column("illegal")
+
+    @property
+    def errors(self) -> Array:
+        """How many calls of the agent raised or timed out in each game."""
+        return self._column("errors")
+
+    @property
+    def first_error(self) -> str | None:
+        """What went wrong in one of those calls, the first to be reported."""
+        return self._played.first_error or None
 
     def _column(self, name: str) -> Array:
         return self._played.columns.get(name, np.broadcast_to(0, self.games))
@@ -256,6 +267,8 @@ class Evaluation:
 
     def __repr__(self) -> str:
         games = f"{plural(self.games, 'game')}, mean score {self.mean_score}"
+        if self.errors.any():
+            games += f", {plural(int(self.errors.sum()), 'failed call')}"
         return f"<Evaluation of {self.agent}: {games}, on {displays.describe_setting(self)}>"
 
     def _repr_html_(self) -> str:
@@ -273,10 +286,11 @@ class Evaluation:
 
 
 def evaluation_of(
-    spec: PlayerSpec, played: PlayedGames, seconds: float, partial: bool, hashes: Fingerprint
+    player: Player, played: PlayedGames, seconds: float, partial: bool, hashes: Fingerprint
 ) -> Evaluation:
     """Return the result of a player's games, which took `seconds` on the clock."""
-    options, columns, games = spec.options, played.columns, len(played.indexes)
+    spec, options = player.spec, player.options
+    columns, games = played.columns, len(played.indexes)
     if options.goal:
         columns.setdefault("reached", np.zeros(0, np.bool_))  # if no game was finished
     return Evaluation(
@@ -294,6 +308,7 @@ def evaluation_of(
         reached=columns["reached"] if options.goal else None,
         spawner=options.spawner.name if options.spawner else None,
         on_illegal=options.on_illegal,
+        on_error=player.on_error,
         _played=played,
         _boards=options.boards,
         _fingerprint=hashes,

@@ -21,6 +21,7 @@ from bitboard2048.evaluation.extending import check_same_agent, check_same_run, 
 from bitboard2048.evaluation.options import BATCH_SIZE, checked_options
 from bitboard2048.evaluation.played import Tally
 from bitboard2048.evaluation.players import Player, PlayerSpec, new_player
+from bitboard2048.evaluation.players.in_flight import check_timeout
 from bitboard2048.evaluation.result import Evaluation, evaluation_of
 from bitboard2048.evaluation.scheduling import play_all
 from bitboard2048.jit.clock import working_time
@@ -48,6 +49,9 @@ def evaluate(
     spawner: Spawner | str | None = None,
     dataset_values: bool = False,
     extend: Evaluation | None = None,
+    in_flight: int = 1,
+    timeout: float | None = None,
+    on_error: str | None = None,
 ) -> Evaluation:
     """Play `games` games to the end with an agent, or the agent of that name, and return them.
 
@@ -60,6 +64,10 @@ def evaluate(
     column and a value. After an illegal answer, `on_illegal` is to `"stop"` the run, `"lose"` that
     game, or `"skip"` the answer, which loses the game at the tenth in a row.
 
+    Up to `in_flight` games wait for the agent at once: it is awaited if it is async, and otherwise
+    called in threads. Each call has `timeout` seconds. After one that raises or is late, `on_error`
+    does as `on_illegal` does. By default it is `"stop"`, or for an async agent `on_illegal`.
+
     An agent that has `play_batch` is asked about up to `batch_size` games at once. Every move goes
     to the `.npz` file `dataset`, if one is named; and with `dataset_values`, the agent's `values`.
     The games are added to the result `extend`, if one is given, and take its settings. An agent
@@ -70,7 +78,7 @@ def evaluate(
     """
     extend = None if extend is None else as_instance(extend, "extend", Evaluation)
     options = checked_options(locals(), extend)
-    spec = PlayerSpec(*check_agent(agent), options)
+    spec = PlayerSpec(*check_agent(agent, options.timeout), options)
     if extend:
         check_same_run(extend, spec, dataset)
     indexes = _game_indexes(games, 1, extend)
@@ -84,7 +92,7 @@ def evaluate(
             check_same_agent(extend, player)
         [new], failure = _run([player], indexes, progress, writer=writer)
         with uninterrupted():
-            result = joined(extend, new, spec) if extend else new
+            result = joined(extend, new, player) if extend else new
         if writer:
             try:
                 writer.write(new._played)
@@ -112,6 +120,9 @@ def compare(
     on_illegal: str = "stop",
     spawner: Spawner | str | None = None,
     until_decided: bool = False,
+    in_flight: int = 1,
+    timeout: float | None = None,
+    on_error: str | None = None,
 ) -> Comparison:
     """Evaluate two agents on the same seeds, and return their comparison. See `rank`.
 
@@ -140,6 +151,9 @@ def rank(
     goal: int | None = None,
     on_illegal: str = "stop",
     spawner: Spawner | str | None = None,
+    in_flight: int = 1,
+    timeout: float | None = None,
+    on_error: str | None = None,
 ) -> Ranking:
     """Evaluate any number of agents on the same seeds, and return their ranking.
 
@@ -159,7 +173,8 @@ def _play_the_unsaved(
     """Return a result for each entry: the entry itself, or a new one if the entry is an agent."""
     saved = [entry for entry in entries if isinstance(entry, Evaluation)]
     options = checked_options(arguments, saved[0] if saved else None)
-    specs = [PlayerSpec(*check_agent(e), options) for e in entries if not isinstance(e, Evaluation)]
+    agents = [entry for entry in entries if not isinstance(entry, Evaluation)]
+    specs = [PlayerSpec(*check_agent(agent, options.timeout), options) for agent in agents]
     # If nothing is played, a user's spawner need not be named again.
     reference = saved[0] if not specs and saved[0].spawner and not options.spawner else options
     for result in saved:
@@ -191,6 +206,9 @@ def _run(
     writer: DatasetWriter | None = None,
 ) -> tuple[list[Evaluation], Exception | None]:
     """Have each player play the games. Return their results, and any error that cut them short."""
+    check_timeout(
+        [(p.spec.agent, p.agent, p.spec.name) for p in players], players[0].options.timeout
+    )
     fingerprints, tallies = [fingerprint(p) for p in players], [Tally(indexes) for _ in players]
     done, decided_after, failure, began = 0, None, None, working_time()
     try:
@@ -219,7 +237,7 @@ def _run(
             played = tally.finished(decided_after)
             seconds = played.seconds * clock_share
             partial = len(played.indexes) < (decided_after or len(indexes))
-            results.append(evaluation_of(player.spec, played, seconds, partial, hashes))
+            results.append(evaluation_of(player, played, seconds, partial, hashes))
     return results, failure
 
 

@@ -76,6 +76,7 @@ def _evaluation(saved: dict[str, Any], file: str) -> Evaluation:
         reached=played.columns.get("reached"),
         spawner=None if spawner is None else as_instance(spawner, "its spawner", str),
         on_illegal=as_choice(saved.get("on_illegal", "stop"), "its on_illegal", ATTEMPTS),
+        on_error=as_choice(saved.get("on_error", "stop"), "its on_error", ATTEMPTS),
         _played=played._replace(seconds=busy_seconds),
         _boards=boards,
         _fingerprint={} if hashes is None else as_instance(hashes, "its fingerprint", dict),
@@ -94,9 +95,10 @@ def _games(saved: dict[str, Any], rules: Rules) -> PlayedGames:
     columns["top_exponents"] = _top_exponents(saved, rules.base)
     if saved.get("goal") is not None:
         columns["reached"] = np.array(_list_of(bool, saved, "reached"))
-    if "illegal" in saved:
-        columns["illegal"] = np.array(_list_of(int, saved, "illegal"), np.int64)
-    return PlayedGames(_indexes(saved), columns, {})
+    for name in {"illegal", "errors"} & saved.keys():
+        columns[name] = np.array(_list_of(int, saved, name), np.int64)
+    first_error = as_instance(saved.get("first_error") or "", "its first_error", str)
+    return PlayedGames(_indexes(saved), columns, {}, first_error=first_error)
 
 
 def _list_of(item_type: type, saved: dict[str, Any], name: str) -> list[int]:

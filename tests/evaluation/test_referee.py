@@ -272,7 +272,7 @@ def test_parts_in_any_order_keep_the_first_best_and_worst_games(monkeypatch):
         points, same = np.array([score], object if score > 2**63 else np.int64), np.array([game])
         columns = {"scores": points, "moves": same, "top_exponents": same}
         tally.add(PlayedGames(same, columns, {game: bytes([game])}, 0.5))
-    indexes, columns, logs, seconds, _ = tally.finished()
+    indexes, columns, logs, seconds, *_ = tally.finished()
     assert indexes.tolist() == columns["moves"].tolist() == [0, 1, 3, 4, 5]
     assert columns["scores"].tolist() == [7, 1, 2**70, 2**70, 1]
     assert (logs, seconds) == ({3: b"\3", 1: b"\1"}, 2.5)

@@ -18,7 +18,8 @@ from bitboard2048.errors import AgentError
 from bitboard2048.evaluation.move_logs import as_steps, replay_boards
 from bitboard2048.evaluation.options import Options
 from bitboard2048.evaluation.played import PlayedGames, from_boards
-from bitboard2048.evaluation.players.plain import PlayedGame, Player, PlayerSpec, seed_numba
+from bitboard2048.evaluation.players.plain import Player, PlayerSpec, seed_numba
+from bitboard2048.evaluation.players.referee import PlayedGame
 from bitboard2048.jit.compiler import Array
 
 _RANDOM_GAMES = 65536  # in one task on 4x4

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,26 @@ import numpy as np
 from bitboard2048 import rng
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import abilities
-from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, is_batched
+from bitboard2048.agents.calling import (
+    Agent,
+    ask_about_boards,
+    ask_values,
+    begin_game,
+    call_agent,
+    is_async,
+    is_batched,
+    legal_move,
+    takes_context,
+)
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game
-from bitboard2048.core.moves import MOVES, Move
-from bitboard2048.core.tiles import makes_tile
-from bitboard2048.errors import AgentError, IllegalMoveError, OutsideEndgameError
+from bitboard2048.core.moves import MOVES
+from bitboard2048.errors import AgentError, OutsideEndgameError
 from bitboard2048.evaluation.move_logs import as_steps, play_step, replay_boards
-from bitboard2048.evaluation.options import ATTEMPTS, Options
+from bitboard2048.evaluation.options import Options
 from bitboard2048.evaluation.played import PlayedGames, score_array
+from bitboard2048.evaluation.players.referee import PlayedGame, Referee
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array, kernel
 
@@ -36,18 +47,6 @@ class PlayerSpec(NamedTuple):
     options: Options
 
 
-class PlayedGame(NamedTuple):
-    """One game: its move log, and then its entry in each of `PlayedGames.columns`."""
-
-    log: bytes
-    scores: int
-    moves: int
-    top_exponents: int
-    stopped: bool
-    reached: bool
-    illegal: int
-
-
 class Player:
     """Plays the games of a run with one agent."""
 
@@ -58,6 +57,11 @@ class Player:
         self.abilities = can = abilities(agent)
         # A user's Python may take any time over a move, and an agent with drafts takes seconds.
         self.is_quick = bool(can.built_in or can.play_compiled) and not can.drafts
+        self.on_error = spec.options.on_error or (
+            spec.options.on_illegal if is_async(agent) else "stop"
+        )
+        self._is_batched = is_batched(agent) and bool(spec.options.spawner or not callable(agent))
+        self._takes_context = takes_context(agent)
 
     def task_size(self, games: int) -> int | None:
         """Return how many of a run's `games` to take in one task, or None to go by their speed."""
@@ -98,64 +102,41 @@ class Player:
                 finished[index] = self._play_game(index)
         finally:  # an error or Ctrl-C goes on after this yield
             if finished:
-                logs, scores, *others = zip(*finished.values(), strict=True)
-                arrays = [score_array(list(scores)), *map(np.array, others)]
-                columns = dict(zip(PlayedGame._fields[1:], arrays, strict=True))
-                move_logs = dict(zip(finished, logs, strict=True))
-                yield PlayedGames(np.array(list(finished)), columns, move_logs)
+                yield as_report(finished)
 
     def _play_game(self, index: int) -> PlayedGame:
         game = self.options.new_game(index)
         may_draw = self.abilities.uses_global_random or self.options.spawner
         with seeded_globals(game.seed) if may_draw else nullcontext():
-            try:
-                begin_game(self.agent, game.rules, game.seed)
-            except AgentError as error:
-                raise self._failure(error, index, 0, game.board) from error.__cause__
-            return self._finish_game(index, game)
+            return self._play_out(Referee(self.options, index, game), is_begun=False)
 
-    def _finish_game(
-        self, index: int, game: Game, moves_so_far: bytes = b"", reached: bool = False
-    ) -> PlayedGame:
-        """Play a game on until it is over, reaches the goal or `max_moves`, or is forfeited."""
-        options, log, moves, illegal = self.options, bytearray(moves_so_far), len(moves_so_far), 0
+    def _finish_game(self, index: int, game: Game, log: bytes, reached: bool) -> PlayedGame:
+        """Play the rest of a game whose first moves were made in another way."""
+        return self._play_out(Referee(self.options, index, game, log, reached), is_begun=True)
+
+    def _play_out(self, referee: Referee, is_begun: bool) -> PlayedGame:
         try:
-            while not reached and moves != options.max_moves:
-                board, score = game.board, game.score
-                legal = board.legal_moves()
-                if not legal:
-                    break
-                move, illegal_answers = self._ask(board, legal)
-                illegal += illegal_answers
-                if move is None:
-                    break
-                spawn = options.spawner(board.slide(move)[0]) if options.spawner else None
-                game.play(move, spawn)
-                log.append(move)
-                if spawn:
-                    log.extend((spawn.row, spawn.col, 1 if spawn.value == board.base else 2))
-                moves += 1
-                if options.goal and game.score - score >= options.goal:
-                    reached = makes_tile(
-                        options.goal_exponent, board.exponents, game.board.exponents
-                    )
+            while referee.legal:
+                try:
+                    if not is_begun:
+                        begin_game(self.agent, self.options.rules, referee.game.seed)
+                        is_begun = True
+                    move = legal_move(self._ask(referee), referee.legal)
+                except AgentError as error:
+                    referee.fault(error, self.on_error)
+                else:
+                    referee.play(move)
         except AgentError as error:
-            raise self._failure(error, index, moves, game.board) from error.__cause__
-        stopped = moves == options.max_moves and not (reached or game.over)
-        top_exponent = max(game.board.exponents)
-        return PlayedGame(bytes(log), game.score, moves, top_exponent, stopped, reached, illegal)
+            where = referee.index, referee.moves, referee.board
+            raise self._failure(error, *where) from error.__cause__
+        return referee.result()
 
-    def _ask(self, board: Board, legal: tuple[Move, ...]) -> tuple[Move | None, int]:
-        """Return the move, or None if the game is forfeited, and how many answers were illegal."""
-        batched = self.options.spawner is not None and is_batched(self.agent)
-        attempts = ATTEMPTS[self.options.on_illegal]
-        for attempt in range(attempts):
-            try:
-                return ask_move(self.agent, board, legal, batched), attempt
-            except IllegalMoveError:
-                if self.options.on_illegal == "stop":
-                    raise
-        return None, attempts
+    def _ask(self, referee: Referee) -> object:
+        if self._is_batched:
+            return ask_about_boards(self.agent, [referee.board])[0]
+        if self._takes_context:
+            return call_agent(partial(self.agent, context=referee.context()), referee.board)
+        return call_agent(self.agent, referee.board)
 
     def _failure(self, error: AgentError, index: int, moves: int, board: Board) -> AgentError:
         """Return an agent's error with the seed, rules and board that reproduce it."""
@@ -186,20 +167,35 @@ class Player:
         return values
 
 
+def as_report(finished: dict[int, PlayedGame]) -> PlayedGames:
+    """Return some games, given by index, in columns."""
+    logs, first_errors, scores, *others = zip(*finished.values(), strict=True)
+    arrays = [score_array(list(scores)), *map(np.array, others)]
+    columns = dict(zip(PlayedGame._fields[2:], arrays, strict=True))
+    move_logs = dict(zip(finished, logs, strict=True))
+    first_error = next(filter(None, first_errors), "")
+    return PlayedGames(np.array(list(finished)), columns, move_logs, first_error=first_error)
+
+
 @contextmanager
 def seeded_globals(game_seed: int) -> Iterator[None]:
     """Seed `random` and `numpy.random` for one game, so that an agent that uses them repeats."""
-    seed = rng.agent_seed(game_seed)
     with _global_generators:
         python_state, numpy_state = random.getstate(), np.random.get_state()
-        random.seed(seed)
-        np.random.seed(seed & 0xFFFFFFFF)
-        seed_numba(seed & 0xFFFFFFFF)
+        seed_globals(game_seed)
         try:
             yield
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)
+
+
+def seed_globals(game_seed: int) -> None:
+    """Seed `random` and `numpy.random`, in Python and in compiled code."""
+    seed = rng.agent_seed(game_seed)
+    random.seed(seed)
+    np.random.seed(seed & 0xFFFFFFFF)
+    seed_numba(seed & 0xFFFFFFFF)
 
 
 @kernel
