@@ -137,7 +137,7 @@ def test_an_agent_that_never_repeats_needs_a_fingerprint_of_this_version(folder,
 
 def test_a_result_with_gaps_goes_on_after_its_last_game_and_stays_partial(folder):
     whole = evaluate("greedy", games=9, seed=1).to_dict()
-    columns = ("seeds", "scores", "moves", "max_tiles", "illegal")
+    columns = ("seeds", "scores", "moves", "max_tiles", "illegal", "errors")
     cut = {name: whole[name][1:7:2] for name in columns} | {"games": 3, "partial": True}
     (folder / "r.json").write_text(json.dumps(whole | cut))
     longer = evaluate("greedy", games=2, extend=load_evaluation("r.json"))

@@ -151,7 +151,7 @@ def test_goals_limits_and_spawners_hold_in_flight():
     def spawner(after):
         return *random.choice(after.empty_cells()), random.choice([2, 4])
 
-    options = RUN | {"goal": 16, "max_moves": 12, "spawner": spawner}
+    options = RUN | {"goal": 16, "max_moves": 8, "spawner": spawner}
     together, apart = evaluate(last_later, in_flight=5, **options), evaluate(last, **options)
     assert games_of(together) == games_of(apart) and 0 < apart.stopped == together.stopped
     assert together.reached.tolist() == apart.reached.tolist() and apart.reached.any()
