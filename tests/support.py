@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextvars import copy_context
 from functools import cache
 from pathlib import Path
 
@@ -32,6 +33,17 @@ def run(*arguments, stdin="", **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def run_here(command, *arguments, stdin=""):
+    """Run a command in this process, which is far quicker. An error is left in `exception`."""
+    from typer.testing import CliRunner
+
+    from bitboard2048.cli.app import build_app
+
+    # A command sets context variables, which must not reach the next test.
+    words = [command, *map(str, arguments)]
+    return copy_context().run(CliRunner().invoke, build_app((command,)), words, input=stdin)
 
 
 def python(code, **options):

@@ -28,6 +28,7 @@ from bitboard2048.formats.notes import parse_notes
 from bitboard2048.formats.positions import parse_positions
 from bitboard2048.formats.profile import parse_profile
 from bitboard2048.formats.save import parse_save
+from bitboard2048.formats.tries import parse_try
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
 MEMORY_CAP = 500 * 2**20  # on top of what the imports take
@@ -192,6 +193,7 @@ TARGETS: dict[str, Callable[[], Target]] = {
     "notes": lambda: Target(
         lambda path: parse_notes(path.read_bytes()), samples("coached-v1/reviews/*", "v*.notes")
     ),
+    "try": lambda: Target(lambda path: parse_try(path.read_bytes()), samples("v*.try")),
     "weights": lambda: network_target("weights"),
     "survival": lambda: network_target("survival"),
     "endgame": endgame_target,

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from bitboard2048.cli.app import _in_flags
 from tests.solver.test_endgames import OPENING, REAL, R
-from tests.support import run
+from tests.support import run, run_here
 
 L3 = "x x x 8 / x x x 4 / 4 2 - - / 2 - - -"
 
@@ -50,25 +51,39 @@ def test_a_code_with_several_f_stays_32768s_and_shows_how_to_lock_them():
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
+        (["analyze", L3, "--goal", 500], "--goal must be a tile from 4 to 16384"),
+        (["solve", "--formation", "44", "--formation", "L1"], "--formation"),
+        (["--board", L3], "is a locked tile"),
+    ],
+)
+def test_a_bad_option_is_refused_by_its_flag(arguments, words):
+    done = run(*arguments)
+    assert done.returncode == 2 and words in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
         (
             ["analyze", L3, "--formation", "L3", "--goal", 512],
             "bitboard2048 solve --formation L3 --goal 512",
         ),
         (["analyze", L3, "--agent", "exact,formation=442"], "does not fit 442"),
         (["analyze", L3, "--agent", "expert"], "only the agent exact takes locked tiles"),
-        (["analyze", L3, "--goal", 500], "--goal must be a tile from 4 to 16384"),
         (["solve", "--formation", "x---/----/----/----", "--goal", "2k"], "PB of disk"),
-        (["solve", "--formation", "44", "--formation", "L1"], "--formation"),
+        (["solve", "--formation", "4442"], "the agent deep needs no table"),
         (["solve", "--formation", "L3", "--size", 3], "is for 4x4"),
         (["analyze", "x - - - / - - - - / - - - - / - - 2 2"], "cannot fit"),
         (["analyze", "x x x x / x x x x / 2 4 8 128 / - - - 2"], "the endgame is won"),
         (["analyze", "0x21", "--agent", "exact"], "given its --formation"),
-        (["--board", L3], "is a locked tile"),
+        (["practice", "--formation", "L3f"], "the table for L3f to 512"),
+        (["practice", "--formation", "free10"], "agent deep"),
+        (["practice", "--results", "--formation", "44"], "alone"),
     ],
 )
 def test_what_cannot_be_done_is_refused_at_once(arguments, words):
-    done = run(*arguments)
-    assert done.returncode == 2 and words in done.stderr
+    error = run_here(*arguments).exception
+    assert isinstance(error, ValueError) and words in _in_flags(error, arguments[0])
 
 
 def test_follow_goes_on_when_the_board_leaves_the_formation():

@@ -9,7 +9,7 @@ from tests.support import ROOT
 @pytest.mark.parametrize(
     "parser",
     [
-        *("position", "each", "record", "save", "replay", "log", "profile", "notes"),
+        *("position", "each", "record", "save", "replay", "log", "profile", "notes", "try"),
         *("weights", "survival", "tdl", "result", "suite", "formation"),
     ],
 )

@@ -5,17 +5,15 @@ import re
 import shutil
 
 import pytest
-from typer.testing import CliRunner
 
 from bitboard2048 import Rules
-from bitboard2048.cli.app import build_app
 from bitboard2048.core.board import one_line, read_board
 from bitboard2048.formats.tries import parse_try
 from bitboard2048.session.drills import from_kept_try, from_mistakes, from_position
 from bitboard2048.session.practice import Practice
 from bitboard2048.session.store import Store
 from bitboard2048.session.try_log import TryLog
-from tests.support import DATA
+from tests.support import DATA, run_here
 
 ROWS = "x x x x / x x x x / - - - o / - - - -"
 CROWDED = "x x x x / x x x x / 4 8 16 32 / 2 - 4 2"
@@ -37,7 +35,7 @@ def kept(home):
 
 
 def command(*arguments, lines=""):
-    return CliRunner().invoke(build_app(), ["practice", *map(str, arguments)], input=lines)
+    return run_here("practice", *arguments, stdin=lines)
 
 
 def test_each_try_is_kept_with_its_result_and_only_unhelped_ones_count(home):

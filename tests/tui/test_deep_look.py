@@ -118,7 +118,7 @@ async def test_practice_shows_its_wait_and_another_try_needs_no_look(looks):
     practice = Practice(drills, 1)
     app = PracticeApp(practice)
     async with app.run_test() as pilot:
-        for key in ("right", "?", "down", "r", "down", "r", "r"):
+        for key in ("right", "?", "down", "r", "down", "u", "enter", "r", "r"):
             await pilot.press(key)
             await until(lambda: "Tries" in screen(app))
         assert practice.tries == 2 and looks == [ENDGAME]
