@@ -4,18 +4,21 @@ import threading
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.searching import AnalyzingAgent
-from bitboard2048.core.board import Board, from_cells, one_line
+from bitboard2048.batch.forms import Boards, read_boards
+from bitboard2048.core.board import Board, from_cells, from_exponents, one_line
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.errors import OutsideEndgameError
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.grids import FULL, check_grid
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.units import Unit
 from bitboard2048.solver import EndgameTable, Formation, Solution, solve
@@ -65,14 +68,17 @@ class ExactAgent(AnalyzingAgent):
         chance = max(values.values(), default=0.0)
         return Analysis(values, unit.label, 0, len(values), seconds, goal, chance)
 
+    def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
+        """Return the `values` of boards in either form as `(..., 4)`, with NaN where there is none.
+
+        Exponents are taken to be in the base of the last `start_game`, or else in base 2.
+        """
+        boards = read_boards(bits)
+        return boards.shaped(self._player.batch_values(boards))
+
     def _abilities(self) -> Abilities:
         for_goal = ExactAgent if self._player.goal == "score" else None
         return super()._abilities()._replace(for_goal=for_goal)
-
-    def _compiled_values(self, boards: Array) -> tuple[Array, Array]:
-        table = self._player.batch_values(boards)
-        # A board with no value goes to `values`, which gives one or says why there is none.
-        return table, np.isnan(np.fmax.reduce(table, axis=1))
 
     def _play_compiled(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         return self._player.play(rules, cells, seed, limit)
@@ -83,7 +89,7 @@ class _GridPlayer:
 
     def __init__(self, goal: int | str) -> None:
         self.goal = as_goal(goal)
-        self._rules = Rules(start="random")  # only its odds and its start are used
+        self._rules = Rules(start="random")  # its size is not used
         self._solutions: dict[tuple[Any, ...], Solution] = {}
 
     def start_game(self, rules: Rules) -> None:
@@ -100,8 +106,11 @@ class _GridPlayer:
     def values(self, board: Board) -> dict[Move, float]:
         return self.solution_for(board).values(board)
 
-    def batch_values(self, boards: Array) -> Array:
-        return np.full((len(boards), 4), np.nan)  # a solution values one board at a time
+    def batch_values(self, boards: Boards) -> Array:
+        if not len(boards.flat):
+            return np.empty((0, 4))
+        grid = Rules(*boards.size, base=2 if boards.is_packed else self._rules.base)
+        return self.solution_for(grid).batch_values(boards.flat)
 
     def play(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         return self.solution_for(rules)._play(cells, seed, limit)
@@ -136,8 +145,14 @@ class _EndgamePlayer:
             raise OutsideEndgameError(f"{one_line(board)} has its {self.goal}: the endgame is won")
         return values
 
-    def batch_values(self, boards: Array) -> Array:
-        return self._table().batch_values(boards)
+    def batch_values(self, boards: Boards) -> Array:
+        check_grid("an endgame's agent", FULL, boards.size)
+        values = self._table().batch_values(boards.flat)
+        # A board with no value may be lost, or else be one that `values` refuses, with the reason.
+        for rows in boards.exponents()[np.isnan(values).all(axis=1)].tolist():
+            if (board := from_exponents(rows, 2)).legal_moves():
+                self.values(board)
+        return values
 
     def play(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         check_fit(self._fits, self._formation, from_cells(tuple(cells.tolist()), shape_of(rules)))

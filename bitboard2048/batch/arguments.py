@@ -39,9 +39,9 @@ def is_scalar(value: Any) -> bool:
 
 def common_shape(**arguments: Any) -> Shape:
     """Return the shape that some arguments broadcast to. Single values give `(1,)`."""
-    shapes = [_as_array(values, name).shape for name, values in arguments.items()]
+    shapes = [_as_array(v, name).shape for name, v in arguments.items() if not is_scalar(v)]
     try:
-        return np.broadcast_shapes((1,), *shapes)
+        return shapes[0] if len(shapes) == 1 else np.broadcast_shapes((1,), *shapes)
     except ValueError:
         names, given = " and ".join(arguments), " and ".join(map(str, shapes))
         raise InvalidValueError(f"{names} must have one shape, not {given}") from None

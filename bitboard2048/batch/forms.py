@@ -15,6 +15,7 @@ from bitboard2048.tables import CAP
 
 MAX_EXPONENT = 254  # so that a merged tile fits a byte
 
+_PACKED = np.dtype(np.uint64)
 _CONVERT = "from 4x4 tiles with batch.pack, or from Boards with batch.unpack(..., exponents=True)"
 
 
@@ -70,10 +71,11 @@ def contiguous(array: Array) -> Array:
 
 def read_boards(boards: Any, name: str = "bits") -> Boards:
     """Check an array of boards in either form, or a list of packed integers or of such arrays."""
+    if type(boards) is np.ndarray and boards.dtype is _PACKED and boards.ndim == 1:
+        return Boards(contiguous(boards), boards.shape, name)  # the commonest case, in few steps
     array = boards if isinstance(boards, np.ndarray) else _as_array(boards, name)
     if array.dtype.kind == "u" and array.itemsize == 8:
-        flat = contiguous(array)
-        return Boards(flat if flat.ndim == 1 else flat.reshape(-1), array.shape, name)
+        return Boards(contiguous(array).reshape(-1), array.shape, name)
     if array.dtype != np.uint8:
         raise InvalidTypeError(
             f"{name} must be exponents as uint8, or packed boards as uint64, not {array.dtype}: "

@@ -1,15 +1,17 @@
 import json
 from functools import cache
 
+import numpy as np
 import pytest
 
-from bitboard2048 import Board, Rules
+from bitboard2048 import Board, Move, Rules, batch
 from bitboard2048.agents import ExactAgent
 from bitboard2048.errors import NewerVersionError
 from bitboard2048.evaluation import evaluate
 from bitboard2048.formats import Record
 from bitboard2048.review import review
 from bitboard2048.solver import solve
+from bitboard2048.solver.small_grids import solution as solutions
 from bitboard2048.solver.small_grids import store
 from bitboard2048.solver.small_grids.problem import Problem
 from tests.support import COMMAND, DATA, played, run, start
@@ -91,6 +93,39 @@ def test_the_estimate_holds_for_games_that_it_was_not_fitted_to(size, big_spawn,
 def test_a_position_that_no_game_reaches_is_solved_from(position):
     board = Board.parse(position)
     assert ExactAgent().values(board) == pytest.approx(by_definition(TINY, "score")[0](board))
+
+
+@pytest.mark.parametrize(
+    ("rules", "goal"),
+    [(Rules(2, 3), "score"), (Rules(2, 3, 3), "score"), (Rules(1, 5), "score"), (Rules(3, 3), 8)],
+)
+def test_batch_values_are_the_values_of_each_board(rules, goal, monkeypatch):
+    agent, size = ExactAgent(goal), (rules.rows, rules.cols)
+    agent.start_game(rules, 0)
+    reached = batch.unpack([played(rules, seed, seed % 20).board for seed in range(70)], exponents=True)
+    others = np.random.default_rng(0).integers(0, 3 if goal == 8 else 5, (70, *size), np.uint8)
+    others[0], others[1, 0, :2], others[2, 0, :2] = 0, (16, 40), (9, 9)
+    cells = np.stack([reached, others])
+
+    sweeps, sweep = [], solutions.sweep
+    monkeypatch.setattr(solutions, "sweep", lambda *given: sweeps.append(1) or sweep(*given))
+    monkeypatch.setattr(solutions, "_SLICE", 100)
+    agent.batch_values(reached)
+    assert not sweeps and agent.batch_values(cells[:, :0]).shape == (2, 0, 4)
+    table = agent.batch_values(cells)
+    assert len(sweeps) == (goal == "score")  # games reach every board of 2s and 4s
+    assert table.shape == (2, 70, 4) and cells[1, 1, 0, 1] == 40
+    for exponents, row in zip(cells.reshape(-1, *size), table.reshape(-1, 4), strict=True):
+        tiles = [[rules.base**e * bool(e) for e in line] for line in exponents.tolist()]
+        values = agent.values(Board.from_rows(tiles, rules.base))
+        assert np.array_equal(row, [values.get(move, np.nan) for move in Move], equal_nan=True)
+
+
+def test_batch_values_refuse_what_values_refuses():
+    with pytest.raises(ValueError, match="2x2 only, not 4x4"):
+        solve(TINY).batch_values([0x11])
+    with pytest.raises(ValueError, match="might make 32768"):
+        solve(TINY).batch_values(np.array([[14, 14], [0, 0]], np.uint8))
 
 
 def test_exact_play_averages_the_solved_value():

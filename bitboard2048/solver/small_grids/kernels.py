@@ -11,11 +11,13 @@ from numba import int64, uint64
 
 from bitboard2048.jit import engine, grids, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel, method
-from bitboard2048.jit.intrinsics import popcount
+from bitboard2048.jit.intrinsics import on_stack, popcount, prefetch_many, select
 from bitboard2048.rng import GAMMA, START_DRAWS
 
 BLOCKED = -1.0  # the value of an illegal move. An afterstate that is not known has NaN.
 ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)])
+
+_GROUP = 64  # boards whose afterstates are looked up together
 
 
 @method
@@ -49,6 +51,16 @@ class SortedLayer(NamedTuple):
         return self.values[low] if low < len(self.keys) and self.keys[low] == key else np.nan
 
 
+class _PutOff(NamedTuple):
+    """Stands in for a layer, so that the lookup can be made later. It notes the key, and says 0."""
+
+    wanted: Array
+
+    def value_of(self, key: Word) -> Word:
+        self.wanted[0] = key
+        return 0.0
+
+
 @helper
 def _slot(entries: Array, key: Word) -> Word:
     """Return where a key is in a hash table, or else the free slot for it."""
@@ -72,9 +84,11 @@ def _is_won(bits: Word, goal: Word) -> Any:
 
 
 @kernel
-def canonical_start(grid: Any, board: Word, goal: Word) -> Word:
-    """Return a first board in its canonical orientation, or 0 if it is won."""
-    return uint64(0) if _is_won(board, goal) else grids.canonical(grid, board)
+def canonical_starts(grid: Any, starts: Array, goal: Word, out: Array) -> None:
+    """Fill `out` with `(n, cells)` exponents, packed and canonical, or with 0 where one is won."""
+    for at in range(len(starts)):
+        board = grids.pack(grid, starts[at])
+        out[at] = uint64(0) if _is_won(board, goal) else grids.canonical(grid, board)
 
 
 @kernel
@@ -149,20 +163,66 @@ class Layers(NamedTuple):
     values: Array
 
 
-@kernel
-def move_values(grid: Any, layers: Layers, goal: Word, board: Word, out: Array) -> None:
-    """Fill `out` with the value of each of a board's four moves."""
+@helper
+def _layer_span(layers: Layers, board: Word) -> tuple[Word, Word]:
+    """Return where the layer of a board's afterstates starts and ends. It may be empty."""
     total = 0
     for cell in range(16):
         total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1  # an empty cell adds 0
     number = (total - layers.first_sum) // 2
-    start = end = uint64(0)
     if 0 <= number < len(layers.ends) - 1:
-        start, end = layers.ends[number], layers.ends[number + 1]
+        return layers.ends[number], layers.ends[number + 1]
+    return uint64(0), uint64(0)
+
+
+@helper
+def _clipped(value: Word, goal: Word) -> Word:
+    return 1.0 if goal and value > 1 else value  # rounding can take a chance past 1
+
+
+@kernel
+def move_values(grid: Any, layers: Layers, goal: Word, board: Word, out: Array) -> None:
+    """Fill `out` with the value of each of a board's four moves."""
+    start, end = _layer_span(layers, board)
     layer = SortedLayer(layers.keys[start:end], layers.values[start:end])
     for move in range(4):
-        value = _move_value(grid, layer, board, move, goal)
-        out[move] = 1 if goal and value > 1 else value  # rounding can take a chance past 1
+        out[move] = _clipped(_move_value(grid, layer, board, move, goal), goal)
+
+
+@kernel
+def batch_move_values(grid: Any, layers: Layers, goal: Word, boards: Array, out: Array) -> None:
+    """Do `move_values` for `(n, cells)` exponents, into the flat array `out`.
+
+    A binary search waits for memory at each step. So the searches of a group of boards take each
+    step together, and wait at the same time.
+    """
+    wanted, slots = on_stack(4 * _GROUP, np.uint64), on_stack(4 * _GROUP, np.int64)
+    lows, lengths = on_stack(4 * _GROUP, np.uint64), on_stack(4 * _GROUP, np.uint64)
+    keys, one = layers.keys, uint64(1)
+    for first in range(0, len(boards), _GROUP):
+        count, longest = 0, uint64(0)
+        for at in range(first, min(first + _GROUP, len(boards))):
+            board = grids.pack(grid, boards[at])
+            start, end = _layer_span(layers, board)
+            longest = max(longest, end - start)
+            for move in range(4):
+                wanted[count] = 0  # no afterstate is empty, so this means that none is asked for
+                value = _move_value(grid, _PutOff(wanted[count:]), board, move, goal)
+                out[4 * at + move] = np.nan if wanted[count] and start == end else value
+                slots[count], lows[count], lengths[count] = 4 * at + move, start, end - start
+                count += (wanted[count] != 0) & (start != end)
+        while longest > one:
+            longest -= longest >> one
+            for search in range(count):
+                low, half = lows[search], lengths[search] >> one
+                low = select(keys[low + half] <= wanted[search], low + half, low)
+                lows[search], lengths[search] = low, lengths[search] - half
+                prefetch_many(keys, low + (lengths[search] >> one))
+        for search in range(count):
+            prefetch_many(layers.values, lows[search])
+        for search in range(count):
+            value = layers.values[lows[search]] if keys[lows[search]] == wanted[search] else np.nan
+            out[slots[search]] = _clipped(out[slots[search]] + value, goal)
 
 
 @kernel

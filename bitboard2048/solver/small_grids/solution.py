@@ -5,23 +5,29 @@ from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from bitboard2048 import batch
 from bitboard2048._util import waiting
 from bitboard2048._util.checks import as_instance
 from bitboard2048._util.messages import plural
-from bitboard2048.core.board import Board, one_line
+from bitboard2048.batch.forms import read_boards
+from bitboard2048.core.board import Board, from_exponents, one_line
 from bitboard2048.core.game import check_fit
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.grids import check_grid
 from bitboard2048.solver.goals import Goal
 from bitboard2048.solver.small_grids import kernels
 from bitboard2048.solver.small_grids.problem import Problem, pack
 from bitboard2048.solver.small_grids.sweep import sweep
+from bitboard2048.tables import CAP
 
 _LONGEST_GAME = 1 << 15  # in moves, since the tiles sum to less than 65536
+_SLICE = 1 << 16  # boards between checks for Ctrl-C
 
 
 class Solution:
@@ -77,6 +83,62 @@ class Solution:
         values = zip(MOVES, self._move_values(self._packable(board)), strict=True)
         return {move: value for move, value in values if value != kernels.BLOCKED}
 
+    def batch_values(self, boards: ArrayLike) -> NDArray[np.float64]:
+        """Return the `values` of an array of boards as `(..., 4)`, with NaN for a blocked move.
+
+        The boards are in either form that `batch` takes. Those that no game reaches are solved
+        first, all together.
+        """
+        given = read_boards(boards, "boards")
+        check_grid("this solution", self._problem.size, given.size)
+        grids = given.exponents()
+        cells, values = grids.reshape(-1, self._problem.cells), np.full((len(grids), 4), np.nan)
+        largest = batch.max_exponent(grids)
+        is_won = largest >= (self._problem.exponent or 256)
+        is_legal = batch.legal_mask(grids[is_won])[:, None] >> np.arange(4) & 1
+        values[is_won] = np.where(is_legal, 1, kernels.BLOCKED)
+
+        unknown = np.flatnonzero(~is_won & (largest < CAP))
+        with self._lock:
+            unknown = self._look_up(self._layers, cells, unknown, values)
+            unknown = np.union1d(unknown, np.flatnonzero(~is_won & (largest >= CAP)))
+            cells = self._all_packable(cells, unknown)
+            for layers in self._extra_layers:
+                unknown = self._look_up(layers, cells, unknown, values)
+            if len(unknown):
+                self._look_up(self._solve_from(cells[unknown]), cells, unknown, values)
+        values[values == kernels.BLOCKED] = np.nan
+        return given.shaped(values)
+
+    def _look_up(self, layers: kernels.Layers, cells: Array, chosen: Array, out: Array) -> Array:
+        """Fill the `chosen` rows of `out` from some layers. Returns the rows that they lack."""
+        lacking, goal = [chosen[:0]], self._problem.goal_bits
+        for first in range(0, len(chosen), _SLICE):
+            rows = chosen[first : first + _SLICE]
+            values = np.empty(4 * len(rows))
+            kernels.batch_move_values(self._grid, layers, goal, cells.take(rows, axis=0), values)
+            out[rows] = values.reshape(-1, 4)
+            lacking.append(rows[np.unique(np.flatnonzero(np.isnan(values)) // 4)])
+        return np.concatenate(lacking)
+
+    def _all_packable(self, cells: Array, chosen: Array) -> Array:
+        """Return the boards, with each of the `chosen` replaced as by `_packable`."""
+        # A board whose tiles sum to less than this stays as it is.
+        safe_sum = 2**CAP - 2 ** (self._problem.largest + 1)
+        chosen = chosen[np.exp2(cells[chosen], dtype=float).sum(axis=1) >= safe_sum]
+        cells = cells.copy() if len(chosen) else cells
+        for row in chosen:
+            rows = cells[row].reshape(self._problem.size).tolist()
+            cells[row] = self._packable(from_exponents(rows, self._rules.base))
+        return cells
+
+    def _solve_from(self, starts: Array) -> kernels.Layers:
+        """Solve all that follows from `(n, cells)` exponents, and keep it for a while."""
+        with waiting.display.get()(self._problem.last_sum(), "steps") as advance:
+            layers = sweep(self._problem, starts, advance).layers()
+        self._extra_layers.appendleft(layers)
+        return layers
+
     def _is_won(self, cells: Sequence[int]) -> bool:
         return 0 < self._problem.exponent <= max(cells)
 
@@ -116,9 +178,7 @@ class Solution:
                 if not np.isnan(values).any():
                     break
             else:
-                with waiting.display.get()(problem.last_sum(), "steps") as advance:
-                    layers = sweep(problem, [cells], advance).layers()
-                self._extra_layers.appendleft(layers)
+                layers = self._solve_from(np.array([cells], np.uint8))
                 kernels.move_values(grid, layers, problem.goal_bits, bits, values)
         return list(values.tolist())
 

@@ -73,7 +73,8 @@ def solve_grid(rules: Rules, goal: Goal, progress: cache.Progress) -> Solution:
         cache.refuse_newer(path)
         if os.path.exists(path):  # noqa: PTH110 (Path's raises if a folder is closed)
             warnings.warn(f"{fault}; solving it again", stacklevel=3)
-        solved = sweep(problem, [cells for cells, _ in problem.starts(rules.start)], advance)
+        starts = np.array([cells for cells, _ in problem.starts(rules.start)], np.uint8)
+        solved = sweep(problem, starts, advance)
         try:
             _save(path, solved, rules, goal)
             return _load(path, rules, goal)

@@ -12,7 +12,7 @@ afterstates (boards after the slide) are kept, since a board's value is that of 
           `------------- a new 4 ---------^
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,7 +25,7 @@ from bitboard2048.jit.ahead import compiling_in_background
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import spawn_odds
 from bitboard2048.solver.small_grids import kernels
-from bitboard2048.solver.small_grids.problem import Problem, pack
+from bitboard2048.solver.small_grids.problem import Problem
 
 _T = TypeVar("_T")
 
@@ -55,8 +55,8 @@ class SolvedLayers(NamedTuple):
         return kernels.Layers(self.first_sum, *arrays)
 
 
-def sweep(problem: Problem, starts: Sequence[Sequence[int]], advance: Advance) -> SolvedLayers:
-    """Solve all the boards that follow from `starts`. Progress runs to `problem.last_sum()`."""
+def sweep(problem: Problem, starts: Array, advance: Advance) -> SolvedLayers:
+    """Solve all that follows from `(n, cells)` exponents. Progress runs to `problem.last_sum()`."""
     pool = ThreadPoolExecutor(usable_cores())
     try:
         return _Sweep(problem, pool, advance).run(starts)
@@ -77,22 +77,28 @@ class _Sweep:
         self._grid, self._goal, self._cores = problem.new_grid(), problem.goal_bits, usable_cores()
         self._odds = [(np.uint64(tile), chance) for tile, chance in spawn_odds(problem.big_spawn)]
 
-    def run(self, starts: Sequence[Sequence[int]]) -> SolvedLayers:
+    def run(self, starts: Array) -> SolvedLayers:
         grid, goal = self._grid, self._goal
         # The backward pass compiles meanwhile. These arguments only give it their types.
         backward_arguments = grid, _NO_BOARDS, *self._odds[0], _NO_LAYER, goal, np.empty(0)
         with compiling_in_background(kernels.add_expected, *backward_arguments):
-            by_sum: dict[int, list[Array]] = {}
-            for cells in starts:
-                key = kernels.canonical_start(grid, pack(grid, cells), goal)
-                total = sum(1 << exponent for exponent in cells if exponent)
-                by_sum.setdefault(total, []).append(np.array([key] if key else [], np.uint64))
+            by_sum = self._first_boards(starts)
             first_sum = min(by_sum)
             states, keys = self._forwards(by_sum, first_sum)
             # While the other core is still compiling, compile `move_values` by a dummy call.
             empty = SolvedLayers(0, 0, [_NO_BOARDS], [np.empty(0)]).layers()
             kernels.move_values(grid, empty, goal, np.uint64(0), np.empty(4))
         return SolvedLayers(states, first_sum, keys, self._backwards(keys))
+
+    def _first_boards(self, starts: Array) -> dict[int, list[Array]]:
+        """Return the starts that are not won, packed and canonical, by the sums of their tiles."""
+        keys = np.empty(len(starts), np.uint64)
+        kernels.canonical_starts(self._grid, starts, self._goal, keys)
+        sums = (1 << starts.astype(np.int32) & ~1).sum(axis=1)  # an empty cell adds 0
+        order = sums.argsort()
+        totals, firsts = np.unique(sums[order], return_index=True)
+        groups = zip(totals.tolist(), np.split(keys[order], firsts[1:]), strict=True)
+        return {total: [group[group != 0]] for total, group in groups}
 
     def _forwards(self, by_sum: dict[int, list[Array]], total: int) -> tuple[int, list[Array]]:
         """List all boards from the sum `total` on. Return their count, and their afterstates."""
