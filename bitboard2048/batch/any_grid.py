@@ -7,6 +7,7 @@ import numpy as np
 from numba import int64, uint64
 
 from bitboard2048.batch import grid_playouts
+from bitboard2048.batch.grid_lanes import MAX_COUNTED
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, kernel
@@ -44,7 +45,7 @@ def play_all(
     Another thread may set `stop`, which abandons the games.
     """
     moves, first, stop = np.zeros(len(boards), np.int64), 0, stop or Event()
-    if not player.greedy and boards.shape[1] <= grid_playouts.MAX_CELLS:
+    if not player.greedy and boards.shape[1] <= MAX_COUNTED:
         grid_playouts.play_most(boards, player.cols, seeds, moves, player.threshold, limit, stop)
     while first < len(boards) and not stop.is_set():
         first = _play_slice(player, boards, seeds, moves, first, limit, _NO_PATH)

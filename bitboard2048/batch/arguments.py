@@ -39,7 +39,7 @@ def is_scalar(value: Any) -> bool:
 
 def common_shape(**arguments: Any) -> Shape:
     """Return the shape that some arguments broadcast to. Single values give `(1,)`."""
-    shapes = [_as_array(v, name).shape for name, v in arguments.items() if not is_scalar(v)]
+    shapes = [as_array(v, name).shape for name, v in arguments.items() if not is_scalar(v)]
     try:
         return shapes[0] if len(shapes) == 1 else np.broadcast_shapes((1,), *shapes)
     except ValueError:
@@ -47,7 +47,8 @@ def common_shape(**arguments: Any) -> Shape:
         raise InvalidValueError(f"{names} must have one shape, not {given}") from None
 
 
-def _as_array(values: Any, name: str) -> Array:
+def as_array(values: Any, name: str) -> Array:
+    """Return `np.asarray(values)`, or raise an error that names the argument."""
     try:
         return np.asarray(values)
     except ValueError:
@@ -73,7 +74,7 @@ def as_directions(direction: Any, shape: Shape, name: str = "direction") -> Arra
     if is_scalar(direction):
         move = direction.item() if isinstance(direction, np.ndarray) else direction
         return np.full(prod(shape), as_move(move, name), np.uint8)
-    array = _as_array(direction, name)
+    array = as_array(direction, name)
     if array.dtype.kind in "UO":  # some are names
         moves = [as_move(move, f"each of {name}") for move in np.array(direction, object).flat]
         array = np.array(moves, np.uint8).reshape(array.shape)
@@ -90,7 +91,7 @@ def as_counters(values: Any, name: str, shape: Shape) -> Array:
     """Return a flat uint64 array of seeds or indexes, from one or one for each board."""
     if is_scalar(values):
         return np.full(prod(shape), as_uint64(values, name), np.uint64)
-    array = _as_array(values, name)
+    array = as_array(values, name)
     if isinstance(values, list | tuple):  # NumPy may have rounded large integers to floats
         exact = [as_uint64(value, f"each of {name}") for value in np.array(values, object).flat]
         array = np.array(exact, np.uint64).reshape(array.shape)

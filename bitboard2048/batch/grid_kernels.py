@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64, uint8, uint64
 
 from bitboard2048.batch import grid_lanes
-from bitboard2048.batch.grid_lanes import CHUNK, get, put
+from bitboard2048.batch.grid_lanes import CHUNK, MAX_COUNTED, get, put
 from bitboard2048.batch.lanes import BLOCK
 from bitboard2048.core import list_engine
 from bitboard2048.core.moves import Symmetry
@@ -130,7 +130,7 @@ def gains(out: Array, boards: Array, points: Array, scratch: Array) -> None:
     for first in range(0, count, BLOCK):
         _load(scratch, boards, first)
         for direction in range(0, 4, 2):
-            merges = _list_merges(merged, cells, rows * cols, cols, direction)
+            merges = grid_lanes.list_merges(merged, cells, rows * cols, cols, direction)
             for lane in range(min(BLOCK, count - first)):
                 gain = uint64(0)
                 for merge in range(merges):
@@ -140,33 +140,15 @@ def gains(out: Array, boards: Array, points: Array, scratch: Array) -> None:
                 out[uint64(first + lane), direction + 1] = gain
 
 
-@helper
-def _list_merges(merged: Array, cells: Array, size: int, cols: int, direction: int) -> int:
-    """Fill rows of `merged` with the exponents that a move makes, or 0. Returns how many rows.
-
-    Two merges never end in neighbouring cells, so each two cells of a line share a row.
-    """
-    lines, length, _, across, along = any_size.lines_of(size, cols, direction)
-    for line in range(lines):
-        open_tile = get(cells, line * across)  # the last tile, while it may still merge
-        for at in range(1, length):
-            tile, row = get(cells, line * across + at * along), line * (length // 2) + (at - 1) // 2
-            is_empty = vectors.equal(tile, 0)
-            is_pair = vectors.equal(tile, open_tile) & (is_empty ^ 255)
-            made = tile + 1 & is_pair
-            put(merged, row, made if at % 2 else made | get(merged, row))
-            open_tile = grid_lanes.where(is_empty, open_tile, tile & (is_pair ^ 255))
-    return int(lines * (length // 2))
-
-
 @kernel
 def count_empty(out: Array, boards: Array, scratch: Array) -> None:
     size, cells, counts = boards.shape[1] * boards.shape[2], scratch[_CELLS], scratch[_RESULTS]
     for first in range(0, len(boards), BLOCK):
         _load(scratch, boards, first)
         totals = out[first : first + BLOCK]
-        for start in range(0, size, 255):  # a byte counts no further
-            put(counts, 0, grid_lanes.count_empty(cells[start * BLOCK :], min(size - start, 255)))
+        for start in range(0, size, MAX_COUNTED):
+            part = min(size - start, MAX_COUNTED)
+            put(counts, 0, grid_lanes.count_empty(cells[start * BLOCK :], part))
             for lane in range(len(totals)):
                 totals[lane] = counts[lane] + (totals[lane] if start else 0)
 

@@ -13,6 +13,8 @@ from bitboard2048.jit import any_size, vectors
 from bitboard2048.jit.compiler import Array, helper, kernel
 from bitboard2048.jit.intrinsics import on_stack
 
+MAX_COUNTED = 255  # cells are counted in a byte
+NO_MOVE = 4
 CHUNK = 16  # cells that go in or out of the lanes together
 
 
@@ -67,11 +69,11 @@ def slide_line(cells: Array, wall: int, along: int, length: int) -> None:
 
 @helper
 def move(cells: Array, line: Array, size: int, cols: int, moves: Any) -> None:
-    """Play each board's own move, in place. `line` is scratch space for one line's cells."""
+    """Play each board's own move, in place, or none for `NO_MOVE`. `line` is scratch space."""
     reverse = vectors.equal(moves & 1, 1)
     for forward in range(0, 4, 2):  # left or right, and then up or down
         lines, length, _, across, along = any_size.lines_of(size, cols, forward)
-        chosen, last = vectors.equal(moves & 2, forward), length - 1
+        chosen, last = vectors.equal(moves >> 1, forward >> 1), length - 1
         for number in range(lines):
             near, far = number * across, number * across + last * along
             for at in range(length):  # copy the line out, with its wall first
@@ -84,8 +86,27 @@ def move(cells: Array, line: Array, size: int, cols: int, moves: Any) -> None:
 
 
 @helper
+def list_merges(merged: Array, cells: Array, size: int, cols: int, direction: int) -> int:
+    """Fill rows of `merged` with the exponents that a move makes, or 0. Returns how many rows.
+
+    Two merges never end in neighbouring cells, so each two cells of a line share a row.
+    """
+    lines, length, _, across, along = any_size.lines_of(size, cols, direction)
+    for line in range(lines):
+        open_tile = get(cells, line * across)  # the last tile, while it may still merge
+        for at in range(1, length):
+            tile, row = get(cells, line * across + at * along), line * (length // 2) + (at - 1) // 2
+            is_empty = vectors.equal(tile, 0)
+            is_pair = vectors.equal(tile, open_tile) & (is_empty ^ 255)
+            made = tile + 1 & is_pair
+            put(merged, row, made if at % 2 else made | get(merged, row))
+            open_tile = where(is_empty, open_tile, tile & (is_pair ^ 255))
+    return int(lines * (length // 2))
+
+
+@helper
 def count_empty(cells: Array, size: int) -> Any:
-    """Return how many cells are empty, on a grid of up to 255."""
+    """Return how many cells are empty, of up to `MAX_COUNTED`."""
     count = _is_zero(get(cells, 0)) & 1
     for cell in range(1, size):
         count = count - _is_zero(get(cells, cell))  # a mask is -1

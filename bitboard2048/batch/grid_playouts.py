@@ -17,8 +17,6 @@ from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.rng import START_DRAWS
 
-MAX_CELLS = 255  # empty cells are counted in a byte
-
 _FEWEST_GAMES = 8  # with fewer, playing one at a time is faster
 _SLICE = 1 << 19  # cells moved in each lane between checks for Ctrl-C
 _IDLE = -1

@@ -214,3 +214,10 @@ def unpack(out: Array, pairs: Array) -> None:
     """Split each byte of `pairs` into its two nibbles."""
     for at in range(len(pairs)):
         out[2 * at], out[2 * at + 1] = pairs[at] & 15, pairs[at] >> 4
+
+
+@kernel
+def set_planes(out: Array, exponents: Array, planes: int) -> None:
+    """Set the 1s of `one_hot` in the flat array `out`, which must hold zeros."""
+    for at in range(len(exponents)):
+        out[uint64(at * planes) + exponents[at]] = 1

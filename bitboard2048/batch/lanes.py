@@ -183,6 +183,18 @@ def add_tiles(rows: Array, width: Word, cells: Array, size: int, stride: int) ->
 
 
 @helper
+def find_places(rows: Array, at: int, cells: Array, size: int, stride: int) -> Any:
+    """Return which cell `add_tiles` is about to fill, in each of a `BLOCK` of lanes from `at`."""
+    to_pass = vectors.load(rows, PLACE + at, BLOCK) + 1  # empty cells, the chosen one included
+    found = to_pass & 0
+    for cell in range(size):
+        is_empty = equal(vectors.load(cells, cell * stride + at, BLOCK), 0)
+        to_pass = to_pass - (vectors.minimum(to_pass, 1) & is_empty)
+        found = found + vectors.minimum(to_pass, 1)
+    return found
+
+
+@helper
 def _scan_row(rows: Array, at: Word, gaps: Any, odd: bool) -> Any:
     """Return a row's cells, `gaps` with its four bits added, and a mask of games with a pair."""
     a, b = vectors.load(rows, at, BYTES), vectors.load(rows, at + LANES, BYTES)

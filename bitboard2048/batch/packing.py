@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048._util.checks import as_instance, as_int
+from bitboard2048.batch import kernels
 from bitboard2048.batch.forms import MAX_EXPONENT, read_boards
 from bitboard2048.batch.grid_kernels import TOO_MANY_POINTS, points_table
 from bitboard2048.core.board import Board
@@ -89,7 +90,14 @@ def one_hot(bits: ArrayLike, planes: int = 16) -> NDArray[np.uint8]:
         raise InvalidValueError(
             f"planes must be at least {largest + 1} for the exponent {largest}, not {planes}"
         )
-    return np.asarray(np.eye(planes, dtype=np.uint8).take(cells, axis=0))
+    return as_planes(cells, planes)
+
+
+def as_planes(cells: Array, planes: int) -> NDArray[np.uint8]:
+    """Return `one_hot` of exponents that are known to be under `planes`."""
+    out = np.zeros(cells.size * planes, np.uint8)
+    kernels.set_planes(out, cells.ravel(), planes)
+    return out.reshape(*cells.shape, planes)
 
 
 def _has_boards(given: Any) -> bool:

@@ -1,6 +1,7 @@
 """Games that are stepped together, each with its own move: for environments and batched agents.
 
-A game's cells are bytes, so any rules fit and no tile overflows. On 4x4 they are moved in `lanes`.
+A game's cells are bytes, so any rules fit and no tile overflows. They are moved in `lanes` on 4x4,
+in `grid_lanes` on other grids of up to 255 cells, and otherwise one game at a time.
 """
 
 from typing import NamedTuple
@@ -8,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import int32, int64, uint8, uint64
 
-from bitboard2048.batch import lanes
-from bitboard2048.batch.lanes import AT_ONCE, BLOCK, LANES, LEGAL, MERGED, MOVE, TILE
-from bitboard2048.core.nibbles import LOW_BYTES, LOW_WORDS
+from bitboard2048.batch import grid_lanes, kernels, lanes
+from bitboard2048.batch.grid_lanes import CHUNK, MAX_COUNTED, NO_MOVE, get, put
+from bitboard2048.batch.lanes import AT_ONCE, BLOCK, EMPTIES, LANES, LEGAL, MERGED, MOVE, TILE
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit import any_size, stream, vectors
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
-from bitboard2048.jit.intrinsics import use_widest_vectors
-from bitboard2048.rng import START_DRAWS
+from bitboard2048.jit.intrinsics import lowest_bit, use_widest_vectors
+from bitboard2048.tables import CAP
 
 _FLAGS = np.array([[mask >> move & 1 for move in range(4)] for mask in range(16)], np.bool_)
 
@@ -29,6 +30,8 @@ class Games(NamedTuple):
     seeds: Array
     draws: Array  # the index of the next draw in its random stream
     scores: Array
+    new_tiles: Array  # the exponent of the tile that the last step added, or 0 for none
+    new_cells: Array  # where it was added, if it was
 
 
 class Stepper(NamedTuple):
@@ -37,26 +40,30 @@ class Stepper(NamedTuple):
     cols: int
     threshold: Word
     points: Array
-    rows: Array  # for `lanes`; empty on other grids than 4x4
-    boards: Array  # copies of the games' cells, on their way in and out of `rows`
+    rows: Array  # for `lanes`
+    boards: Array  # copies of the games' cells, on their way in and out of the lanes
+    grid_rows: Array  # for `grid_lanes`: the cells, and as many spare rows
     states: Array
     gains: Array
 
 
 def new_games(count: int, rules: Rules) -> Games:
-    """Return room for `count` games. `start_games` starts them."""
+    """Return room for `count` games."""
     cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
-    return Games(cells, *(np.zeros(count, dtype) for dtype in ("u1", "u8", "i8", "f8")))
+    dtypes = np.uint8, np.uint64, np.int64, np.float64, np.uint8, np.int16
+    return Games(cells, *(np.zeros(count, dtype) for dtype in dtypes))
 
 
 def new_stepper(rules: Rules) -> Stepper:
     """Return what `step` needs to play by some rules, for one thread."""
+    block = (min(rules.rows * rules.cols, MAX_COUNTED) + CHUNK) * BLOCK
     return Stepper(
         rules.cols,
         stream.thresholds(rules).later,
         any_size.points_table(rules.base),
-        lanes.new_lanes() if (rules.rows, rules.cols) == (4, 4) else np.empty(0, np.uint8),
-        aligned_zeros(16 * LANES, np.uint8),
+        lanes.new_lanes(),
+        aligned_zeros(max(16 * LANES, block), np.uint8),
+        aligned_zeros(2 * block, np.uint8).reshape(2, block),
         aligned_zeros(LANES, np.uint64),
         aligned_zeros(LANES, np.float64),
     )
@@ -76,24 +83,10 @@ def as_batch(cells: Array, rows: int, cols: int) -> Array:
     if (rows, cols) != (4, 4):
         return cells.reshape(-1, rows, cols).copy()
     boards = np.empty(len(cells), np.uint64)
-    if cells.max(initial=0) > 15:
-        cells = np.minimum(cells, 15)
-    _pack(boards, cells.view("<u8").astype(np.uint64, copy=False))
+    if cells.max(initial=0) > CAP:
+        cells = np.minimum(cells, CAP)
+    kernels.pack(boards, cells.ravel().view("<u8").astype(np.uint64, copy=False))
     return boards
-
-
-@kernel
-def _pack(out: Array, halves: Array) -> None:
-    for game in range(len(out)):
-        out[game] = _squeeze(halves[game, 0]) | _squeeze(halves[game, 1]) << 32
-
-
-@helper
-def _squeeze(eight: Word) -> Word:
-    """Turn eight bytes into eight nibbles: 0h0g0f0e0d0c0b0a -> 00hg00fe00dc00ba -> hgfedcba."""
-    eight = (eight | eight >> 4) & uint64(LOW_BYTES)
-    eight = (eight | eight >> 8) & uint64(LOW_WORDS)
-    return (eight | eight >> 16) & uint64(0xFFFF_FFFF)
 
 
 def legal_flags(masks: Array, table: Array = _FLAGS) -> Array:
@@ -110,38 +103,6 @@ def _look_up(out: Array, table: Array, masks: Array) -> None:
         out[game, 0] = table[masks[game], 0]
 
 
-@kernel
-def start_games(games: Games, chosen: Array, starts: Array, cols: int, threshold: Word) -> None:
-    """Start the `chosen` games from their seeds: at one of `starts`, or else on a new board."""
-    for game in chosen:
-        cells = games.cells[game]
-        if len(starts):
-            start = stream.pick(stream.draw(games.seeds[game], 0), len(starts))
-            any_size.copy(cells, starts[start])
-        else:
-            any_size.open_game(cells, games.seeds[game], threshold)
-        games.legal[game] = any_size.legal_mask(cells, cols)
-        games.draws[game], games.scores[game] = START_DRAWS, 0
-
-
-@kernel
-def next_seeds(seeds: Array, run_seeds: Array, resets: Array, chosen: Array) -> None:
-    """Count a reset for each of the `chosen` games, and give it the next seed of its run."""
-    for game in chosen:
-        resets[game] += 1
-        seeds[game] = stream.game_seed(run_seeds[game], resets[game])
-
-
-@kernel
-def slide_copies(games: Games, stepper: Stepper, moves: Array, resting: Array, out: Array) -> None:
-    """Fill `out` with the afterstates that `step` is about to make."""
-    for game in range(len(moves)):
-        any_size.copy(out[game], games.cells[game])
-        if not resting[game]:
-            any_size.slide(out[game], stepper.cols, int64(moves[game]), stepper.points)
-
-
-@kernel
 def step(
     games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
 ) -> None:
@@ -149,51 +110,149 @@ def step(
 
     `rewards` gets each move's score, and `blocked` whether it was illegal and so changed nothing.
     """
+    size = games.cells.shape[1]
+    if size == 16 and stepper.cols == 4:
+        _step_4x4(games, stepper, moves, resting, rewards, blocked)
+    elif size <= MAX_COUNTED:
+        _step_grid(games, stepper, moves, resting, rewards, blocked)
+    else:
+        _step_each(games, stepper, moves, resting, rewards, blocked)
+
+
+@helper
+def _find_blocked(legal: Array, moves: Array, resting: Array, blocked: Array) -> None:
     use_widest_vectors()
-    count, legal, draws, scores = len(moves), games.legal, games.draws, games.scores
-    for game in range(count):
+    for game in range(len(moves)):
         move = moves[game]
         # This is 1 << move. A vector of bytes has no shift by a different amount in each lane.
         bit = uint8(4 * move - 4) if move > 1 else uint8(move + 1)
         blocked[game] = (legal[game] & bit == 0) & (not resting[game])
-    if len(stepper.rows):
-        for first in range(0, count, LANES):
-            group = slice(first, first + LANES)
-            _move_in_lanes(games, first, stepper, moves[group], blocked[group])
-            _keep_results(games, first, stepper, resting[group], rewards[group])
-    else:
-        cols, threshold, points = stepper.cols, stepper.threshold, stepper.points
-        for game in range(count):
-            rewards[game] = 0
-            if not (resting[game] or blocked[game]):
-                drawn = stream.draw(games.seeds[game], games.draws[game])
-                rewards[game], games.legal[game] = any_size.play(
-                    games.cells[game], cols, int64(moves[game]), points, drawn, threshold
-                )
+
+
+@helper
+def _count_moves(games: Games, count: int, rewards: Array) -> None:
+    """Add the step to each game's score and count of draws."""
+    use_widest_vectors()
+    draws, scores, new_tiles = games.draws, games.scores, games.new_tiles
     for game in range(count):
-        draws[game] += not (resting[game] | blocked[game])
+        draws[game] += new_tiles[game] != 0
         scores[game] += rewards[game]
+
+
+@kernel
+def _step_each(
+    games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
+) -> None:
+    _find_blocked(games.legal, moves, resting, blocked)
+    cols, threshold, points = stepper.cols, stepper.threshold, stepper.points
+    for game in range(len(moves)):
+        rewards[game] = games.new_tiles[game] = 0
+        if not (resting[game] or blocked[game]):
+            cells, drawn = games.cells[game], stream.draw(games.seeds[game], games.draws[game])
+            rewards[game], cell, games.legal[game] = any_size.play(
+                cells, cols, int64(moves[game]), points, drawn, threshold
+            )
+            games.new_cells[game], games.new_tiles[game] = cell, cells[cell]
+    _count_moves(games, len(moves), rewards)
+
+
+@helper
+def _choose_tiles(
+    games: Games, first: int, stepper: Stepper, resting: Array, blocked: Array
+) -> None:
+    """Set the lanes' TILE and PLACE for the games from `first` on. One that stood still gets 0."""
+    use_widest_vectors()
+    rows, count = stepper.rows, len(resting)
+    seeds, draws, new_tiles = games.seeds[first:], games.draws[first:], games.new_tiles[first:]
+    for lane in range(count):
+        stepper.states[lane] = stream.state_after(seeds[lane], draws[lane])
+    lanes.choose_tiles(rows, stepper.states, count, stepper.threshold)
+    for lane in range(count):
+        rows[TILE + lane] *= uint8(not (resting[lane] | blocked[lane]))
+    any_size.copy(new_tiles, rows[TILE : TILE + count])
+
+
+@kernel
+def _step_grid(
+    games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
+) -> None:
+    _find_blocked(games.legal, moves, resting, blocked)
+    size, cols, rows = games.cells.shape[1], stepper.cols, stepper.rows
+    boards = games.cells.reshape(games.cells.size)
+    cells, spare = stepper.grid_rows[0], stepper.grid_rows[1]
+    for first in range(0, len(moves), BLOCK):
+        count = min(BLOCK, len(moves) - first)
+        group = slice(first, first + count)
+        for lane in range(count):
+            rows[MOVE + lane] = NO_MOVE if resting[first + lane] else moves[first + lane]
+        grid_lanes.load(cells, boards[first * size :], size, stepper.boards)
+        _sum_grid_gains(stepper, size, rewards[group])
+        grid_lanes.move(cells, spare, size, cols, vectors.load(rows, MOVE, BLOCK))
+
+        vectors.store(rows, EMPTIES, grid_lanes.count_empty(cells, size))
+        _choose_tiles(games, first, stepper, resting[group], blocked[group])
+        put(spare, 0, lanes.find_places(rows, 0, cells, size, BLOCK))
+        any_size.copy(games.new_cells[first:], spare[:count])
+        lanes.add_tiles(rows, BLOCK, cells, size, BLOCK)
+
+        put(spare, 0, grid_lanes.legal_mask(cells, size, cols))
+        for lane in range(count):
+            game = first + lane
+            games.legal[game] = games.legal[game] if resting[game] else spare[lane]
+        # With its end cut off, the array gets nothing that spills past these games.
+        grid_lanes.store(boards[first * size : (first + count) * size], cells, size, stepper.boards)
+    _count_moves(games, len(moves), rewards)
+
+
+@helper
+def _sum_grid_gains(stepper: Stepper, size: int, gains: Array) -> None:
+    """Fill `gains` with the score of each lane's MOVE, before it is played."""
+    cells, merged = stepper.grid_rows[0], stepper.grid_rows[1]
+    axes = vectors.load(stepper.rows, MOVE, BLOCK) >> 1
+    in_use = ~uint64(0) >> uint64(BLOCK - len(gains))  # a bit for each lane
+    for lane in range(len(gains)):
+        gains[lane] = 0
+    for axis in range(2):
+        for row in range(grid_lanes.list_merges(merged, cells, size, stepper.cols, 2 * axis)):
+            made = get(merged, row) & vectors.equal(axes, axis)
+            put(merged, row, made)
+            merging = vectors.nonzero_lanes(made) & in_use
+            while merging:
+                lane = lowest_bit(merging)
+                gains[lane] += stepper.points[merged[row * BLOCK + lane]]
+                merging &= merging - uint64(1)
+
+
+@kernel
+def _step_4x4(
+    games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
+) -> None:
+    use_widest_vectors()
+    _find_blocked(games.legal, moves, resting, blocked)
+    for first in range(0, len(moves), LANES):
+        group = slice(first, first + LANES)
+        _move_in_lanes(games, first, stepper, moves[group], resting[group], blocked[group])
+        _keep_results(games, first, stepper, resting[group], rewards[group])
+    _count_moves(games, len(moves), rewards)
 
 
 @helper
 def _move_in_lanes(
-    games: Games, first: int, stepper: Stepper, moves: Array, blocked: Array
+    games: Games, first: int, stepper: Stepper, moves: Array, resting: Array, blocked: Array
 ) -> None:
     """Play the moves in the stepper's copies of the games from `first` on, resting or not."""
     use_widest_vectors()
     rows, boards, count = stepper.rows, stepper.boards, len(moves)
-    cells, seeds, draws = games.cells[first:], games.seeds[first:], games.draws[first:]
-    width = (count + BLOCK - 1) // BLOCK * BLOCK
+    cells, width = games.cells[first:], (count + BLOCK - 1) // BLOCK * BLOCK
     for lane in range(count):
         vectors.store(boards, 16 * lane, vectors.load(cells, 16 * lane, 16))
-    for lane in range(count):
-        stepper.states[lane] = stream.state_after(seeds[lane], draws[lane])
     any_size.copy(rows[MOVE:], moves)
     lanes.load_boards(rows, boards)
     lanes.slide_all(rows, width, True)
-    lanes.choose_tiles(rows, stepper.states, width, stepper.threshold)
-    for lane in range(count):
-        rows[TILE + lane] *= uint8(not blocked[lane])
+    _choose_tiles(games, first, stepper, resting, blocked)
+    for at in range(0, width, BLOCK):
+        vectors.store(boards, at, lanes.find_places(rows, at, rows, 16, LANES))
+    any_size.copy(games.new_cells[first:], boards[:count])
     lanes.add_tiles(rows, width, rows, 16, LANES)
     lanes.find_legal(rows, width)
     lanes.store_boards(rows, boards)
@@ -232,18 +291,3 @@ def _sum_gains(rows: Array, width: int, points: Array, gains: Array) -> None:
                 gains[lane] = 0
                 for slot in range(MERGED + lane, MERGED + 8 * LANES, 2 * LANES):
                     gains[lane] += points[rows[slot]] + points[rows[slot + LANES]]
-
-
-def move_choices(flags: Array) -> Array:
-    """Return a table for `pick_legal`. Each row of four flags gives 12 equal shares of moves."""
-    allowed = [np.flatnonzero(row) if row.any() else np.zeros(1) for row in flags]
-    return np.array([moves.repeat(12 // len(moves)) for moves in allowed], np.uint8)
-
-
-@kernel
-def pick_legal(out: Array, masks: Array, choices: Array, seed: Word) -> None:
-    """Fill `out` with a random move for each of `masks`, from the table `choices`."""
-    for game in range(len(out)):
-        out[game] = stream.pick(stream.draw(seed, game), 12)
-    for game in range(len(out)):
-        out[game] = choices[masks[game], uint64(out[game])]

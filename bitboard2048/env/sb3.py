@@ -1,8 +1,7 @@
 """An adapter that makes the vector environment a `VecEnv` of Stable-Baselines3."""
 
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,12 +59,15 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
 
     def reset(self) -> Array:
         """Begin every game, with what `seed` and `set_options` were given. Return observations."""
-        games_by_board = defaultdict(list)
-        for game, options in enumerate(self._options):
-            games_by_board[self._games._start_board(board_option(options), game)].append(game)
-        for board, games in games_by_board.items():
-            chosen = np.isin(range(self.num_envs), games)
-            observations = self._begin(chosen, seed=self._seeds, board=board)
+        positions = [board_option(options) for options in self._options]
+        has_start = np.array([position is not None for position in positions])
+        rules = self._games._settings.rules
+        starts = np.zeros((self.num_envs, rules.rows, rules.cols), np.uint8)
+        for game in np.flatnonzero(has_start):
+            starts[game].flat = self._games._as_starts(positions[game], np.array([game]))
+        for chosen, board in ((has_start, starts), (~has_start, None)):
+            if chosen.any():
+                observations = self._begin(chosen, seed=self._seeds, board=board)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -93,14 +95,19 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         self._lengths += 1
         ended = terminated | truncated
         scores, blocked = info["score"].tolist(), info["blocked"].tolist()
+        spawns = info["spawn_cell"].tolist(), info["spawn_value"].tolist()
         infos: list[dict[str, Any]] = [
             {
                 "action_mask": mask,
                 "score": score,
                 "blocked": is_blocked,
+                "spawn_cell": cell,
+                "spawn_value": value,
                 "TimeLimit.truncated": False,
             }
-            for mask, score, is_blocked in zip(info["action_mask"], scores, blocked, strict=True)
+            for mask, score, is_blocked, cell, value in zip(
+                info["action_mask"], scores, blocked, *spawns, strict=True
+            )
         ]
         for game_info, afterstate in zip(infos, info.get("afterstate", ()), strict=False):
             game_info["afterstate"] = afterstate
@@ -122,6 +129,10 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
         """Return which actions are legal, shaped `(num_envs, 4)`."""
         return self._games.action_masks()
 
+    def set_boards(self, boards: Iterable[Any] | None) -> None:
+        """Replace the option `boards` for the games to come. The games under way go on."""
+        self._games.set_boards(boards)
+
     def get_attr(self, attr_name: str, indices: _Indices = None) -> list[Any]:
         """Return an attribute of each game, as `Bitboard2048Env` has it."""
         if attr_name == "action_masks":
@@ -139,7 +150,9 @@ class Bitboard2048VecEnv(VecEnv):  # type: ignore[misc]
     def env_method(
         self, method_name: str, *args: Any, indices: _Indices = None, **kwargs: Any
     ) -> Any:
-        """Call `action_masks` or `render` for each game."""
+        """Call `action_masks` or `render` for each game, or `set_boards` for all of them."""
+        if method_name == "set_boards" and len(set(self._get_indices(indices))) < self.num_envs:
+            raise InvalidValueError("the games share their boards, so set_boards takes no indices")
         return self._select(self._games.call(method_name, *args, **kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: type, indices: _Indices = None) -> list[bool]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitboard2048 import bitboard
-from bitboard2048._util.checks import as_int, as_uint64
+from bitboard2048._util.checks import as_uint64
 from bitboard2048.core import nibbles
 from bitboard2048.core.board import Board, from_cells, legal_mask
 from bitboard2048.core.game import Game
@@ -37,9 +37,12 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
     `reset(seed=s)` deals the game `Game(rules, s)`, and the `i`th reset after it deals
     `game_seed(s, i)`. `options={"board": ...}` starts from a position: a `Board`, text, a list
-    of rows of face values, or an observation. With `boards`, any other game starts from one of
-    those, chosen by its seed. With `afterstate`, `info["afterstate"]` is the observation before the
-    new tile came.
+    of rows of face values, or an observation. With `boards`, or after `set_boards`, any other game
+    starts from one of those, chosen by its seed.
+
+    `info` has the new tile's `spawn_cell`, counted in reading order, and its face value as
+    `spawn_value`: -1 and 0 if none came. With `afterstate`, it also has the observation before that
+    tile.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 5}  # noqa: RUF012
@@ -78,6 +81,7 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self._cells = np.zeros(rules.rows * rules.cols, np.uint8)
         self._counters = np.array([0, 0, big_threshold(rules.big_spawn)], np.uint64)
         self._points, self._cols = any_size.points_table(rules.base), rules.cols
+        self._new_values = 0, rules.base, rules.base**2  # by exponent
         self._legal, self._overflowed = _NOT_BEGUN, False
         self._view_cells()
 
@@ -92,6 +96,10 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         self._check_begun()
         mask: NDArray[np.int8] = self._masks[self._legal]
         return mask.astype(np.bool_)
+
+    def set_boards(self, boards: Iterable[Any] | None) -> None:
+        """Replace the option `boards` for the games to come. The game under way goes on."""
+        self._settings.set_boards(boards)
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
@@ -109,8 +117,9 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         else:
             self._run_seed, self._resets = seed, 0
         self._score, self._blocked_run = 0.0, 0
-        if board is None and (starts := self._settings.boards):
-            board = starts[pick(draw(seed, 0), len(starts))]
+        if board is None and len(starts := self._settings.starts):
+            cells = starts[pick(draw(seed, 0), len(starts))]
+            board = from_cells(tuple(cells.tolist()), shape_of(self._settings.rules))
         game = Game(self._settings.rules, seed, board)
         self._cells[:], self._legal = game.board.exponents, legal_mask(game.board)
         self._counters[0], self._counters[1] = seed, START_DRAWS
@@ -119,6 +128,8 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
             "action_mask": self._masks[self._legal].copy(),
             "score": 0.0,
             "blocked": False,
+            "spawn_cell": -1,
+            "spawn_value": 0,
             "seed": np.uint64(seed),
         }
         if self._settings.afterstate:
@@ -130,24 +141,30 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         settings = self._settings
         self._check_begun()
         if type(action) not in _INTEGERS or not 0 <= action <= 3:
-            action = as_int(action, "action", 0, 3)
+            action = settings.as_action(action)
         move, reward = +settings.moves[action], 0.0  # Numba is slow to take an enum
         blocked = not self._legal >> move & 1
-        afterstate = self._observe_afterstate(move) if settings.afterstate else None
+        cell, tile = -1, 0
         if self._overflowed:  # at the start position: any other would have ended the episode
             blocked = False
         elif blocked:
             reward = settings.blocked_reward
             self._blocked_run += 1
         else:
-            reward, self._legal = _play(self._cells, self._cols, move, self._points, self._counters)
+            played = _play(self._cells, self._cols, move, self._points, self._counters)
+            reward, cell, tile, self._legal = played
             self._score += reward
             self._blocked_run = 0
             self._overflowed = settings.packed and bitboard.overflows(self._bits())
-        mask = self._masks[self._legal].copy()
-        info = {"action_mask": mask, "score": self._score, "blocked": blocked}
-        if afterstate is not None:
-            info["afterstate"] = afterstate
+        info = {
+            "action_mask": self._masks[self._legal].copy(),
+            "score": self._score,
+            "blocked": blocked,
+            "spawn_cell": cell,
+            "spawn_value": self._new_values[tile],
+        }
+        if settings.afterstate:
+            info["afterstate"] = self._observe_without(cell) if tile else self._observe()
         truncated = self._overflowed or self._blocked_run == settings.max_blocked
         if truncated:
             info["truncation"] = OVERFLOW if self._overflowed else STUCK
@@ -159,12 +176,10 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
         """Return the board as text or as an image, by `render_mode`."""
         return render_board(self.board, self.render_mode)
 
-    def _observe_afterstate(self, move: int) -> Observation:
-        cells = self._cells.copy()
-        if not self._overflowed:
-            self._cells[:] = self.board.slide(move)[0].exponents
+    def _observe_without(self, cell: int) -> Observation:
+        tile, self._cells[cell] = self._cells[cell], 0
         afterstate = self._observe()
-        self._cells[:] = cells
+        self._cells[cell] = tile
         return afterstate
 
     def _bits(self) -> int:
@@ -191,11 +206,14 @@ class Bitboard2048Env(gymnasium.Env[Observation, np.int64]):
 
 
 @kernel
-def _play(cells: Array, cols: int, move: int, points: Array, counters: Array) -> tuple[float, int]:
-    """Play a legal move in place, and return its score and the new `legal_mask`.
+def _play(
+    cells: Array, cols: int, move: int, points: Array, counters: Array
+) -> tuple[float, int, int, int]:
+    """Play a legal move in place. Return its score, the new cell and exponent, and `legal_mask`.
 
     `counters` are the game's seed, the index of its next draw, and its `big_threshold`.
     """
     drawn = stream.draw(counters[0], counters[1])
     counters[1] += np.uint64(1)
-    return any_size.play(cells, cols, move, points, drawn, counters[2])
+    gain, cell, legal = any_size.play(cells, cols, move, points, drawn, counters[2])
+    return gain, cell, cells[cell], legal

@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 from bitboard2048 import batch
 from bitboard2048._util.checks import UINT64_MAX, as_int, as_uint64, short_repr
 from bitboard2048._util.machine import check_memory
-from bitboard2048.batch import side_by_side as kernels
-from bitboard2048.batch.arguments import as_directions, is_scalar
+from bitboard2048.batch import side_by_side
+from bitboard2048.batch.arguments import as_array, as_directions, is_scalar
 from bitboard2048.core.board import Board, from_cells
 from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import Rules, shape_of
+from bitboard2048.env import kernels
 from bitboard2048.env.rendering import render_board
 from bitboard2048.env.settings import OVERFLOW, STUCK, Settings, board_option
 from bitboard2048.env.single import Bitboard2048Env, Info
+from bitboard2048.env.start_boards import is_many
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
+from bitboard2048.jit import stream
 from bitboard2048.jit.compiler import Array
 
 _READ_ONLY = ("action_space", "observation_space", *signature(Bitboard2048Env).parameters)
@@ -78,20 +81,15 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
 
         rules = settings.rules
         self._moves = np.array(settings.moves, np.uint8)
-        self._cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
-        self._legal, self._scores = np.zeros(count, np.uint8), np.zeros(count)
-        self._seeds, self._run_seeds = np.zeros((2, count), np.uint64)
-        self._draws, self._resets, self._steps = np.zeros((3, count), np.int64)
-        self._blocked_runs = np.zeros(count, np.int64)
+        self._games = games = side_by_side.new_games(count, rules)
+        self._cells, self._legal, self._seeds = games.cells, games.legal, games.seeds
+        self._run_seeds = np.zeros(count, np.uint64)
+        self._resets, self._steps, self._blocked_runs = np.zeros((3, count), np.int64)
         self._begun, self._ended = np.zeros((2, count), np.bool_)
-        self._games = kernels.Games(
-            self._cells, self._legal, self._seeds, self._draws, self._scores
-        )
-        self._stepper = kernels.new_stepper(rules)
+        self._all_begun = False
+        self._opening_threshold = stream.thresholds(rules).opening
+        self._stepper = side_by_side.new_stepper(rules)
         self._legal_actions = kernels.move_choices(settings.action_masks)
-        self._afterstates = np.zeros_like(self._cells)
-        starts = np.array([board.exponents for board in settings.boards], np.uint8)
-        self._starts = starts.reshape(-1, rules.rows * rules.cols)
         self._user_attributes: dict[str, list[Any]] = {}
 
     @property
@@ -112,23 +110,23 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         kernels.pick_legal(actions, self._legal, self._legal_actions, seed)
         return actions
 
+    def set_boards(self, boards: Iterable[Any] | None) -> None:
+        """Replace the option `boards` for the games to come. The games under way go on."""
+        self._settings.set_boards(boards)
+
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
         """Begin every game, or those in `options["reset_mask"]`.
 
         An integer seed gives environment `i` the seed `seed + i`. `options["board"]` is one
-        position for all those games, or a batch of observations, with one for each game.
+        position for all those games, or an array with a board for each game: observations, or
+        either form that `batch` takes.
         """
         seeds, position = self._as_seeds(seed), board_option(options)
         chosen = self._as_reset_mask(options)
-        if self._is_batch(position):
-            starts = [
-                (np.array([game]), self._start_board(position, game))
-                for game in np.flatnonzero(chosen).tolist()
-            ]
-        else:
-            starts = [(np.flatnonzero(chosen), self._start_board(position, 0))]
+        indexes = np.flatnonzero(chosen)
+        starts = None if position is None else self._as_starts(position, indexes)
 
         # A game with a new seed begins a run of games. Any other is the next in its run.
         seeded = chosen & np.array([seed is not None for seed in seeds])
@@ -141,22 +139,16 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             self._seeds, self._run_seeds, self._resets, np.flatnonzero(chosen & ~first)
         )
         self._begun |= chosen
-        for games, board in starts:
-            self._deal(games, board)
+        self._all_begun = bool(self._begun.all())
+        self._deal(indexes, starts)
         info = self._info(np.zeros(self.num_envs, np.bool_), chosen)
-        return self._observe(), info | self._seed_info(chosen, np.flatnonzero(chosen))
+        return self._observe(), info | self._seed_info(chosen, indexes)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         """Play one action in each game, and return arrays of what `Bitboard2048Env.step` does."""
         settings, count, mode = self._settings, self.num_envs, self.autoreset_mode
         self._check_begun()
-        if is_scalar(actions):
-            raise InvalidValueError(
-                f"actions must have shape ({count},), not {short_repr(actions)}"
-            )
-        moves = as_directions(actions, (count,), "actions")
-        if settings.moves != MOVES:
-            moves = self._moves.take(moves)
+        moves = self._as_moves(actions)
         if mode == AutoresetMode.DISABLED and self._ended.any():
             raise gymnasium.error.ResetNeeded(
                 "a game has ended: reset it with options['reset_mask']"
@@ -166,9 +158,7 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         # A game that has ended makes no move. Nor does one that overflows from its very start.
         resting = restarted | batch.overflows(self._observe()) if settings.packed else restarted
         rewards, blocked = np.empty(count), np.empty(count, np.bool_)
-        if settings.afterstate:
-            kernels.slide_copies(self._games, self._stepper, moves, resting, self._afterstates)
-        kernels.step(self._games, self._stepper, moves, resting, rewards, blocked)
+        side_by_side.step(self._games, self._stepper, moves, resting, rewards, blocked)
         if settings.blocked_reward:
             rewards[blocked] = settings.blocked_reward
         terminated = self._terminated(blocked) & live
@@ -192,7 +182,10 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return tuple(render_board(board, self.render_mode) for board in self.get_attr("board"))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Return each game's `action_masks()`, `render()` or attribute as in `Bitboard2048Env`."""
+        """Call a method of each game, or return its attribute, as `Bitboard2048Env` has them."""
+        if name == "set_boards":
+            self.set_boards(*args, **kwargs)
+            return (None,) * self.num_envs
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
         if name == "np_random_seed":
@@ -213,7 +206,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
             "spec": self.spec,
         }
         if name not in shared:
-            known = ", ".join(["action_masks", "board", "np_random_seed", "render", *shared])
+            own = ["action_masks", "board", "np_random_seed", "render", "set_boards"]
+            known = ", ".join([*own, *shared])
             raise AttributeError(f"the games have no {short_repr(name)}: they have {known}")
         return (shared[name],) * self.num_envs
 
@@ -224,7 +218,10 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def set_attr(self, name: str, values: Any) -> None:
         """Give each game an attribute of your own: one value for all, or a list of them."""
         if name.startswith("_") or name in _READ_ONLY or hasattr(Bitboard2048Env, name):
-            raise AttributeError(f"cannot set {name}: give options when making the environment")
+            advice = "give options when making the environment"
+            raise AttributeError(
+                f"cannot set {name}: {'call set_boards' if name == 'boards' else advice}"
+            )
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise InvalidValueError(
@@ -235,25 +232,46 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def _board(self, game: int) -> Board:
         return from_cells(tuple(self._cells[game].tolist()), shape_of(self._settings.rules))
 
-    def _is_batch(self, position: Any) -> bool:
-        return getattr(position, "shape", None) == self.observation_space.shape
+    def _as_moves(self, actions: Any) -> Array:
+        """Return the `Move` of each game's action, as uint8."""
+        shape = (self.num_envs,)
+        if not isinstance(actions, np.ndarray) or actions.dtype.kind not in "iu":
+            if is_scalar(actions):
+                raise InvalidValueError(
+                    f"actions must have shape {shape}, not {short_repr(actions)}"
+                )
+            if any(isinstance(action, str) for action in actions):
+                actions = list(map(self._settings.as_action, actions))
+            actions = as_array(actions, "actions")
+        if actions.shape != shape:
+            raise InvalidValueError(f"actions must have shape {shape}, not {actions.shape}")
+        moves = as_directions(actions, shape, "actions")
+        return moves if self._settings.moves == MOVES else self._moves.take(moves)
 
-    def _start_board(self, position: Any, game: int) -> Board | None:
-        """Return one game's board from `reset`'s option: a position, a batch of them, or None."""
-        if position is None:
-            return None
-        return self._settings.as_board(position[game] if self._is_batch(position) else position)
+    def _as_starts(self, position: Any, games: Array) -> Array:
+        """Return the exponents that some games start from, for `reset`'s option `board`."""
+        settings = self._settings
+        if not is_many(position, settings.rules, settings.planes):
+            return np.tile(settings.as_starts([position], "board"), (len(games), 1))
+        if len(position) == self.num_envs:
+            starts = settings.as_starts(np.asarray(position)[games], "the given boards")
+            if len(starts) == len(games):
+                return starts
+        raise InvalidValueError(
+            f"board must be one position, or an array of {self.num_envs} with one for each game, "
+            f"not an array shaped {tuple(position.shape)}; set_boards takes any number"
+        )
 
-    def _deal(self, chosen: Array, board: Board | None = None) -> None:
-        """Begin the games with these indexes from their seeds, and from `board` if there is one."""
-        rules = self._settings.rules
-        starts = self._starts if board is None else np.array([board.exponents], np.uint8)
-        threshold = self._stepper.threshold if rules.start == "random" else np.uint64(0)
-        kernels.start_games(self._games, chosen, starts, rules.cols, threshold)
-        if self._settings.afterstate:
-            self._afterstates[chosen] = self._cells[chosen]
-        self._steps[chosen], self._ended[chosen] = 0, False
-        if self._settings.max_blocked:
+    def _deal(self, chosen: Array, own_starts: Array | None = None) -> None:
+        """Begin the games with these indexes from their seeds, or each from its own start."""
+        settings, in_order = self._settings, own_starts is not None
+        starts = settings.starts if own_starts is None else own_starts
+        cols, threshold = settings.rules.cols, self._opening_threshold
+        kernels.start_games(self._games, chosen, starts, in_order, cols, threshold)
+        self._ended[chosen] = False
+        if self._step_limit:
+            self._steps[chosen] = 0
+        if settings.max_blocked:
             self._blocked_runs[chosen] = 0
 
     def _terminated(self, blocked: Array) -> Array:
@@ -284,19 +302,32 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         return truncated, reasons
 
     def _observe(self, cells: Array | None = None) -> Array:
-        rules, cells = self._settings.rules, self._cells if cells is None else cells
-        if not self._settings.packed:
-            return self._settings.observe(cells.reshape(-1, rules.rows, rules.cols).copy())
-        return kernels.as_batch(cells, 4, 4)
+        """Return the observations of the games, or of a copy of some of their `cells`."""
+        settings, source = self._settings, self._cells if cells is None else cells
+        if settings.packed:
+            return side_by_side.as_batch(source, 4, 4)
+        if settings.observation == "exponents" and cells is None:
+            source = source.copy()
+        return settings.observe(source.reshape(-1, settings.rules.rows, settings.rules.cols))
 
     def _masks(self) -> Array:
-        return kernels.legal_flags(self._legal, self._settings.action_masks)
+        return side_by_side.legal_flags(self._legal, self._settings.action_masks)
 
     def _info(self, blocked: Array, present: Array | None = None) -> Info:
         """Return the info of every step, for the games in the mask `present`, or for all."""
-        values = {"action_mask": self._masks(), "score": self._scores.copy(), "blocked": blocked}
+        cells, tiles = np.empty(self.num_envs, np.int64), np.empty(self.num_envs, np.int64)
+        kernels.describe_spawns(cells, tiles, self._games, self._settings.rules.base)
+        values = {
+            "action_mask": self._masks(),
+            "score": self._games.scores.copy(),
+            "blocked": blocked,
+            "spawn_cell": cells,
+            "spawn_value": tiles,
+        }
         if self._settings.afterstate:
-            values["afterstate"] = self._observe(self._afterstates)
+            afterstates = self._cells.copy()
+            kernels.remove_spawns(afterstates, self._games)
+            values["afterstate"] = self._observe(afterstates)
         if present is not None:
             return _masked(values, present)
         return values | {f"_{key}": self._begun.copy() for key in values}  # all true
@@ -308,14 +339,15 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
 
     def _final_info(self, blocked: Array, ended: Array, reasons: Info) -> Info:
         """Return the last observation and info of the games that this step ends and restarts."""
-        observations, finals = self._observe(), np.full(self.num_envs, None, object)
-        for game in np.flatnonzero(ended):
-            finals[game] = np.array(observations[game])
+        indexes, finals = np.flatnonzero(ended), np.empty(self.num_envs, object)
+        observations = self._observe(self._cells[indexes])
+        for at, game in enumerate(indexes.tolist()):
+            finals[game] = observations[at, ...]
         masks = {"_final_obs": ended.copy(), "_final_info": ended.copy()}
         return {"final_obs": finals, "final_info": self._info(blocked, ended) | reasons, **masks}
 
     def _check_begun(self) -> None:
-        if np.count_nonzero(self._begun) < self.num_envs:  # quicker than `all`
+        if not self._all_begun:
             raise gymnasium.error.ResetNeeded("call reset() first")
 
     def _as_seeds(self, seed: Any) -> list[int | None]:
@@ -343,10 +375,11 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
 
 def _masked(values: Info, present: Array) -> Info:
     """Return values as Gymnasium batches them: blank where absent, each with a `_key` mask."""
-    info = {}
+    info, indexes = {}, np.flatnonzero(present)
     for key, array in values.items():
-        info[key], info[f"_{key}"] = array.copy(), present.copy()
-        info[key][~present] = None if array.dtype == object else 0
+        blank = np.empty if array.dtype == object else np.zeros  # an empty object is None
+        info[key], info[f"_{key}"] = blank(array.shape, array.dtype), present.copy()
+        info[key][indexes] = array[indexes]
     return info
 
 

@@ -112,6 +112,7 @@ class DatasetWriter:
         if is_packed and played.columns["top_exponents"].max() > CAP:
             overflowed = (cells.max(axis=1) > CAP for cells, _ in self._replay(played))
             columns["overflowed"] = np.bool_, (), overflowed
+            columns["exponents"] = np.uint8, (4, 4), (cells for cells, _ in self._replay(played))
         return columns
 
     def _read(self, played: PlayedGames) -> Iterator[tuple[int, Array, Array]]:

@@ -109,24 +109,24 @@ def count_empty(cells: Array) -> int:
 
 
 @kernel
-def add_tile(cells: Array, drawn: Word, threshold: Word) -> None:
-    """Add the new tile that a draw selects, in place."""
+def add_tile(cells: Array, drawn: Word, threshold: Word) -> int:
+    """Add the new tile that a draw selects, in place. Returns its cell, or -1 if none is empty."""
     skip = int64(stream.pick(drawn, count_empty(cells)))
     for cell in range(len(cells)):
         skip -= cells[cell] == 0
         if skip < 0:
             cells[cell] = stream.spawn_exponent(drawn, threshold)
-            return
+            return cell
+    return -1
 
 
 @helper
 def play(
     cells: Array, cols: int, move: int, points: Array, drawn: Word, threshold: Word
-) -> tuple[float, int]:
-    """Play a legal move and add its tile, in place. Returns the gain and the new `legal_mask`."""
+) -> tuple[float, int, int]:
+    """Play a legal move and add its tile, in place. Returns the gain, its cell and `legal_mask`."""
     gain = slide(cells, cols, move, points)
-    add_tile(cells, drawn, threshold)
-    return gain, legal_mask(cells, cols)
+    return gain, add_tile(cells, drawn, threshold), legal_mask(cells, cols)
 
 
 @inline

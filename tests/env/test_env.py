@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 
-from bitboard2048 import Board, Game, Move, Rules, game_seed
+from bitboard2048 import Board, Game, Move, Rules, batch, game_seed
 from tests.support import DEAD, python
 
 gym = pytest.importorskip("gymnasium")
@@ -41,6 +41,8 @@ def test_an_episode_is_the_game_of_its_seed():
         action, score = env.action_space.sample(), game.score
         observation, reward, terminated, truncated, info = env.step(action)
         assert info["blocked"] == (not game.play(order[action]))
+        row, col, value = (0, -1, 0) if info["blocked"] else game.turn(-1).spawn
+        assert (info["spawn_cell"], info["spawn_value"]) == (4 * row + col, value)
         assert (reward, terminated, truncated) == (game.score - score, game.over, False)
         env = copy.deepcopy(env) if game.moves == 9 else env
         env = pickle.loads(pickle.dumps(env)) if game.moves == 15 else env
@@ -101,6 +103,7 @@ def assert_same(ours, theirs):
         ({"rules": Rules(3, 1, big_spawn=0.5), "blocked_reward": -2.5}, None),
         ({"rules": Rules(target=32), "win_ends": True, "blocked_ends": True}, None),
         ({"rules": Rules(base=3)}, None),
+        ({"rules": Rules(3, 6), "afterstate": True, "max_episode_steps": 150}, None),
     ],
 )
 def test_the_native_vector_env_equals_sync_vector_env(mode, options, board):
@@ -134,6 +137,87 @@ def test_the_native_vector_env_equals_sync_vector_env(mode, options, board):
         assert_same(result, snapshot)
     if "render_mode" in options:
         assert ours.render() == theirs.render()
+
+
+@pytest.mark.parametrize("size", [(4, 4), (2, 3), (15, 17), (16, 16)])
+def test_each_of_many_games_tells_its_new_tile(size):
+    count, rules = 300 if size[0] < 5 else 3, Rules(*size, base=3, big_spawn=0.5)
+    envs, chance = gym.make_vec(ID, count, rules=rules, afterstate=True), np.random.default_rng(1)
+    boards, info = envs.reset(seed=0)
+    assert (info["spawn_cell"] == -1).all() and not info["spawn_value"].any()
+    draws, ended = np.full(count, 2), np.zeros(count, bool)
+    for _ in range(12):
+        actions = chance.integers(0, 4, count)
+        after, gains = batch.move(boards, actions), batch.gain(boards, actions, base=3)
+        boards, rewards, terminated, _, info = envs.step(actions)
+        expected = batch.spawn(after, np.arange(count), draws, 0.5)
+        expected[info["blocked"]] = after[info["blocked"]]
+        added = batch.unpack(expected - after, base=3).reshape(count, -1)
+        for ours, theirs in [
+            (boards, expected),
+            (rewards, gains),
+            (info["afterstate"], after),
+            (info["spawn_value"], added.max(axis=1)),
+            (info["spawn_cell"], np.where(info["blocked"], -1, added.argmax(axis=1))),
+        ]:
+            assert np.array_equal(ours[~ended], theirs[~ended])
+        draws, ended = draws + ~info["blocked"], ended | terminated
+
+
+@pytest.mark.parametrize("observation", ["exponents", "onehot", "packed"])
+def test_a_running_environment_takes_new_starts_in_any_form(observation):
+    bits = np.array([[0x110, 0x2200, 0x3030], [0x4004, 0x5500, 0xEEFF]], np.uint64)
+    cells, starts = batch.unpack(bits, exponents=True), set(map(Board.from_bits, bits.flat))
+    ours, theirs = (
+        gym.make_vec(ID, 3, mode, observation=observation, max_episode_steps=2)
+        for mode in ("vector_entry_point", "sync")
+    )
+    assert_same(ours.reset(seed=1), theirs.reset(seed=1))
+    for given in (bits, cells, batch.one_hot(bits, 18), list(starts), None):
+        before, seen = ours.get_attr("board"), set()
+        assert ours.call("set_boards", given) == theirs.call("set_boards", given)
+        assert ours.get_attr("board") == before
+        if given is cells:
+            cells[:] = 0  # the environments have their own copies
+        for _ in range(45):
+            result = ours.step(np.zeros(3, int))
+            assert_same(result, theirs.step(np.zeros(3, int)))
+            seen |= {ours.get_attr("board")[i] for i in np.flatnonzero(result[4].get("_seed", []))}
+        assert seen == starts if given is not None else not seen & starts
+    for given in (bits[0], batch.unpack(bits[0], exponents=True), batch.one_hot(bits[0], 18)):
+        ours.reset(options={"board": given})
+        assert [board.bits for board in ours.get_attr("board")] == bits[0].tolist()
+
+
+def test_starts_that_are_refused_leave_the_old_ones():
+    envs = gym.make_vec(ID, 2, observation="packed", boards=np.array([0x11], np.uint64))
+    cells = np.zeros((3, 4, 4), np.uint8)
+    for given, words in [
+        (cells[:0], "number of boards"),
+        (cells[:, :3], "3x4, but the rules say 4x4"),
+        (cells + np.uint8([0, 14, 0])[:, None, None], "board 1 of boards: no game reaches"),
+        (np.pad(np.uint8([[[16]]]), [(2, 0), (0, 3), (0, 3)]), "board 2 .* over 32768"),
+        (Board.from_bits(1), "a list or an array"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=words):
+            envs.set_boards(given)
+    assert envs.reset()[0].tolist() == [0x11] * 2
+    with pytest.raises(ValueError, match=r"array of 2 .* set_boards"):
+        envs.reset(options={"board": cells})
+    with pytest.raises(AttributeError, match="call set_boards"):
+        envs.set_attr("boards", cells)
+
+
+def test_a_moves_name_is_that_move_in_any_action_order():
+    ours, theirs = (gym.make_vec(ID, 3, mode, action_order="URDL") for mode in (None, "sync"))
+    for actions in (["left", " Up", "down"], np.array(["left", "up", "down"]), ["left", 0, 2]):
+        results = []
+        for envs, given in ((ours, actions), (theirs, actions), (ours, [3, 0, 2])):
+            envs.reset(seed=1)
+            results.append(envs.step(given))
+        assert_same(results[0], results[1])
+        assert_same(results[0], results[2])
+    assert batch.move([0x10, 0x10], ["left", Move.RIGHT]).tolist() == [0x1, 0x1000]
 
 
 def test_vector_wrappers_work_and_random_actions_are_legal():
@@ -226,6 +310,7 @@ def test_an_image_shows_each_tile_apart():
         (lambda env: env.reset(seed=[1, 2, 3]), "seeds must have 2"),
         (lambda env: env.step([0, 4]), r"actions\[1\]"),
         (lambda env: env.step(0), "shape"),
+        (lambda env: env.step([0]), "shape"),
     ],
 )
 def test_mistakes_name_the_cause(use, words):

@@ -96,6 +96,11 @@ def test_the_sb3_adapter_takes_each_games_options_and_tells_its_infos(adapter):
     assert [info["seed"] for info in envs.reset_infos] == [1, 2, 3]
     infos = envs.step(np.array([0, 0, 1]))[3]
     assert [(info["score"], info["blocked"]) for info in infos[::2]] == [(4, False), (0, True)]
+    assert (infos[0]["spawn_value"], infos[2]["spawn_cell"]) in [(2, -1), (4, -1)]
+    envs.env_method("set_boards", np.array([[[1, 0], [0, 3]]], np.uint8))
+    assert envs.reset().tolist() == [[[1, 0], [0, 3]]] * 3
+    with pytest.raises(ValueError, match="no indices"):
+        envs.env_method("set_boards", None, indices=1)
     envs.set_attr("level", 5, indices=1)
     assert envs.get_attr("level") == [None, 5, None] and envs.metadata["render_fps"] == 5
 

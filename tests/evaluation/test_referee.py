@@ -137,12 +137,13 @@ def test_a_dataset_holds_every_move(agent, rules, options, tmp_path):
     assert result.scores.tolist() == evaluate(agent, rules, 9, 1, **options).scores.tolist()
     with np.load(tmp_path / "d.npz") as file:
         data = dict(file)
-    boards = batch.unpack(data["boards"], exponents=True) if rules.rows == 4 else data["boards"]
+    boards = batch.unpack(data["boards"], exponents=True)
     assert data["games"].tolist() == np.repeat(range(9), result.moves).tolist()
     games = [Game(rules, game_seed(1, index), options.get("board")) for index in range(9)]
     for row, (index, move) in enumerate(zip(data["games"], data["moves"], strict=True)):
         exponents = games[index].board.exponents
         assert boards[row].ravel().tolist() == [min(tile, 15) for tile in exponents]
+        assert tuple(data.get("exponents", boards)[row].flat) == exponents
         assert ("overflowed" in data and data["overflowed"][row]) == (max(exponents) > 15)
         assert games[index].play(move) and games[index].turn(-1).gain == data["gains"][row]
     assert [game.score for game in games] == result.scores.tolist()

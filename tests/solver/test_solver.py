@@ -102,7 +102,9 @@ def test_a_position_that_no_game_reaches_is_solved_from(position):
 def test_batch_values_are_the_values_of_each_board(rules, goal, monkeypatch):
     agent, size = ExactAgent(goal), (rules.rows, rules.cols)
     agent.start_game(rules, 0)
-    reached = batch.unpack([played(rules, seed, seed % 20).board for seed in range(70)], exponents=True)
+    reached = batch.unpack(
+        [played(rules, seed, seed % 20).board for seed in range(70)], exponents=True
+    )
     others = np.random.default_rng(0).integers(0, 3 if goal == 8 else 5, (70, *size), np.uint8)
     others[0], others[1, 0, :2], others[2, 0, :2] = 0, (16, 40), (9, 9)
     cells = np.stack([reached, others])

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048._util.checks import as_instance
-from bitboard2048.batch.arguments import as_boards
-from bitboard2048.batch.packing import unpack
+from bitboard2048.batch.forms import read_boards
 from bitboard2048.core.board import Board, read_board
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.grids import FULL, check_grid
 from bitboard2048.search.units import Unit
 from bitboard2048.solver.cache import Progress, show_progress
 from bitboard2048.solver.endgames import probing
@@ -79,13 +79,18 @@ class EndgameTable:
         return {move: chances[move] for move in MOVES if not math.isnan(chances[move])}
 
     def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
-        """Return `(n, 4)` chances for packed boards: NaN if a move is not allowed or has no fit."""
-        boards = as_boards(bits)
-        out = np.empty((len(boards), 4))
-        for first in range(0, len(boards), _SLICE):
-            rows = unpack(boards[first : first + _SLICE], exponents=True).reshape(-1, 16)
-            out[first : first + _SLICE] = self._value_rows(rows.astype(np.int16))
-        return out
+        """Return `(..., 4)` chances for boards in either form that `batch` takes.
+
+        A chance is NaN if its move is not allowed, or its board does not fit.
+        """
+        boards = read_boards(bits)
+        check_grid("an endgame's table", FULL, boards.size)
+        rows = boards.exponents().reshape(-1, 16)
+        out = np.empty((len(rows), 4))
+        for first in range(0, len(rows), _SLICE):
+            part = slice(first, first + _SLICE)
+            out[part] = self._value_rows(rows[part].astype(np.int16))
+        return boards.shaped(out)
 
     def _has_goal(self, board: Board) -> bool:
         """Return whether a board that fits has the goal tile where it counts."""
