@@ -1,7 +1,9 @@
 """bitboard2048's side of each race. Each function returns a rate, from `race.py`'s arguments."""
 
+import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import timing
@@ -34,6 +36,34 @@ def batch_move(folder):
     boards, directions = timing.sample(folder)
     boards, directions = np.array(boards, np.uint64), np.array(directions)
     return timing.rate(lambda: len(batch.move(boards, directions)))
+
+
+def positions_of(rules):
+    """4,096 boards from all stages of games, in no order, as exponents."""
+    chance, size = np.random.default_rng(0), (rules.rows, rules.cols)
+    seeds, stages = np.arange(4096), chance.integers(0, size[0] * size[1] * 4, 4096)
+    boards = batch.new_games(seeds, size=size)
+    for move in range(stages.max()):
+        after = batch.move(boards, chance.integers(0, 4, 4096))
+        moved = (after != boards).any(axis=(1, 2)) & (move < stages)
+        boards[moved] = batch.spawn(after, seeds, move + 2)[moved]
+    return boards
+
+
+def batch_afterstates(side, form="exponents"):
+    boards = positions_of(Rules(int(side), int(side)))
+    boards = batch.pack(boards) if form == "packed" else boards
+    return timing.rate(lambda: len(batch.afterstates(boards)))
+
+
+def exact_values(folder):
+    """The boards of 3,000 perfect games, shuffled. The first round solves 3x3 in `folder`."""
+    os.environ["BITBOARD2048_CACHE"], dataset = folder, Path(folder, "exact.npz")
+    if not dataset.exists():
+        evaluate("exact", Rules(3, 3, start="random"), 3000, 1, dataset=dataset)
+    boards = np.random.default_rng(0).permutation(np.load(dataset)["boards"])
+    agent = agents.ExactAgent()
+    return timing.rate(lambda: len(agent.batch_values(boards)))
 
 
 def single_move(folder):
@@ -137,6 +167,18 @@ def vector_env():
     for _ in range(300):  # until the games are at all stages
         work()
     return timing.rate(work)
+
+
+def unmasked_env(observation="exponents", side="4"):
+    """Uniformly random actions, drawn beforehand, as PufferLib's environment has no mask."""
+    import gymnasium
+
+    options = {"observation": observation, "rules": Rules(int(side), int(side), start="random")}
+    env = gymnasium.make_vec("bitboard2048.env:Bitboard2048-v0", 4096, **options)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(0, 4, (256, 4096), np.int32)
+    # The step that resets a game is no move.
+    return timing.rate(lambda: sum(4096 - np.count_nonzero(env.step(row)[2]) for row in actions))
 
 
 def single_env():

@@ -1,6 +1,7 @@
 """The peers' side of each race. Each function runs in an environment that has its peer."""
 
 import ctypes
+import importlib.util
 import random
 import re
 import subprocess
@@ -135,6 +136,35 @@ def jumanji_env():
         lambda pair, action, _: env.step(pair[0], action),
         lambda pair: pair[0].action_mask,
     )
+
+
+def pufferlib_env(path):
+    """Its extension module, stepped as its own class does, with uniformly random actions."""
+    import numpy as np
+
+    spec = importlib.util.spec_from_file_location("binding", path)
+    binding = importlib.util.module_from_spec(spec)
+
+    def start(count, size):
+        """Return the games' handle, and their observations, actions, rewards and two flags."""
+        others = (np.zeros(count, dtype) for dtype in (np.int32, np.float32, bool, bool))
+        arrays = np.full((count, size), 255, np.uint8), *others
+        games = binding.vec_init(*arrays, count, 0)
+        binding.vec_reset(games, 0)
+        return games, arrays
+
+    if np.count_nonzero(start(1, 4096)[1][0] != 255) != 16:
+        raise SystemExit("this version of g2048 does not have observations of 16 bytes")
+    games, (_observations, actions, *_results) = start(BATCH, 16)
+    drawn = np.random.default_rng(0).integers(0, 4, (256, BATCH), np.int32)
+
+    def work():
+        for row in drawn:
+            actions[:] = row
+            binding.vec_step(games)
+        return drawn.size
+
+    return timing.rate(work)
 
 
 def gymnasium_steps(name):

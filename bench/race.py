@@ -125,6 +125,7 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Training the 4x6 network", moves, ours("training"), [peer("TDL2048+", "tdl_training", tdl)], True),
         Race("train --episodes 20000, whole process", "ms", wait(us, "whole_training"), [wait("TDL2048+", "tdl_whole_training", tdl)]),
         Race("Vector environment, 4,096 games", "steps/s", ours("vector_env"), [peer("pgx", "pgx_env"), peer("jumanji", "jumanji_env")], True),
+        Race("Vector environment, random actions", "steps/s", ours("unmasked_env"), [peer("PufferLib", "pufferlib_env", options.pufferlib)], True),
         Race("Single environment", "steps/s", ours("single_env"), [peer("gymnasium-2048", "gymnasium_steps", "gymnasium_2048:gymnasium_2048/TwentyFortyEight-v0")]),
         Race("A new process plays 1,000 games", "ms", wait(us, "cold_playouts"), [wait("TDL2048+", "tdl_cold_playouts", tdl)]),
     ]  # fmt: skip
@@ -139,6 +140,12 @@ def lineup(options, pythons, folder) -> list[Race]:
             for network in ("n-tuple", "survival")
         ),
         Race("Your agent that waits 100 ms, 64 games in flight", moves, plugged(us, "waiting", 64), [plugged("one in flight", "waiting", 1)]),
+        Race("Vector environment, one-hot", "steps/s", ours("unmasked_env", "onehot"), [ours("unmasked_env", name="exponents")]),
+        *(
+            Race(f"batch.afterstates on {side}x{side} exponents", "boards/s", ours("batch_afterstates", side), [ours("batch_afterstates", 4, "packed", name="packed 4x4")])
+            for side in (3, 4, 5)
+        ),
+        Race("exact.batch_values on 3x3", "boards/s", ours("exact_values", folder), []),
         Race("Your program in C", moves, plugged(us, "corner", "C"), [plugged("the same in Python", "corner", "Python")]),
         *(
             Race(f"The first {command}, with nothing compiled", "ms", wait(us, "first_use", command, cores=2), [])
@@ -148,6 +155,7 @@ def lineup(options, pythons, folder) -> list[Race]:
     ]  # fmt: skip
     checks = [
         Race("evaluate random", moves, ours("evaluate_random"), [ours("playouts", name="random_playouts")]),
+        Race("Vector environment on 3x3", "steps/s", ours("unmasked_env", "exponents", 3), [ours("unmasked_env", name="on 4x4")]),
         Race("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
         Race("Your @njit evaluation", positions, plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
         Race("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
@@ -228,6 +236,7 @@ def main() -> None:
     parser.add_argument(
         "--tablebase", type=existing, help="2048EndgameTablebase's native_core, built"
     )
+    parser.add_argument("--pufferlib", type=existing, help="PufferLib's g2048 binding, built")
     parser.add_argument("--against", type=existing, help="a checkout to race, in place of peers")
     parser.add_argument("--envs", type=Path, default=HERE / ".peers", help="for the PyPI peers")
     parser.add_argument("--install", action="store_true", help="install missing PyPI peers there")
@@ -245,6 +254,7 @@ def main() -> None:
     versions |= {"nneonneo/2048-ai": commit_of(options.nneonneo)}
     versions |= {"macroxue/2048-ai": commit_of(options.macroxue)}
     versions |= {"2048EndgameTablebase": commit_of(options.tablebase)}
+    versions |= {"PufferLib": commit_of(options.pufferlib)}
     versions |= {name: version_in(python, name) for name, python in pythons.items()}
     versions |= {"JAX": version_in(pythons["pgx"] or pythons["jumanji"], "jax")}
     bits, vectors = benchmark.vector_width()

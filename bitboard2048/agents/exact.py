@@ -4,15 +4,13 @@ import threading
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from bitboard2048 import rng
 from bitboard2048._util.checks import as_instance
 from bitboard2048.agents.abilities import Abilities
 from bitboard2048.agents.expectimax import ExpectimaxAgent
 from bitboard2048.agents.searching import AnalyzingAgent
-from bitboard2048.batch.forms import Boards, read_boards
-from bitboard2048.core.board import Board, from_cells, from_exponents, one_line
+from bitboard2048.core.board import Board, from_cells, one_line
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules, shape_of
 from bitboard2048.errors import OutsideEndgameError
@@ -68,13 +66,14 @@ class ExactAgent(AnalyzingAgent):
         chance = max(values.values(), default=0.0)
         return Analysis(values, unit.label, 0, len(values), seconds, goal, chance)
 
-    def batch_values(self, bits: ArrayLike) -> NDArray[np.float64]:
-        """Return the `values` of boards in either form as `(..., 4)`, with NaN where there is none.
-
-        Exponents are taken to be in the base of the last `start_game`, or else in base 2.
-        """
-        boards = read_boards(bits)
-        return boards.shaped(self._player.batch_values(boards))
+    def _batch_values(self, boards: Array) -> Array:
+        if not len(boards):
+            return np.empty((0, 4))
+        values = self._player.batch_values(boards)
+        if isinstance(self._player, _EndgamePlayer):
+            # A board with no value may be lost, or else be one that `values` refuses and says why.
+            super()._batch_values(boards[np.isnan(values).all(axis=1)])
+        return values
 
     def _abilities(self) -> Abilities:
         for_goal = ExactAgent if self._player.goal == "score" else None
@@ -106,11 +105,9 @@ class _GridPlayer:
     def values(self, board: Board) -> dict[Move, float]:
         return self.solution_for(board).values(board)
 
-    def batch_values(self, boards: Boards) -> Array:
-        if not len(boards.flat):
-            return np.empty((0, 4))
-        grid = Rules(*boards.size, base=2 if boards.is_packed else self._rules.base)
-        return self.solution_for(grid).batch_values(boards.flat)
+    def batch_values(self, boards: Array) -> Array:
+        grid = Rules(boards.shape[1], boards.shape[2], self._rules.base)
+        return self.solution_for(grid).batch_values(boards)
 
     def play(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         return self.solution_for(rules)._play(cells, seed, limit)
@@ -145,14 +142,9 @@ class _EndgamePlayer:
             raise OutsideEndgameError(f"{one_line(board)} has its {self.goal}: the endgame is won")
         return values
 
-    def batch_values(self, boards: Boards) -> Array:
-        check_grid("an endgame's agent", FULL, boards.size)
-        values = self._table().batch_values(boards.flat)
-        # A board with no value may be lost, or else be one that `values` refuses, with the reason.
-        for rows in boards.exponents()[np.isnan(values).all(axis=1)].tolist():
-            if (board := from_exponents(rows, 2)).legal_moves():
-                self.values(board)
-        return values
+    def batch_values(self, boards: Array) -> Array:
+        check_grid("an endgame's table", FULL, (boards.shape[1], boards.shape[2]))  # before solving
+        return self._table().batch_values(boards)
 
     def play(self, rules: Rules, cells: Array, seed: int, limit: int) -> bytes:
         check_fit(self._fits, self._formation, from_cells(tuple(cells.tolist()), shape_of(rules)))
