@@ -12,6 +12,7 @@ from bitboard2048.agents.abilities import abilities
 from bitboard2048.agents.calling import Agent, ask_move, ask_values, begin_game, call_agent
 from bitboard2048.agents.names import AgentSpec, advising_agent
 from bitboard2048.agents.registry import PERFECT_PLAYER
+from bitboard2048.agents.verdicts import Verdict
 from bitboard2048.core.board import Board, locked_cells, one_line, rows_with_locks
 from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.rules import Rules
@@ -33,14 +34,24 @@ class Advice(NamedTuple):
     best: Move | None  # None if there is no move to make
     values: dict[Move, float]  # of the moves that the agent values, which may be none
     analysis: Analysis | None = None
+    verdict: Verdict | None = None  # if there is an analysis with values
+
+    @property
+    def advised(self) -> Move | None:
+        """The move for a person to play. It differs from `best` only to keep a formation."""
+        return self.verdict.advised if self.verdict else self.best
 
     def to_dict(self, agent: AgentSpec) -> dict[str, Any]:
         """Return what `analyze --json` prints, given the agent that was asked."""
         plan = self.analysis.plan if self.analysis else ()
+        verdict = self.verdict
+        chances = {move: verdict.chance(move) for move in self.values} if verdict else {}
         return {
             "board": rows_with_locks(self.board),
             "big_spawn": self.rules.big_spawn,
             "best": None if self.best is None else MOVE_NAMES[self.best],
+            "advised": None if self.advised is None else MOVE_NAMES[self.advised],
+            "chances": {MOVE_NAMES[move]: chances.get(move) for move in MOVES},
             "values": {MOVE_NAMES[move]: self.values.get(move) for move in MOVES},
             "agent": str(agent),
             **{name: getattr(self.analysis, name, None) for name in _JSON_FIELDS},
@@ -96,7 +107,7 @@ class Adviser:
         if self._on_draft and (drafts := abilities(agent).drafts):
             begin_game(agent, rules, seed)
             for share, draft in drafts(board):
-                advice = Advice(board, rules, draft.best, dict(draft.values), draft)
+                advice = _from_analysis(agent, board, rules, draft)
                 self._on_draft(share, spec, advice)
         else:
             advice = ask_advice(agent, board, rules, seed)
@@ -133,13 +144,18 @@ def ask_advice(agent: Agent, board: Board, rules: Rules, seed: int) -> Advice:
         if legal := board.legal_moves():
             begin_game(agent, rules, seed)
         if analysis := ask_analysis(agent, board):
-            return Advice(board, rules, analysis.best, dict(analysis.values), analysis)
+            return _from_analysis(agent, board, rules, analysis)
         if not legal:
             return Advice(board, rules, None, {})
         values = ask_values(agent, board)
         return Advice(board, rules, ask_move(agent, board, legal), values)
     except AgentError as error:
         raise AgentError(f"{error}\n  board: {one_line(board)}") from error
+
+
+def _from_analysis(agent: Agent, board: Board, rules: Rules, analysis: Analysis) -> Advice:
+    verdict = Verdict.of(agent, board, analysis) if analysis.values else None
+    return Advice(board, rules, analysis.best, dict(analysis.values), analysis, verdict)
 
 
 def with_implied_endgame(spec: AgentSpec, board: Board) -> AgentSpec:

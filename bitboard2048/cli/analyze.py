@@ -14,7 +14,7 @@ from bitboard2048.cli.output import console, notice, print_json, progress, stdou
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.rules import Rules
-from bitboard2048.core.texts import board_lines
+from bitboard2048.core.texts import board_lines, chance_text, tile_text
 from bitboard2048.search.analysis import behind, caption, outlook
 from bitboard2048.search.units import Unit
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from bitboard2048.agents.advice import Advice
     from bitboard2048.agents.names import AgentSpec
+    from bitboard2048.agents.verdicts import Verdict
 
 
 @shared.with_groups
@@ -140,26 +141,62 @@ def _rules_by_size(
 
 def _print_lines(answers: "list[Advice]") -> None:
     """Print each position's best move and its value, and then say what the values mean."""
+    from bitboard2048.agents import verdicts
+
     captions = set()
-    for board, _, best, values, analysis in answers:
-        unit = Unit.of(analysis.unit if analysis else None)
-        move = "over" if best is None else MOVE_NAMES[best]
-        value = unit.precise(values[best]) if best in values else ""
-        print(f"{move:<5} {value:>14}  {one_line(board)}")
-        if analysis and values:
-            captions.add(unit.caption(analysis.depth == 0, analysis.other_odds))
+    for advice in answers:
+        move, verdict, analysis = advice.advised, advice.verdict, advice.analysis
+        unit, figure = Unit.of(analysis.unit if analysis else None), ""
+        if verdict and verdict.goal and verdicts.tells_chances(verdict):
+            chance = chance_text(verdict.chance(verdict.advised) or 0)
+            figure = f"{tile_text(verdict.goal)}: {chance}"
+            captions.add(verdicts.CHANCE_CAPTION)
+        elif move in advice.values:
+            figure = unit.precise(advice.values[move])
+            if analysis:
+                captions.add(unit.caption(analysis.depth == 0, analysis.other_odds))
+        name = "over" if move is None else MOVE_NAMES[move]
+        print(f"{name:<5} {figure:>15}  {one_line(advice.board)}")
     for text in sorted(captions - {""}):
         notice(text)
 
 
 def _report(spec: "AgentSpec", advice: "Advice") -> str:
     """Return the board, a table of its moves, and the best of them."""
-    board, analysis = advice.board, advice.analysis
+    from bitboard2048.agents import verdicts
+
+    board, verdict = advice.board, advice.verdict
     lines = [*board_lines(board), ""]
-    if advice.best is None:
+    if advice.advised is None:
         return "\n".join([*lines, _why_no_move(board)])
-    if headline := outlook(analysis):
-        lines += [headline, ""]
+    if verdict and verdicts.tells_chances(verdict):
+        lines += [verdicts.describe_outlook(verdict), "", *_chance_table(verdict), ""]
+        lines.append(f"The moves are in order, from the best. {verdicts.CHANCE_CAPTION}")
+    else:
+        lines += _value_lines(spec, advice)
+    if tie := verdicts.describe_tie(verdict):
+        lines.append(tie)
+    return "\n".join([*lines, f"Best move: {MOVE_NAMES[advice.advised]}"])
+
+
+def _chance_table(verdict: "Verdict") -> list[str]:
+    """Return a line for each move, from the best to the worst, with its chance and its cost."""
+    from bitboard2048.agents.verdicts import move_figures
+
+    lines = [_row("", ("chance", "costs"))]
+    for move in verdict.ranked():
+        chance, cost = move_figures(verdict, move)
+        lines.append(
+            _row(MOVE_NAMES[move], (chance, "<- best" if move == verdict.advised else cost))
+        )
+    blocked = [move for move in MOVES if move not in verdict.values]
+    return lines + [_row(MOVE_NAMES[move], ("blocked",)) for move in blocked]
+
+
+def _value_lines(spec: "AgentSpec", advice: "Advice") -> list[str]:
+    """Return the moves' values in the agent's own unit, with what it says about them."""
+    analysis = advice.analysis
+    lines = [headline, ""] if (headline := outlook(analysis)) else []
     in_formation = spec.plays_locked_tiles and "formation" in spec.options
     lines += [*_move_table(advice, "not allowed" if in_formation else "legal"), ""]
     if analysis and analysis.plan:
@@ -168,7 +205,7 @@ def _report(spec: "AgentSpec", advice: "Advice") -> str:
         lines.append(f"Formation {spec.options['formation']}; goal {spec.options['goal']}.")
     if analysis and caption(analysis):
         lines.append(caption(analysis))
-    return "\n".join([*lines, f"Best move: {MOVE_NAMES[advice.best]}"])
+    return lines
 
 
 def _plan_lines(plan: tuple[tuple[Board, float], ...]) -> list[str]:
@@ -200,7 +237,7 @@ def _move_table(advice: "Advice", unvalued: str) -> list[str]:
             cells = unit.columns(advice.values[move], losses.get(move))
         else:
             cells = (unvalued if move in advice.board.legal_moves() else "blocked",)
-        mark = "  <- best" if move == advice.best else ""
+        mark = "  <- best" if move == advice.advised else ""
         lines.append(_row(MOVE_NAMES[move], cells) + mark)
     return lines
 

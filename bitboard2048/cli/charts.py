@@ -187,19 +187,22 @@ def _count_along_x(axes: Axes, bins: int = 9) -> None:
 
 
 def draw_review(review: Review, path: Path) -> None:
-    """Draw the risk, or the judge's value, after each move of a game, and mark the errors."""
-    from bitboard2048.review.results import describe_ending
+    """Draw the chance, or else the judge's value, after each move, and mark the errors."""
+    from bitboard2048.review.results import describe_ending, graph_title, tells_chances
 
     title = f"Score {figure_text(review.score)}, accuracy {review.accuracy:.1f}."
     figure = _new_figure(f"{title} {describe_ending(review)}", 11)
     axes = figure.subplots()
     heights = np.array([turn.value - turn.loss for turn in review.turns])
-    if Unit.of(review.unit).is_risk:
+    axes.set(ylabel=graph_title(review).lower())
+    if tells_chances(review):
+        heights = np.array([(turn.chance or 0) - turn.cost for turn in review.turns])
+        axes.set(ylim=(0, 1.08))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
+    elif Unit.of(review.unit).is_risk:
         heights = (1 - heights).clip(1e-4)
-        axes.set(ylabel="risk of losing soon", yscale="log", ylim=(0.9e-4, 2.5))
+        axes.set(yscale="log", ylim=(0.9e-4, 2.5))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    else:
-        axes.set(ylabel="the judge's value")
     axes.plot(np.arange(1, review.moves + 1), heights, color=_COLOURS[0], linewidth=0.8)
     for grade, colour, marker, size in _ERROR_MARKS:
         moves = np.array([turn.number for turn in review.turns if turn.grade == grade], int)

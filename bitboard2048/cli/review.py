@@ -69,12 +69,14 @@ def review(
         reviewer = Reviewer(hinter.chosen_agent(), formation, inputs.goal_tile(goal))
     keeper = None if no_history else ReviewKeeper(store)
 
-    def review_and_keep(record: Record) -> "GradedGame":
+    def review_and_keep(record: Record, refined: bool = True) -> "GradedGame":
         game = reviewer.review(record)
         if keeper and not game.review.partial:
-            keeper.keep(game, mine)
+            keeper.keep(game, mine)  # before it is refined, since practice asks the quick judge
         while store.messages:
             notice(store.messages.pop(0))
+        if refined:
+            game.refine()
         return game
 
     if len(games) > 1:
@@ -82,8 +84,9 @@ def review(
     record = reviewer.read(games[0])
     if html:
         check_size(record)
-    game = review_and_keep(record)
-    on_screen = has_terminal() and not (as_json or plain or html or game.review.partial)
+    on_screen = has_terminal() and not (as_json or plain or html)
+    game = review_and_keep(record, refined=bool(plot) or not on_screen)  # a screen does it itself
+    on_screen = on_screen and not game.review.partial
     try:
         _write_files(game, _title(games[0]), plot, html)
     finally:  # a file that cannot be written must not lose the review

@@ -8,6 +8,7 @@ practice --v--> the review of a try
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from bitboard2048.cli.output import notice
@@ -22,6 +23,7 @@ if TYPE_CHECKING:  # the methods import these as they need them, so that a game 
     from bitboard2048.session.practice import Practice
     from bitboard2048.session.store import Store
     from bitboard2048.tui.base import BoardApp
+    from bitboard2048.tui.refining import Refinement
 
 
 class Screens:
@@ -57,14 +59,20 @@ class Screens:
         return self._show_with_reviews(lambda text: FollowApp(follower, empty, self._theme, text))
 
     def review(self, game: GradedGame, quit_label: str = "quit") -> int:
-        """Show a review."""
+        """Show a review at once, and refine it meanwhile."""
+        from bitboard2048.tui.refining import Refinement
+
+        with closing(Refinement(game)) as refinement:
+            return self._review(game, refinement, quit_label)
+
+    def _review(self, game: GradedGame, refinement: Refinement, quit_label: str) -> int:
         from bitboard2048.session.drills import from_review
         from bitboard2048.session.practice import Practice
         from bitboard2048.tui.review_app import ReviewApp
 
         moves = None
         while True:
-            app = ReviewApp(game, self._theme, moves, quit_label)
+            app = ReviewApp(game, self._theme, moves, quit_label, refinement)
             status = self._show(app)
             moves = app.timeline.moves
             if app.next_screen == "practice":

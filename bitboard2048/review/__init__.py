@@ -9,8 +9,9 @@ True
 (1, 'UP', True)
 """
 
+from bitboard2048.review.account import GradedEndgame
 from bitboard2048.review.grades import GradedTurn
 from bitboard2048.review.grading import review
-from bitboard2048.review.results import GradedEndgame, Review
+from bitboard2048.review.results import Review
 
 __all__ = ["GradedEndgame", "GradedTurn", "Review", "review"]

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bitboard2048.core.board import Board, next_goal
+from bitboard2048.core.rules import Rules
+from bitboard2048.core.tiles import floor_exponent
 from bitboard2048.review.grades import CERTAIN, GradedTurn
 from bitboard2048.review.judges import Judge, TableJudge
 
@@ -16,14 +18,23 @@ class Stretch(NamedTuple):
     made: bool
 
 
-def split_by_tile(boards: Sequence[Board], moves: int) -> Iterator[Stretch]:
-    """Yield a stretch for each new largest tile in a game's first `moves`."""
+def split_by_tile(rules: Rules, boards: Sequence[Board], moves: int) -> Iterator[Stretch]:
+    """Yield a stretch for each new largest tile in a game's first `moves`, if it can be made."""
     first, goal = 0, next_goal(boards[0])
     for end in range(1, moves + 1):
         made = boards[end].max_tile >= goal
-        if made or end == moves:
+        if made or (end == moves and _can_be_made(goal, boards[first], rules)):
             yield Stretch(goal, range(first, end), made)
             first, goal = end, next_goal(boards[end])
+
+
+def _can_be_made(goal: int, board: Board, rules: Rules) -> bool:
+    """Return whether the grid has room to build a tile, or the board has all its parts already."""
+    exponent = floor_exponent(goal, board.base)
+    largest = len(board.exponents) + (1 if rules.big_spawn else 0)
+    return (
+        exponent <= largest or sum(1 << tile for tile in board.exponents if tile) >= 1 << exponent
+    )
 
 
 def stretch_to_goal(

@@ -1,10 +1,8 @@
 """Reviewing a game from start to finish: choose its judges, value its moves, and grade them."""
 
-import math
 import os
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,20 +11,28 @@ from bitboard2048._util.checks import as_int, check_callback, short_repr
 from bitboard2048._util.files import StrPath
 from bitboard2048._util.messages import Message, plural
 from bitboard2048.agents.calling import Agent
-from bitboard2048.agents.names import AgentSpec, perfect_player
+from bitboard2048.agents.names import AgentSpec, advising_agent, perfect_player
+from bitboard2048.agents.registry import DEEP_ADVISER
+from bitboard2048.agents.verdicts import Verdict
 from bitboard2048.core.game import Game
+from bitboard2048.core.moves import Move
+from bitboard2048.core.rules import PACKED_SHAPE, shape_of
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.formats.games import ChooseMove, load_game
 from bitboard2048.formats.record import Record, verify_record
+from bitboard2048.jit.compiler import Array
+from bitboard2048.review.account import Bookkeeper, Ledger, settle
 from bitboard2048.review.endgames import (
     Stretch,
     split_by_formation,
     split_by_tile,
     stretch_to_goal,
 )
-from bitboard2048.review.grades import GradedTurn, finite, grade_turn
+from bitboard2048.review.grades import GradedTurn, accuracy_of, grade_turn
 from bitboard2048.review.judges import (
+    AgentJudge,
     Judge,
+    LookingJudge,
     TableJudge,
     choose_judge,
     default_judge,
@@ -35,7 +41,8 @@ from bitboard2048.review.judges import (
     move_chooser,
 )
 from bitboard2048.review.reasons import Reason, explain
-from bitboard2048.review.results import GradedEndgame, Review
+from bitboard2048.review.refining import crowded_runs, look_through
+from bitboard2048.review.results import Review
 from bitboard2048.review.valuation import Valuation
 from bitboard2048.search.threads import using_cores
 from bitboard2048.solver.endgames.formation import Formation, as_formation
@@ -56,7 +63,8 @@ def review(
     `agent` is one that has `values`, or its name. By default it is `exact` on a grid that has been
     solved or whose solution is under 100 MB, and elsewhere `expert`. The table of a `formation`
     grades the endgames that were played in it for `goal`. On a small grid, `goal` alone grades by
-    the chance of that tile.
+    the chance of that tile. With neither, `deep` judges the 4x4 endgames of five or more large
+    tiles, which takes tens of seconds for each; `agent="expert"` goes without.
 
     `progress` is called with the work done and the work in all. Ctrl-C returns what is known so
     far, marked `partial`.
@@ -67,6 +75,7 @@ def review(
     judge_options = agent_and_goal(spec, formation, goal)
     record = _as_record(game, move_chooser(*judge_options))
     graded = GradedGame(record, spec, formation, goal, progress)
+    graded.refine()
     if spec is None and (cost := large_solution(*judge_options, record.rules)):
         advice = "" if cost.obstacle else f' For that judge, give agent="{perfect_player()}".'
         graded.warnings.append(describe_solution(cost, record.rules) + advice)
@@ -101,7 +110,8 @@ def agent_and_goal(
 class GradedGame:
     """A game's `review`, kept with its boards and judges so that it can go on to explain moves.
 
-    The `record` must be a verified one. The other arguments are those of `review`.
+    The `record` must be a verified one. The other arguments are those of `review`, which also calls
+    `refine`.
     """
 
     def __init__(
@@ -115,33 +125,75 @@ class GradedGame:
         self.record = record
         self.warnings: list[str] = []  # for the caller to pass on
         self.by_default_judge = False  # whether the agent and goal were as they are by default
-        self._valuation = Valuation(record)
-        self.boards, self.scores = self._valuation.boards, self._valuation.scores
-        self._judge: Judge | None = None
+        self._valuation = valuation = Valuation(record)
+        self.boards, self.scores = valuation.boards, valuation.scores
+        self.review = Review((), record.score, None, over=False, partial=True)
+        self._judge: AgentJudge | None = None
         self._table: TableJudge | None = None
+        self._verdicts: list[Verdict] = []  # one for each turn
+        self._books = Bookkeeper(record.rules, self.boards, valuation.played)
+        self._ledgers: dict[Stretch, Ledger | None] = {}
+        self._peak = 1.0
+        self._crowded_runs: list[range] = []  # that `refine` has still to look at
+        may_refine = agent is None and formation is None
         agent, self._goal = agent_and_goal(agent, formation, goal)
-        partial = True
-        with suppress(KeyboardInterrupt), using_cores():
-            if formation is not None:
-                self._table = TableJudge(as_formation(formation), goal, record.rules)
-            self._judge = self._choose_judge(agent)
-            for share in self._valuation.run(self._judge):
-                if progress:
-                    progress(round(share * len(record.steps)), len(record.steps))
-            partial = False
-        self.review = self._build_review(partial)
+        try:
+            with using_cores():
+                if formation is not None:
+                    self._table = TableJudge(as_formation(formation), goal, record.rules)
+                self._judge = judge = self._choose_judge(agent)
+                for moves in valuation.run(judge):
+                    if progress:
+                        progress(moves, len(record.steps))
+                self.review = self._build_review(judge, partial=False)
+        except KeyboardInterrupt:
+            if self._judge:
+                self.review = self._build_review(self._judge, partial=True)
+            return
+        if may_refine and shape_of(record.rules) == PACKED_SHAPE and judge.goal_at(record.start):
+            self._crowded_runs = crowded_runs(self.boards, self.review.turns)
+
+    @property
+    def needs_refining(self) -> bool:
+        """Whether `refine` has work to do."""
+        return bool(self._crowded_runs)
+
+    def refine(self) -> None:
+        """Have `deep` judge the crowded endgames. `review` is replaced as each one is done.
+
+        Another thread may read the game meanwhile. Ctrl-C keeps what is done, marked `partial`.
+        """
+        if not self._crowded_runs:
+            return
+        record, quick_turns = self.record, self.review.turns
+        try:
+            with using_cores():
+                spec, board = advising_agent(DEEP_ADVISER), self.boards[self._crowded_runs[0].start]
+                deep = choose_judge(spec, None, record.rules, record.seed, board)
+                assert isinstance(deep, LookingJudge)
+                while self._crowded_runs:
+                    run = self._crowded_runs[0]
+                    indices = list(look_through(deep, run, self.boards, quick_turns))
+                    self.review = self._regraded_by_look(deep, indices)
+                    del self._crowded_runs[0]
+        except KeyboardInterrupt:
+            self.review = replace(self.review, partial=True)
 
     def judge_of(self, turn: GradedTurn) -> Judge:
-        """Return the judge that graded one of the review's turns."""
+        """Return the judge that gives the verdict on one of the review's turns."""
         judge = self._table if turn.number in self.review._table_moves else self._judge
         assert judge
         return judge
+
+    def regrade(self, number: int, move: Move) -> GradedTurn:
+        """Return the grade that any legal move would have got in place of the one numbered so."""
+        return grade_turn(number, move, self._verdicts[number - 1], self._peak)
 
     def reason(self, turn: GradedTurn) -> Reason:
         """Return why one of the review's turns was worse than the best move."""
         return explain(self.judge_of(turn), self.record.rules, self.boards[turn.number - 1], turn)
 
-    def _choose_judge(self, agent: AnyAgent) -> Judge:
+    def _choose_judge(self, agent: AnyAgent) -> AgentJudge:
         rules, goal = self.record.rules, self._goal
         judge = choose_judge(agent, goal, rules, self.record.seed, self.record.start)
         if goal and judge.goal != goal:
@@ -152,16 +204,23 @@ class GradedGame:
         self.by_default_judge = not goal and agent in (None, default_judge(rules))
         return judge
 
-    def _build_review(self, partial: bool) -> Review:
-        if self._judge is None:  # Ctrl-C came before it was ready
-            return Review((), self.record.score, None, over=False, partial=True)
-        review = self._graded_by_agent(self._judge, partial)
+    def _build_review(self, judge: Judge, partial: bool) -> Review:
+        review, stretches = self._graded_by_agent(judge, partial), []
+        values: Array | None = self._valuation.values
         if self._table and not partial:
-            stretches = list(split_by_formation(self._table, self.boards, review.turns))
-            if stretches:
-                return self._regraded_by_table(review, self._table, stretches)
-            self.warnings.append(f"no position of this game is in {self._table.name}")
-        return self._with_endgames(review, self._judge)
+            if stretches := list(split_by_formation(self._table, self.boards, review.turns)):
+                review = self._regraded_by_table(review, self._table, stretches)
+                judge, values = self._table, None
+            else:
+                self.warnings.append(f"no position of this game is in {self._table.name}")
+        if not stretches:
+            review, stretches = self._split(review, judge)
+        self._ledgers = {
+            stretch: None if partial else self._books.ledger(stretch, judge, values)
+            for stretch in stretches
+        }
+        accuracy = accuracy_of(review.turns, self._verdicts[: review.moves], self._peak)
+        return self._summed_up(replace(review, accuracy=accuracy))
 
     def _graded_by_agent(self, judge: Judge, partial: bool) -> Review:
         """Return the review of all the moves that have values, as yet without endgames."""
@@ -170,82 +229,85 @@ class GradedGame:
         if valuation.stop_reason:
             graded = plural(moves, "move")
             self.warnings.append(f"the grading stops after {graded}: {valuation.stop_reason}")
-        peak = float(np.fmax.reduce(valuation.values, axis=None, initial=-np.inf))
+        self._peak = float(np.fmax.reduce(valuation.values, axis=None, initial=-np.inf))
+        self._verdicts = list(map(judge.verdict_from, self.boards[:moves], rows))
         return Review(
-            turns=tuple(
-                grade_turn(index + 1, step.move, rows[index], judge.unit, peak)
-                for index, step in enumerate(self.record.steps[:moves])
-            ),
+            turns=tuple(map(self.regrade, range(1, moves + 1), valuation.played)),
             score=self.record.score,
             unit=judge.unit.label,
             over=moves == len(self.record.steps) and not self.boards[-1].legal_moves(),
             partial=partial,
             judge=judge.name,
-            luck=self._known_luck(moves),
             _stops_early=bool(valuation.stop_reason),
             _judge_is_rough=judge.is_rough,
             _caption=judge.caption,
             _agent_unit=judge.unit,
         )
 
-    def _with_endgames(self, review: Review, judge: Judge) -> Review:
+    def _split(self, review: Review, judge: Judge) -> tuple[Review, list[Stretch]]:
+        """Return the endgames, and the review cut short if the goal that was asked for is made."""
         if not (judge.goal and review.turns):
-            stretches = list(split_by_tile(self.boards, review.moves))
-        else:
-            turns, is_decided = review.turns, review._stops_early
-            stretches = [stretch_to_goal(judge, judge.goal, self.boards, turns, is_decided)]
-            end = stretches[0].moves.stop
-            if self._goal and end < review.moves:  # once the goal is made, any move is as good
-                luck = review.luck[:end]
-                review = replace(
-                    review, turns=turns[:end], luck=luck, over=False, _stops_early=True
-                )
-        return replace(review, endgames=self._grade_endgames(stretches, judge, review.turns))
+            return review, list(split_by_tile(self.record.rules, self.boards, review.moves))
+        stretch = stretch_to_goal(judge, judge.goal, self.boards, review.turns, review._stops_early)
+        end = stretch.moves.stop
+        if self._goal and end < review.moves:  # once the goal is made, any move is as good
+            review = replace(review, turns=review.turns[:end], over=False, _stops_early=True)
+        return review, [stretch]
 
     def _regraded_by_table(
         self, review: Review, table: TableJudge, stretches: list[Stretch]
     ) -> Review:
-        """Return the review with the table's grades, luck and endgames in place of the agent's."""
-        turns = list(review.turns)
-        for stretch in stretches:
-            first, end = stretch.moves.start, stretch.moves.stop
-            exact = np.full_like(self._valuation.values, np.nan)
-            exact[first : end + 1] = table.values(self.boards[first : end + 1])
-            if stretch.made or end < len(turns):  # it is decided, so its last chance is 1 or 0
-                exact[end] = float(stretch.made)
-            luck = self._valuation.luck_from(exact, table.unit)
-            self._valuation.luck[first:end] = luck[first:end]
-            for index in stretch.moves:
-                values = exact[index].tolist()
-                turns[index] = grade_turn(index + 1, turns[index].played, values, table.unit, 1)
-        table_moves = frozenset(index + 1 for stretch in stretches for index in stretch.moves)
-        elsewhere = f", and elsewhere {review.judge}" if len(table_moves) < len(turns) else ""
+        """Return the review with the table's grades in place of the agent's."""
+        turns, indices = list(review.turns), [i for stretch in stretches for i in stretch.moves]
+        boards = [self.boards[index] for index in indices]
+        for index, board, row in zip(indices, boards, table.values(boards).tolist(), strict=True):
+            self._verdicts[index] = table.verdict_from(board, row)
+            turns[index] = self.regrade(index + 1, turns[index].played)
+        elsewhere = f", and elsewhere {review.judge}" if len(indices) < len(turns) else ""
         return replace(
             review,
             turns=tuple(turns),
-            luck=self._known_luck(len(turns)),
             unit=table.unit.label,
             judge=table.name + elsewhere,
-            endgames=self._grade_endgames(stretches, table, turns),
             _caption=review._caption if elsewhere else table.caption,
-            _table_moves=table_moves,
+            _table_moves=frozenset(index + 1 for index in indices),
         )
 
-    def _grade_endgames(
-        self, stretches: list[Stretch], judge: Judge, turns: Sequence[GradedTurn]
-    ) -> tuple[GradedEndgame, ...]:
+    def _regraded_by_look(self, deep: LookingJudge, indices: list[int]) -> Review:
+        """Return the review with the grades and the chances of the boards that `deep` looked at."""
+        assert self._judge
+        review, boards, played = self.review, self.boards, self._valuation.played
+        moves = [index for index in indices if index < review.moves]
+        if not moves:
+            return review
+        turns = list(review.turns)
+        for index in moves:
+            earlier = self._verdicts[index]
+            hinted = earlier.advised if earlier.hinted is None else earlier.hinted
+            self._verdicts[index] = replace(deep.verdict(boards[index]), hinted=hinted)
+            self._judge.overrule(self._verdicts[index])
+            turns[index] = self.regrade(index + 1, played[index])
+        for stretch, ledger in self._ledgers.items():
+            if ledger:
+                self._ledgers[stretch] = self._books.amended(ledger, stretch, deep)
+        return self._summed_up(
+            replace(
+                review,
+                turns=tuple(turns),
+                judge=f"{self._judge.name}, and {deep.name} in crowded endgames",
+                _deep_moves=review._deep_moves | {index + 1 for index in moves},
+            )
+        )
+
+    def _summed_up(self, review: Review) -> Review:
+        """Return the review with what follows from its turns: the accounts and the lesson."""
+        luck: list[float | None] = [None] * review.moves
         endgames = []
-        for goal, moves, made in stretches:
-            first, end = moves.start, moves.stop
-            chance = judge.chance(self.boards[first], goal)
-            cost = finite(sum(turn.loss for turn in turns[first:end]))
-            luck = _unless_nan(float(self._valuation.luck[first:end].sum()))
-            endgames.append(GradedEndgame(goal, first + 1, end, made, chance, cost, luck))
-        return tuple(endgames)
-
-    def _known_luck(self, moves: int) -> tuple[float | None, ...]:
-        return tuple(map(_unless_nan, self._valuation.luck[:moves].tolist()))
-
-
-def _unless_nan(number: float) -> float | None:
-    return None if math.isnan(number) else number
+        for stretch, ledger in self._ledgers.items():
+            first, end = stretch.moves.start, stretch.moves.stop
+            turns = review.turns[first:end]
+            charged = sum(turn.cost for turn in turns if turn.goal == stretch.goal)
+            endgames.append(settle(stretch, ledger, charged))
+            if ledger:
+                luck[first:end] = ledger.luck.tolist()
+        return replace(review, endgames=tuple(endgames), luck=tuple(luck))

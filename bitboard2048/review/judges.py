@@ -3,9 +3,11 @@
 A judge is an agent that has `values`, or the table of a formation's endgame.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import Agent, ask_values, begin_game
 from bitboard2048.agents.looks import final_draft
 from bitboard2048.agents.names import AgentSpec, advising_agent, perfect_player
+from bitboard2048.agents.verdicts import CHANCE_CAPTION, ChanceAfter, Verdict, chance_estimator
 from bitboard2048.core import nibbles
 from bitboard2048.core.board import Board, from_cells, is_packable, next_goal, one_line
 from bitboard2048.core.game import Game
@@ -52,14 +55,39 @@ class Judge:
     uses_depth = False  # whether the `depth` argument changes its values
     is_rough = False  # whether it is known to mark some good moves
     makes_looks = False  # whether a position may take it seconds
+    _chance_after: ChanceAfter | None = None  # if its values are risks that tell chances
 
     def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
-        """Return the `(n, 4)` values of the moves on `boards`, with NaN for a blocked move."""
+        """Return the `(n, 4)` values of the moves on `boards`, with NaN for a blocked move.
+
+        Moves are graded by its own search, which a `depth` replaces with a quicker one.
+        """
         raise NotImplementedError
+
+    def verdict(self, board: Board) -> Verdict:
+        """Return the verdict on a board. A dead one has no values."""
+        return self.verdict_from(board, self.values([board])[0].tolist())
+
+    def verdict_from(self, board: Board, row: Sequence[float], goal: int | None = None) -> Verdict:
+        """Return the verdict that follows from a row of `values`, by default for `goal_at`."""
+        values = {move: row[move] for move in MOVES if not math.isnan(row[move])}
+        return Verdict(board, values, self.unit, goal or self.goal_at(board), self._chance_after)
+
+    def for_goal(self, goal: int) -> "Judge | None":
+        """Return this judge, or one like it, if that knows the chance of `goal`."""
+        is_its_own = self.unit is Unit.CHANCE and self.goal in (None, goal)
+        return self if is_its_own or self._chance_after else None
 
     def chance(self, board: Board, goal: int) -> float | None:
         """Return the chance that the judge's own play makes the tile `goal`, or None if unknown."""
-        raise NotImplementedError
+        judge = self.for_goal(goal)
+        return judge.chances_from([board], judge.values([board]), goal)[0] if judge else None
+
+    def chances_from(self, boards: Sequence[Board], rows: Array, goal: int) -> list[float]:
+        """Return the chance of `goal` on each board, from its `values`. The judge must know it."""
+        pairs = zip(boards, rows.tolist(), strict=True)
+        verdicts = (self.verdict_from(board, row, goal) for board, row in pairs)
+        return [(v.chance(v.strongest) or 0.0) if v.values else 0.0 for v in verdicts]
 
     def best_values(self, boards: Sequence[Board], depth: int = 0) -> Array:
         """Return the value of the best move on each board, or 0 for a dead board."""
@@ -73,7 +101,7 @@ class Judge:
         return float(self.best_values([board, Game(rules, 0).board]).max())
 
     def goal_at(self, board: Board) -> int | None:
-        """Return the tile that the values on this board are the chance of, if they are chances."""
+        """Return the tile whose chance the values on this board tell, if they tell any."""
         return (self.goal or next_goal(board)) if self.unit is Unit.CHANCE else None
 
     def makes_goal(self, goal: int, before: Board, after: Board) -> bool:
@@ -92,14 +120,6 @@ class Judge:
         """Prepare for another try, which starts from `board`."""
 
 
-def quick_depth(board: Board) -> int:
-    """Return the deepest search on this grid that a player does not have to wait for."""
-    cells = board.rows * board.cols
-    if cells <= 16:
-        return 4
-    return 2 if cells <= 100 else 1
-
-
 class AgentJudge(Judge):
     """An agent as the judge of the game with these `rules`, `seed` and `start`."""
 
@@ -109,7 +129,7 @@ class AgentJudge(Judge):
                 "grading needs an agent that has values(board), and this has none"
             )
         self.name = name
-        self._agent, self._rules, self._seed = agent, rules, seed
+        self._agent, self._rules, self._seed, self._start = agent, rules, seed, start
         self._abilities = abilities(agent)
         self._agents_by_depth: dict[int, Analyzer] = {}
         begin_game(agent, rules, seed)
@@ -117,15 +137,21 @@ class AgentJudge(Judge):
         self.unit = Unit.of(analysis.unit if analysis else None)
         self.goal = analysis.goal if analysis and self.unit is Unit.CHANCE else None
         self.caption = ""
+        self._chosen_goal: int | None = None  # whose chance its risks tell, if not the next tile's
+        self._overruled: dict[Board, Verdict] = {}
         if analysis:
+            self._chance_after = chance_estimator(agent, start, analysis)
+            self._chosen_goal = None if analysis.goal == next_goal(start) else analysis.goal
             self.caption = self.unit.caption(analysis.depth == 0, analysis.other_odds)
+        if self._chance_after:
+            self.caption = CHANCE_CAPTION
         self.uses_depth = self.unit.is_risk and self._abilities.at_depth is not None
         self.is_rough = bool(self._abilities.is_rough and self._abilities.is_rough(rules))
 
     def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
         if not self.uses_depth:
             return np.array([self._ask(self._agent, board) for board in boards]).reshape(-1, 4)
-        agent = self._agent_at(depth)
+        agent = self._agent_at(depth) if depth else cast(Analyzer, self._agent)
         values = np.empty((len(boards), 4))
         packed = {}  # by index: the boards that can be searched in one call
         for index, board in enumerate(boards):
@@ -139,16 +165,32 @@ class AgentJudge(Judge):
             values[list(packed)] = agent.batch_values(list(packed.values()))
         return values
 
-    def chance(self, board: Board, goal: int) -> float | None:
-        agent = self._agent
+    def verdict(self, board: Board) -> Verdict:
+        return self._overruled.get(board) or super().verdict(board)
+
+    def overrule(self, verdict: Verdict) -> None:
+        """From now on, give a better judge's verdict on its board."""
+        self._overruled[verdict.board] = verdict
+
+    def goal_at(self, board: Board) -> int | None:
+        if self._chance_after:
+            return self._chosen_goal or next_goal(board)
+        return super().goal_at(board)
+
+    def for_goal(self, goal: int) -> Judge | None:
+        if not self._abilities.for_goal:
+            return super().for_goal(goal)
         # A perfect player for the score knows no chance, but a tiny grid is soon solved for a tile.
-        if self._abilities.for_goal:
-            problem = Problem.of(self._rules, goal)
-            if problem.cells < _SMALL_GRID_CELLS and problem.exponent <= problem.largest:
-                agent = self._abilities.for_goal(goal)
-                begin_game(agent, self._rules, self._seed)
-        analysis = ask_analysis(agent, board)
-        return analysis.chance if analysis and analysis.goal == goal else None
+        problem = Problem.of(self._rules, goal)
+        if problem.exponent > problem.largest:
+            return None
+        if (
+            problem.cells >= _SMALL_GRID_CELLS
+            and default_judge(self._rules, goal) != perfect_player()
+        ):
+            return None
+        agent = self._abilities.for_goal(goal)
+        return AgentJudge(agent, self.name, self._rules, self._seed, self._start)
 
     def _first_analysis(self, start: Board) -> Analysis | None:
         return ask_analysis(self._agent, start)
@@ -188,8 +230,10 @@ class LookingJudge(AgentJudge):
     ) -> None:
         drafts, covers = abilities(agent).drafts, abilities(agent).answers_at_once
         assert drafts and covers
-        self._drafts, self._covers, self._start = drafts, covers, start
+        self._drafts, self._covers = drafts, covers
         self._analyses: dict[Board, Analysis] = {}
+        self._looks_made = 0
+        self._look_numbers: dict[Board, int] = {}  # for the boards that a look has valued
         super().__init__(agent, name, rules, seed, start)
         if goal is None and self.goal == next_goal(start):
             self.goal = None
@@ -201,6 +245,22 @@ class LookingJudge(AgentJudge):
     def chance(self, board: Board, goal: int) -> float | None:
         analysis = self._analysis(board)
         return analysis.chance if analysis.goal == goal else None
+
+    def has_look_for(self, board: Board) -> bool:
+        """Return whether its latest look covers a board."""
+        return self._covers(board)
+
+    def was_in_look(self, board: Board) -> bool:
+        """Return whether it has valued a board, and by a look rather than by a short search."""
+        return board in self._look_numbers
+
+    def luck(self, before: Board, move: Move, after: Board) -> float | None:
+        """Return the chance that a move's new tile gave, if one look has valued both boards."""
+        look = self._look_numbers.get(before)
+        if look is None or (after.legal_moves() and self._look_numbers.get(after) != look):
+            return None
+        chance_after = max(self._analysis(after).values.values(), default=0.0)
+        return chance_after - self._analyses[before].values[move]
 
     def without_wait(self, boards: Sequence[Board]) -> Judge:
         new_boards = [board for board in boards if board not in self._analyses]
@@ -215,7 +275,7 @@ class LookingJudge(AgentJudge):
 
     @cached_property
     def _stand_in(self) -> Judge:
-        return choose_judge(advising_agent(), None, self._rules, self._seed, self._start)
+        return usual_judge(self._rules, self._start)
 
     def _first_analysis(self, start: Board) -> Analysis:
         _, draft = next(self._drafts(start))  # which has the unit and the goal, before any look
@@ -223,7 +283,12 @@ class LookingJudge(AgentJudge):
 
     def _analysis(self, board: Board) -> Analysis:
         if board not in self._analyses:
-            self._analyses[board] = final_draft(self._drafts, board)
+            is_live = bool(board.legal_moves())
+            self._looks_made += is_live and not self._covers(board)
+            analysis = self._analyses[board] = final_draft(self._drafts, board)
+            # A move that makes the goal needs no look, and then the others get none.
+            if is_live and analysis.chance != 1 and self._covers(board):
+                self._look_numbers[board] = self._looks_made
         return self._analyses[board]
 
 
@@ -259,9 +324,6 @@ class TableJudge(Judge):
             row[[move for move in MOVES if move not in board.legal_moves()]] = np.nan
         return values
 
-    def chance(self, board: Board, goal: int) -> float:
-        return float(self.best_values([board])[0])
-
     def makes_goal(self, goal: int, before: Board, after: Board) -> bool:
         return self._table._has_goal(after)
 
@@ -296,6 +358,11 @@ def choose_judge(
     if abilities(agent).drafts:
         return LookingJudge(agent, name, rules, seed, start, goal)
     return AgentJudge(agent, name, rules, seed, start)
+
+
+def usual_judge(rules: Rules, start: Board) -> AgentJudge:
+    """Return the usual adviser as a judge, for work that needs many quick values."""
+    return choose_judge(advising_agent(), None, rules, 0, start)
 
 
 def default_judge(rules: Rules, goal: int | None = None) -> AgentSpec:
@@ -343,7 +410,7 @@ def move_chooser(agent: Agent | AgentSpec | None, goal: int | None) -> ChooseMov
         with suppress(OutsideEndgameError):  # such a move is not graded, so any will do
             if rules not in judges:
                 judges[rules] = choose_judge(agent, goal, rules, 0, board)
-            [values] = judges[rules].without_wait([board]).values([board], quick_depth(board))
+            [values] = judges[rules].without_wait([board]).values([board])
             return max(moves, key=lambda move: values[move])
         return moves[0]
 

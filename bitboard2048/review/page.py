@@ -14,7 +14,7 @@ from bitboard2048.core.themes import THEMES, label, tile_colours
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.record import Record
 from bitboard2048.review import results
-from bitboard2048.review.grades import GRADES, MARKED, GradedTurn, describe_move
+from bitboard2048.review.grades import GRADES, MARKED, GradedTurn, describe_move, outcome_text
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.reasons import Outcome, best_line
 from bitboard2048.review.report import headline
@@ -83,13 +83,13 @@ def _page_data(game: GradedGame) -> dict[str, Any]:
         "endgames": [[e.first, results.endgame_row(review, e)] for e in review.endgames],
         "moments": [[number, f"{verdict} {repeats}"] for number, verdict, repeats in moments],
         "reasons": {turn.number: _reason_data(game, turn) for turn in explained},
-        "opening": results.worst_move_number(review),
+        "opening": results.opening(review)[0],
     }
 
 
 def _reason_data(game: GradedGame, turn: GradedTurn) -> dict[str, Any]:
-    def side(outcome: Outcome, value: float) -> list[Any]:
-        caption = f"{MOVE_NAMES[outcome.move]}, {judge.unit.outcome(value)}"
+    def side(outcome: Outcome, played: bool) -> list[Any]:
+        caption = f"{MOVE_NAMES[outcome.move]}, {outcome_text(turn, judge.unit, played)}"
         return [caption, _board_code(outcome.board), outcome.cell_notes()]
 
     reason, judge = game.reason(turn), game.judge_of(turn)
@@ -97,6 +97,6 @@ def _reason_data(game: GradedGame, turn: GradedTurn) -> dict[str, Any]:
     return {
         "sentence": reason.sentence,
         "legend": reason.legend,
-        "sides": [side(reason.played, turn.value - turn.loss), side(reason.best, turn.value)],
+        "sides": [side(reason.played, played=True), side(reason.best, played=False)],
         "line": [[MOVE_NAMES[move], _board_code(board)] for move, board in line],
     }

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from bitboard2048.core.board import Board, locked_cells, with_tile
 from bitboard2048.core.game import Game
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.texts import tile_text
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.review.grades import GradedTurn
-from bitboard2048.review.judges import Judge, quick_depth
+from bitboard2048.review.judges import Judge
 from bitboard2048.rng import spawn_odds
 from bitboard2048.search.units import Unit
 
@@ -29,18 +27,24 @@ NewTile = tuple[int, int]  # its cell and its exponent
 class Outcome(NamedTuple):
     """A move, its afterstate, and the danger of each tile that may come next.
 
-    A danger is from 0 to 1 (`Unit.danger`), or None for a tile that leaves no move.
+    A danger is from 0 to 1, or None for a tile that leaves no move. With `are_chances` it is the
+    chance of missing the goal, and otherwise `Unit.danger`.
     """
 
     move: Move
     board: Board
     dangers: dict[NewTile, float | None]
+    are_chances: bool = False
 
     def cell_notes(self) -> dict[int, str]:
-        """Return for each empty cell the dangers of its small and its large tile, as in "3/41"."""
+        """Return for each empty cell the figures of its small and its large tile, as in "97/41"."""
         texts = defaultdict(list)
         for (cell, _), danger in self.dangers.items():
-            texts[cell].append(_DEAD_MARK if danger is None else str(min(round(100 * danger), 99)))
+            if danger is None:
+                texts[cell].append(_DEAD_MARK)
+            else:
+                share = 1 - danger if self.are_chances else danger
+                texts[cell].append(str(min(round(100 * share), 99)))
         return {cell: "/".join(pair) for cell, pair in texts.items()}
 
     def deadly_tiles(self) -> list[NewTile]:
@@ -64,16 +68,18 @@ class Reason(NamedTuple):
 def explain(judge: Judge, rules: Rules, board: Board, turn: GradedTurn) -> Reason:
     """Return the reason for the grade of a turn that was played on `board`."""
     moves = (turn.played, turn.best)
-    next_boards = [_next_boards(judge, rules, board, move) for move in moves]
+    next_boards = [_next_boards(judge, rules, board, move, turn.goal) for move in moves]
     valuer = judge.without_wait([after for boards in next_boards for after in boards.values()])
     played, best = (
-        _outcome(valuer, board, move, boards, turn.value)
+        _outcome(valuer, board, move, boards, turn)
         for move, boards in zip(moves, next_boards, strict=True)
     )
-    sentence = next(_true_sentences(judge, board, played, best), "") if turn.loss else ""
+    sentence = next(_true_sentences(judge, board, played, best, turn.goal), "") if turn.loss else ""
     tiles = " / ".join(f"a {board.base**exponent}" for exponent, _ in spawn_odds(rules.big_spawn))
-    meanings = {Unit.SURVIVAL: "risk", Unit.CHANCE: "chance of failing"}
-    meaning = meanings.get(valuer.unit, "of the best value lost")
+    if turn.goal and played.are_chances:
+        meaning = f"chance of {tile_text(turn.goal)}"
+    else:
+        meaning = "risk" if valuer.unit.is_risk else "of the best value lost"
     legend = f"In each gap: % {meaning} after {tiles}. {_DEAD_MARK} leaves no move."
     return Reason(played, best, sentence, legend)
 
@@ -85,64 +91,72 @@ def best_line(
     game, move = Game(rules, turn.number, board), turn.best
     line: list[tuple[Move, Board]] = []
     while len(line) < _LINE_MOVES:
-        is_win = _wins(judge, game.board, move)
+        is_win = _wins(judge, game.board, move, turn.goal)
         game.play(move)
         line.append((move, game.board))
         if game.over or is_win:
             break
         try:
-            [values] = judge.without_wait([game.board]).values([game.board], _reply_depth(board))
+            verdict = judge.without_wait([game.board]).verdict(game.board)
         except Bitboard2048Error:  # an agent may fail on boards that the game never had
             break
-        if judge.goal and not np.nanmax(values):
+        if judge.goal and not verdict.values[verdict.strongest]:
             break
-        move = MOVES[np.nanargmax(values)]
+        move = verdict.advised
     return line
 
 
 def _reply_depth(board: Board) -> int:
-    return max(quick_depth(board) - 1, 1)
+    """Return a depth at which every new tile can be searched with no wait."""
+    return 3 if len(board.exponents) <= 16 else 1
 
 
-def _wins(judge: Judge, board: Board, move: Move) -> bool:
-    goal = judge.goal_at(board)
+def _wins(judge: Judge, board: Board, move: Move, goal: int | None) -> bool:
     return goal is not None and judge.makes_goal(goal, board, board.slide(move)[0])
 
 
-def _next_boards(judge: Judge, rules: Rules, board: Board, move: Move) -> dict[NewTile, Board]:
+def _next_boards(
+    judge: Judge, rules: Rules, board: Board, move: Move, goal: int | None
+) -> dict[NewTile, Board]:
     """Return the board after a move and each new tile; or none, where no tile could be a reason."""
     afterstate, _ = board.slide(move)
     empty = [cell for cell, exponent in enumerate(afterstate.exponents) if not exponent]
-    if len(empty) > _MAX_EMPTY_CELLS or not judge.allows(board, move) or _wins(judge, board, move):
+    is_decided = not judge.allows(board, move) or _wins(judge, board, move, goal)
+    if is_decided or len(empty) > _MAX_EMPTY_CELLS:
         return {}
     tiles = [(cell, exponent) for cell in empty for exponent, _ in spawn_odds(rules.big_spawn)]
     return {tile: with_tile(afterstate, *tile) for tile in tiles}
 
 
 def _outcome(
-    judge: Judge, board: Board, move: Move, next_boards: dict[NewTile, Board], best_value: float
+    judge: Judge, board: Board, move: Move, next_boards: dict[NewTile, Board], turn: GradedTurn
 ) -> Outcome:
     afterstate, gain = board.slide(move)
+    boards, goal = list(next_boards.values()), turn.goal if judge.goal_at(board) else None
     dangers: dict[NewTile, float | None] = {}
-    if next_boards:
+    if boards:
         with suppress(Bitboard2048Error):  # an agent may fail on boards that the game never had
-            values = judge.best_values(list(next_boards.values()), _reply_depth(board))
-            if judge.unit is Unit.POINTS:
-                values += gain
-            for (tile, after), value in zip(next_boards.items(), values.tolist(), strict=True):
-                dangers[tile] = (
-                    judge.unit.danger(value, best_value) if after.legal_moves() else None
-                )
-    return Outcome(move, afterstate, dangers)
+            if goal:
+                rows = judge.values(boards, _reply_depth(board))
+                shares = [1 - chance for chance in judge.chances_from(boards, rows, goal)]
+            else:
+                values = judge.best_values(boards, _reply_depth(board))
+                values += gain if judge.unit is Unit.POINTS else 0
+                shares = [judge.unit.danger(value, turn.value) for value in values.tolist()]
+            for (tile, after), share in zip(next_boards.items(), shares, strict=True):
+                dangers[tile] = share if after.legal_moves() else None
+    return Outcome(move, afterstate, dangers, are_chances=bool(goal))
 
 
-def _true_sentences(judge: Judge, board: Board, played: Outcome, best: Outcome) -> Iterator[str]:
+def _true_sentences(
+    judge: Judge, board: Board, played: Outcome, best: Outcome, goal: int | None
+) -> Iterator[str]:
     """Yield true things to say against the played move, the most telling first."""
     bad, good = MOVE_NAMES[played.move], MOVE_NAMES[best.move]
     if not judge.allows(board, played.move):
         yield f"{bad.title()} shifts a locked tile, which gives up the endgame."
-    if _wins(judge, board, best.move):
-        yield f"{good.title()} makes the {judge.goal_at(board)}."
+    if _wins(judge, board, best.move, goal):
+        yield f"{good.title()} makes the {goal}."
 
     deadly = played.deadly_tiles()
     if _likelihood(deadly, played) > _likelihood(best.deadly_tiles(), best):

@@ -1,5 +1,7 @@
 """A review as a report in plain text."""
 
+import textwrap
+
 from bitboard2048._util.messages import plural
 from bitboard2048.core.board import rows_with_locks
 from bitboard2048.core.moves import MOVE_NAMES
@@ -8,6 +10,8 @@ from bitboard2048.review import results
 from bitboard2048.review.grades import SERIOUS
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.reasons import Outcome
+
+_WIDTH = 79
 
 
 def headline(game: GradedGame) -> str:
@@ -24,8 +28,8 @@ def report(game: GradedGame) -> str:
     if review.judge:
         lines.append(results.describe_judge(review))
     if review.endgames:
-        rows = [results.endgame_row(review, endgame) for endgame in review.endgames]
-        lines += ["", *aligned([results.ENDGAME_HEADINGS, *rows])]
+        lines += ["", *aligned(results.endgame_table(review))]
+        lines += textwrap.wrap(results.describe_endgames(review), _WIDTH)
     legend = ""
     for turn in results.highlights(review):
         details = board_lines(game.boards[turn.number - 1])
@@ -37,12 +41,14 @@ def report(game: GradedGame) -> str:
         details.append(results.describe_repeats(review, turn))
         lines += ["", results.describe_turn(review, turn)]
         lines += [f"    {line}" for line in details if line]
+    if more := len(set(review.key_moments) - set(results.highlights(review))):
+        lines += ["", f"The full screen and --json have {plural(more, 'more key moment')}."]
     closing = (results.describe_ending(review), review._caption, legend)
     return "\n".join([*lines, "", *filter(None, closing)])
 
 
 def _draw(outcome: Outcome) -> list[str]:
-    """Return a title and the afterstate, with its dangers in brackets, in lines of one length."""
+    """Return a title and the afterstate, with its notes in brackets, in lines of one length."""
     cells = [str(tile or "-") for row in rows_with_locks(outcome.board) for tile in row]
     for cell, note in outcome.cell_notes().items():
         cells[cell] = f"({note})"

@@ -5,55 +5,46 @@ from collections import Counter
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from bitboard2048._util import notebook
 from bitboard2048._util.messages import plural
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.texts import chance_text, tile_text
-from bitboard2048.review.grades import MARKED, SERIOUS, GradedTurn, describe_move
+from bitboard2048.review.account import GradedEndgame
+from bitboard2048.review.grades import MARKED, MISTAKE_COST, SERIOUS, GradedTurn, describe_move
 from bitboard2048.search.units import Unit
 
 ENDGAME_HEADINGS = ("Endgame", "Moves", "Chance", "Moves cost", "Luck", "Result")
+ENDGAME_LEGEND = (
+    "Each row is a try at one tile: its chance at the start, what the moves gave away, and what "
+    "the new tiles gave or took. These add up to 100% if it was made, and to 0% if it was lost. "
+    "Moves can cost over 100% by giving away again what luck gave back."
+)
 
-_HALVING_COST = 0.005  # a move that costs this much is 50% accurate
-_HALVING_MEAN_COST = 0.002  # moves that cost this much on average halve a game's accuracy
 _MIN_KEY_MOMENTS = 5  # with fewer mistakes, inaccuracies make up this number
+_MAX_HIGHLIGHTS = 5  # the key moments that a report shows
 _MAX_REPEAT_GAP = 4  # moves from one error to another that repeats it
 _CALM_RISK = 0.02  # from a lower risk, a game is seldom lost without a new mistake
 _MAX_COLLAPSE_MOVES = 50  # how far before the end the move that caused it may be
-
-
-class GradedEndgame(NamedTuple):
-    """The moves from `first` to `last`, which were played for the tile `goal`.
-
-    `chance` is the judge's at the start. `cost` is what the moves gave away, and `luck` what the
-    new tiles gave or took, in the review's unit. What the judge cannot tell is None.
-    """
-
-    goal: int
-    first: int
-    last: int
-    made: bool
-    chance: float | None
-    cost: float
-    luck: float | None
 
 
 @dataclass(frozen=True, repr=False)
 class Review:
     """Every move of a game, graded. Losses are in `unit`, which is the `judge`'s.
 
-    `luck` has what each move's new tile gave or took.
+    `luck` has the chance that each move's new tile gave or took, or None where that is unknown.
+    `accuracy` says from 0 to 100 how much of what was at stake the moves kept.
     """
 
     turns: tuple[GradedTurn, ...]
     score: int
     unit: str | None
     over: bool  # whether the game ended with no legal move
-    partial: bool  # whether Ctrl-C left moves ungraded, or graded by a shallow search
+    partial: bool  # whether Ctrl-C left moves ungraded, or an endgame without its deep look
     _: KW_ONLY
     judge: str = ""
+    accuracy: float = 100.0
     endgames: tuple[GradedEndgame, ...] = ()
     luck: tuple[float | None, ...] = ()
     # Names with an underscore are for the rest of the package, and are no promise to its users.
@@ -61,29 +52,13 @@ class Review:
     _judge_is_rough: bool = False
     _caption: str = ""  # a sentence on what the values mean
     _table_moves: frozenset[int] = frozenset()  # the numbers of those that a table graded
+    _deep_moves: frozenset[int] = frozenset()  # and of those that `deep` graded again
     _agent_unit: Unit | None = None  # the unit of the other moves, if it is not `unit`
 
     @property
     def moves(self) -> int:
         """How many moves were graded."""
         return len(self.turns)
-
-    @property
-    def accuracy(self) -> float:
-        """From 0 to 100: `100 * mean(0.5 ** (cost / scale)) / (1 + mean(cost) / 0.002)`.
-
-        A move's `scale` is 0.005, or the best move's risk if that is less; otherwise any move would
-        pass while the board has room. The divisor makes a large error count for its size.
-        """
-        if not self.turns:
-            return 100.0
-        costs = [self._cost(turn) for turn in self.turns]
-        risks = [self._unit_of(turn).risk(turn.value) for turn in self.turns]
-        credit = sum(
-            0.5 ** (cost / min(_HALVING_COST, max(risk, 1e-9)))
-            for cost, risk in zip(costs, risks, strict=True)
-        )
-        return 100 * credit / (len(costs) + sum(costs) / _HALVING_MEAN_COST)
 
     @property
     def mistakes(self) -> tuple[GradedTurn, ...]:
@@ -96,7 +71,7 @@ class Review:
 
         If there are fewer than five, the costliest inaccuracies join them.
         """
-        ranked = sorted(self._repeats, key=self._cost, reverse=True)
+        ranked = sorted(self._repeats, key=_cost, reverse=True)
         count = max(sum(turn.grade in SERIOUS for turn in ranked), _MIN_KEY_MOMENTS)
         return tuple(sorted(ranked[:count]))
 
@@ -111,14 +86,18 @@ class Review:
                 mistakes.append(turn)
             if self._unit_of(turn).risk(turn.value) < _CALM_RISK:
                 break
-        return max(mistakes, key=self._cost, default=None)
+        return max(mistakes, key=_cost, default=None)
 
     @property
     def ending(self) -> str | None:
-        """`"mistake"` if there was a `fatal` move, or else `"bad luck"`; None unless it is over."""
+        """`"mistake"` or `"bad luck"`; None unless the game is over.
+
+        It is luck only if no move was `fatal`, and the tiles took more of the last chance than the
+        moves did.
+        """
         if not (self.over and self.turns):
             return None
-        return "mistake" if self.fatal else "bad luck"
+        return "mistake" if self.fatal or self._thrown_away else "bad luck"
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything, in plain types: what `review --json` prints."""
@@ -146,21 +125,26 @@ class Review:
                 runs[-1].append(turn)
             else:
                 runs.append([turn])
-        return {max(run, key=self._cost): run for run in runs}
+        return {max(run, key=_cost): run for run in runs}
+
+    @property
+    def _thrown_away(self) -> GradedEndgame | None:
+        """The endgame that the game ended in, if its moves cost more than its tiles did."""
+        last = self.endgames[-1] if self.endgames else None
+        if last is None or last.made or last.last < self.moves:
+            return None
+        return last if (last.cost or 0) > max(-(last.luck or 0), MISTAKE_COST) else None
 
     @cached_property
     def _unit(self) -> Unit:
         return self._agent_unit or Unit.of(self.unit)
 
-    @cached_property
-    def _peak(self) -> float:
-        return max(turn.value for turn in self.turns)
-
     def _unit_of(self, turn: GradedTurn) -> Unit:
-        return Unit.CHANCE if turn.number in self._table_moves else self._unit
+        is_regraded = turn.number in self._table_moves or turn.number in self._deep_moves
+        return Unit.CHANCE if is_regraded else self._unit
 
     def _cost(self, turn: GradedTurn) -> float:
-        return self._unit_of(turn).cost(turn.loss, turn.value, self._peak)
+        return turn.cost
 
     def __repr__(self) -> str:
         return f"<Review of {plural(self.moves, 'move')}: accuracy {self.accuracy:.1f}>"
@@ -169,9 +153,13 @@ class Review:
         moments = [describe_turn(self, turn) for turn in self.key_moments]
         return (
             notebook.text(f"{describe_accuracy(self)}.")
-            + notebook.table([ENDGAME_HEADINGS, *(endgame_row(self, e) for e in self.endgames)])
+            + notebook.table(endgame_table(self) or [ENDGAME_HEADINGS])
             + notebook.text("\n".join([*moments, describe_ending(self), self._caption]))
         )
+
+
+def _cost(turn: GradedTurn) -> float:
+    return turn.cost
 
 
 def _is_repeat(earlier: GradedTurn, later: GradedTurn) -> bool:
@@ -180,19 +168,38 @@ def _is_repeat(earlier: GradedTurn, later: GradedTurn) -> bool:
 
 
 def highlights(review: Review) -> list[GradedTurn]:
-    """Return the moves that a report shows: the key moments and the fatal move, in order."""
-    fatal = [review.fatal] if review.fatal else []
-    return sorted({*review.key_moments, *fatal})
+    """Return the moves that a report shows, in order: the costliest moments and the fatal move."""
+    costliest = sorted(review.key_moments, key=_cost, reverse=True)[:_MAX_HIGHLIGHTS]
+    return sorted({*costliest, *filter(None, [review.fatal])})
 
 
-def worst_move_number(review: Review) -> int:
-    """Return the number of the move that mattered most, at which a view opens; or else 1."""
-    worst = review.fatal or max(review.key_moments, key=review._cost, default=None)
-    return worst.number if worst else 1
+def opening(review: Review) -> tuple[int, str]:
+    """Return the number of the move at which a view opens, and a sentence on why that one."""
+    if review.fatal:
+        return review.fatal.number, "This is the move that lost the game."
+    if costliest := max(review.key_moments, key=_cost, default=None):
+        return costliest.number, "This is the move that cost the most."
+    return 1, "No move was marked, so this is the first."
+
+
+def tells_chances(review: Review) -> bool:
+    """Return whether every move was graded by the chance of a tile."""
+    return bool(review.turns) and all(turn.chance is not None for turn in review.turns)
+
+
+def graph_title(review: Review) -> str:
+    """Return what the `graph_heights` measure."""
+    if tells_chances(review):
+        goals = {turn.goal or 0 for turn in review.turns}
+        return f"Chance of {tile_text(*goals) if len(goals) == 1 else 'the next large tile'}"
+    return "Risk of losing soon" if Unit.of(review.unit).is_risk else "The judge's value"
 
 
 def graph_heights(review: Review) -> tuple[list[float], list[str]]:
     """Return a height from 0 to 1 after each move, and a label for each quarter from the top."""
+    if tells_chances(review):
+        heights = [(turn.chance or 0) - turn.cost for turn in review.turns]
+        return heights, ["100%", "75%", "50%", "25%"]
     values = [turn.value - turn.loss for turn in review.turns]
     if Unit.of(review.unit).is_risk:  # each quarter is a factor of ten
         heights = [1 + math.log10(max(1 - value, 1e-4)) / 4 for value in values]
@@ -208,17 +215,23 @@ def describe_turn(review: Review, turn: GradedTurn) -> str:
 
 
 def describe_repeats(review: Review, moment: GradedTurn) -> str:
-    """Return a sentence that lists the moves which repeat a key moment's error, or ""."""
+    """Return a sentence that lists the other errors of a key moment, or ""."""
     others = [f"{turn.number:,}" for turn in review._repeats.get(moment, ()) if turn != moment]
     if not others:
         return ""
-    return f"The same at {'move' if len(others) == 1 else 'moves'} {'; '.join(others)}."
+    errors = "Another error close by: move" if len(others) == 1 else "More errors close by: moves"
+    return f"{errors} {'; '.join(others)}."
 
 
 def describe_ending(review: Review) -> str:
     """Return a sentence on why the game ended, or on why the review does."""
     if review.fatal:
         return f"The end came from the {review.fatal.grade} at move {review.fatal.number:,}."
+    if review.ending and (endgame := review._thrown_away):
+        cost = f"{endgame.cost:.0%}"
+        return (
+            f"No one move ended the game, but the moves for {tile_text(endgame.goal)} cost {cost}."
+        )
     if review.ending:
         return "The end was bad luck: no mistake led straight to it."
     if review.partial or review._stops_early:
@@ -249,14 +262,26 @@ def describe_accuracy(review: Review) -> str:
 
 def endgame_row(review: Review, endgame: GradedEndgame) -> tuple[str, ...]:
     """Return the cells of an endgame's row, to go under `ENDGAME_HEADINGS`."""
-    unit = Unit.of(review.unit)
     goes_on = endgame.last == review.moves and not review.over
-    unmade = "open" if goes_on else "lost"
-    return (
-        tile_text(endgame.goal),
-        f"{endgame.first:,} to {endgame.last:,}",
-        "" if endgame.chance is None else chance_text(endgame.chance),
-        unit.amount(endgame.cost),
-        "" if endgame.luck is None else unit.signed(endgame.luck),
-        "made" if endgame.made else unmade,
-    )
+    chance, cost, luck = endgame.chance, endgame.cost, endgame.luck
+    figures, unmade = ("", "", ""), "open" if goes_on else "lost"
+    if chance is not None and cost is not None and luck is not None:
+        # Luck takes up the rounding, so that the figures add up as they are printed.
+        first, last, spent = (round(100 * x) for x in (chance, chance - cost + luck, cost))
+        gained = last - first + spent
+        figures = (chance_text(chance), f"{spent}%", f"{gained:+}%" if gained else "0%")
+        unmade = f"open, {chance_text(min(max(chance - cost + luck, 0), 1))}" if goes_on else unmade
+    moves = f"{endgame.first:,} to {endgame.last:,}"
+    return tile_text(endgame.goal), moves, *figures, "made" if endgame.made else unmade
+
+
+def endgame_table(review: Review) -> list[tuple[str, ...]]:
+    """Return the headings and a row for each endgame, without the columns that are all empty."""
+    rows = [ENDGAME_HEADINGS, *(endgame_row(review, endgame) for endgame in review.endgames)]
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    return list(zip(*columns, strict=True))
+
+
+def describe_endgames(review: Review) -> str:
+    """Return the legend of the table of endgames, or "" if it has no figures to explain."""
+    return ENDGAME_LEGEND if any(endgame.chance is not None for endgame in review.endgames) else ""

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
+from bitboard2048.errors import InvalidValueError
 from bitboard2048.search.analysis import Analysis, behind, caption, outlook, ranked
-from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
     from bitboard2048.agents import Agent
     from bitboard2048.agents.names import AgentSpec
+    from bitboard2048.agents.verdicts import Verdict
 
 QUICK_HINT_NOTE = "That is only a quick look: the search is on its way."
 
+_MAX_SOLVED_CELLS = 12  # no larger grid has a solution
 _MAX_LOOKAHEAD_CELLS = 25  # on a larger grid, a quick hint has no time to try each new tile
 
 
@@ -30,22 +32,42 @@ class Position(NamedTuple):
 
 
 class Hint(NamedTuple):
-    """A legal move, with the agent's analysis if it gives one."""
+    """The move to advise, with the agent's analysis if it gives one.
+
+    The lines are made with the hint, since whoever shows them may not have loaded the agent.
+    """
 
     move: Move
     analysis: Analysis | None = None
+    lines: tuple[str, ...] = ()
+
+    @property
+    def strongest(self) -> Move:
+        """The move that the agent itself plays, which in a near tie may break a formation."""
+        best = self.analysis.best if self.analysis else None
+        return self.move if best is None else best
 
     def details(self) -> list[str]:
-        """Return lines to show under the move: the outlook, each move's value, and their unit."""
-        analysis = self.analysis
-        if analysis is None or analysis.unit is None:
-            return []
-        unit, losses = Unit.of(analysis.unit), behind(analysis)
+        """Return lines to show under the move: the outlook, each move's figure, and a note."""
+        return list(self.lines)
+
+
+def _hint_from(verdict: Verdict, analysis: Analysis) -> Hint:
+    from bitboard2048.agents import verdicts
+
+    if analysis.unit is None:
+        return Hint(verdict.advised, analysis)
+    if verdicts.tells_chances(verdict):
+        headline, note = verdicts.describe_outlook(verdict), ""
+        moves = verdicts.describe_moves(verdict)
+    else:
+        headline, note, losses = outlook(analysis), caption(analysis), behind(analysis)
         moves = ", ".join(
-            f"{MOVE_NAMES[move]} {unit.brief(analysis.values[move], losses[move])}"
+            f"{MOVE_NAMES[move]} {verdict.unit.brief(analysis.values[move], losses[move])}"
             for move in ranked(analysis)
         )
-        return [line for line in (outlook(analysis), moves, caption(analysis)) if line]
+    lines = (headline, moves, verdicts.describe_tie(verdict) or note)
+    return Hint(verdict.advised, analysis, tuple(filter(None, lines)))
 
 
 class Hinter:
@@ -57,6 +79,7 @@ class Hinter:
         self.name = name
         self._options = (name, depth, weights)
         self._agent: Agent | None = None
+        self._perfect_players: dict[Rules, Agent] = {}
         self._game: tuple[Rules, int] | None = None
 
     @property
@@ -118,9 +141,13 @@ class Hinter:
         from bitboard2048.agents.advice import ask_analysis
         from bitboard2048.agents.calling import ask_move
         from bitboard2048.agents.looks import final_draft
+        from bitboard2048.agents.verdicts import Verdict
         from bitboard2048.search.threads import using_cores
 
-        agent, (rules, seed, board) = self.load(), position
+        rules, seed, board = position
+        if self.is_default and (hint := self._perfect_hint(position)):
+            return hint
+        agent = self.load()
         self.begin(rules, seed)
         with using_cores():
             drafts = abilities(agent).drafts
@@ -128,8 +155,27 @@ class Hinter:
                 final_draft(drafts, board, measured) if drafts else ask_analysis(agent, board)
             )
         if analysis and analysis.best is not None:
-            return Hint(analysis.best, analysis)
+            return _hint_from(Verdict.of(agent, board, analysis), analysis)
         return Hint(ask_move(agent, board, board.legal_moves()))
+
+    def _perfect_hint(self, position: Position) -> Hint | None:
+        """Return the perfect player's hint, on a small grid where it would judge a review."""
+        rules, seed, board = position
+        if rules.rows * rules.cols > _MAX_SOLVED_CELLS:
+            return None
+        from bitboard2048.agents.advice import ask_advice
+        from bitboard2048.review.judges import default_judge
+
+        if rules not in self._perfect_players:
+            if not (spec := default_judge(rules)).is_exact:
+                return None
+            self._perfect_players[rules] = spec.build()
+        try:
+            advice = ask_advice(self._perfect_players[rules], board, rules, seed)
+        except InvalidValueError:  # its solution does not cover the tiles of this board
+            return None
+        assert advice.verdict and advice.analysis
+        return _hint_from(advice.verdict, advice.analysis)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Hinter, self._options  # another process loads an agent of its own

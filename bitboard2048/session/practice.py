@@ -74,7 +74,7 @@ class Practice:
         self.current.check_in_play()
         self._accept_help()
         self._report_answer(False)  # it was not found
-        return self.current.play(self.current.best_move).turn
+        return self.current.play(self.current.verdict.strongest).turn
 
     def undo(self) -> None:
         """Take back a move, which counts as help."""

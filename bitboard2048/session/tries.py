@@ -5,13 +5,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bitboard2048._util.messages import plural
+from bitboard2048.agents.verdicts import Verdict
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.texts import board_lines, tile_text
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import InvalidValueError, OutsideEndgameError
 from bitboard2048.review.grades import MARKED, SERIOUS, GradedTurn, describe_move, grade_turn
-from bitboard2048.review.judges import quick_depth
 from bitboard2048.search.units import Unit, percent
 from bitboard2048.session.drills import Drill
 
@@ -42,7 +42,7 @@ class Try:
         self.answers: list[Answer] = []  # one for each move that stands
         self.mistakes: list[Answer] = []  # with those that were taken back
         self.result = ""  # WON or LOST, once no more can be played
-        self._values: list[list[float]] = []  # of the four moves, on each board so far
+        self._verdicts: list[Verdict] = []  # on each board so far
         self._value_moves()
 
     @property
@@ -55,13 +55,19 @@ class Try:
         """The value of each move that may be made now. There are none once it has a `result`."""
         board, judge = self.timeline.board, self.drill.judge
         moves = () if self.result else board.legal_moves()
-        return {move: self._values[-1][move] for move in moves if judge.allows(board, move)}
+        return {
+            move: self._verdicts[-1].values[move] for move in moves if judge.allows(board, move)
+        }
+
+    @property
+    def verdict(self) -> Verdict:
+        """What the judge says of the current board, while the try has no `result`."""
+        return self._verdicts[-1]
 
     @property
     def best_move(self) -> Move:
         """The judge's move on the current board, while the try has no `result`."""
-        values = self.values
-        return max(values, key=values.__getitem__)
+        return self.verdict.advised
 
     @property
     def cost(self) -> float:
@@ -81,7 +87,7 @@ class Try:
             raise InvalidValueError(f"Nothing moves {MOVE_NAMES[move]}.")
         if not judge.allows(board, move):
             raise InvalidValueError(f"{move.name.title()} would shift a locked tile.")
-        turn = grade_turn(len(self.answers) + 1, move, self._values[-1], judge.unit, self._peak)
+        turn = grade_turn(len(self.answers) + 1, move, self._verdicts[-1], self._peak)
         self.timeline.play(move)
         objection = self.drill.objection(move) if self.drill.objection and turn.number == 1 else ""
         self.answers.append(answer := Answer(board, turn, objection))
@@ -96,7 +102,7 @@ class Try:
     def rewind(self, moves: int) -> None:
         """Take back all but the first `moves`. The same move will bring the same tile again."""
         if moves < len(self.answers):
-            del self.answers[moves:], self._values[moves + 1 :]
+            del self.answers[moves:], self._verdicts[moves + 1 :]
             self.timeline.seek(moves)
             self.result = ""
 
@@ -140,7 +146,6 @@ class Try:
         board, judge = self.timeline.board, self.drill.judge
         self.result = LOST  # which stands if the judge fails
         with suppress(OutsideEndgameError):
-            values = judge.values([board], quick_depth(board))[0].tolist()
-            self._values.append(values)
-            if any(judge.goal is None or values[move] for move in board.legal_moves()):
+            self._verdicts.append(verdict := judge.verdict(board))
+            if any(judge.goal is None or value for value in verdict.values.values()):
                 self.result = ""

@@ -5,7 +5,7 @@ from functools import cached_property
 from bitboard2048.core.board import Board
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
-from bitboard2048.review.grades import GradedTurn
+from bitboard2048.review.grades import GradedTurn, outcome_text
 from bitboard2048.review.judges import Judge
 from bitboard2048.review.reasons import best_line, explain
 from bitboard2048.tui.base import with_arrow
@@ -17,7 +17,7 @@ LINE_KEYS = {"down": 1, "up": -1}  # and the step that each takes along the best
 class MoveComparison:
     """Three boards: before a turn, after its move, and after the best move or along the best line.
 
-    With `with_reason`, which takes a search, the empty cells show the danger of each new tile.
+    With `with_reason`, which takes a search, the empty cells show what each new tile would do.
     """
 
     def __init__(
@@ -35,8 +35,8 @@ class MoveComparison:
     def panels(self) -> list[Panel]:
         """Return the three boards."""
         turn = self.turn
-        played = self._panel_after("Played", turn.played, turn.value - turn.loss)
-        best = self._panel_after("Best", turn.best, turn.value)
+        played = self._panel_after("Played", turn.played, played=True)
+        best = self._panel_after("Best", turn.best, played=False)
         if self.reason:
             played = played._replace(dangers=self.reason.played.cell_notes())
             best = best._replace(dangers=self.reason.best.cell_notes())
@@ -50,6 +50,7 @@ class MoveComparison:
     def _line(self) -> list[tuple[Move, Board]]:
         return best_line(self._judge, self._rules, self._board, self.turn)
 
-    def _panel_after(self, title: str, move: Move, value: float) -> Panel:
+    def _panel_after(self, title: str, move: Move, played: bool) -> Panel:
         afterstate, _ = self._board.slide(move)
-        return Panel(f"{title} {with_arrow(move)}\n{self._judge.unit.outcome(value)}", afterstate)
+        outcome = outcome_text(self.turn, self._judge.unit, played)
+        return Panel(f"{title} {with_arrow(move)}\n{outcome}", afterstate)

@@ -302,7 +302,7 @@ class GameApp(BoardApp):
     def _use_hint(self, hint: Hint) -> None:
         if self.autoplay:
             self.session.accept_help()
-            self._play(hint.move)
+            self._play(hint.strongest)
         elif self._hint_wanted:
             self._show_hint("Hint", hint)
 

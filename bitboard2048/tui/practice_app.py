@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 from bitboard2048._util import waiting
+from bitboard2048.agents.verdicts import describe_moves, tells_chances
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.review.grades import SERIOUS, describe_move
@@ -164,6 +165,8 @@ class PracticeApp(BoardApp):
         values, unit = current.values, current.drill.judge.unit
         ranked = sorted(values, key=values.__getitem__, reverse=True)
         figures = ", ".join(f"{MOVE_NAMES[m]} {unit.brief(values[m], None)}" for m in ranked)
+        if values and tells_chances(current.verdict):
+            figures = describe_moves(current.verdict)
         return f"Best play: {with_arrow(move)}\n{self._ending() or f'Next: {figures}'}"
 
     def _ending(self) -> str:

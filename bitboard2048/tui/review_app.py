@@ -14,6 +14,7 @@ from bitboard2048.review.grades import GRADES, MARKED, SERIOUS
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.tui.board_art import Line, Panel, style
 from bitboard2048.tui.comparison import LINE_KEYS, MoveComparison
+from bitboard2048.tui.refining import Refinement
 from bitboard2048.tui.replay_app import ReplayApp
 from bitboard2048.tui.view import Scene
 
@@ -40,35 +41,50 @@ class ReviewApp(ReplayApp):
     """Shows a reviewed `game` after so many `moves`, or for None at the move that mattered most.
 
     `next_screen` is set if the player leaves to practise the move shown, or to play on from it.
+    The screen follows a `refinement` of the game's review, and stays on the move that it shows.
     """
 
     def __init__(
-        self, game: GradedGame, theme: str = "", moves: int | None = None, quit_label: str = "quit"
+        self,
+        game: GradedGame,
+        theme: str = "",
+        moves: int | None = None,
+        quit_label: str = "quit",
+        refinement: Refinement | None = None,
     ) -> None:
         super().__init__(verify_record(game.record), theme)
-        review = game.review
-        self.game = game
+        self.game, self._refinement = game, refinement
         self.next_screen: Literal["practice", "game"] | None = None
         self._keys = [*_KEYS, ("q", quit_label)]
         self._comparison: MoveComparison | None = None
         self._digits = ""  # of a move's number, while it is being typed
-        # These go through every move, so they are worked out once.
-        self._graph = _Graph(review)
-        self._accuracy = f"{review.accuracy:.1f}"
+        self._footer = self._shown_status = ""
+        self._take_up(game.review)
+        if moves is None:
+            number, why = results.opening(game.review)
+            moves, self._footer = number - 1, f"{why} {results.describe_judge(game.review)}"
+        self.timeline.seek(moves)
+
+    def on_mount(self) -> None:
+        self.redraw_while(lambda: self._shown_status)
+
+    def _take_up(self, review: results.Review) -> None:
+        """Show this review from now on. Its summaries go through every move, so they are kept."""
+        self._review, self._graph = review, _Graph(review)
         self._grades = results.describe_grades(review)
         self._ending = results.describe_ending(review)
         self._mistakes = [turn.number - 1 for turn in review.mistakes or review.key_moments]
-        self._footer = ""
-        if moves is None:
-            moves = results.worst_move_number(review) - 1
-            self._footer = f"{results.describe_judge(review)} {self._ending}"
-        self.timeline.seek(moves)
 
     def scene(self) -> Scene:
-        review, moves = self.game.review, self.timeline.moves
+        # The status is read first: once that is empty, the review is the final one.
+        self._shown_status = self._refinement.status if self._refinement else ""
+        if self.game.review is not self._review:
+            self._take_up(self.game.review)
+            self._footer = f"Refined. {results.describe_judge(self._review)}"
+        review, moves = self._review, self.timeline.moves
         number = min(moves + 1, review.moves)
         figures = [
-            ("Accuracy", self._accuracy),
+            ("Accuracy", f"{review.accuracy:.1f}"),
             ("Move", f"{number:,} of {review.moves:,}"),
             ("Score", number_text(self.timeline.score)),
         ]
@@ -77,7 +93,7 @@ class ReviewApp(ReplayApp):
             figures,
             self._keys,
             message=self._ending,
-            status=[self._grades],
+            status=[self._shown_status or self._grades],
             graph=partial(self._graph.draw, moves),
             graph_note=self._describe_endgame_at(number),
             footer=review._caption,

@@ -99,7 +99,7 @@ class SceneView(Widget):
         self._scroll_into_range(layout)
         status = [[self._faint("   ".join(self._describe_view(layout) + scene.status))]]
         top = self._centred(figures + status[:status_lines] + graph)
-        middle = self._with_nudge(self._board_lines(layout, title_lines), room)
+        middle = self._with_nudge(self._board_lines(layout, title_lines, panel_width), room)
         lines = top + middle + self._centred(message + keys)
         margin = max(height - len(lines), 0) // 2
         return (_blank(margin) + lines + _blank(height))[:height]
@@ -140,13 +140,16 @@ class SceneView(Widget):
             lines.append([self._faint(printable(scene.footer)[:width])])
         return lines
 
-    def _board_lines(self, layout: Layout, title_lines: int) -> list[Line]:
-        """Return the panels side by side, each under its title."""
+    def _board_lines(self, layout: Layout, title_lines: int, most_width: int) -> list[Line]:
+        """Return the panels side by side, each under its title, which may be the wider."""
         columns, alert = [], self._scene.nudge is not None
         for panel in self._scene.panels:
             board = draw_board(panel, self._colours, layout, self._corner, alert)
-            width = Segment.get_line_length(board[0])
             titles = [*panel.title.split("\n"), ""][:title_lines]
+            board_width = Segment.get_line_length(board[0])
+            width = max(board_width, min(max(map(len, titles), default=0), most_width))
+            left, right = (width - board_width) // 2, (width - board_width + 1) // 2
+            board = [[self._space(left), *line, self._space(right)] for line in board]
             columns.append([[self._bold(title[:width].center(width))] for title in titles] + board)
         lines = columns[0]
         for column in columns[1:]:
