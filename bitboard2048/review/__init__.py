@@ -9,9 +9,10 @@ True
 (1, 'UP', True)
 """
 
+from bitboard2048.core.habits import Habit
 from bitboard2048.review.account import GradedEndgame
 from bitboard2048.review.grades import GradedTurn
 from bitboard2048.review.grading import review
 from bitboard2048.review.results import Review
 
-__all__ = ["GradedEndgame", "GradedTurn", "Review", "review"]
+__all__ = ["GradedEndgame", "GradedTurn", "Habit", "Review", "review"]

@@ -40,6 +40,7 @@ from bitboard2048.review.judges import (
     large_solution,
     move_chooser,
 )
+from bitboard2048.review.lesson import find_lesson
 from bitboard2048.review.reasons import Reason, explain
 from bitboard2048.review.refining import crowded_runs, look_through
 from bitboard2048.review.results import Review
@@ -310,4 +311,9 @@ class GradedGame:
             endgames.append(settle(stretch, ledger, charged))
             if ledger:
                 luck[first:end] = ledger.luck.tolist()
-        return replace(review, endgames=tuple(endgames), luck=tuple(luck))
+        review = replace(review, endgames=tuple(endgames), luck=tuple(luck))
+        costs = [turn.cost for turn in review.turns]
+        fatal = review.fatal.number if review.fatal else None
+        values, unit = self._valuation.values, review._unit
+        lesson = find_lesson(self.boards, review.turns, costs, values, unit, fatal)
+        return replace(review, _lesson=lesson)

@@ -4,6 +4,7 @@ import textwrap
 
 from bitboard2048._util.messages import plural
 from bitboard2048.core.board import rows_with_locks
+from bitboard2048.core.habits import describe_habit
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.texts import aligned, board_lines, describe_rules, number_text
 from bitboard2048.review import results
@@ -22,16 +23,17 @@ def headline(game: GradedGame) -> str:
 
 
 def report(game: GradedGame) -> str:
-    """Return the report: a summary, the table of endgames, and each key moment with its reason."""
+    """Return the report: a summary, the lesson, the table of endgames, and the costliest moves."""
     review = game.review
     lines = [headline(game), results.describe_accuracy(review)]
     if review.judge:
         lines.append(results.describe_judge(review))
+    lines += [*_habit_lines(game), *_turning_point_lines(game)]
     if review.endgames:
         lines += ["", *aligned(results.endgame_table(review))]
-        lines += textwrap.wrap(results.describe_endgames(review), _WIDTH)
-    legend = ""
-    for turn in results.highlights(review):
+        lines += _wrap(results.describe_endgames(review))
+    legend, shown = "", results.highlights(review)
+    for turn in shown:
         details = board_lines(game.boards[turn.number - 1])
         if turn.grade in SERIOUS and not review.partial:
             played, best, sentence, legend = game.reason(turn)
@@ -39,12 +41,43 @@ def report(game: GradedGame) -> str:
                 details.append(f"{left}    {right}".rstrip())
             details.append(sentence)
         details.append(results.describe_repeats(review, turn))
-        lines += ["", results.describe_turn(review, turn)]
-        lines += [f"    {line}" for line in details if line]
-    if more := len(set(review.key_moments) - set(results.highlights(review))):
+        lines += ["", results.describe_turn(review, turn), *_indented(details)]
+    if more := len(set(review.key_moments) - set(shown)):
         lines += ["", f"The full screen and --json have {plural(more, 'more key moment')}."]
     closing = (results.describe_ending(review), review._caption, legend)
     return "\n".join([*lines, "", *filter(None, closing)])
+
+
+def _habit_lines(game: GradedGame) -> list[str]:
+    """Return each habit with a board that shows it, and the command that drills the first."""
+    lines, habits = [], game.review.habits
+    for rank, habit in enumerate(habits, 1):
+        turn = game.review.turns[habit.example - 1]
+        played, best = MOVE_NAMES[turn.played], MOVE_NAMES[turn.best]
+        example = f"At move {turn.number:,} you played {played}, and {best} was better:"
+        lines += ["", *_wrap(f"Habit {rank}. {describe_habit(habit)}")]
+        lines += _indented([example, *board_lines(game.boards[turn.number - 1])])
+    if habits:
+        lines += ["", f"To drill the first: bitboard2048 practice --habit {habits[0].name}"]
+    return lines
+
+
+def _turning_point_lines(game: GradedGame) -> list[str]:
+    """Return the turning point, with its board unless that comes among the costliest moves."""
+    review, number = game.review, game.review.turning_point
+    if number is None:
+        return []
+    lines = ["", *_wrap(results.describe_turning_point(review))]
+    is_shown_later = review.turns[number - 1] in results.highlights(review)
+    return lines if is_shown_later else lines + _indented(board_lines(game.boards[number - 1]))
+
+
+def _wrap(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH)
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines if line]
 
 
 def _draw(outcome: Outcome) -> list[str]:

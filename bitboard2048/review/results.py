@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
 from bitboard2048._util import notebook
 from bitboard2048._util.messages import plural
+from bitboard2048.core.habits import Habit, describe_habit
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.review.account import GradedEndgame
 from bitboard2048.review.grades import MARKED, MISTAKE_COST, SERIOUS, GradedTurn, describe_move
+from bitboard2048.review.lesson import Lesson
 from bitboard2048.search.units import Unit
 
 ENDGAME_HEADINGS = ("Endgame", "Moves", "Chance", "Moves cost", "Luck", "Result")
@@ -53,12 +55,24 @@ class Review:
     _caption: str = ""  # a sentence on what the values mean
     _table_moves: frozenset[int] = frozenset()  # the numbers of those that a table graded
     _deep_moves: frozenset[int] = frozenset()  # and of those that `deep` graded again
+    _lesson: Lesson = field(default_factory=Lesson)
     _agent_unit: Unit | None = None  # the unit of the other moves, if it is not `unit`
 
     @property
     def moves(self) -> int:
         """How many moves were graded."""
         return len(self.turns)
+
+    @property
+    def turning_point(self) -> int | None:
+        """The number of the move from which the game went wrong for good, if there is one."""
+        point = self._lesson.turning_point
+        return point.number if point else None
+
+    @property
+    def habits(self) -> tuple[Habit, ...]:
+        """Up to three errors that the player makes again and again, the costliest first."""
+        return self._lesson.habits
 
     @property
     def mistakes(self) -> tuple[GradedTurn, ...]:
@@ -104,6 +118,8 @@ class Review:
         names = ("moves", "score", "unit", "accuracy", "over", "ending", "partial", "judge")
         return {name: getattr(self, name) for name in names} | {
             "fatal": self.fatal.number if self.fatal else None,
+            "turning_point": self.turning_point,
+            "habits": [habit.to_dict() for habit in self.habits],
             "key_moments": [turn.number for turn in self.key_moments],
             "mistakes": [turn.number for turn in self.mistakes],
             "endgames": [endgame._asdict() for endgame in self.endgames],
@@ -150,7 +166,8 @@ class Review:
         return f"<Review of {plural(self.moves, 'move')}: accuracy {self.accuracy:.1f}>"
 
     def _repr_html_(self) -> str:
-        moments = [describe_turn(self, turn) for turn in self.key_moments]
+        lesson = [*map(describe_habit, self.habits), describe_turning_point(self)]
+        moments = [*filter(None, lesson), *(describe_turn(self, turn) for turn in highlights(self))]
         return (
             notebook.text(f"{describe_accuracy(self)}.")
             + notebook.table(endgame_table(self) or [ENDGAME_HEADINGS])
@@ -175,8 +192,8 @@ def highlights(review: Review) -> list[GradedTurn]:
 
 def opening(review: Review) -> tuple[int, str]:
     """Return the number of the move at which a view opens, and a sentence on why that one."""
-    if review.fatal:
-        return review.fatal.number, "This is the move that lost the game."
+    if point := review._lesson.turning_point:
+        return point.number, f"The turning point: {point.text}"
     if costliest := max(review.key_moments, key=_cost, default=None):
         return costliest.number, "This is the move that cost the most."
     return 1, "No move was marked, so this is the first."
@@ -212,6 +229,12 @@ def graph_heights(review: Review) -> tuple[list[float], list[str]]:
 def describe_turn(review: Review, turn: GradedTurn) -> str:
     """Return a sentence with a move's number, its grade and its loss."""
     return f"Move {turn.number:,}: {describe_move(turn, review._unit_of(turn))}"
+
+
+def describe_turning_point(review: Review) -> str:
+    """Return the turning point's number and what went wrong there, or "" if there is none."""
+    point = review._lesson.turning_point
+    return f"The turning point was move {point.number:,}. {point.text}" if point else ""
 
 
 def describe_repeats(review: Review, moment: GradedTurn) -> str:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from rich.segment import Segment
 
+from bitboard2048.core.habits import describe_habit
 from bitboard2048.core.texts import number_text
 from bitboard2048.core.themes import Theme
 from bitboard2048.formats.record import verify_record
@@ -25,9 +26,11 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"  # by eighths of a row
 _MARKS = "  ·?!"  # by grade
 _KEYS = [
     ("←→", "step"),
-    ("n p", "next, previous mistake"),
+    ("n p", "mistakes"),
+    ("h", "habits"),
+    ("g", "turning point"),
     ("↓↑", "best line"),
-    ("e", "next endgame"),
+    ("e", "endgames"),
     ("0-9", "go to"),
     ("r", "practise"),
     ("c", "play on"),
@@ -38,7 +41,7 @@ _KEYS = [
 
 
 class ReviewApp(ReplayApp):
-    """Shows a reviewed `game` after so many `moves`, or for None at the move that mattered most.
+    """Shows a reviewed `game` after so many `moves`, or for None at its turning point.
 
     `next_screen` is set if the player leaves to practise the move shown, or to play on from it.
     The screen follows a `refinement` of the game's review, and stays on the move that it shows.
@@ -57,12 +60,15 @@ class ReviewApp(ReplayApp):
         self.next_screen: Literal["practice", "game"] | None = None
         self._keys = [*_KEYS, ("q", quit_label)]
         self._comparison: MoveComparison | None = None
+        self._habits_shown = 0
         self._digits = ""  # of a move's number, while it is being typed
         self._footer = self._shown_status = ""
+        self._note = ""  # on why this move is shown, until the next key
         self._take_up(game.review)
         if moves is None:
-            number, why = results.opening(game.review)
-            moves, self._footer = number - 1, f"{why} {results.describe_judge(game.review)}"
+            number, self._note = results.opening(game.review)
+            moves, self._footer = number - 1, results.describe_judge(game.review)
+            self._footer += f" {self._ending}"
         self.timeline.seek(moves)
 
     def on_mount(self) -> None:
@@ -106,6 +112,8 @@ class ReviewApp(ReplayApp):
             if comparison.reason:
                 scene.message += f"\n{comparison.reason.sentence}"
                 scene.footer = comparison.reason.legend
+            if self._note:
+                scene.message = f"{results.describe_turn(review, comparison.turn)}\n{self._note}"
         if self._digits:
             scene.message = f"Go to move {self._digits}_   Enter: go  Esc: cancel"
             scene.urgent = True
@@ -114,7 +122,7 @@ class ReviewApp(ReplayApp):
 
     def press(self, key: str) -> None:
         digits, self._digits, self._footer = self._digits, "", ""
-        here = self.timeline.moves
+        here, self._note = self.timeline.moves, ""
         if key.isdecimal():
             self._digits = (digits + key)[:9]
         elif key == "backspace":
@@ -129,6 +137,10 @@ class ReviewApp(ReplayApp):
         elif key == "e":
             starts = [endgame.first - 1 for endgame in self.game.review.endgames] or [0]
             self._pause_at(next((start for start in starts if start > here), starts[0]))
+        elif key == "h":
+            self._go_to_next_habit()
+        elif key == "g":
+            self._go_to_turning_point()
         elif key == "r":
             self._leave_for("practice", is_possible=here < self.game.review.moves)
         elif key == "c":
@@ -164,6 +176,23 @@ class ReviewApp(ReplayApp):
             self._pause_at(nearest_first[0])
         else:
             self._footer = f"There is no {direction} mistake."
+
+    def _go_to_next_habit(self) -> None:
+        """Show each habit's example in turn."""
+        if not (habits := self._review.habits):
+            self._footer = "This game shows no habit."
+            return
+        self._habits_shown += 1
+        rank = (self._habits_shown - 1) % len(habits)
+        self._pause_at(habits[rank].example - 1)
+        self._note = f"Habit {rank + 1} of {len(habits)}. {describe_habit(habits[rank])}"
+
+    def _go_to_turning_point(self) -> None:
+        if number := self._review.turning_point:
+            self._pause_at(number - 1)
+            self._note = results.describe_turning_point(self._review)
+        else:
+            self._footer = "This game has no turning point."
 
     def _leave_for(self, screen: Literal["practice", "game"], is_possible: bool) -> None:
         if is_possible:
