@@ -47,14 +47,16 @@ def _load(scratch: Array, boards: Array, first: int) -> None:
     """Fill the lanes' cells with the boards from `first` on."""
     size = boards.shape[1] * boards.shape[2]
     flat = boards.reshape(boards.size)
-    grid_lanes.load(scratch[_CELLS], flat[first * size :], size, scratch[_PADDED])
+    grid_lanes.load(scratch[_CELLS], int64(BLOCK), flat[first * size :], size, scratch[_PADDED])
 
 
 @helper
 def _store(out: Array, first: int, cells: Array, scratch: Array) -> None:
     """Write the lanes' `cells` to the entries of `out` from `first` on."""
     size = out.size // len(out)
-    grid_lanes.store(out.reshape(out.size)[first * size :], cells, size, scratch[_PADDED])
+    grid_lanes.store(
+        out.reshape(out.size)[first * size :], cells, int64(BLOCK), size, scratch[_PADDED]
+    )
 
 
 @kernel

@@ -141,17 +141,16 @@ def _riffle(target: Array, source: Array) -> None:
 
 
 @helper
-def _transpose(target: Array, source: Array, spare: Array) -> None:
-    """Transpose each of the four 16x16 squares in 16 rows. Only `source` may be `target`.
+def _transpose(square: Array, spare: Array) -> None:
+    """Transpose each of the four 16x16 squares in 16 rows, in place.
 
     A byte's place in its square has eight bits, and each riffle rotates them by one:
 
         rrrr cccc  ->  rrrc cccr  ->  ...  ->  cccc rrrr
     """
-    _riffle(spare, source)
-    _riffle(target, spare)
-    _riffle(spare, target)
-    _riffle(target, spare)
+    for _ in range(2):
+        _riffle(spare, square)
+        _riffle(square, spare)
 
 
 @helper
@@ -160,8 +159,8 @@ def _two_boards(boards: Array, at: int, apart: int) -> Any:
 
 
 @kernel
-def load(cells: Array, boards: Array, size: int, padded: Array) -> None:
-    """Fill `cells` from the first 64 boards of a flat array, which may have fewer.
+def load(cells: Array, stride: int, boards: Array, size: int, padded: Array) -> None:
+    """Fill rows of `cells`, `stride` apart, from up to 64 boards at the start of a flat array.
 
     Whole chunks are read, so `cells` needs room for 15 more rows. For the same reason, boards at
     the array's end are first copied to the scratch space `padded`.
@@ -177,13 +176,13 @@ def load(cells: Array, boards: Array, size: int, padded: Array) -> None:
             at = row * size + first
             low, high = _two_boards(source, at, apart), _two_boards(source, at + 2 * apart, apart)
             put(square, row, vectors.joined(low, high))
-        _transpose(square, square, spare)
+        _transpose(square, spare)
         for row in range(CHUNK):
-            put(cells, first + row, get(square, row))
+            vectors.store(cells, (first + row) * stride, get(square, row))
 
 
 @kernel
-def store(boards: Array, cells: Array, size: int, padded: Array) -> None:
+def store(boards: Array, cells: Array, stride: int, size: int, padded: Array) -> None:
     """Write `cells` to the first 64 boards of a flat array, as `load` reads them.
 
     A board's last chunk spills into the next board, so those chunks are written first. The last
@@ -193,7 +192,9 @@ def store(boards: Array, cells: Array, size: int, padded: Array) -> None:
     is_at_end = len(boards) < BLOCK * size + CHUNK
     target = padded if is_at_end else boards
     for first in range((size - 1) // CHUNK * CHUNK, -1, -CHUNK):
-        _transpose(square, cells[first * BLOCK :], spare)
+        for row in range(CHUNK):
+            put(square, row, vectors.load(cells, (first + row) * stride, BLOCK))
+        _transpose(square, spare)
         for quarter in range(BLOCK // CHUNK):
             for row in range(CHUNK):
                 chunk = vectors.load(square, row * BLOCK + quarter * CHUNK, CHUNK)

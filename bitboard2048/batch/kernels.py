@@ -81,6 +81,7 @@ def move(out: Array, boards: Array, directions: Array) -> None:
 @kernel
 def copy_directions(out: Array, directions: Array) -> bool:
     """Copy integers into bytes, and return whether all of them are from 0 to 3."""
+    use_widest_vectors()
     seen = uint64(0)
     for at in range(len(out)):
         out[at] = directions[at]

@@ -37,8 +37,7 @@ PLACE = 18 * LANES  # how many of those come before the new tile's
 TILE = 19 * LANES  # the new tile's exponent
 LEGAL = 20 * LANES  # a `legal_mask`
 MERGED = 21 * LANES  # eight rows: the exponents that the move made, two for each line
-_SCRATCH = 29 * LANES
-_CELLS = 16 * LANES
+_END = 29 * LANES
 
 # The rows of the uint64 array `states`: each game's two SplitMix64 states.
 TILE_STATE = 0
@@ -50,7 +49,7 @@ Grid = tuple[Line, Line, Line, Line]
 
 def new_lanes() -> Array:
     """Return the `rows` for `LANES` games."""
-    return aligned_zeros(_SCRATCH + _CELLS, np.uint8)
+    return aligned_zeros(_END, np.uint8)
 
 
 @helper
@@ -245,33 +244,3 @@ def _blocked(pairs: Any, differs: tuple[Any, Any], even: Any, odd: Any) -> Any:
     forward = differs[0] & even | differs[1] & odd
     backward = differs[0] & (even ^ 255) | differs[1] & (odd ^ 255)
     return equal(forward | pairs, 0) & 1 | equal(backward | pairs, 0) & 2
-
-
-@helper
-def load_boards(rows: Array, boards: Array) -> None:
-    """Fill the cells from `LANES` boards of 16 bytes, end to end.
-
-    This is a transposition. Each riffle rotates the 12 bits of a byte's index by two:
-
-        boards    gggggggg cccc     game and cell
-        lanes     cccc gggggggg     after four riffles; two more lead back
-    """
-    for turn in range(2):
-        _riffle_four(rows[_SCRATCH:], rows if turn else boards)
-        _riffle_four(rows, rows[_SCRATCH:])
-
-
-@helper
-def store_boards(rows: Array, boards: Array) -> None:
-    """Write the cells to `boards`, as `load_boards` reads them."""
-    _riffle_four(rows[_SCRATCH:], rows)
-    _riffle_four(boards, rows[_SCRATCH:])
-
-
-@helper
-def _riffle_four(target: Array, source: Array) -> None:
-    """Cut `source` into four piles, and interleave them in `target`."""
-    use_widest_vectors()
-    for at in range(_CELLS // 4):
-        for pile in range(4):
-            target[4 * at + pile] = source[_CELLS // 4 * pile + at]

@@ -41,7 +41,7 @@ class Stepper(NamedTuple):
     threshold: Word
     points: Array
     rows: Array  # for `lanes`
-    boards: Array  # copies of the games' cells, on their way in and out of the lanes
+    boards: Array  # copies of the games' cells, on their way out of the lanes
     grid_rows: Array  # for `grid_lanes`: the cells, and as many spare rows
     states: Array
     gains: Array
@@ -62,7 +62,7 @@ def new_stepper(rules: Rules) -> Stepper:
         stream.thresholds(rules).later,
         any_size.points_table(rules.base),
         lanes.new_lanes(),
-        aligned_zeros(max(16 * LANES, block), np.uint8),
+        aligned_zeros(max(16 * LANES + CHUNK, block), np.uint8),
         aligned_zeros(2 * block, np.uint8).reshape(2, block),
         aligned_zeros(LANES, np.uint64),
         aligned_zeros(LANES, np.float64),
@@ -185,7 +185,7 @@ def _step_grid(
         group = slice(first, first + count)
         for lane in range(count):
             rows[MOVE + lane] = NO_MOVE if resting[first + lane] else moves[first + lane]
-        grid_lanes.load(cells, boards[first * size :], size, stepper.boards)
+        grid_lanes.load(cells, int64(BLOCK), boards[first * size :], size, stepper.boards)
         _sum_grid_gains(stepper, size, rewards[group])
         grid_lanes.move(cells, spare, size, cols, vectors.load(rows, MOVE, BLOCK))
 
@@ -200,7 +200,8 @@ def _step_grid(
             game = first + lane
             games.legal[game] = games.legal[game] if resting[game] else spare[lane]
         # With its end cut off, the array gets nothing that spills past these games.
-        grid_lanes.store(boards[first * size : (first + count) * size], cells, size, stepper.boards)
+        these_games = boards[first * size : (first + count) * size]
+        grid_lanes.store(these_games, cells, int64(BLOCK), size, stepper.boards)
     _count_moves(games, len(moves), rewards)
 
 
@@ -243,11 +244,11 @@ def _move_in_lanes(
     """Play the moves in the stepper's copies of the games from `first` on, resting or not."""
     use_widest_vectors()
     rows, boards, count = stepper.rows, stepper.boards, len(moves)
-    cells, width = games.cells[first:], (count + BLOCK - 1) // BLOCK * BLOCK
-    for lane in range(count):
-        vectors.store(boards, 16 * lane, vectors.load(cells, 16 * lane, 16))
+    cells, spare = games.cells.reshape(games.cells.size), stepper.grid_rows[0]
+    width = (count + BLOCK - 1) // BLOCK * BLOCK
     any_size.copy(rows[MOVE:], moves)
-    lanes.load_boards(rows, boards)
+    for at in range(0, width, BLOCK):
+        grid_lanes.load(rows[at:], int64(LANES), cells[16 * (first + at) :], int64(16), spare)
     lanes.slide_all(rows, width, True)
     _choose_tiles(games, first, stepper, resting, blocked)
     for at in range(0, width, BLOCK):
@@ -255,7 +256,8 @@ def _move_in_lanes(
     any_size.copy(games.new_cells[first:], boards[:count])
     lanes.add_tiles(rows, width, rows, 16, LANES)
     lanes.find_legal(rows, width)
-    lanes.store_boards(rows, boards)
+    for at in range(0, width, BLOCK):
+        grid_lanes.store(boards[16 * at :], rows[at:], int64(LANES), int64(16), spare)
     _sum_gains(rows, width, stepper.points, stepper.gains)
 
 

@@ -38,10 +38,11 @@ def start_games(
 
 
 @kernel
-def describe_spawns(cells: Array, values: Array, games: Games, base: int) -> None:
+def describe_spawns(
+    cells: Array, values: Array, new_cells: Array, new_tiles: Array, base: int
+) -> None:
     """Fill in the cell and the face value of each game's new tile, or -1 and 0 for none."""
     use_widest_vectors()
-    new_tiles, new_cells = games.new_tiles, games.new_cells
     for game in range(len(cells)):
         tile, cell = new_tiles[game], new_cells[game]
         cells[game] = cell if tile else -1

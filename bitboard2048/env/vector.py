@@ -316,17 +316,18 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
     def _info(self, blocked: Array, present: Array | None = None) -> Info:
         """Return the info of every step, for the games in the mask `present`, or for all."""
         cells, tiles = np.empty(self.num_envs, np.int64), np.empty(self.num_envs, np.int64)
-        kernels.describe_spawns(cells, tiles, self._games, self._settings.rules.base)
+        games, base = self._games, self._settings.rules.base
+        kernels.describe_spawns(cells, tiles, games.new_cells, games.new_tiles, base)
         values = {
             "action_mask": self._masks(),
-            "score": self._games.scores.copy(),
+            "score": games.scores.copy(),
             "blocked": blocked,
             "spawn_cell": cells,
             "spawn_value": tiles,
         }
         if self._settings.afterstate:
             afterstates = self._cells.copy()
-            kernels.remove_spawns(afterstates, self._games)
+            kernels.remove_spawns(afterstates, games)
             values["afterstate"] = self._observe(afterstates)
         if present is not None:
             return _masked(values, present)
