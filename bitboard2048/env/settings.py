@@ -143,12 +143,8 @@ class Settings:
         """Return a new `(n, cells)` array of exponents, from an array or a list of positions."""
         grids = read_start_array(positions, self.rules, self.planes, name)
         if grids is None:
-            is_scalar_array = getattr(positions, "ndim", 1) == 0
-            if (
-                isinstance(positions, str | Board)
-                or is_scalar_array
-                or not isinstance(positions, Iterable)
-            ):
+            is_one = isinstance(positions, str | Board) or getattr(positions, "ndim", 1) == 0
+            if is_one or not isinstance(positions, Iterable):
                 raise InvalidTypeError(
                     f"{name} must be a list or an array of boards, not {short_repr(positions)}"
                 )

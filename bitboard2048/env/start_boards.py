@@ -76,9 +76,8 @@ def read_start_array(positions: Any, rules: Rules, planes: int, name: str) -> Ar
         return None
     boards = read_boards(array, name)
     if boards.size != size:
-        raise InvalidValueError(
-            "{} is {}x{}, but the rules say {}x{}".format(f"each of {name}", *boards.size, *size)
-        )
+        given, wanted = "{}x{}".format(*boards.size), "{}x{}".format(*size)
+        raise InvalidValueError(f"each of {name} is {given}, but the rules say {wanted}")
     return boards.exponents()
 
 
