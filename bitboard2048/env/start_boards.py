@@ -16,7 +16,7 @@ from bitboard2048._util.checks import short_repr
 from bitboard2048.batch.forms import read_boards
 from bitboard2048.core.board import Board, from_exponents
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
-from bitboard2048.errors import InvalidValueError
+from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
 
 
@@ -32,6 +32,8 @@ def read_start_board(position: Any, rules: Rules, observation: str, max_exponent
         return Board.from_rows(position, rules.base)
     if array.ndim == 0 and (array.dtype == np.uint64 or observation == "packed"):
         return Board.from_bits(array.item())
+    if array.ndim == 0 and array.dtype.kind in "iu":
+        raise InvalidTypeError(f"a packed board must have dtype uint64, not {array.dtype}")
     if array.shape == (rules.rows, rules.cols, max_exponent + 1):
         return from_exponents(_from_one_hot(array).tolist(), rules.base)
     if array.ndim == 2 and array.size and array.dtype == np.uint8:

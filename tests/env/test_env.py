@@ -309,6 +309,7 @@ def test_an_image_shows_each_tile_apart():
         (lambda env: env.reset(options={"board": "262144" + " -" * 15}), "bound"),
         (lambda env: env.reset(seed=[1, 2, 3]), "seeds must have 2"),
         (lambda env: env.step([0, 4]), r"actions\[1\]"),
+        (lambda env: env.set_boards(np.array([17, 33])), "dtype uint64"),
         (lambda env: env.step(0), "shape"),
         (lambda env: env.step([0]), "shape"),
     ],
@@ -316,7 +317,7 @@ def test_an_image_shows_each_tile_apart():
 def test_mistakes_name_the_cause(use, words):
     env = gym.make_vec(ID, 2)
     env.reset()
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises((ValueError, TypeError), match=words):
         use(env)
 
 
