@@ -1,7 +1,8 @@
 """The check that every command makes of its output files, before it does any work.
 
-An output never replaces one of the command's inputs, or a file that holds a game, even with
-`--overwrite`. Without that option it replaces only an empty file, or an earlier output of its type.
+An output never replaces one of the command's inputs, a file that holds a game, or a Python module,
+which an agent might import, even with `--overwrite`. Without that option it replaces only an empty
+file, or an earlier output of its type.
 """
 
 import os
@@ -9,6 +10,7 @@ import re
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib.machinery import all_suffixes
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,6 +99,10 @@ def _check_replaceable(path: Path, file_type: FileType, overwrite: bool) -> None
         return
     except OSError as error:
         raise InvalidValueError(f"cannot write {path}: it exists and cannot be read") from error
+    if os.path.realpath(as_path(path)).endswith(tuple(all_suffixes())):
+        raise InvalidValueError(
+            f"{path} is a Python module, which no output replaces: name another file"
+        )
     if not head or (file_type.beginning and re.match(file_type.beginning, head, re.DOTALL)):
         return
     if _holds_a_game(head):

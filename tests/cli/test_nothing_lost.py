@@ -133,6 +133,13 @@ def test_no_output_replaces_an_input(arguments, tmp_path):
     assert (tmp_path / "in.py").read_text() == "2 2"
 
 
+@pytest.mark.parametrize("source", ["", "WEIGHT = 3"])
+def test_no_output_replaces_a_module_that_an_agent_may_import(source, tmp_path):
+    (tmp_path / "helper.py").write_text(source)
+    with pytest.raises(ValueError, match="is a Python module"):
+        guard.check_outputs([(tmp_path / "helper.py", guard.RESULT)], overwrite=True)
+
+
 def test_later_games_skip_an_earlier_sittings_records(tmp_path):
     (tmp_path / "g-2.txt").write_text("earlier")
     run("--record", "g.txt", stdin="0\n1\nrestart\n" * 3, cwd=tmp_path)
