@@ -9,6 +9,7 @@ import shutil
 
 import pytest
 
+from bitboard2048.evaluation import evaluate
 from tests.support import ROOT, python, run
 
 PAGES = [
@@ -60,6 +61,14 @@ def test_docstring_examples(name):
     module.__test__ = {key: value for key, value in exported.items() if f"class {key}" in source}
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
+
+
+def test_the_first_heuristic_is_the_example_and_plays():
+    path = ROOT / "examples" / "heuristic.py"
+    source = path.read_text("utf-8")
+    assert source[source.index("def value") :] in (ROOT / "docs" / "agents.md").read_text("utf-8")
+    agent = f"expectimax,evaluate_board={path}:value,depth=2"
+    assert evaluate(agent, games=1, seed=1, goal=128).goal_rate == 1
 
 
 def test_the_two_searches_of_the_example_agree():

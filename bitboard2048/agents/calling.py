@@ -126,8 +126,11 @@ def illegal_answer(answer: object) -> IllegalMoveError:
     move = move_or_none(answer)
     if move is not None:
         return IllegalMoveError(f"the agent returned {MOVE_NAMES[move]}, which is blocked", answer)
-    shown = short_repr(answer.item() if isinstance(answer, np.generic) else answer)
-    return IllegalMoveError(f"the agent returned {shown}, not a Move, its name or 0 to 3", answer)
+    plain = answer.item() if isinstance(answer, np.generic) else answer
+    message = f"the agent returned {short_repr(plain)}, not a Move, its name or 0 to 3"
+    if isinstance(plain, float | int) and abs(plain) > len(MOVES):
+        message += ". A function that rates boards goes in expectimax, as its evaluate_board"
+    return IllegalMoveError(message, answer)
 
 
 def ask_about_boards(agent: Agent, boards: list[Board]) -> Array:

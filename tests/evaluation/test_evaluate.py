@@ -76,6 +76,7 @@ def test_an_agent_is_not_told_the_seed_of_the_tiles():
     ("agent", "words"),
     [
         (lambda board: 0, "left, which is blocked"),
+        (lambda board: 140.5, "rates boards goes in expectimax, as its evaluate_board"),
         (lambda board: "west", "returned 'west'"),
         (lambda board: None, "returned None"),
         (lambda board: 7, "returned 7"),
