@@ -189,9 +189,14 @@ def lineup(options, pythons, folder) -> list[Race]:
 
 
 def against_checkout(race: Race, checkout: Path) -> Race:
-    """Return the race with one rival: the same work in another checkout, by its own script."""
+    """Return the race with one rival: the same work in another checkout.
+
+    That runs its own script, or ours for work that its script does not have.
+    """
     python, script, *work = race.ours.command
-    command = [python, checkout / "bench" / script.name, *work]
+    theirs = checkout / "bench" / script.name
+    has_work = theirs.exists() and f"def {work[0]}(" in theirs.read_text()
+    command = [python, theirs if has_work else script, *work]
     rival = Contestant(checkout.name, command, race.ours.cores, checkout, tries=race.ours.tries)
     return Race(race.title, race.unit, race.ours, [rival], table="checks")
 

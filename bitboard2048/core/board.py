@@ -15,7 +15,8 @@ from bitboard2048 import bitboard
 from bitboard2048._util.checks import as_float, as_instance, as_int, as_uint64, short_repr
 from bitboard2048._util.lazy import top_level
 from bitboard2048.core import list_engine, nibbles
-from bitboard2048.core.list_engine import GRIDS, Cells, Shape
+from bitboard2048.core.list_engine import GRIDS, Cells
+from bitboard2048.core.list_engine import Shape as Shape
 from bitboard2048.core.moves import MOVES_BY_MASK, Move, Symmetry, as_move
 from bitboard2048.core.nibbles import Bits
 from bitboard2048.core.rules import PACKED_SHAPE
