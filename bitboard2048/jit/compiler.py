@@ -104,6 +104,22 @@ def method(declaration: _Function) -> _Function:
     return declaration
 
 
+def with_fixed_types(compiled: _Function) -> _Function:
+    """Return a quicker way to call a `kernel`, whose arguments must always have the same types.
+
+    Numba works out their types at every call, which for nested tuples takes several microseconds.
+    """
+    entry_point = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry_point
+        if entry_point is None:
+            entry_point = cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
+        return entry_point(*arguments)
+
+    return cast(_Function, call)
+
+
 def _accept_any_int(dispatcher: Any) -> Any:
     """Once Numba has seen a small Python int as an argument, it fails on those of 64 bits."""
     dispatcher.__class__ = _widening_subclass(dispatcher.__class__)

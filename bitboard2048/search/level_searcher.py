@@ -16,13 +16,12 @@ import numpy as np
 from numba import uint64
 
 from bitboard2048.jit import grids
-from bitboard2048.jit.compiler import Array, kernel
+from bitboard2048.jit.compiler import Array, kernel, with_fixed_types
 from bitboard2048.search import levels
 from bitboard2048.search.board_sets import Leaves
 from bitboard2048.search.evaluator import Terms
 from bitboard2048.search.plans import FixedDepth
 from bitboard2048.search.searcher import Progress, by_move, check_exponent
-from bitboard2048.search.shrink import shrink
 from bitboard2048.search.units import Unit
 
 # Writes the values of its first argument into its second. The boards are packed on 4x4 if they fit,
@@ -45,13 +44,16 @@ class LevelSearcher:
 
     def run(self, exponents: Sequence[int], plan: FixedDepth) -> Iterator[Progress]:
         """Search one board, yielding after each slice of work. The last yield is the result."""
-        tiles, values = list(exponents), np.full((1, 4), np.nan)
-        packs = shrink(tiles, self.terms.shrink, plan.depth) and self._may_pack
-        check_exponent(max(tiles))
-        with self._borrow(packs) as search:
-            for _ in search.run(np.array([tiles], np.uint8), plan, values, np.empty(1, np.bool_)):
-                yield Progress(None, search.depth, search.nodes)
-            yield Progress(by_move(values[0]), search.depth, search.nodes)
+        check_exponent(max(exponents))
+        position = np.array([exponents], np.uint8)
+        values, skipped = np.full((1, 4), np.nan), np.empty(1, np.bool_)
+        for packs in (self._may_pack, False):
+            with self._borrow(packs) as search:
+                for _ in search.run(position, plan, values, skipped):
+                    yield Progress(None, search.depth, search.nodes)
+                if not skipped[0]:
+                    yield Progress(by_move(values[0]), search.depth, search.nodes)
+                    return
 
     def value_boards(self, boards: Array, plan: FixedDepth) -> Array:
         """Return the `(n, 4)` values of rows of exponents, with NaN for a blocked move."""
@@ -90,28 +92,32 @@ class _LevelSearch:
         self._fill, self._most_boards = searcher.fill, searcher.most_boards
         self._size, self._packs = searcher.size, packs
         self._mover = levels.new_mover(searcher.size, packs, searcher.terms)
-        words = self._mover.boards.shape[1]
-        fitting = LEVEL_BYTES // (_BYTES_PER_EDGE + 8 * words)
+        board = self._mover.boards[0]
+        fitting = LEVEL_BYTES // (_BYTES_PER_EDGE + board.nbytes)
         self._room = max(fitting, self._mover.engine.max_replies)
         self._levels = [levels.new_level(self._mover, self._room)]
         self._table = np.empty(2 * self._room, np.uint32)
-        self._leaves = Leaves(2 * self._room, words)
+        self._leaves = Leaves(2 * self._room, board.shape)
+        self._list_first_moves = with_fixed_types(levels.list_first_moves)
+        self._value_first_moves = with_fixed_types(levels.value_first_moves)
+        self._expand = with_fixed_types(levels.expand)
+        self._back_up = with_fixed_types(levels.back_up)
         self.depth = self.nodes = 0
 
     def run(
         self, positions: Array, plan: FixedDepth, values: Array, skipped: Array
     ) -> Iterator[None]:
         """Fill in the `values` of the legal moves, but not for the positions that are `skipped`."""
-        mover, first, step = self._mover, self._levels[0], self._room // 4
+        mover, terms, first = self._mover, self._mover.terms, self._levels[0]
+        step = self._room // 4
         self.depth, self.nodes = 1, 0
         self._leaves.forget()  # a network may have learned since the last search
         for start in range(0, len(positions), step):
             part = positions[start : start + step]
-            count = levels.list_first_moves(mover, plan, part, self._packs, first, skipped[start:])
+            count = self._list_first_moves(mover, plan, part, self._packs, first, skipped[start:])
             self.nodes += count
             yield from self._value_level(1, count, plan)
-            terms = mover.terms
-            levels.value_first_moves(first, count, terms.gains, terms.floor, values[start:])
+            self._value_first_moves(first, count, terms.gains, terms.floor, values[start:])
 
     def _value_level(self, depth: int, count: int, plan: FixedDepth) -> Iterator[None]:
         """Value the `count` boards of the level that is `depth` moves from the positions."""
@@ -119,14 +125,15 @@ class _LevelSearch:
         while depth < plan.depth and start < count:
             if depth == len(self._levels):
                 self._levels.append(levels.new_level(self._mover, self._room))
-            below = self._levels[depth]
-            start, parents, edges, boards = levels.expand(
-                self._mover, plan, level, start, count, below, self._table
+            below, is_last = self._levels[depth], depth + 1 == plan.depth
+            table = self._table[:0] if is_last else self._table
+            start, parents, edges, boards = self._expand(
+                self._mover, plan, level, start, count, below, table
             )
             if parents:
                 self.depth, self.nodes = max(self.depth, depth + 1), self.nodes + edges
                 yield from self._value_level(depth + 1, boards, plan)
-                levels.back_up(self._mover, below, parents, level.values)
+                self._back_up(self._mover, below, parents, level.values)
                 expanded += parents
         if expanded < count:
             cutoff = plan.cutoff if depth < plan.depth else math.inf
@@ -151,7 +158,7 @@ class _LevelSearch:
         if not self._packs:
             return boards.view(np.uint8)[:, : rows * cols].reshape(-1, rows, cols)
         if self._size == grids.FULL:
-            return boards[:, 0]
+            return boards
         cells = np.empty((len(boards), rows * cols), np.uint8)
         _unpack(self._mover.engine.grid.places[0], boards, cells)
         return cells.reshape(-1, rows, cols)
@@ -162,4 +169,4 @@ def _unpack(places: Array, boards: Array, cells: Array) -> None:
     """Fill rows of exponents from packed boards. `places` has the lowest bit of each cell."""
     for board in range(len(boards)):
         for cell in range(len(places)):
-            cells[board, cell] = boards[board, 0] >> places[cell] & uint64(15)
+            cells[board, cell] = boards[board] >> places[cell] & uint64(15)

@@ -22,7 +22,7 @@ from numba import int64, uint64
 from bitboard2048.jit import any_size, grids
 from bitboard2048.jit.compiler import Array, helper, kernel
 from bitboard2048.search import engines
-from bitboard2048.search.board_sets import clear, copy_board, find_or_add, hash_board
+from bitboard2048.search.board_sets import clear, copy_board, find_or_add
 from bitboard2048.search.bulk import set_root
 from bitboard2048.search.cells import new_cells_engine
 from bitboard2048.search.engines import Replies, new_replies
@@ -42,14 +42,14 @@ class Mover(NamedTuple):
     engine: Any
     terms: Terms
     replies: Replies
-    boards: Array  # [reply, word]: the engine's own boards, as 64-bit words
+    boards: Array  # the engine's own, as a list of `board_sets`
     tiles: Array  # scratch space for a position's exponents
 
 
 class Level(NamedTuple):
     """Part of a level, and the edges that lead to it."""
 
-    boards: Array  # [board, word]
+    boards: Array
     roots: Array  # in rising order
     weights: Array
     values: Array
@@ -61,14 +61,14 @@ def new_mover(size: grids.Size, packs: bool, terms: Terms) -> Mover:
     """Return a mover of packed boards if `packs`, and otherwise of a byte for each cell."""
     engine: Any = Packed(grids.new_grid(size)) if packs else new_cells_engine(size, 2)
     replies = new_replies(engine.max_replies + 8, np.float64)
-    boards = replies.key.reshape(-1, 1) if packs else engine.words
+    boards = replies.key if packs else engine.words
     return Mover(engine, terms, replies, boards, np.empty(size[0] * size[1], np.int64))
 
 
 def new_level(mover: Mover, room: int) -> Level:
     """Return a level for `room` edges, which is at least the engine's `max_replies`."""
     return Level(
-        boards=np.empty((room, mover.boards.shape[1]), np.uint64),
+        boards=np.empty((room, *mover.boards.shape[1:]), np.uint64),
         roots=np.empty(room, np.uint32),
         weights=np.empty(room),
         values=np.empty(room),
@@ -116,6 +116,7 @@ def expand(
     """Fill `below` with the replies to as many of `level`'s boards `start:end` as are sure to fit.
 
     A board whose weight is under the cutoff is left out. `table` is scratch space for a hash table.
+    The last level is given an empty one, and keeps its duplicates for `Leaves` to merge.
     Return where to go on from, and how many parents, edges and boards `below` has.
     """
     room, max_replies = len(below.edges), mover.engine.max_replies
@@ -156,12 +157,14 @@ def _add_replies(
     for group in range(2):
         weight = level.weights[parent["reply"]] * parent["chance"][group]
         for reply in range(parent["bounds"][group], parent["bounds"][group + 1]):
-            hashed = hash_board(mover.boards, reply)
-            board = find_or_add(slots, below.boards, boards, mover.boards, reply, hashed)
-            if board == boards:
-                below.roots[board], below.weights[board], boards = root, weight, boards + 1
+            board = boards
+            below.roots[uint64(board)], below.weights[uint64(board)] = root, weight
+            if len(slots):
+                board = find_or_add(slots, below.boards, boards, mover.boards, reply)
+                below.weights[uint64(board)] = max(below.weights[uint64(board)], weight)
             else:
-                below.weights[board] = max(below.weights[board], weight)
+                copy_board(below.boards, board, mover.boards, reply)
+            boards += board == boards
             edge, edges = below.edges[uint64(edges)], edges + 1
             edge["place"], edge["gain"] = replies.place[reply], replies.gain[reply]
             edge["board"] = board

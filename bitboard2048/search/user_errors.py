@@ -54,18 +54,17 @@ class UserEvaluation(NamedTuple):
 
     def values_of(self, boards: Array) -> Array:
         """Return one number for each of an array of boards. They may not be finite."""
-        count, on = len(boards), f"on {boards.dtype} boards of shape {boards.shape}"
         try:
             answer = self.function(boards, *self.params)
             values = np.asarray(answer)  # converting a tensor runs its library's code
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            raise self.failure(f"raised {describe_exception(error)} {on}") from error
-        if not _has_numbers(values, count):
+            raise self.failure(f"raised {describe_exception(error)} {_on_array(boards)}") from error
+        if not _has_numbers(values, len(boards)):
             what = f"{values.dtype} of shape {values.shape}" if values.ndim else short_repr(answer)
-            raise self.failure(f"returned {what}, not a number for each board, {on}")
-        return values.reshape(count)
+            raise self.failure(f"returned {what}, not a number for each board, {_on_array(boards)}")
+        return values.ravel()
 
     def bad_value(self, value: object, board: Board | Bits) -> AgentError:
         """Return the error for a value that is no number, or is too large."""
@@ -109,6 +108,10 @@ class UserEvaluation(NamedTuple):
                 return not isinstance(answer, str | bytes)
         except (Exception, SystemExit):
             return False
+
+
+def _on_array(boards: Array) -> str:
+    return f"on {boards.dtype} boards of shape {boards.shape}"
 
 
 def _as_number(value: Any) -> float:
