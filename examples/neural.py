@@ -97,7 +97,7 @@ def train(rounds, games=1000):
 
 
 if __name__ == "__main__":
-    network = train(rounds=int(sys.argv[1]) if len(sys.argv) > 1 else 10)
-    for depth, games in ((1, 1000), (2, 100), (3, 16)):
+    network = train(rounds=int(sys.argv[1]) if len(sys.argv) > 1 else 6)
+    for depth, games in ((1, 1000), (2, 100)):
         result = evaluate(searching(network, depth), games=games, seed=100)
         print(f"depth {depth}: a mean score of {result.mean_score:,.0f} in {games} games")
