@@ -148,6 +148,41 @@ def bare_loop():
     return timing.rate(work)
 
 
+class ValueNetwork:
+    """A small network: one-hot planes, 64 hidden units, one value."""
+
+    def __init__(self):
+        normal = np.random.default_rng(0).standard_normal
+        self.first, self.second = normal((256, 64), "f4"), normal(64, "f4")
+
+    def __call__(self, boards):
+        planes = batch.one_hot(boards).reshape(-1, 256).astype("f4")
+        return np.maximum(planes @ self.first, 0) @ self.second
+
+
+def network_search(work, how):
+    """Positions a second at depth 3. Alone, the network gets the search's own arrays."""
+    network, calls, starts = ValueNetwork(), [], list(map(Board.from_bits, timing.POSITIONS))
+
+    def search(agent):
+        if work == "games":
+            return int(evaluate(agent, games=16, seed=1, max_moves=40, boards=starts).moves.sum())
+        if work == "each":
+            return len([agent.values(board) for board in starts])
+        return len(agent.batch_values(timing.POSITIONS))
+
+    if how == "search":
+        agent = ExpectimaxAgent(3, evaluate_batch=network)
+        return timing.rate(lambda: search(agent))
+
+    def recording(boards):
+        calls.append(boards)
+        return network(boards)
+
+    positions = search(ExpectimaxAgent(3, evaluate_batch=recording))
+    return timing.rate(lambda: positions * bool([network(boards) for boards in calls]))
+
+
 def corner(language):
     source = Path(__file__).parents[1] / "examples" / "corner"
     with tempfile.TemporaryDirectory() as folder:

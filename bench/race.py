@@ -158,6 +158,10 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Vector environment on 3x3", "steps/s", ours("unmasked_env", "exponents", 3), [ours("unmasked_env", name="on 4x4")]),
         Race("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
         Race("Your @njit evaluation", positions, plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
+        *(
+            Race(f"Your network in the search, {words}", positions, plugged(us, "network_search", work, "search"), [plugged("the network alone", "network_search", work, "alone")])
+            for work, words in (("batch", "60 positions a call"), ("each", "one position a call"), ("games", "whole games"))
+        ),
         Race("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
         *(
             Race(f"The {network} network in your code, {words}", "boards/s", plugged(us, "network_calls", network, how), [plugged("in our search", "network_calls", network, "search")])

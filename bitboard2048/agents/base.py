@@ -95,7 +95,9 @@ def _describe_options(options: Mapping[str, Any]) -> str:
     parts = []
     for name, value in options.items():
         if value is not None:
-            text = getattr(value, "__name__", None) or " ".join(repr(value).split())
+            shows_address = type(value).__repr__ is object.__repr__
+            text = type(value).__name__ if shows_address else " ".join(repr(value).split())
+            text = getattr(value, "__name__", None) or text
             if len(text) >= 80:
                 text = f"{text[:40]}...{text[-30:]}"
             parts.append(f"{name}={text}")

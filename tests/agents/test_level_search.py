@@ -176,6 +176,7 @@ def test_games_side_by_side_are_those_played_one_at_a_time(rules, options):
     function = Recording()
     together = evaluate(ExpectimaxAgent(2, evaluate_batch=function), rules, 5, 1, **options)
     apart = evaluate(ExpectimaxAgent(2, evaluate_board=of_board), rules, 5, 1, **options)
+    assert together.agent == "ExpectimaxAgent(depth=2, evaluate_batch=Recording)"
     assert together._played.move_logs == apart._played.move_logs
     assert together.scores.tolist() == apart.scores.tolist()
     assert len(function.calls) <= 2 * together.moves.max() < together.moves.sum()
