@@ -23,8 +23,8 @@ MAX_VALUE = 1e300  # leaves room to add values up
 # What each option's function is given.
 KINDS = {
     "evaluate_board": "a Board",
-    "evaluate_batch": "an array of boards",
     "evaluate": "a packed 4x4 board",
+    "evaluate_batch": "an array of boards",
 }
 
 _SAMPLE_BITS = 0x21
@@ -86,7 +86,7 @@ class UserEvaluation(NamedTuple):
         if working := [option for option in others if self._works_as(option)]:
             kinds = " or ".join(KINDS[option] for option in working)
             return f"{given}, but it is a function of {kinds}: give it as {'= or '.join(working)}="
-        return f"{given}. " + "; ".join(f"{option}= gives {KINDS[option]}" for option in others)
+        return f"{given}; " + "; ".join(f"with {option}=, {KINDS[option]}" for option in others)
 
     def _works_as(self, option: str) -> bool:
         """Return whether the function can value a simple board in the way of that option."""

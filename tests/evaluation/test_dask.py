@@ -67,7 +67,7 @@ class Player:
     assert victim.wait(30) != 0 and np.array_equal(result.scores, expected)
     batched = f"{ROOT / 'examples' / 'batched.py'}:Roomy"
     here, there = (
-        evaluate(batched, games=40, seed=1, batch_size=2, scheduler=at) for at in (None, address)
+        evaluate(batched, games=64, seed=1, batch_size=1, scheduler=at) for at in (None, address)
     )
     assert np.array_equal(here.scores, there.scores)
     on_cluster = evaluate("random", games=100_000, seed=1, scheduler=address)

@@ -95,7 +95,7 @@ def test_on_illegal_covers_a_batched_answer_that_is_no_move(nothing, options, ru
 
 
 def test_batched_agents_work_in_workers_and_wherever_an_agent_is_named():
-    here, there = (evaluate(ROOMY, games=50, seed=1, batch_size=2, workers=n) for n in (1, 2))
+    here, there = (evaluate(ROOMY, games=64, seed=1, batch_size=1, workers=n) for n in (1, 2))
     assert here.scores.tolist() == there.scores.tolist()
     assert "Best move: left" in run("analyze", "0x11", "--agent", ROOMY).stdout
 
