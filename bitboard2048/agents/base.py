@@ -95,7 +95,7 @@ def _describe_options(options: Mapping[str, Any]) -> str:
     parts = []
     for name, value in options.items():
         if value is not None:
-            shows_address = type(value).__repr__ is object.__repr__
+            shows_address = inspect.getattr_static(value, "__repr__") is object.__repr__
             text = type(value).__name__ if shows_address else " ".join(repr(value).split())
             text = getattr(value, "__name__", None) or text
             if len(text) >= 80:
