@@ -224,7 +224,9 @@ def draw_review(review: Review, path: Path) -> None:
 def draw_progress(progress: Progress, path: Path) -> None:
     """Draw a player's scores and accuracies game by game, with means and endgames by period."""
     figure = _new_figure(f"{plural(len(progress.games), 'game')} on {progress.grid}", 9, 8)
-    scores, accuracies, endgames = figure.subplots(3, sharex=True)
+    scores, accuracies, endgames, *below = figure.subplots(4 if progress.habits else 3, sharex=True)
+    axes_by_name = {"mean score": scores, "accuracy": accuracies}
+    axes_by_name |= {habit.name: below[0] for habit in progress.habits}
     numbers = np.arange(1, len(progress.games) + 1)
     scores.scatter(numbers, [as_points(game.score) for game in progress.games], 9, "#999999")
     accuracies.scatter(numbers, np.array(progress.accuracies, float), 9, "#999999")
@@ -234,15 +236,20 @@ def draw_progress(progress: Progress, path: Path) -> None:
     middles = lengths.cumsum() - (lengths - 1) / 2
     by_period = [period.figures() for period in periods]
     for name in by_period[0]:
-        axes = {"mean score": scores, "accuracy": accuracies}.get(name, endgames)
+        axes = axes_by_name.get(name, endgames)
         heights = np.array([figures[name] for figures in by_period], float)
         axes.plot(middles, heights, "o-", label=name)
 
     scores.set(ylabel="score", ylim=(0, None))
     scores.yaxis.set_major_formatter("{x:,.0f}")
     accuracies.set(ylabel="accuracy, where reviewed", ylim=(0, 103))
-    endgames.set(xlabel="game", ylabel="endgames passed", ylim=(-0.03, 1.03))
+    endgames.set(ylabel="endgames passed", ylim=(-0.03, 1.03))
     endgames.yaxis.set_major_formatter("{x:.0%}")
-    _count_along_x(endgames)
-    figure.legend(handles=endgames.lines, frameon=False, loc="outside lower center", ncols=6)
+    for habits in below:
+        habits.set(ylabel="lapses, of occasions", ylim=(0, None))
+        habits.yaxis.set_major_formatter("{x:.0%}")
+    for axes in (endgames, *below):
+        axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    figure.axes[-1].set(xlabel="game")
+    _count_along_x(figure.axes[-1])
     _save(figure, path)

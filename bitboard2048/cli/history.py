@@ -11,9 +11,11 @@ from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import notice, print_json
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.session.history import Entry, find_game, statistics
+from bitboard2048.session.progress import overall_habits
 from bitboard2048.session.progress import progress as progress_of
 from bitboard2048.session.recorder import save_record
 from bitboard2048.session.store import Store
+from bitboard2048.session.try_log import TryLog
 
 
 def history(
@@ -28,7 +30,7 @@ def history(
         list[str] | None, Option(metavar="ID ...", help="Delete these games and their reviews.")
     ] = None,
     progress: Annotated[
-        bool, Option("--progress", help="Draw score, accuracy and each endgame over time.")
+        bool, Option("--progress", help="Show score, accuracy, endgames and habits over time.")
     ] = False,
     plot: shared.Plot = None,
     overwrite: shared.Overwrite = False,
@@ -104,11 +106,14 @@ def _delete(store: Store, entries: list[Entry], as_json: bool) -> None:
 def _show_progress(store: Store, entries: list[Entry], plot: Path | None, as_json: bool) -> None:
     groups = progress_of(store, entries)
     if as_json:
-        print_json({"progress": [group.to_dict() for group in groups]})
+        habits = [habit.to_dict() for habit in overall_habits(groups)]
+        print_json({"progress": [group.to_dict() for group in groups], "habits": habits})
     elif groups:
         print("\n\n".join("\n".join(group.lines()) for group in groups))
     else:
         print("You have finished no game without help yet. Play one, or `review --mine` a replay.")
+    if not as_json and TryLog(store).tries:
+        print("\n`practice --results` shows your drills of formations.")
     if plot and groups:
         from bitboard2048.cli.charts import draw_progress
 

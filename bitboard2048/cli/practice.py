@@ -13,8 +13,10 @@ from bitboard2048.cli import inputs
 from bitboard2048.cli import options as shared
 from bitboard2048.cli.output import has_terminal, notice, print_json, stdout_reserved, until_closed
 from bitboard2048.cli.screens import Screens
+from bitboard2048.core.habits import KINDS
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.rng import as_seed
+from bitboard2048.session.habits import WORST, check_habit, lapses_to_practise
 from bitboard2048.session.hints import Hinter
 from bitboard2048.session.play import PlaySettings
 
@@ -33,13 +35,19 @@ def practice(
     notation: shared.Notation,
     position: Annotated[
         list[str] | None,
-        Argument(metavar="[POSITION]", help="Text or a file; or with --mistakes, one GAME."),
+        Argument(
+            metavar="[POSITION]", help="Text or a file; or with --mistakes or --habit, one GAME."
+        ),
     ] = None,
     formation: shared.FormationName = None,
     goal: shared.Goal = None,
     mistakes: Annotated[
         bool, Option("--mistakes", help="Practise the mistakes of reviewed games.")
     ] = False,
+    habit: Annotated[
+        str | None,
+        Option(metavar="NAME", help=f"Practise a habit: {WORST}, or one of {', '.join(KINDS)}."),
+    ] = None,
     mine: Annotated[
         bool, Option("--mine", help="You played this GAME: count it in your statistics.")
     ] = False,
@@ -61,21 +69,26 @@ def practice(
     no_history: Annotated[bool, Option("--no-history", help="Keep no try at a formation.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print --results as JSON.")] = False,
 ) -> None:
-    """Play a position, a formation or your past mistakes, with each move graded.
+    """Play a position, a formation, your past mistakes or a habit, with each move graded.
 
     Each try at a formation is kept. On the full screen, space shows the best play.
     """
     argument, board, seed = " ".join(position or ()), None, as_seed(seed)
-    tasks = [argument or formation or mistakes, results, review is not None, delete is not None]
+    if habit is not None:
+        check_habit(habit)
+    from_reviews = mistakes or habit is not None
+    tasks = [argument or formation or from_reviews, results, review is not None, delete is not None]
     if not any(tasks):
-        raise InvalidValueError("say what to practise: a POSITION, --formation or --mistakes")
+        raise InvalidValueError(
+            "say what to practise: a POSITION, --formation, --mistakes or --habit"
+        )
     if sum(map(bool, tasks)) > 1 or (goal and not tasks[0]):
         raise InvalidValueError("give --results, --review or --delete alone")
     if as_json and not results:
         raise InvalidValueError("--json is for --results")
-    if mine and not (mistakes and argument):
-        raise InvalidValueError("--mine is for --mistakes GAME")
-    if argument and not mistakes:
+    if mine and not (from_reviews and argument):
+        raise InvalidValueError("--mine is for a GAME, with --mistakes or --habit")
+    if argument and not from_reviews:
         board, rule_options, note = inputs.read_position(argument, rule_options, notation, True)
         if note:
             notice(note)
@@ -94,8 +107,8 @@ def practice(
             return drills.from_kept_try(log.find(review))
         judge, goal_tile = Hinter(agent, depth, weights).chosen_agent(), inputs.goal_tile(goal)
         reviewer = Reviewer(judge, formation, goal_tile)
-        if mistakes:
-            past = _mistakes(store, log, reviewer, argument, mine)
+        if from_reviews:
+            past = _mistakes(store, log, reviewer, argument, mine, habit)
             if not argument:
                 past = drills.in_endgame(past, formation, goal_tile)
             return drills.from_mistakes(store, past, judge)
@@ -156,9 +169,9 @@ def _show_results(log: "TryLog", as_json: bool) -> None:
 
 
 def _mistakes(
-    store: "Store", log: "TryLog", reviewer: "Reviewer", name: str, mine: bool
+    store: "Store", log: "TryLog", reviewer: "Reviewer", name: str, mine: bool, habit: str | None
 ) -> list["PastMistake"]:
-    """Return the mistakes of the GAME `name`, which is first reviewed; or for "", all."""
+    """Return the mistakes, or a `habit`'s lapses, of the GAME `name`; or for "", of all."""
     from bitboard2048.session.mistakes import ReviewKeeper, mistakes_to_practise
 
     game = None
@@ -167,7 +180,10 @@ def _mistakes(
         if game.review.partial:
             raise typer.Exit(130)
         ReviewKeeper(store).keep(game, mine)
-    mistakes = [*mistakes_to_practise(store, game), *(() if game else log.mistakes())]
+    if habit:
+        mistakes = lapses_to_practise(store, habit, game)
+    else:
+        mistakes = mistakes_to_practise(store, game, log.mistakes())
     if not mistakes:
         cause = "that game has no mistake" if game else "no mistake is kept: `review` a game first"
         raise InvalidValueError(cause)

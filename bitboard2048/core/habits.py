@@ -21,7 +21,7 @@ class Kind(NamedTuple):
     usual_rate: float
 
 
-# The rates are a little above those of `expert` at depth 1. tools/check_lesson.py checks them.
+# The rates are a little above those of `expert` at depths 1 to 3. See tools/check_lesson.py.
 KINDS = {
     "corner": Kind(
         "You let your largest tile out of the corner.",
@@ -42,10 +42,10 @@ KINDS = {
         0.10,
     ),
     "open-row": Kind(
-        "You leave your anchor row, the edge with your large tiles, open to slide.",
+        "You leave your anchor row, the edge with your large tiles, open.",
         "leaves the anchor row open",
         "Close the anchor row.",
-        0.12,
+        0.30,
     ),
     "buried": Kind(
         "You bury a small tile among large ones.",

@@ -4,7 +4,7 @@ They assume no formation. The *corner* is the one that holds the largest tile, a
 is the heavier of the two edges that meet there, be it a row or a column. Each board is turned so
 that these are the top left and the top row, which makes "down" the one bad direction:
 
-    512 256  64   8    <- the anchor row: closed, since it is full and has no pair
+    512 256  64   8    <- the anchor row: it is open if it has a gap
      32   2  16   -       the 2 is buried, since every neighbour is at least four times its size
       4   8   -   -
       -   -   -   -
@@ -29,7 +29,7 @@ FLAWS = ("corner", "wrong-way", "forced", "open-row", "buried", "late-merge")
 
 _SMALL_TILE = 3  # the exponent of 8; a larger tile is not said to be buried
 _BURYING_STEP = 2  # how many doublings larger than a buried tile its neighbours are
-_LEAST_MERGE = 3  # putting off a merge that makes less than 8 is no flaw
+_LEAST_MERGE = 4  # putting off a merge that makes less than 16 is no flaw
 _CORNER_STEPS = 5  # a tile needs a corner from this many doublings under the first goal: 64 on 4x4
 _CELLS_AT_ONCE = 200_000  # which bounds the memory that a long game takes
 
@@ -86,8 +86,7 @@ def _measure(boards: Sequence[Board]) -> NDArray[np.int16]:
         lifts = stays & (_weight(new[..., 0, :]) < _weight(old[..., 0, :]))
         corner[chosen], wrong_way[chosen] = ~stays, lifts
         forced[chosen] = stays * _count_forcing_tiles(new)
-        openings = _can_slide_right(new[..., :1, :]) + (new[..., 0, :] == 0).sum(axis=-1)
-        open_row[chosen] = (stays & ~lifts) * openings
+        open_row[chosen] = (stays & ~lifts) * (new[..., 0, :] == 0).sum(axis=-1)
     buried[:] = _count_buried(after)
     late_merge[:] = -_largest_merge(before, after)
     return amounts

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bitboard2048.agents.verdicts import Verdict
 from bitboard2048.core.board import Board
 from bitboard2048.core.habits import KINDS, Habit, evidence
-from bitboard2048.core.moves import MOVES, Move
+from bitboard2048.core.moves import Move
 from bitboard2048.review.flaws import FLAWS, Mask, has_flaw, measure_flaws
 from bitboard2048.review.grades import GradedTurn
 from bitboard2048.search.units import Unit
@@ -16,7 +17,7 @@ from bitboard2048.search.units import Unit
 _GRAVE_FLAWS = 2  # so many of the first `FLAWS` break the formation at once
 _WORSE_RISK = 1.25  # a move is clearly worse if it has this many times the risk of the best
 _WORSE_SHARE = 0.002  # or, where values are not chances, if it loses this share of the highest
-_NO_RISK = 1e-7  # less than this only breaks ties
+_NOISE = 5e-5  # and this much more besides: a quick search cannot tell smaller risks apart
 
 
 def tally_flaws(
@@ -31,7 +32,8 @@ def tally_flaws(
     played, best = np.array([(turn.played, turn.best) for turn in turns]).T
     amounts = measure_flaws(boards[: len(turns)])
     is_flawed = amounts > amounts[:, index, best, None]
-    is_flawed &= _clearly_worse(values[index], values[index, best, None], unit)
+    for flaw, name in enumerate(FLAWS):
+        is_flawed[flaw] &= _is_worse(name, values[index], values[index, best, None], unit)
     lapses = is_flawed[:, index, played]
     # Nobody is tempted to bury a tile by a move that would also break their formation.
     is_flawed[_GRAVE_FLAWS:] &= ~is_flawed[:_GRAVE_FLAWS].any(axis=0)
@@ -56,19 +58,21 @@ def tally_flaws(
     return tuple(tallies[name] for name in FLAWS)
 
 
-def is_lapse_of(
-    name: str, board: Board, move: Move, values: NDArray[np.float64], unit: Unit
-) -> bool:
-    """Return whether `move` is a lapse of one flaw. `values` has one row, of the board's moves."""
-    best = MOVES[np.nanargmax(values)]
-    is_worse = _clearly_worse(values, values[:, best, None], unit)[0, move]
-    return bool(is_worse) and has_flaw(name, board, move, best)
+def is_lapse_of(name: str, move: Move, verdict: Verdict) -> bool:
+    """Return whether `move` is a lapse of one flaw, on the board of a `verdict`."""
+    value, best = (np.array([verdict.values[either]]) for either in (move, verdict.advised))
+    is_worse = bool(_is_worse(name, value, best, verdict.unit)[0])
+    return is_worse and has_flaw(name, verdict.board, move, verdict.advised)
 
 
-def _clearly_worse(values: NDArray[np.float64], best: NDArray[np.float64], unit: Unit) -> Mask:
+def _is_worse(
+    name: str, values: NDArray[np.float64], best: NDArray[np.float64], unit: Unit
+) -> Mask:
     """Return which moves are clearly worse than the best. A blocked one, with NaN, is not."""
+    if name == "open-row":  # which a judge, who mends it at once, hardly minds
+        return values < best
     if unit in (Unit.SURVIVAL, Unit.CHANCE):
         # A ratio shows a lapse on a safe board too, where its cost is too small to be marked.
-        return 1 - values > _WORSE_RISK * (1 - best) + _NO_RISK
+        return 1 - values > _WORSE_RISK * (1 - best) + _NOISE
     whole = np.abs(best).max() if unit is Unit.POINTS else np.abs(best)
     return np.asarray(values / 2 < best / 2 - whole / 2 * _WORSE_SHARE)  # halves cannot overflow

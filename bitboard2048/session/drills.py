@@ -25,12 +25,14 @@ from bitboard2048.core.board import (
     read_board,
     with_drawn_tile,
 )
+from bitboard2048.core.habits import KINDS, describe_lapse
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import PACKED_SHAPE, Rules
 from bitboard2048.core.tiles import LOCKED_EXPONENT, exponent_of
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.tries import KeptTry
 from bitboard2048.review.grading import GradedGame
+from bitboard2048.review.habits import is_lapse_of
 from bitboard2048.review.judges import Judge, TableJudge, choose_judge
 from bitboard2048.session.mistakes import PastMistake, record_answer
 from bitboard2048.session.store import Store
@@ -154,7 +156,16 @@ def from_mistakes(
         if judge.makes_looks:
             looking_judges[past.rules, past.mistake.goal] = judge
         drill = _one_move_drill(title, past.rules, past.board, judge)
+        if past.habit:
+            objection = partial(_repeats_habit, past, judge)
+            drill = drill._replace(title=f"{KINDS[past.habit].task} {title}", objection=objection)
         yield drill._replace(on_answer=partial(on_answer, past))
+
+
+def _repeats_habit(past: PastMistake, judge: Judge, move: Move) -> str:
+    """Return a sentence if `move` is a lapse again, which may cost too little to be marked."""
+    is_lapse = is_lapse_of(past.habit, move, judge.verdict(past.board))
+    return describe_lapse(past.habit, move) if is_lapse else ""
 
 
 def _one_move_drill(title: str, rules: Rules, board: Board, judge: Judge) -> Drill:

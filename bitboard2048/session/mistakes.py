@@ -1,4 +1,4 @@
-"""What is kept of reviews: the game, its accuracy, its mistakes, and how practice on them went.
+"""What is kept of reviews: the game, its accuracy, mistakes and lapses, and how practice went.
 
 Each reviewed game has a file of notes. One more file holds, for each mistake, its streak: how many
 times in a row the player has since found a good move there, or if negative, has missed it.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from bitboard2048.core.rules import Rules
 from bitboard2048.errors import Bitboard2048Error
 from bitboard2048.formats import notes as notes_format
 from bitboard2048.formats.games import load_game
-from bitboard2048.formats.notes import Mistake, Notes, Streak
+from bitboard2048.formats.notes import Lapses, Mistake, Notes, Streak
 from bitboard2048.formats.record import Record
 from bitboard2048.session.store import Store
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from bitboard2048.review.grading import GradedGame
 
 _MAX_MISTAKES = 500  # that are kept from one game
+_MAX_EXAMPLES = 12  # of each flaw, that are kept from one game
 _STREAKS_FILE = "practice.json"
 
 
@@ -78,9 +79,10 @@ class ReviewKeeper:
         # Accuracies are compared over time, so only those of a default judge alone are kept.
         if game.by_default_judge and not review._table_moves:
             accuracies[review.judge] = review.accuracy
+        notes = Notes(moves, accuracies, _mistakes_in(game), lapses_in(game))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, str(Notes(moves, accuracies, _mistakes_in(game))).encode())
+            write_atomically(path, str(notes).encode())
         except OSError as error:
             self._store.report(f"The review was not kept: {os_error_text(error)}.")
 
@@ -110,13 +112,25 @@ def _find_copy(game: GradedGame, saves: list[Path]) -> tuple[Path, Record] | Non
 
 def _mistakes_in(game: GradedGame) -> tuple[Mistake, ...]:
     """Return the key moments that are mistakes or blunders, the costliest first."""
-    review, mistakes = game.review, []
-    for turn in sorted(set(review.key_moments) & set(review.mistakes)):
+    turns = set(game.review.key_moments) & set(game.review.mistakes)
+    return _costliest(game, sorted(turn.number for turn in turns), _MAX_MISTAKES)
+
+
+def lapses_in(game: GradedGame) -> tuple[Lapses, ...]:
+    """Return what is kept of each flaw in a game."""
+    return tuple(
+        Lapses(t.name, t.moves, t.occasions, t.cost, _costliest(game, t.moves, _MAX_EXAMPLES))
+        for t in game.review._lesson.tallies
+    )
+
+
+def _costliest(game: GradedGame, numbers: Iterable[int], most: int) -> tuple[Mistake, ...]:
+    turns, mistakes = [game.review.turns[number - 1] for number in numbers], []
+    for turn in sorted(turns, key=lambda turn: (-turn.cost, -turn.loss))[:most]:
         judge, board = game.judge_of(turn), one_line(game.boards[turn.number - 1])
         formation, goal = str(judge.formation or ""), judge.goal or 0
-        mistakes.append(Mistake(turn.number, board, review._cost(turn), formation, goal))
-    mistakes.sort(key=lambda mistake: -mistake.cost)
-    return tuple(mistakes[:_MAX_MISTAKES])
+        mistakes.append(Mistake(turn.number, board, float(turn.cost), formation, goal))
+    return tuple(mistakes)
 
 
 def read_notes(store: Store, save: Path) -> Notes | None:
@@ -132,6 +146,7 @@ class PastMistake(NamedTuple):
     rules: Rules
     mistake: Mistake
     board: Board
+    habit: str = ""  # the name of the flaw that a good move must also avoid
 
     @property
     def key(self) -> str:
@@ -139,19 +154,26 @@ class PastMistake(NamedTuple):
         return hashlib.sha256(one_line(self.board.canonical()).encode()).hexdigest()[:16]
 
 
-def mistakes_to_practise(store: Store, game: GradedGame | None = None) -> list[PastMistake]:
-    """Return the mistakes of one `game`, or else all that are kept, in the order to practise them.
+def mistakes_to_practise(
+    store: Store, game: GradedGame | None = None, others: Iterable[PastMistake] = ()
+) -> list[PastMistake]:
+    """Return the mistakes of one `game`, or else all that are kept and the `others`, in order."""
+    if game:
+        past = list(with_boards(_mistakes_in(game), "the game", True, game.record.rules))
+    else:
+        past = list(others)
+        for entry in store.entries():
+            if notes := read_notes(store, entry.path):
+                past += with_boards(notes.mistakes, f"game {entry.id}", entry.mine, entry.rules)
+    return in_practice_order(store, past)
+
+
+def in_practice_order(store: Store, past: Iterable[PastMistake]) -> list[PastMistake]:
+    """Return mistakes in the order to practise them, with each position once.
 
     The player's own come before other people's. Then come those that were missed again, new ones
     from the costliest, and those that have been found least often.
     """
-    if game:
-        past = list(_with_boards(_mistakes_in(game), "the game", True, game.record.rules))
-    else:
-        past = []
-        for entry in store.entries():
-            if notes := read_notes(store, entry.path):
-                past += _with_boards(notes.mistakes, f"game {entry.id}", entry.mine, entry.rules)
     path = store.folder / _STREAKS_FILE
     streaks = store.read(path, notes_format.MAX_BYTES, notes_format.parse_streaks) or {}
     by_key = {item.key: item for item in past}
@@ -162,9 +184,10 @@ def mistakes_to_practise(store: Store, game: GradedGame | None = None) -> list[P
     return [by_key[key] for key in sorted(by_key, key=rank)]
 
 
-def _with_boards(
+def with_boards(
     mistakes: tuple[Mistake, ...], game_name: str, mine: bool, rules: Rules
 ) -> Iterator[PastMistake]:
+    """Yield each of a game's mistakes whose board can be played."""
     for mistake in mistakes:
         with suppress(Bitboard2048Error):  # someone has edited the notes
             board = Board.parse(mistake.board, rules.base, (rules.rows, rules.cols))

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from bitboard2048.core.board import first_goal
 from bitboard2048.core.texts import describe_grid, tile_text
 from bitboard2048.core.tiles import as_points
+from bitboard2048.formats.notes import EARLIER_SCALE, Notes
+from bitboard2048.session.habits import HabitHistory, habit_histories, lapse_counts
 from bitboard2048.session.history import Entry, describe_odds
 from bitboard2048.session.mistakes import read_notes
 from bitboard2048.session.store import Store
@@ -17,24 +19,25 @@ from bitboard2048.session.store import Store
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _TABLE_PERIODS = 4
 _FINE_PERIODS = 20
-_UNNAMED_JUDGE = ""  # version 1 of the notes does not say who judged
 
 
 class Period(NamedTuple):
-    """Some games in a row. `endgames` has, for each goal, how many made it and how many tried."""
+    """Some games in a row.
+
+    `endgames` has, for each goal, how many made it and how many tried. `habits` has, for each
+    name, the lapses and the occasions.
+    """
 
     began: float
     games: int
     score: float
     accuracy: float | None
     endgames: dict[int, tuple[int, int]]
+    habits: dict[str, tuple[int, int]]
 
     def figures(self) -> dict[str, float | None]:
-        """Return the mean score, the accuracy and each goal's rate of success, by name."""
-        rates = {
-            f"made {tile_text(goal)}": made / tries if tries else None
-            for goal, (made, tries) in self.endgames.items()
-        }
+        """Return the mean score, the accuracy, and the rate of each goal and habit, by name."""
+        rates = {name: part / whole if whole else None for name, (part, whole) in self._counts()}
         return {"mean score": self.score, "accuracy": self.accuracy} | rates
 
     def cells(self) -> dict[str, str]:
@@ -45,8 +48,8 @@ class Period(NamedTuple):
             "mean score": f"{self.score:,.0f}",
             "accuracy": "-" if self.accuracy is None else f"{self.accuracy:.1f}",
         }
-        for goal, (made, tries) in self.endgames.items():
-            cells[f"made {tile_text(goal)}"] = f"{made / tries:.0%} of {tries:,}" if tries else "-"
+        for name, (part, whole) in self._counts():
+            cells[name] = f"{part / whole:.0%} of {whole:,}" if whole else "-"
         return cells
 
     def to_dict(self) -> dict[str, Any]:
@@ -56,7 +59,15 @@ class Period(NamedTuple):
             {"goal": goal, "made": made, "tries": tries}
             for goal, (made, tries) in self.endgames.items()
         ]
-        return self._asdict() | {"began": began, "endgames": endgames}
+        habits = [
+            {"name": name, "lapses": lapses, "occasions": occasions}
+            for name, (lapses, occasions) in self.habits.items()
+        ]
+        return self._asdict() | {"began": began, "endgames": endgames, "habits": habits}
+
+    def _counts(self) -> list[tuple[str, tuple[int, int]]]:
+        goals = [(f"made {tile_text(goal)}", counts) for goal, counts in self.endgames.items()]
+        return [*goals, *self.habits.items()]
 
 
 class Progress(NamedTuple):
@@ -65,6 +76,8 @@ class Progress(NamedTuple):
     games: list[Entry]
     judge: str | None  # the one judge whose accuracies these are
     accuracies: list[float | None]  # for each game; None if that judge has not reviewed it
+    notes: list[Notes | None]  # for each game; None if it has not been reviewed
+    habits: list[HabitHistory]
 
     @property
     def grid(self) -> str:
@@ -86,6 +99,7 @@ class Progress(NamedTuple):
             "judge": self.judge,
             "games": len(self.games),
             "periods": [period.to_dict() for period in self.periods(_FINE_PERIODS)],
+            "habits": [habit.to_dict() for habit in self.habits],
         }
 
     def lines(self) -> list[str]:
@@ -94,10 +108,13 @@ class Progress(NamedTuple):
         fine = [period.figures() for period in self.periods(_FINE_PERIODS)]
         judged = f"; accuracy by {self.judge}" if self.judge else ""
         lines = [f"{self.grid}: {len(self.games):,} finished without help{judged}"]
+        width = max(len(cell) for column in columns for cell in column.values())
         for name in columns[0]:
-            cells = "".join(f" {column[name]:>10}" for column in columns)
+            cells = "".join(f" {column[name]:>{width}}" for column in columns)
             bars = _bars(name, [figures.get(name) for figures in fine])
             lines.append(f"{name:<11}{cells}  {bars}".rstrip())
+        for habit in self.habits:
+            lines += ["", *habit.lines()]
         return lines
 
     def _period(self, start: int, end: int) -> Period:
@@ -111,7 +128,10 @@ class Progress(NamedTuple):
             goal, tries = goal * rules.base, made  # a game that made one tile tries for the next
         known = [accuracy for accuracy in self.accuracies[start:end] if accuracy is not None]
         score = fmean(as_points(game.score) for game in games)
-        return Period(games[0].played, len(games), score, fmean(known) if known else None, endgames)
+        notes = [game_notes for game_notes in self.notes[start:end] if game_notes]
+        habits = {habit.name: lapse_counts(notes, habit.name) for habit in self.habits}
+        accuracy = fmean(known) if known else None
+        return Period(games[0].played, len(games), score, accuracy, endgames, habits)
 
 
 def _bars(name: str, figures: list[float | None]) -> str:
@@ -130,13 +150,21 @@ def progress(store: Store, entries: list[Entry]) -> list[Progress]:
     return [_progress_of(store, games) for games in sorted(groups.values(), key=len, reverse=True)]
 
 
+def overall_habits(groups: list[Progress]) -> list[HabitHistory]:
+    """Return the habits over the games of every grid together."""
+    games = [pair for group in groups for pair in zip(group.games, group.notes, strict=True)]
+    return habit_histories(sorted(games, key=lambda pair: pair[0].played))
+
+
 def _progress_of(store: Store, games: list[Entry]) -> Progress:
-    """Two judges' accuracies cannot be compared, so take those of the one with the most games."""
-    by_judge = []
-    for game in games:
-        notes = read_notes(store, game.path)
-        by_judge.append(notes.accuracies if notes and notes.moves == game.moves else {})
-    counts = Counter(judge for known in reversed(by_judge) for judge in known if judge)
-    judge = max(counts, key=lambda name: counts[name], default=_UNNAMED_JUDGE)
-    accuracies = [known.get(judge, known.get(_UNNAMED_JUDGE)) for known in by_judge]
-    return Progress(games, judge or None, accuracies)
+    notes = [read_notes(store, game.path) for game in games]
+    notes = [
+        n if n and n.moves == game.moves else None for n, game in zip(notes, games, strict=True)
+    ]
+    by_judge = [game_notes.accuracies if game_notes else {} for game_notes in notes]
+    # Two judges' accuracies cannot be compared, so take those of the one with the most games.
+    counts = Counter(judge for known in reversed(by_judge) for judge in known)
+    judge = max(counts, key=lambda j: (not j.endswith(EARLIER_SCALE), counts[j]), default="")
+    accuracies = [known.get(judge) for known in by_judge]
+    habits = habit_histories(zip(games, notes, strict=True))
+    return Progress(games, judge or None, accuracies, notes, habits)
