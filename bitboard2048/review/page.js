@@ -259,6 +259,19 @@ byId("board").onpointerup = (event) => {
   else if (isSideways) step(-Math.sign(across));
 };
 
+// Chrome takes a quick swipe for a fling even where nothing scrolls, and spends the next tap on
+// stopping it. So the swipes that the page uses are kept from the browser.
+function claimSwipes(element, startOfSwipe) {
+  element.addEventListener("touchmove", (event) => {
+    const start = startOfSwipe(), [{ clientX, clientY }] = event.touches;
+    if (!start || !event.cancelable || event.touches.length > 1) return;
+    const isSideways = Math.abs(clientX - start.clientX) > Math.abs(clientY - start.clientY);
+    if (isSideways || (inQuiz && element === byId("board"))) event.preventDefault();
+  }, { passive: false });
+}
+claimSwipes(byId("board"), () => swipeStart);
+claimSwipes(byId("chart"), () => press);
+
 // ---- The graph
 
 const shareOfGame = (number) => (number - 0.5) / Math.max(moves, 1);
