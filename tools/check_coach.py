@@ -1,28 +1,53 @@
-"""Measure how often a review by `expert` marks the right moves. docs/coach.md has the results.
+"""Measure whether the coach's numbers are true. docs/coach.md has the results.
 
-It reviews perfect and careless games twice: by `expert`, and by the truth, which is a small grid's
-solution or a formation's table. A mark is a mistake or a blunder.
+account   whether the moves' cost is the chance that players really lose, and the mean luck zero
+ladder    whether accuracy rises with skill, and with the length of a player's games
+deep      how often a default review marks the moves of `deep`'s own games
+hints     what it costs to follow hints, which keep the formation in near ties
+grids, endgames
+          whether `expert`'s marks are true, by a small grid's solution or a formation's table
 """
 
 import argparse
 import random
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
 from check_expert import ENDGAMES
 
 from bitboard2048 import Board, Game, Rules, game_seed
-from bitboard2048.agents import ExactAgent
+from bitboard2048.agents import DeepAgent, ExactAgent, ExpertAgent
 from bitboard2048.agents.names import AgentSpec
 from bitboard2048.evaluation import evaluate
+from bitboard2048.evaluation.intervals import mean_interval
 from bitboard2048.formats import Record
 from bitboard2048.review import review
 from bitboard2048.review.grades import MARKED, MISTAKE_COST, SERIOUS
 from bitboard2048.review.grading import GradedGame
+from bitboard2048.session.hints import Hinter, Position
 from bitboard2048.solver import solve
 
 SEED = 4711
 PLAYOUTS = 4000
+CARELESS = "careless"  # `expert` at depth 1, with a random move now and then
+CARELESS_RATE = 0.03
+ACCOUNT_PLAYERS = ("expectimax,depth=1", CARELESS, "montecarlo,playouts=5")
+LADDER = (
+    "random",
+    "greedy",
+    "montecarlo,playouts=5",
+    "montecarlo,playouts=30",
+    "expectimax,depth=1",
+    CARELESS,
+    "expectimax,depth=2",
+    "expert,depth=1",
+)
+CROWDED_STARTS = (
+    "16384 4096 1024 2 / 8192 2048 512 4 / - 2 - - / - - - -",
+    "8192 4096 2048 1024 / 2 4 8 512 / - - - 2 / - - - -",
+    "16384 8192 4096 2048 / 2 4 8 1024 / - - - 2 / - - - -",
+)
 
 
 @dataclass
@@ -59,7 +84,7 @@ def played_out(board, move, rng):
 
 
 def compare(title, games, **truth):
-    """Print how `expert`'s marks compare with those of `review(game, **truth)`.
+    """Print how `expert`'s mistakes and blunders compare with those of `review(game, **truth)`.
 
     `games` are pairs of a game and whether it was played perfectly.
     """
@@ -71,7 +96,7 @@ def compare(title, games, **truth):
             if by_table and turn.number not in true_review._table_moves:
                 continue
             is_marked = turn.grade in SERIOUS
-            is_confirmed = is_real(graded.review._cost(turn), true_review._cost(true_turn))
+            is_confirmed = is_real(turn.cost, true_turn.cost)
             if is_perfect:
                 tally.perfect_move_is_marked.append(is_marked)
             elif is_marked:
@@ -81,7 +106,7 @@ def compare(title, games, **truth):
             if by_table and is_marked and not is_confirmed:
                 board = graded.boards[turn.number - 1]
                 cost = played_out(board, turn.best, rng) - played_out(board, turn.played, rng)
-                tally.disputed.append((turn.loss, cost))
+                tally.disputed.append((turn.cost, cost))
     print_tally(title, tally)
 
 
@@ -101,7 +126,7 @@ def print_tally(title, tally):
         print(f"  played out: {real} real; {shown:.1%} shown, {measured:.1%} found")
 
 
-def check_grids(count):
+def check_grids(count=5):
     """Check on small grids, with `count` perfect games on each and twice as many careless ones."""
     rng = random.Random(SEED)
     for rules in (Rules(2, 3), Rules(2, 4), Rules(3, 3)):
@@ -114,7 +139,7 @@ def check_grids(count):
         compare(f"{rules.rows}x{rules.cols}", games, agent="exact")
 
 
-def check_endgames(count):
+def check_endgames(count=5):
     """Check on 4x4 endgames, with as many games as `check_grids`."""
     rng = random.Random(SEED)
     for name, goal, position in ENDGAMES:
@@ -130,10 +155,107 @@ def check_endgames(count):
         compare(f"{name} to {goal}", games, agent="expert,depth=1", formation=name, goal=goal)
 
 
+def reviews_of(player, count):
+    """Yield the quick reviews of a player's games."""
+    if player == CARELESS:
+        rng, values_of = random.Random(SEED), ExpertAgent(1).values
+        starts = (Game(seed=game_seed(SEED, index)) for index in range(count))
+        games = (play(start, values_of, CARELESS_RATE, rng) for start in starts)
+    else:
+        games = map(evaluate(player, games=count, seed=SEED).game, range(count))
+    return (review(game, "expert") for game in games)
+
+
+def with_interval(values):
+    low, high = mean_interval(np.array(values, float))
+    return f"{np.mean(values):.3f} ± {(high - low) / 2:.3f}"
+
+
+def check_account(count=200, players=ACCOUNT_PLAYERS):
+    """Print the means over each player's endgames, with their 95% intervals."""
+    for player in players:
+        endgames, charged, endings = [], 0, []
+        for result in reviews_of(player, count):
+            endgames += result.endgames
+            charged += sum(turn.cost for turn in result.turns)
+            endings.append(result.ending)
+        costs = [endgame.cost for endgame in endgames]
+        print(
+            f"{player}: {len(endgames):,} endgames; "
+            f"lost {with_interval([endgame.chance - endgame.made for endgame in endgames])}, "
+            f"cost {with_interval(costs)}, "
+            f"luck {with_interval([endgame.luck for endgame in endgames])}; "
+            f"highest cost {max(costs):.2f}; moves one by one {charged / len(endgames):.2f}; "
+            f"bad luck in {endings.count('bad luck')} of {count}",
+            flush=True,
+        )
+
+
+def check_ladder(count=30, players=LADDER):
+    """Print each player's mean score and accuracy, and how accuracy goes with a game's length."""
+    for player in players:
+        games = [(each.score, each.moves, each.accuracy) for each in reviews_of(player, count)]
+        scores, moves, accuracies = np.array(games).T
+        shorter, longer = np.array_split(accuracies[moves.argsort()], 2)
+        print(
+            f"{player}: score {scores.mean():,.0f}, accuracy {with_interval(accuracies)}; "
+            f"shorter half {shorter.mean():.1f}, longer half {longer.mean():.1f}",
+            flush=True,
+        )
+
+
+def check_deep(count=3):
+    """Let `deep` play from crowded boards until it has made the next tile, and review that."""
+    moves = marks = 0
+    for index in range(count):
+        start = Board.parse(CROWDED_STARTS[index % len(CROWDED_STARTS)])
+        game, agent = Game(None, game_seed(SEED, index), start), DeepAgent()
+        while not game.over and game.board.max_tile == start.max_tile:
+            game.play(agent(game.board))
+        del agent  # with the memory of its look
+        began, graded = time.process_time(), GradedGame(Record.from_game(game))
+        by_expert = sum(turn.grade in MARKED for turn in graded.review.turns)
+        graded.refine()
+        moves += game.moves
+        marks += sum(turn.grade in MARKED for turn in graded.review.turns)
+        print(
+            f"so far {marks} marked in {moves:,} moves; in this game expert marked {by_expert}, "
+            f"and the review took {time.process_time() - began:.0f} s of CPU",
+            flush=True,
+        )
+
+
+def check_hints(count=10):
+    """Follow the hints up to 8192, and add up the risk that keeping the formation took."""
+    hinter, moves, risks, made = Hinter(), 0, [], 0
+    for index in range(count):
+        game = Game(seed=game_seed(SEED, index))
+        while not game.over and game.board.max_tile < 8192:
+            hint = hinter.hint(Position(game.rules, game.seed, game.board))
+            if hint.move != hint.strongest:
+                risks.append(hint.analysis.values[hint.strongest] - hint.analysis.values[hint.move])
+            game.play(hint.move)
+        moves, made = moves + game.moves, made + (not game.over)
+    print(
+        f"{made} of {count} games made 8192; {len(risks) / moves:.2%} of the hints kept a "
+        f"formation in place of the strongest move, for {sum(risks) / count:.2%} of risk in a game"
+    )
+
+
 if __name__ == "__main__":
-    checks = {"grids": check_grids, "endgames": check_endgames}
-    parser = argparse.ArgumentParser(description=__doc__)
+    checks = {
+        "account": check_account,
+        "ladder": check_ladder,
+        "deep": check_deep,
+        "hints": check_hints,
+        "grids": check_grids,
+        "endgames": check_endgames,
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("check", choices=checks)
-    parser.add_argument("--count", type=int, default=5, help="games of each kind")
-    options = parser.parse_args()
-    checks[options.check](options.count)
+    parser.add_argument("--count", type=int, help="games of each kind")
+    parser.add_argument("--players", nargs="+", help="agents, for account and ladder")
+    given = {name: value for name, value in vars(parser.parse_args()).items() if value}
+    checks[given.pop("check")](**given)

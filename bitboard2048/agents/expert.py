@@ -19,6 +19,7 @@ from bitboard2048.jit.grids import FULL, Size, check_grid
 from bitboard2048.networks.neighbours import NeighbourEvaluator
 from bitboard2048.networks.pending_merges import WithPendingMerges
 from bitboard2048.networks.small_grids import small_grid_evaluator
+from bitboard2048.networks.survival.chance import ChanceFit
 from bitboard2048.networks.survival.network import SurvivalEvaluator, SurvivalNetwork
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.analysis import Analysis
@@ -78,20 +79,27 @@ class ExpertAgent(SearchingAgent):
     def analyze(self, board: Board) -> Analysis:
         """Return the value of each legal move and, where it is known, the chance of the goal."""
         analysis = super().analyze(board)
-        # The formula for the chance was fitted to games under the usual rules.
-        if (board.rows, board.cols, board.base) != PACKED_SHAPE or self._big_spawn != BIG_SPAWN:
-            return analysis
-        fit = (self._network or SurvivalNetwork.load()).chance_fit
-        if fit is None:
+        if self._chance_fit(board) is None:
             return analysis
         goal, best = self._goal or next_goal(board), analysis.best
         if best is None:
             return replace(analysis, goal=goal, chance=0.0)
-        exponent, after = goal.bit_length() - 1, board.slide(best)[0].exponents
-        if makes_tile(exponent, board.exponents, after):
+        after, _ = board.slide(best)
+        if makes_tile(goal.bit_length() - 1, board.exponents, after.exponents):
             return replace(analysis, goal=goal, chance=1.0)
-        risk = 1 - analysis.values[best]
-        return replace(analysis, goal=goal, chance=fit.chance(exponent, after, risk))
+        chance = self._chance_after(after, 1 - analysis.values[best], goal)
+        return replace(analysis, goal=goal, chance=chance)
+
+    def _chance_after(self, afterstate: Board, risk: float, goal: int) -> float | None:
+        """See `Abilities.chance_after`."""
+        fit = self._chance_fit(afterstate)
+        return fit.chance(goal.bit_length() - 1, afterstate.exponents, risk) if fit else None
+
+    def _chance_fit(self, board: Board) -> ChanceFit | None:
+        """Return the formula for the chance, which was fitted to games under the usual rules."""
+        if (board.rows, board.cols, board.base) != PACKED_SHAPE or self._big_spawn != BIG_SPAWN:
+            return None
+        return (self._network or SurvivalNetwork.load()).chance_fit
 
     def _values(self, board: Board, moves: tuple[Move, ...]) -> dict[Move, float]:
         if type(self).analyze is not ExpertAgent.analyze:  # a subclass plays by its own analysis
@@ -99,7 +107,9 @@ class ExpertAgent(SearchingAgent):
         return dict(super().analyze(board).values)  # play need not wait for the chance
 
     def _abilities(self) -> Abilities:
-        common = super()._abilities()._replace(is_rough=self._is_rough)
+        common = (
+            super()._abilities()._replace(is_rough=self._is_rough, chance_after=self._chance_after)
+        )
         if self._depth or self._time or self._effort != 1:  # whoever set those wants them used
             return common
         return common._replace(at_depth=partial(ExpertAgent, weights=self._network))

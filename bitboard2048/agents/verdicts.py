@@ -14,8 +14,7 @@ from bitboard2048.core.board import Board, next_goal
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.core.tiles import floor_exponent, makes_tile
-from bitboard2048.networks.survival.network import SurvivalNetwork
-from bitboard2048.search.analysis import Analysis
+from bitboard2048.search.analysis import Analysis, outlook
 from bitboard2048.search.units import Unit, percent
 
 ChanceAfter = Callable[[Board, float, int], float | None]  # see `Abilities.chance_after`
@@ -26,6 +25,7 @@ _NEAR_TIE = 0.004  # the most risk that is worth taking to keep a whole formatio
 _FORMATION_TILES = 4
 _LEAST_FORMATION_EXPONENT = 5  # smaller tiles are soon replaced
 _SAFE = 0.99
+_TRIFLE = 0.0001
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Verdict:
     @staticmethod
     def of(agent: Agent, board: Board, analysis: Analysis) -> "Verdict":
         """Return the verdict on a board that has a move, from an agent's analysis of it."""
-        unit, chance_after = Unit.of(analysis.unit), chance_estimator(agent, board, analysis)
+        unit, chance_after = Unit.of(analysis.unit), chance_estimator(agent, analysis)
         goal = analysis.goal if unit is Unit.CHANCE or chance_after else None
         return Verdict(board, analysis.values, unit, goal, chance_after)
 
@@ -61,6 +61,8 @@ class Verdict:
         least = self.values[self.strongest] - _NEAR_TIE
         tied = [move for move, value in self.values.items() if value > least]
         if len(tied) < 2 or not self.unit.is_risk or not (cells := formation_cells(self.board)):
+            return self.strongest
+        if not _share_displaced(self.board, cells, self.strongest):
             return self.strongest
 
         def worth(move: Move) -> float:
@@ -102,9 +104,11 @@ class Verdict:
             return best
         if self.makes_goal(move):
             return 1.0
-        # The estimate also reads the board, and its noise must not part moves of nearly one risk.
         survives = self.values[move] / max(self.values[self.strongest], 1e-12)
-        estimate = max(self._estimate(move), best * min(survives, 1) ** 2)
+        if survives > 1 - _TRIFLE:  # as most moves do, so this saves a review many estimates
+            return best * survives
+        # The estimate also reads the board, and its noise must not part moves of nearly one risk.
+        estimate = max(self._estimate(move), best * survives**2)
         # Nor may it overlook what a player can see: the new tiles that end the game at once.
         lives_on = self._share_alive(move) / max(self._share_alive(self.strongest), 1e-12)
         return min(estimate, best * lives_on, best)
@@ -134,15 +138,10 @@ class Verdict:
         return self.chance_after(afterstate, 1 - self.values[move], self.goal) or 0.0
 
 
-def chance_estimator(agent: Agent, board: Board, analysis: Analysis) -> ChanceAfter | None:
-    """Return what turns an agent's risks into chances, if its analysis of a board has both."""
-    if analysis.chance is None or not Unit.of(analysis.unit).is_risk:
-        return None
-    if declared := abilities(agent).chance_after:
-        return declared
-    if (board.rows, board.cols) != (4, 4) or not (fit := SurvivalNetwork.load().chance_fit):
-        return None
-    return lambda after, risk, goal: fit.chance(goal.bit_length() - 1, after.exponents, risk)
+def chance_estimator(agent: Agent, analysis: Analysis) -> ChanceAfter | None:
+    """Return what turns an agent's risks into chances, if its analysis has both."""
+    has_both = analysis.chance is not None and Unit.of(analysis.unit).is_risk
+    return abilities(agent).chance_after if has_both else None
 
 
 def formation_cells(board: Board) -> list[int]:
@@ -193,11 +192,14 @@ def is_safe(verdict: Verdict) -> bool:
     return all((verdict.for_move(move).chance(move) or 0) > _SAFE for move in verdict.values)
 
 
-def describe_outlook(verdict: Verdict) -> str:
-    """Return the headline of a verdict that `tells_chances`."""
-    assert verdict.goal
+def describe_outlook(verdict: Verdict, analysis: Analysis) -> str:
+    """Return the headline over the moves: the goal's chance, and whether all are safe; or ""."""
+    if not (verdict.goal and analysis.depth):  # there is no chance, or every move has an exact one
+        return outlook(analysis)
     tile, chance = tile_text(verdict.goal), verdict.chance(verdict.advised) or 0
-    if verdict.makes_goal(verdict.advised):
+    if not tells_chances(verdict):
+        headline = outlook(analysis)
+    elif verdict.makes_goal(verdict.advised):
         headline = f"{tile} can be made now."
     else:
         headline = f"Chance of making {tile}: {chance_text(chance)}."
@@ -208,7 +210,7 @@ def move_figures(verdict: Verdict, move: Move) -> tuple[str, str]:
     """Return the texts of a move's chance and of its cost, which is "" if it is a trifle."""
     graded_by = verdict.for_move(move)
     cost = graded_by.cost(move) or 0
-    cost_text = percent(cost) if cost >= 0.0001 else ""
+    cost_text = percent(cost) if cost >= _TRIFLE else ""
     if cost_text and graded_by.goal and graded_by is not verdict:
         cost_text += f" of {tile_text(graded_by.goal)}"
     is_made = verdict.makes_goal(move)

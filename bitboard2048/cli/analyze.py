@@ -15,7 +15,7 @@ from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.moves import MOVE_NAMES, MOVES
 from bitboard2048.core.rules import Rules
 from bitboard2048.core.texts import board_lines, chance_text, tile_text
-from bitboard2048.search.analysis import behind, caption, outlook
+from bitboard2048.search.analysis import behind, caption
 from bitboard2048.search.units import Unit
 
 if TYPE_CHECKING:
@@ -165,12 +165,14 @@ def _report(spec: "AgentSpec", advice: "Advice") -> str:
     """Return the board, a table of its moves, and the best of them."""
     from bitboard2048.agents import verdicts
 
-    board, verdict = advice.board, advice.verdict
+    board, verdict, analysis = advice.board, advice.verdict, advice.analysis
     lines = [*board_lines(board), ""]
     if advice.advised is None:
         return "\n".join([*lines, _why_no_move(board)])
+    if verdict and analysis and (headline := verdicts.describe_outlook(verdict, analysis)):
+        lines += [headline, ""]
     if verdict and verdicts.tells_chances(verdict):
-        lines += [verdicts.describe_outlook(verdict), "", *_chance_table(verdict), ""]
+        lines += [*_chance_table(verdict), ""]
         lines.append(f"The moves are in order, from the best. {verdicts.CHANCE_CAPTION}")
     else:
         lines += _value_lines(spec, advice)
@@ -196,9 +198,8 @@ def _chance_table(verdict: "Verdict") -> list[str]:
 def _value_lines(spec: "AgentSpec", advice: "Advice") -> list[str]:
     """Return the moves' values in the agent's own unit, with what it says about them."""
     analysis = advice.analysis
-    lines = [headline, ""] if (headline := outlook(analysis)) else []
     in_formation = spec.plays_locked_tiles and "formation" in spec.options
-    lines += [*_move_table(advice, "not allowed" if in_formation else "legal"), ""]
+    lines = [*_move_table(advice, "not allowed" if in_formation else "legal"), ""]
     if analysis and analysis.plan:
         lines += ["The large tiles are likeliest to merge from:", *_plan_lines(analysis.plan), ""]
     if in_formation:

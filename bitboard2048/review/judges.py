@@ -140,7 +140,7 @@ class AgentJudge(Judge):
         self._chosen_goal: int | None = None  # whose chance its risks tell, if not the next tile's
         self._overruled: dict[Board, Verdict] = {}
         if analysis:
-            self._chance_after = chance_estimator(agent, start, analysis)
+            self._chance_after = chance_estimator(agent, analysis)
             self._chosen_goal = None if analysis.goal == next_goal(start) else analysis.goal
             self.caption = self.unit.caption(analysis.depth == 0, analysis.other_odds)
         if self._chance_after:

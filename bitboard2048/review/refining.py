@@ -20,20 +20,23 @@ def crowded_runs(boards: Sequence[Board], turns: Sequence[GradedTurn]) -> list[r
     """Return the runs of moves from one new large tile to the next that deserve a look.
 
     Five large tiles are nearly always passed, so such a run is left out if the game went right
-    through it with no marked move. A run that leads into one is taken only for a marked move.
+    through it with no marked move. The run that leads into a crowded one is taken for a marked
+    move, since the best way into an endgame can seem wrong to a short search.
     """
-    runs, start = [], 0
+    runs, earlier = [], range(0)
     for large_sum, group in groupby(map(_large_sum, boards[: len(turns)])):
-        run = range(start, start := start + len(list(group)))
-        tiles, next_tiles = large_sum.bit_count(), (large_sum + 1).bit_count()
-        is_at_an_end = run.start == 0 or run.stop == len(turns)
-        if any(turns[index].grade in MARKED for index in run):
-            is_wanted = max(tiles, next_tiles) >= _CROWDED_TILES
-        else:
-            is_wanted = tiles > _CROWDED_TILES or (tiles == _CROWDED_TILES and is_at_an_end)
-        if is_wanted:
+        run, tiles = range(earlier.stop, earlier.stop + len(list(group))), large_sum.bit_count()
+        matters = run.start == 0 or run.stop == len(turns) or _has_mark(run, turns)
+        if tiles > _CROWDED_TILES or (tiles == _CROWDED_TILES and matters):
+            if earlier not in runs and _has_mark(earlier, turns):
+                runs.append(earlier)
             runs.append(run)
+        earlier = run
     return runs
+
+
+def _has_mark(run: range, turns: Sequence[GradedTurn]) -> bool:
+    return any(turns[index].grade in MARKED for index in run)
 
 
 def _large_sum(board: Board) -> int:

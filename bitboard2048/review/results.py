@@ -193,7 +193,7 @@ def highlights(review: Review) -> list[GradedTurn]:
 def opening(review: Review) -> tuple[int, str]:
     """Return the number of the move at which a view opens, and a sentence on why that one."""
     if point := review._lesson.turning_point:
-        return point.number, f"The turning point: {point.text}"
+        return point.number, f"This is the turning point. {point.text}"
     if costliest := max(review.key_moments, key=_cost, default=None):
         return costliest.number, "This is the move that cost the most."
     return 1, "No move was marked, so this is the first."

@@ -10,7 +10,7 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.errors import InvalidValueError
-from bitboard2048.search.analysis import Analysis, behind, caption, outlook, ranked
+from bitboard2048.search.analysis import Analysis, behind, caption, ranked
 
 if TYPE_CHECKING:
     from bitboard2048.agents import Agent
@@ -58,14 +58,14 @@ def _hint_from(verdict: Verdict, analysis: Analysis) -> Hint:
     if analysis.unit is None:
         return Hint(verdict.advised, analysis)
     if verdicts.tells_chances(verdict):
-        headline, note = verdicts.describe_outlook(verdict), ""
-        moves = verdicts.describe_moves(verdict)
+        moves, note = verdicts.describe_moves(verdict), ""
     else:
-        headline, note, losses = outlook(analysis), caption(analysis), behind(analysis)
+        note, losses = caption(analysis), behind(analysis)
         moves = ", ".join(
             f"{MOVE_NAMES[move]} {verdict.unit.brief(analysis.values[move], losses[move])}"
             for move in ranked(analysis)
         )
+    headline = verdicts.describe_outlook(verdict, analysis)
     lines = (headline, moves, verdicts.describe_tie(verdict) or note)
     return Hint(verdict.advised, analysis, tuple(filter(None, lines)))
 

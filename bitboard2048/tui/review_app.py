@@ -21,6 +21,7 @@ from bitboard2048.tui.view import Scene
 
 _GRAPH_ROWS = 4
 _GRAPH_MARGIN = 6  # for the labels
+_MAX_REMARK = 140  # characters, which take two lines
 _MAX_BARS = 160
 _BLOCKS = " ▁▂▃▄▅▆▇█"  # by eighths of a row
 _MARKS = "  ·?!"  # by grade
@@ -107,13 +108,13 @@ class ReviewApp(ReplayApp):
         )
         if comparison := self._current_comparison():
             scene.panels = comparison.panels()
-            scene.message = results.describe_turn(review, comparison.turn)
             scene.urgent = comparison.turn.grade in SERIOUS
+            remark = self._note
             if comparison.reason:
-                scene.message += f"\n{comparison.reason.sentence}"
                 scene.footer = comparison.reason.legend
-            if self._note:
-                scene.message = f"{results.describe_turn(review, comparison.turn)}\n{self._note}"
+                with_reason = f"{remark} {comparison.reason.sentence}".strip()
+                remark = with_reason if len(with_reason) <= _MAX_REMARK or not remark else remark
+            scene.message = f"{results.describe_turn(review, comparison.turn)}\n{remark}"
         if self._digits:
             scene.message = f"Go to move {self._digits}_   Enter: go  Esc: cancel"
             scene.urgent = True
@@ -208,6 +209,7 @@ class _Graph:
     def __init__(self, review: results.Review) -> None:
         self._heights, self._labels = results.graph_heights(review)
         self._grades = [GRADES.index(turn.grade) for turn in review.turns]
+        self._worst = min if results.tells_chances(review) else max  # a dip must not be hidden
         self._bars: list[tuple[float, int]] = []  # each one's height and worst grade
 
     def draw(self, move: int, width: int, theme: Theme) -> list[Line]:
@@ -218,7 +220,9 @@ class _Graph:
         if len(self._bars) != count:
             edges = [bar * moves // count for bar in range(count + 1)]
             spans = [slice(start, max(end, start + 1)) for start, end in pairwise(edges)]
-            self._bars = [(max(self._heights[span]), max(self._grades[span])) for span in spans]
+            self._bars = [
+                (self._worst(self._heights[span]), max(self._grades[span])) for span in spans
+            ]
         here = min(((move + 1) * count - 1) // moves, count - 1)
         faint = style(theme.faint, theme.page)
         cursor = style(theme.accent, theme.empty, reverse=not theme.tiles)
