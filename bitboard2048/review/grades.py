@@ -25,6 +25,7 @@ CERTAIN = 1 - 1e-8  # a chance over this is a sure one, less a little that only 
 _LEAST_SHOWN_COST = 0.0001
 _STAKE_OF_ANY_MOVE = 0.001  # so that trifles do not count for much in a game with no danger yet
 _FIRST_LOSS_WEIGHT = 9
+_SAFE_RISK = 0.001
 
 
 class GradedTurn(NamedTuple):
@@ -63,7 +64,9 @@ def grade_turn(number: int, played: Move, verdict: Verdict, peak: float) -> Grad
     return GradedTurn(number, played, best, loss, grade, values[best], cost, chance, verdict.goal)
 
 
-def accuracy_of(turns: Sequence[GradedTurn], verdicts: Sequence[Verdict], peak: float) -> float:
+def accuracy_of(
+    turns: Sequence[GradedTurn], verdicts: Sequence[Verdict], peak: float, over: bool
+) -> float:
     """Return how much of what was at stake the moves kept, from 0 to 100.
 
         100 * (kept / (kept + lost + 9 * min(lost, 1))) ** 2
@@ -71,13 +74,18 @@ def accuracy_of(turns: Sequence[GradedTurn], verdicts: Sequence[Verdict], peak: 
     A move loses what it is worth less than the best, and keeps what it is worth more than the
     worst. So hard boards count against nobody: they raise both sums. The first 1 that is lost
     counts tenfold, since it is enough to end a game, so a game that outlives its errors gets more.
+    That 1 is counted in full if the game began with no risk and is `over`, however unluckily.
     """
     kept = lost = 0.0
     for turn, verdict in zip(turns, verdicts, strict=True):
         saved = finite(verdict.values[turn.played] - min(verdict.values.values()))
         kept += verdict.unit.cost(saved, turn.value, peak) + _STAKE_OF_ANY_MOVE
         lost += verdict.unit.cost(turn.loss, turn.value, peak)
-    return 100 * (kept / (kept + lost + _FIRST_LOSS_WEIGHT * min(lost, 1))) ** 2 if lost else 100.0
+    if not lost:
+        return 100.0
+    began_safe = verdicts[0].unit.risk(turns[0].value) < _SAFE_RISK
+    first_loss = 1 if over and began_safe else min(lost, 1)
+    return 100 * (kept / (kept + lost + _FIRST_LOSS_WEIGHT * first_loss)) ** 2
 
 
 def grade_of(cost: float) -> str:

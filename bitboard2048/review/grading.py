@@ -220,7 +220,9 @@ class GradedGame:
             stretch: None if partial else self._books.ledger(stretch, judge, values)
             for stretch in stretches
         }
-        accuracy = accuracy_of(review.turns, self._verdicts[: review.moves], self._peak)
+        accuracy = accuracy_of(
+            review.turns, self._verdicts[: review.moves], self._peak, review.over
+        )
         return self._summed_up(replace(review, accuracy=accuracy))
 
     def _graded_by_agent(self, judge: Judge, partial: bool) -> Review:

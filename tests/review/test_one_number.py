@@ -193,14 +193,15 @@ def test_a_tile_that_the_grid_cannot_make_is_no_endgame(largest, goals):
 def test_accuracy_is_lowered_by_errors_and_not_by_length_or_by_hard_boards():
     board = Board.parse(ROOMY)
 
-    def accuracy(*moves, stake=0.5):
-        verdict = Verdict(board, {Move.LEFT: 0.9, Move.UP: 0.9 - stake}, Unit.SURVIVAL)
+    def accuracy(*moves, stake=0.5, over=False):
+        verdict = Verdict(board, {Move.LEFT: 1, Move.UP: 1 - stake}, Unit.SURVIVAL)
         turns = [grade_turn(1, move, verdict, 1) for move in moves]
-        return accuracy_of(turns, [verdict] * len(turns), 1)
+        return accuracy_of(turns, [verdict] * len(turns), 1, over)
 
     careful, careless = [Move.LEFT] * 99 + [Move.UP], [Move.LEFT] * 90 + [Move.UP] * 10
     assert 100 == accuracy(Move.LEFT) > accuracy(*careful) > accuracy(*careless) > accuracy(Move.UP)
     assert accuracy(*careful * 10) > accuracy(*careful)
+    assert accuracy(*careful, stake=0.01, over=True) < 10 < accuracy(*careful, stake=0.01)
     assert accuracy(*careful, stake=0.8) == pytest.approx(accuracy(*careful, stake=0.1), abs=0.5)
 
 
