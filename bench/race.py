@@ -151,6 +151,7 @@ def lineup(options, pythons, folder) -> list[Race]:
             Race(f"The first {command}, with nothing compiled", "ms", wait(us, "first_use", command, cores=2), [])
             for command in ("analyze", "evaluate", "review", "solve")
         ),
+        Race("A review of 10,000 moves", "ms", wait(us, "long_review", cores=2), []),
         Race("A later analyze", "ms", wait(us, "warm_analyze", cores=2), []),
     ]  # fmt: skip
     checks = [

@@ -117,6 +117,19 @@ def warm_analyze():
     return _whole_run(sys.executable, "-P", *GAME, "analyze", TIGHT)
 
 
+def long_review():
+    """Time the quick review of a strong player's first 10,000 moves."""
+    from bitboard2048.evaluation import evaluate
+    from bitboard2048.formats import Record
+
+    games = evaluate("expert,depth=1", games=2, seed=2, max_moves=10_000)
+    with tempfile.TemporaryDirectory() as folder:
+        Record.from_game(games.game("best")).save(game := Path(folder, "game.txt"))
+        options = ("--agent", "expert", "--plain", "--no-history")
+        _one_run(sys.executable, *GAME, "review", game, *options)  # to cache compiled code
+        return _one_run(sys.executable, *GAME, "review", game, *options)
+
+
 def whole_training():
     command = [sys.executable, *GAME, "train", "--out", "net.safetensors", "--episodes"]
     _one_run(*command, "1")  # fills the cache of compiled code

@@ -44,7 +44,7 @@ async def game_picture(theme: str, home: Path) -> str:
 
 
 async def review_picture(theme: str) -> str:
-    """Return a picture of a weak player's review, at its worst move."""
+    """Return a picture of a weak player's review, at its turning point."""
     record = Record.from_game(evaluate("montecarlo,playouts=20", games=1, seed=1).game("best"))
     app = ReviewApp(GradedGame(record), theme)
     async with app.run_test(size=SIZE) as pilot:

@@ -159,9 +159,6 @@ class Review:
         is_regraded = turn.number in self._table_moves or turn.number in self._deep_moves
         return Unit.CHANCE if is_regraded else self._unit
 
-    def _cost(self, turn: GradedTurn) -> float:
-        return turn.cost
-
     def __repr__(self) -> str:
         return f"<Review of {plural(self.moves, 'move')}: accuracy {self.accuracy:.1f}>"
 
