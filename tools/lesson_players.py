@@ -117,20 +117,31 @@ def without_corner(board, moves, rng):
 SEQUELS = (at_random, by_rote, without_corner)
 
 
+def corner_of(board):
+    """Return the row and column of the corner that holds the largest tile, or None."""
+    rows = board.to_rows()
+    return next(((r, c) for r in (0, 3) for c in (0, 3) if rows[r][c] == board.max_tile), None)
+
+
 def game_with_turning_point(seed, sequel):
     """Return a game and the move at which it gave up its corner, or None if it ended before.
 
-    Twice before that the largest tile leaves its corner too, and `expert` is left to bring it back.
+    That move comes after at least 50 in one corner, and its new tile takes the corner. As decoys,
+    the largest tile leaves twice before that, and `expert` is left to bring it back.
     """
     game, agent, rng = Game(seed=seed), ExpertAgent(depth=1), random.Random(seed)
     last = rng.randrange(300, 1500)
-    due = [last // 3, last * 2 // 3, last]
+    due, corners = [last // 3, last * 2 // 3, last], []
     while due and not game.over:
-        moves = ranked_moves(agent, game.board)
-        planted = lapse("corner", game.board, moves) if game.moves >= due[0] else None
-        if planted is not None:
+        board, moves = game.board, ranked_moves(agent, game.board)
+        corners.append(corner := corner_of(board))
+        is_time = game.moves >= due[0] and corner and set(corners[-50:]) == {corner}
+        planted = lapse("corner", board, moves) if is_time else None
+        if planted is None or board.slide(planted)[0].to_rows()[corner[0]][corner[1]]:
+            game.play(moves[0])
+        else:
             due.pop(0)
-        game.play(moves[0] if planted is None else planted)
+            game.play(planted, None if due else (*corner, 2))
     number = None if due else game.moves
     while not game.over:
         game.play(sequel(game.board, ranked_moves(agent, game.board), rng))

@@ -246,7 +246,7 @@ def draw_progress(progress: Progress, path: Path) -> None:
     endgames.set(ylabel="endgames passed", ylim=(-0.03, 1.03))
     endgames.yaxis.set_major_formatter("{x:.0%}")
     for habits in below:
-        habits.set(ylabel="lapses, of occasions", ylim=(0, None))
+        habits.set(ylabel="lapses, of occasions", ylim=(-0.03, 1.03))
         habits.yaxis.set_major_formatter("{x:.0%}")
     for axes in (endgames, *below):
         axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

@@ -117,10 +117,11 @@ def describe_cost(cost: float) -> str:
     return "under 0.1%" if cost < 0.001 else f"{cost:,.1%}"
 
 
-def describe_figures(habit: Habit) -> str:
-    """Return a sentence on how often the choice arose, and what the habit cost."""
+def describe_figures(habit: Habit, games: int = 1) -> str:
+    """Return a sentence on how often the choice arose, and what the habit cost in some games."""
     times = f"{len(habit.moves):,} of the {habit.occasions:,} times that the choice arose"
-    return f"You did so {times}, which cost {describe_cost(habit.cost)} in all."
+    cost = f"{describe_cost(habit.cost / games)} {'in all' if games == 1 else 'a game'}"
+    return f"You did so {times}, which cost {cost}."
 
 
 def describe_habit(habit: Habit) -> str:

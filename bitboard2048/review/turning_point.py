@@ -16,9 +16,10 @@ from bitboard2048.review.flaws import Cells, Mask, as_cells, has_flaw, least_cor
 from bitboard2048.review.grades import MARKED, GradedTurn
 
 _SETTLING_MOVES = 20  # a tile that is back in its place for fewer moves is only passing through
-_RESETTLING_MOVES = 100  # the same, in another corner than the player's usual one
+_RESETTLING_MOVES = 40  # the same, in another corner than the player's usual one
 _LEAST_HELD_MOVES = 40  # with fewer in a corner, the player never had one to lose
 _LAST_GASP_MOVES = 25  # a formation often breaks this near the end of a game that is lost anyway
+_HEALTHY_CHANCE = 0.9  # but a game with this chance of its next tile was not
 
 _CORNERS = ((0, 0), (0, -1), (-1, 0), (-1, -1))
 
@@ -106,7 +107,8 @@ def _did_harm(boards: Sequence[Board], turns: Sequence[GradedTurn], number: int)
     has_lasted = len(turns) - number >= _LAST_GASP_MOVES
     if boards[-1].legal_moves():  # the game may yet go well
         return has_lasted and boards[-1].max_tile == boards[number].max_tile
-    return has_lasted or turns[number - 1].grade in MARKED
+    turn = turns[number - 1]
+    return has_lasted or turn.grade in MARKED or (turn.chance or 0) >= _HEALTHY_CHANCE
 
 
 def _describe_lost_corner(

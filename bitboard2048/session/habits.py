@@ -63,7 +63,7 @@ class HabitHistory(NamedTuple):
 
     def lines(self) -> list[str]:
         """Return the habit, its figures, its trend and the command that drills it."""
-        lines = [describe_figures(self.total)]
+        lines = [describe_figures(self.total, len(self.games))]
         if self.trend and self.rates:
             halves = "{:.0%} of the time in your earlier games, {:.0%} since".format(*self.rates)
             lines.append(f"{_TRENDS[self.trend]}: {halves}.")

@@ -20,10 +20,13 @@ DEAD = Board.parse("2 512 128 8 / 8 4 16 2 / 2 8 2 4 / 4 2 4 2")
 DEAD_CUT_OFF = Board.parse("512 2 128 8 / 8 4 16 2 / 2 8 2 4 / 4 2 4 2")
 
 
-def turning_point(*spells, fatal=None, grade="good", loss=1e-4):
+def turning_point(*spells, fatal=None, grade="good", loss=1e-4, chance=0.5):
     """The turning point of a game that stands on each board for so many moves."""
     boards = [board for board, moves in spells for _ in range(moves)]
-    turns = [GradedTurn(n, Move.RIGHT, Move.UP, loss, grade, 1.0) for n in range(1, len(boards))]
+    turns = [
+        GradedTurn(n, Move.RIGHT, Move.UP, loss, grade, 1.0, chance=chance)
+        for n in range(1, len(boards))
+    ]
     return find_turning_point(boards, turns, fatal)
 
 
@@ -37,8 +40,8 @@ def test_the_turning_point_is_where_the_corner_was_left_for_good():
     [
         ([(OUT, 50), (HOME, 10)], 100),  # passing through is no return
         ([(OUT, 2), (HOME, 10)], 112),
-        ([(OUT, 5), (OTHER_CORNER, 40)], 100),
-        ([(OUT, 5), (OTHER_CORNER, 100)], 205),
+        ([(OUT, 5), (OTHER_CORNER, 30)], 100),
+        ([(OUT, 5), (OTHER_CORNER, 40)], 145),
     ],
 )
 def test_only_a_stay_counts_as_a_return(after, number):
@@ -65,6 +68,7 @@ def test_the_last_gasp_of_a_lost_game_is_no_turning_point():
     assert turning_point(*spells) is None
     assert turning_point(*spells, fatal=90).number == 90
     assert turning_point(*spells, fatal=103, grade="blunder").number == 100
+    assert turning_point(*spells, fatal=103, chance=0.95).number == 100
 
 
 def test_there_is_none_without_a_corner_to_lose_or_an_error():
