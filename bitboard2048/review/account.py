@@ -18,7 +18,7 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.jit.compiler import Array
 from bitboard2048.review.endgames import Stretch
-from bitboard2048.review.grades import CERTAIN
+from bitboard2048.review.grades import CERTAIN, INACCURACY_COST
 from bitboard2048.review.judges import Judge, LookingJudge, usual_judge
 from bitboard2048.search.units import Unit
 
@@ -26,7 +26,6 @@ from bitboard2048.search.units import Unit
 # leave have this standard deviation. Both are known before it comes, so that adds no bias.
 _LEAST_RISK, _LEAST_SPREAD = 3e-4, 2e-3
 _BATCH_MOVES = 512
-_MOST_OF_CHARGED = 2
 
 
 class GradedEndgame(NamedTuple):
@@ -58,15 +57,18 @@ class Ledger(NamedTuple):
 def settle(stretch: Stretch, ledger: Ledger | None, charged: float) -> GradedEndgame:
     """Return an endgame's account, given what its moves were `charged` one by one.
 
-    The cost is kept from 0 to twice that, so that a game with no error costs nothing. What is cut
-    off is the judge's own error, and no fault of the player's, so it counts as luck.
+    The cost is never negative, and moves that were charged a trifle in all cost no more than that.
+    What this cuts off is the judge's own error, and no fault of the player's, so it counts as luck.
+    A tighter limit would bias the mean, since the judge misses some real errors.
     """
     goal, moves, made = stretch
     if ledger is None:
         return GradedEndgame(goal, moves.start + 1, moves.stop, made, None, None, None)
     lost = ledger.chance - ledger.result
-    most = _MOST_OF_CHARGED * (charged if ledger.charged is None else ledger.charged)
-    cost = max(min(lost + float(ledger.luck.sum()), most), 0.0)
+    cost = max(lost + float(ledger.luck.sum()), 0.0)
+    charged = charged if ledger.charged is None else ledger.charged
+    if charged < INACCURACY_COST:
+        cost = min(cost, charged)
     return GradedEndgame(goal, moves.start + 1, moves.stop, made, ledger.chance, cost, cost - lost)
 
 

@@ -142,7 +142,7 @@ def test_every_account_adds_up_also_as_it_is_printed():
         [endgame] = game.review.endgames
         last = ExpertAgent().analyze(game.boards[-1]).chance
         assert endgame.chance - endgame.cost + endgame.luck == pytest.approx(last)
-        assert 0 <= endgame.cost <= 2 * sum(turn.cost for turn in game.review.turns)
+        assert endgame.cost >= 0
         assert json.dumps(game.review.to_dict(), allow_nan=False)
     for game in random_games():
         *_, cost, luck, result = endgame_row(game.review, game.review.endgames[0])
@@ -161,9 +161,9 @@ def test_the_mean_luck_of_a_new_tile_is_zero():
 
 
 @pytest.mark.parametrize(
-    ("luck", "charged", "cost"), [(-0.3, 1, 0.6), (0.5, 1, 1.4), (-0.3, 0.1, 0.2), (-1, 1, 0)]
+    ("luck", "charged", "cost"), [(-0.3, 1, 0.6), (0.5, 1, 1.4), (-0.3, 0.001, 0.001), (-1, 1, 0)]
 )
-def test_the_cost_is_what_luck_leaves_within_what_the_moves_were_charged(luck, charged, cost):
+def test_the_cost_is_what_luck_leaves_unless_no_move_erred(luck, charged, cost):
     endgame = settle(Stretch(2048, range(1), False), Ledger(0.9, 0, np.array([luck])), charged)
     assert (endgame.cost, endgame.luck) == pytest.approx((cost, cost - 0.9))
 
