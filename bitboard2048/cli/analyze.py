@@ -156,7 +156,7 @@ def _print_lines(answers: "list[Advice]") -> None:
             if analysis:
                 captions.add(unit.caption(analysis.depth == 0, analysis.other_odds))
         name = "over" if move is None else MOVE_NAMES[move]
-        print(f"{name:<5} {figure:>15}  {one_line(advice.board)}")
+        print(f"{name:<5} {figure:>14}  {one_line(advice.board)}")
     for text in sorted(captions - {""}):
         notice(text)
 

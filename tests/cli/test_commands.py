@@ -155,7 +155,7 @@ def test_help_lists_every_command():
     )
 
 
-def test_analyze_shows_risks_and_takes_unquoted_values():
+def test_analyze_shows_chances_and_takes_unquoted_values():
     values = ["2", "-", "-", "-", "4", "8", "-", "-", "16", "32", "2", "0", "512", "128", "64", "4"]
     found = json.loads(run("analyze", *values, "--json").stdout)
     assert (found["agent"], found["unit"], found["board"][3]) == (
@@ -165,7 +165,7 @@ def test_analyze_shows_risks_and_takes_unquoted_values():
     )
     assert found["depth"] >= 1 and found["nodes"] >= 2
     shown = run("analyze", "--depth", 3, *values).stdout
-    assert re.search(r"% +\+[\d.]+%", shown) and "Depth 3. Risk is roughly" in shown
+    assert re.search(r"chance +costs\n\w+ +over 99% +<- best", shown) and "risk" not in shown
     assert run("--board", *values, "--seed", 1).stdout.endswith("512 128 64 4\n")
 
 
