@@ -1,4 +1,4 @@
-"""Reads and writes the package's array files: networks, solutions and endgame tables.
+"""Reads and writes the package's array files: networks, books, solutions and endgame tables.
 
 They are safetensors files. The metadata in the header has the file's `format`, its `version`, and
 a checksum `crc32.NAME` for each tensor.
@@ -31,7 +31,9 @@ NTUPLE_OFF_4X4 = "bitboard2048 ntuple grid"  # its own name, so that no reader t
 SURVIVAL = "bitboard2048 survival"
 SOLUTION = "bitboard2048 solution"
 ENDGAME = "bitboard2048 endgame"
-VERSIONS = {NTUPLE: 1, NTUPLE_OFF_4X4: 1, SURVIVAL: 2, SOLUTION: 1, ENDGAME: 1}  # the newest
+BOOK = "bitboard2048 book"
+# The newest version of each format.
+VERSIONS = {NTUPLE: 1, NTUPLE_OFF_4X4: 1, SURVIVAL: 3, SOLUTION: 1, ENDGAME: 1, BOOK: 1}
 MAX_HEADER_BYTES = 1_000_000
 
 _DESCRIPTIONS = {
@@ -39,6 +41,7 @@ _DESCRIPTIONS = {
     SURVIVAL: "a survival network, for expert",
     SOLUTION: "a solved grid",
     ENDGAME: "an endgame table",
+    BOOK: "a book of moves, for expert",
 }
 _CODES = {"f8": "F64", "f4": "F32", "i1": "I8", "u1": "U8", "i2": "I16", "u4": "U32", "u8": "U64"}
 _CHUNK = 1 << 20  # values handled between checks for Ctrl-C

@@ -105,7 +105,7 @@ def locked(effort):
             position = drawing.format("16k 8k 4k", second_row)
             guesser = Guesser(LockedL3(Board.parse(position)), SurvivalNetwork.load())
             with Threads(2) as threads:
-                graph = Graph(guesser, guesser.stretch.first_position, threads)
+                graph = Graph(guesser, [guesser.stretch.first_position], threads)
                 list(sweep_within(graph, budget_for(effort, guesser.horizon)))
             chance = 1 - min(graph.first_losses().tolist())[EXPECTED]
             print(f"| `{position}` | {exact:.2%} | {chance:.2%} |", flush=True)

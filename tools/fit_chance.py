@@ -24,23 +24,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from check_expert import describe_games
 from scipy.optimize import minimize
 
-from bitboard2048 import Board, Game, Rules, game_seed
+from bitboard2048 import Game, Rules, batch, game_seed
 from bitboard2048._util.files import write_atomically
 from bitboard2048._util.machine import usable_cores
 from bitboard2048.agents import ExpertAgent, MonteCarloAgent
 from bitboard2048.agents.abilities import abilities
 from bitboard2048.batch.any_grid import NO_LIMIT
-from bitboard2048.core.board import next_goal
+from bitboard2048.core.board import from_exponents, next_goal
 from bitboard2048.core.tiles import makes_tile
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks.survival.chance import ChanceFit, features
 from bitboard2048.tensor_file import unchecked_metadata
 from bitboard2048.training import SurvivalNetwork
 
-RULES = Rules(start="random")
 LAST_MOVES = 60  # of a weaker player's game, from which dangerous boards are taken
 RISK_BANDS = (0.1, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9)
 SAMPLE_EVERY = 97  # moves of a whole game
@@ -57,7 +55,7 @@ def play_on(expert, game, max_moves=NO_LIMIT):
     """Play on. Return the boards, and for each large exponent the last move that made it."""
     cells = np.array(game.board.exponents, np.uint8)
     boards, last_made = [], {}
-    for move in abilities(expert).play_compiled(RULES, cells, game.seed, max_moves):
+    for move in abilities(expert).play_compiled(game.rules, cells, game.seed, max_moves):
         board, score = game.board, game.score
         game.play(move)
         for goal in range(8, (game.score - score).bit_length()):
@@ -85,23 +83,23 @@ def missing_sum(board, goal):
     return max(2**goal - sum(2**e for e in board.exponents if 0 < e < goal), 0)
 
 
-def sample_whole_game(expert, seed):
-    """Play a game. Return its samples for the usual goals, those for random ones, and itself."""
-    game = Game(RULES, seed)
+def sample_whole_game(expert, rules, seed):
+    """Play a game. Return its samples for the usual goals, and those for random ones."""
+    game = Game(rules, seed)
     boards, last_made = play_on(expert, game)
     usual, other = [], []
     for move in range(seed % SAMPLE_EVERY, len(boards), SAMPLE_EVERY):
-        board, random_goal = boards[move], random.Random(seed + move).randint(8, 15)
+        board, random_goal = boards[move], random.Random(seed + move).randint(8, rules.rows * 4 - 1)
         for samples, goal in ((usual, usual_goal(board)), (other, random_goal)):
             samples += samples_at(expert, board, goal, last_made.get(goal, -1) >= move)
-    return usual, other, game
+    return usual, other
 
 
-def sample_board(expert, board, seed):
+def sample_board(expert, rules, board, seed):
     """Play on from a board. Return samples for its usual goal, and for one that is no farther."""
     goal = usual_goal(board)
     missing = missing_sum(board, goal)
-    _, last_made = play_on(expert, Game(RULES, seed, board), missing // 2 + 80)
+    _, last_made = play_on(expert, Game(rules, seed, board), missing // 2 + 80)
     nearer = [smaller for smaller in range(8, goal) if missing_sum(board, smaller) <= missing]
     other = []
     if nearer:
@@ -110,59 +108,57 @@ def sample_board(expert, board, seed):
     return samples_at(expert, board, goal, goal in last_made), other
 
 
-def last_boards(agent, games, seed):
-    """Yield the last boards of each of an agent's games, packed, without any that do not pack."""
+def last_boards(agent, rules, games, seed):
+    """Yield the last boards of each of an agent's games."""
     with tempfile.TemporaryDirectory() as folder:
         for first in range(0, games, 100):
             path = Path(folder, f"{first}.npz")
-            evaluate(agent, None, min(100, games - first), game_seed(seed, first), dataset=path)
+            evaluate(agent, rules, min(100, games - first), game_seed(seed, first), dataset=path)
             with np.load(path) as data:
                 boards, game_numbers = data["boards"], data["games"]
-                packs = ~data.get("overflowed", np.zeros(len(boards), bool))
+                if boards.ndim == 1:
+                    boards = data.get("exponents", batch.unpack(boards, exponents=True))
             path.unlink()
             for game in np.split(np.arange(len(boards)), np.flatnonzero(np.diff(game_numbers)) + 1):
-                yield boards[game[-LAST_MOVES:]][packs[game[-LAST_MOVES:]]].tolist()
+                yield [from_exponents(rows, 2) for rows in boards[game[-LAST_MOVES:]].tolist()]
 
 
-def dangerous_boards(network, agent, count, seed):
+def dangerous_boards(network, rules, agent, count, seed):
     """Return up to `count` boards near their goals, from the ends of an agent's games.
 
     Most boards are safe, so as many are taken from each band of risk, each from another game.
     """
     bands, judge, order = defaultdict(list), ExpertAgent(2, weights=network), random.Random(seed)
-    for ending in last_boards(agent, count // 2, seed):
+    for ending in last_boards(agent, rules, count // 2, seed):
         boards = [
             board
-            for board in map(Board.from_bits, order.sample(ending, len(ending)))
+            for board in order.sample(ending, len(ending))
             if missing_sum(board, usual_goal(board)) < (600 if board.max_tile > 2048 else 2048)
         ]
-        risks = 1 - np.nanmax(judge.batch_values([board.bits for board in boards]), axis=1)
+        cells = np.array([board.exponents for board in boards], np.uint8).reshape(-1, *network.size)
+        risks = 1 - np.nanmax(judge.batch_values(cells), axis=1)
         for band, board in dict(zip(np.digitize(risks, RISK_BANDS), boards, strict=True)).items():
             bands[band].append(board)
     return [board for band in bands.values() for board in band[: count // (len(RISK_BANDS) + 1)]]
 
 
-def play(network, games, boards, seed):
+def play(network, book, games, boards, seed):
     """Return lists of samples, by where they come from."""
-    expert, groups = ExpertAgent(weights=network), defaultdict(list)
+    expert, groups = ExpertAgent(weights=network, book=book), defaultdict(list)
+    rules = Rules(*network.size, start="random")
     weaker_agents = {
         "its own, in danger": ExpertAgent(1, weights=network),
         "untidy": MonteCarloAgent(playouts=3),
     }
     with ThreadPoolExecutor(usable_cores()) as pool:
         seeds = [game_seed(seed, index) for index in range(games)]
-        scores, last_exponents = [], []
-        for usual, other, game in pool.map(partial(sample_whole_game, expert), seeds):
-            scores.append(game.score)
-            last_exponents.append(game.board.exponents)
+        for usual, other in pool.map(partial(sample_whole_game, expert, rules), seeds):
             groups["its own"] += usual
             groups["other goals"] += other
-        if games:
-            describe_games(np.array(scores), np.array(last_exponents))
         for name, agent in weaker_agents.items():
-            starts = dangerous_boards(network, agent, boards, seed)
+            starts = dangerous_boards(network, rules, agent, boards, seed)
             seeds = [game_seed(seed + 1, index) for index in range(len(starts))]
-            for usual, other in pool.map(partial(sample_board, expert), starts, seeds):
+            for usual, other in pool.map(partial(sample_board, expert, rules), starts, seeds):
                 groups[name] += usual
                 groups["other goals, in danger"] += other
     return {name: samples for name, samples in groups.items() if samples}
@@ -230,6 +226,7 @@ def main(argv=None):
     parser.add_argument("step", choices=["play", "fit", "check"])
     parser.add_argument("samples", type=Path, nargs="+")
     parser.add_argument("--weights", type=Path)
+    parser.add_argument("--book", type=Path, help="that the network plays with, for play")
     parser.add_argument("--out", type=Path, help="for fit; it may be --weights")
     parser.add_argument("--games", type=int, default=500, help="whole games, for play")
     parser.add_argument("--boards", type=int, default=2400, help="of each weaker player, for play")
@@ -239,7 +236,9 @@ def main(argv=None):
     if arguments.step == "play":
         if arguments.samples[0].exists():
             parser.error(f"{arguments.samples[0]} exists")
-        groups = play(network, arguments.games, arguments.boards, arguments.seed)
+        groups = play(
+            network, arguments.book or False, arguments.games, arguments.boards, arguments.seed
+        )
         write_samples(arguments.samples[0], groups, network)
     elif arguments.step == "fit":
         if not arguments.out or "training" in unchecked_metadata(arguments.out):

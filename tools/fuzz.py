@@ -125,6 +125,12 @@ def network_target(name: str) -> Target:
     return Target(read, samples(f"v*.{name}"), mutated_weights, extra_memory)
 
 
+def book_target() -> Target:
+    from bitboard2048.agents import ExpertAgent
+
+    return Target(lambda path: ExpertAgent(book=path), samples("v*.book"), mutated_weights)
+
+
 def endgame_target() -> Target:
     """Whatever is in the cache, the answer must be the right one."""
     from bitboard2048.solver import solve
@@ -196,6 +202,7 @@ TARGETS: dict[str, Callable[[], Target]] = {
     "try": lambda: Target(lambda path: parse_try(path.read_bytes()), samples("v*.try")),
     "weights": lambda: network_target("weights"),
     "survival": lambda: network_target("survival"),
+    "book": book_target,
     "endgame": endgame_target,
     "result": result_target,
     "formation": formation_target,

@@ -219,7 +219,7 @@ class DeepAgent(AnalyzingAgent):
         budget = budget_for(effort, guesser.horizon)
         deadline = working_time() + (self._time or math.inf)
         with Threads(most_threads()) as threads:
-            graph = Graph(guesser, stretch.first_position, threads)
+            graph = Graph(guesser, [stretch.first_position], threads)
             for share, has_new_values in sweep_within(graph, budget):
                 if has_new_values:
                     losses = graph.first_losses()

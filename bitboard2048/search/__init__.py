@@ -6,6 +6,8 @@ The search itself is in `expectimax`. It is compiled with three interchangeable 
 - an engine (`engines`), which lists the moves that can follow each new tile;
 - a plan (`plans`), which decides how far each line is followed.
 
+An evaluator may bring a `book` of moves, which overrules the search.
+
 Agents use it through `searcher.Searcher`, and report an `analysis.Analysis`.
 
 That search goes depth first. A function of an array or of a `Board` costs too much a call for that,

@@ -12,6 +12,7 @@ from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.rng import START_DRAWS
 from bitboard2048.search import engines
+from bitboard2048.search.book import Book, book_move
 from bitboard2048.search.expectimax import SLICE_NODES, advance
 from bitboard2048.search.plans import Plan
 from bitboard2048.search.shrink import shrink
@@ -28,6 +29,7 @@ class GameInPlay(NamedTuple):
     seed: Word
     limit: int  # on its moves
     may_pack: bool  # whether the evaluator takes packed boards
+    book: Book
     points: Array
     tiles: Array  # scratch space for the shrunk board
     new_moves: Array  # the moves of the latest slice
@@ -89,12 +91,15 @@ def play_moves(search: Search, plan: Plan, game: GameInPlay, moves_before: int) 
         if moves_before + count == game.limit:
             return count, ENDED
         any_size.copy(game.tiles, game.cells)
-        if search.state[0]["level"] < 0 and not set_root(search, plan, game.tiles, game.may_pack):
-            return count, OTHER_ENGINE
-        nodes = advance(search, plan, nodes)
-        if search.state[0]["level"] >= 0:
-            break
-        best = best_move(search)
+        best = book_move(game.book, game.tiles)
+        if best < 0:
+            is_new = search.state[0]["level"] < 0
+            if is_new and not set_root(search, plan, game.tiles, game.may_pack):
+                return count, OTHER_ENGINE
+            nodes = advance(search, plan, nodes)
+            if search.state[0]["level"] >= 0:
+                break
+            best = best_move(search)
         if best < 0:
             return count, ENDED
         any_size.slide(game.cells, game.cols, best, game.points)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bitboard2048.jit.compiler import Array, Word, method
+from bitboard2048.search.book import NO_BOOK
 from bitboard2048.search.units import Unit
 
 MAX_BOARDS = 72  # the most packed boards in one call of `estimate`; a multiple of 8
@@ -42,6 +43,8 @@ class Evaluator:
     is_cheap = False
     # So costly that threads gain by sharing out the estimates, which must be float32.
     is_costly = False
+    # Moves to play in place of the search's, in the usual game. Its values must be minus a risk.
+    book = NO_BOOK
 
     def for_packed(self) -> Any:
         """Return an estimator of uint64 boards. It may read on to a multiple of 8 boards."""

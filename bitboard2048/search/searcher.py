@@ -7,12 +7,15 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bitboard2048.core.moves import MOVES, Move
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import any_size, grids
 from bitboard2048.jit.ahead import compile_together
 from bitboard2048.jit.compiler import Array
+from bitboard2048.rng import BIG_SPAWN
+from bitboard2048.search.book import NO_BOOK, Book, put_book_moves_first
 from bitboard2048.search.bulk import ENDED, PAUSED, GameInPlay, play_moves, value_boards
 from bitboard2048.search.cells import new_cells_engine
 from bitboard2048.search.evaluator import EstimateError, Evaluator
@@ -76,7 +79,8 @@ class Searcher:
             while level >= 0:
                 advance(search, plan, SLICE_NODES)
                 level, nodes, depth, by_direction, *_ = search.state.item()
-                values = by_move(by_direction, evaluator.offset)
+                table = self._with_book(plan, [exponents], by_direction[None])
+                values = by_move(table[0], evaluator.offset)
                 has_values = level < 0 or isinstance(plan, ByEffort)  # which has them at once
                 yield Progress(values if has_values else None, depth, nodes)
 
@@ -85,7 +89,16 @@ class Searcher:
         values, skipped = self._value_with_engine(self.evaluator.takes_packed, boards, plan)
         if skipped.any():
             values[skipped] = self._value_with_engine(False, boards[skipped], plan)[0]
-        values += self.evaluator.offset
+        return self._with_book(plan, boards, values) + self.evaluator.offset
+
+    def _book(self, plan: Plan) -> Book:
+        return self.evaluator.book if plan.big_spawn == BIG_SPAWN else NO_BOOK
+
+    def _with_book(self, plan: Plan, boards: ArrayLike, values: Array) -> Array:
+        """Return the `(n, 4)` values of boards, with the book's moves as the best."""
+        if (book := self._book(plan)) is not NO_BOOK:
+            values = values.astype(np.float64)
+            put_book_moves_first(book, np.array(boards, np.int64), values)
         return values
 
     def _value_with_engine(self, packs: bool, boards: Array, plan: Plan) -> tuple[Array, Array]:
@@ -105,7 +118,8 @@ class Searcher:
         """Play a new game on `cells`, in place, for at most `limit` moves. Return the moves."""
         cols, packs = self.evaluator.size[1], self.evaluator.takes_packed
         scratch = np.empty(len(cells), np.int64), np.empty(SLICE_NODES, np.uint8)
-        game = GameInPlay(cells, cols, np.uint64(seed), limit, packs, self._points, *scratch)
+        book = self._book(plan)
+        game = GameInPlay(cells, cols, np.uint64(seed), limit, packs, book, self._points, *scratch)
         moves = bytearray()
         while True:
             with self._borrow(packs, plan) as search:

@@ -66,7 +66,7 @@ class Unit(Enum):
         if self is Unit.SURVIVAL and other_odds:
             return "These risks only compare the moves, as they were fitted to other odds."
         if self is Unit.SURVIVAL:
-            return "Risk is roughly the chance of losing within 200 moves of strong play."
+            return "Risk is roughly the chance of losing soon, with strong play."
         return ""
 
     def precise(self, value: float) -> str:

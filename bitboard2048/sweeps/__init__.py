@@ -20,5 +20,6 @@ otherwise the best of many guesses would be just the luckiest one.
     budget    how many sweeps to make, and how wide
     policy    playing by a finished graph
     measure   playing many games by a policy, to see what it really makes
+    lessons   the moves of a graph that are worth a place in `expert`'s book
     look      a policy as an agent uses it: on real boards, and for goals past the horizon
 """

@@ -6,7 +6,7 @@ board's loss is *guessed*. A board's *mass* is the chance that play reaches it, 
 boards a sweep expands next. The package's docstring has the method.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -141,18 +141,23 @@ class Layer:
 
 
 class Graph:
-    """What is known of a stretch from one position, given as a packed board."""
+    """What is known of a stretch from its first position, or from several with the same sum."""
 
-    def __init__(self, guesser: Guesser, position: int, threads: Threads) -> None:
+    def __init__(self, guesser: Guesser, positions: Sequence[int], threads: Threads) -> None:
         self.guesser, self._stretch, self._threads = guesser, guesser.stretch, threads
         self.layers = [Layer(number) for number in range(guesser.horizon + 2)]
         first = self.layers[0]
-        self._first_moves = first.add(self._stretch.replies(np.array([position], np.uint64)))[0]
+        self._first_moves = first.add(self._stretch.replies(np.array(positions, np.uint64)))
         self._value(first, slice(1, None))
 
     def first_losses(self) -> Array:
-        """Return the `(4, 2)` losses of the first moves."""
-        losses: Array = self.layers[0].losses[self._first_moves]
+        """Return the `(4, 2)` losses of the first position's moves."""
+        losses: Array = self.layers[0].losses[self._first_moves[0]]
+        return losses
+
+    def mean_losses(self) -> Array:
+        """Return the mean, over the first positions, of the two losses of the best move."""
+        losses: Array = self.layers[0].losses[self._best_first_moves()].mean(axis=0)
         return losses
 
     def count_expanded(self) -> int:
@@ -165,11 +170,7 @@ class Graph:
         """Expand up to `width` more boards in each layer, then recompute every loss from the last
         layer to the first. Yield the share of that which is done.
         """
-        first, second = self.layers[:2]
-        first.mass = np.zeros(len(first.boards), np.float32)
-        second.mass = np.zeros(len(second.boards), np.float32)
-        first.mass[self._first_moves] = _OTHER_FIRST_MOVES
-        first.mass[self._first_moves[self.first_losses()[:, CAUTIOUS].argmin()]] = 1
+        self._put_first_mass()
         inner = self.layers[:-2]
         for layer in inner:
             self._go_forward(layer, width)
@@ -177,6 +178,26 @@ class Graph:
         for layer in reversed(inner):
             self._go_backward(layer)
             yield 1 - 0.2 * layer.number / len(inner)
+
+    def flow(self) -> Iterator[tuple[Layer, list[Layer]]]:
+        """Yield each layer while it has its mass, with the next two. No board is expanded."""
+        self._put_first_mass()
+        for layer in self.layers[:-2]:
+            yield layer, self._later(layer)
+            self._go_forward(layer, 0)
+
+    def _best_first_moves(self) -> Array:
+        losses = self.layers[0].losses[self._first_moves, CAUTIOUS]
+        places: Array = self._first_moves[np.arange(len(losses)), losses.argmin(axis=1)]
+        return places
+
+    def _put_first_mass(self) -> None:
+        first, second = self.layers[:2]
+        first.mass = np.zeros(len(first.boards), np.float32)
+        second.mass = np.zeros(len(second.boards), np.float32)
+        first.mass[self._first_moves] = _OTHER_FIRST_MOVES / len(self._first_moves)
+        best, counts = np.unique(self._best_first_moves(), return_counts=True)
+        first.mass[best] = counts / len(self._first_moves)
 
     def _later(self, layer: Layer) -> list[Layer]:
         """Return the layers that a new 2 and a new 4 lead to."""
@@ -250,5 +271,5 @@ def _most_worthwhile(layer: Layer, width: int) -> tuple[Array, float]:
     places, worths = places[:count], worths[:count]
     if count <= width:
         return places, 0
-    is_chosen = worths >= np.partition(worths, -width)[-width]
+    is_chosen = worths >= (np.partition(worths, -width)[-width] if width else np.inf)
     return places[is_chosen][:width], float(layer.mass[places[~is_chosen]].sum())

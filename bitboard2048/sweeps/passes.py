@@ -29,7 +29,8 @@ _NEGLIGIBLE = 1e-9  # a board at which less than this share of games is lost sta
 
 
 @helper
-def _best_reply(replies: Array, row: Word, losses: Array) -> Word:
+def best_reply(replies: Array, row: Word, losses: Array) -> Word:
+    """Return the place of the reply in a row that has the least cautious loss."""
     best = uint64(replies[row, 0])
     for move in range(1, 4):
         reply = uint64(replies[row, move])
@@ -51,7 +52,7 @@ def back_up(
         cautious = expected = 0.0
         for row in range(starts[number], starts[number + 1]):
             for tile, odds in enumerate((1 - big_spawn, big_spawn)):
-                best = _best_reply(replies[tile], row, later_losses[tile])
+                best = best_reply(replies[tile], row, later_losses[tile])
                 cautious += odds * later_losses[tile][best, CAUTIOUS]
                 expected += odds * later_losses[tile][best, EXPECTED]
         cells = starts[number + 1] - starts[number]
@@ -83,13 +84,13 @@ def push_mass(
             continue
         tile_mass = float32(mass[place] * odds / (starts[number + 1] - starts[number]))
         for row in range(starts[number], starts[number + 1]):
-            best, total = _best_reply(replies, row, losses), float32(0)
+            best, total = best_reply(replies, row, losses), float32(0)
             for move in range(4):
                 reply = replies[row, move]
                 error = model["error"][bin_of(logits[reply])]
                 error *= float32(_EXPANDED_ERROR) if statuses[reply] == EXPANDED else float32(1)
                 lead = losses[best, EXPECTED] - losses[reply, EXPECTED]
-                weight = float32(_RIVALS_SHARE) * _rough_exp(lead / (error + float32(1e-7)))
+                weight = float32(_RIVALS_SHARE) * rough_exp(lead / (error + float32(1e-7)))
                 weights[move] = float32(1) if reply == best else weight if reply else float32(0)
                 total += weights[move]
             for move in range(4):
@@ -97,7 +98,7 @@ def push_mass(
 
 
 @helper
-def _rough_exp(x: Word) -> Word:
+def rough_exp(x: Word) -> Word:
     """Return (1 + x / 8) ** 8, for x kept from -8 to 1.5."""
     power = float32(1) + min(max(x, float32(-8)), float32(1.5)) * float32(1 / 8)
     for _ in range(3):

@@ -30,16 +30,19 @@ class Stretch:
     """The part of a game from one position to the goal, or to the next merge of large tiles.
 
     `goal` is an exponent. `needed` is what new tiles must add before that last merge, and `length`
-    is the most that they may add. Boards at that horizon are left to the network.
+    is the most that they may add. Boards at that horizon are left to the network. Towards a far
+    goal, `to_add` makes the stretch go on to a later merge, which needs that much.
     """
 
-    def __init__(self, exponents: Sequence[int], goal: int, big_spawn: float) -> None:
+    def __init__(
+        self, exponents: Sequence[int], goal: int, big_spawn: float, to_add: int | None = None
+    ) -> None:
         self.goal, self.big_spawn = goal, big_spawn
         self.first_sum = tile_sum(exponents)
         self.needed = still_needed(exponents, goal)
         self.reaches_goal = self.needed <= _NEAR
         if not self.reaches_goal:
-            self.needed = -(self.first_sum + _SLACK) % _STRETCH + _SLACK
+            self.needed = to_add or -(self.first_sum + _SLACK) % _STRETCH + _SLACK
         self.length = max(self.needed + _SLACK, _SHORTEST)
         # What a board at the horizon counts for, as a share of the network's value. If the goal was
         # due by then, making it must be worth more than putting it off.

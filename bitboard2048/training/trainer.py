@@ -31,6 +31,7 @@ from bitboard2048.networks.ntuple.patterns import (
     patterns_text,
     weight_count,
 )
+from bitboard2048.networks.survival.architecture import DEFAULTS
 from bitboard2048.rng import as_seed
 from bitboard2048.tensor_file import SURVIVAL, open_tensors
 from bitboard2048.training.curve import Lap
@@ -82,10 +83,10 @@ def train(
     `method` is `"td"` (the default, at `rate` 0.1) or `"tc"`, temporal coherence (at rate 1).
     `optimism` is every board's first value. One thread and one seed always give the same weights.
 
-    `"survival"` is the network of `ExpertAgent`. It takes no `method` or `optimism`. Its episodes
-    are parts of games, its `rate` (0.25) falls over the run, and its curve is an estimate. When it
-    resumes from a file that `save` wrote, it adds no rows unless told to `grow`. With `teach` it
-    also learns from the table of the endgame L3, which is made if need be.
+    `"survival"` is the network of `ExpertAgent`, on 4x4 or 3x4. It takes no `method` or
+    `optimism`. Its episodes are parts of games, its `rate` (0.25) falls over the run, and its
+    curve is an estimate. When it resumes from a file that `save` wrote, it adds no rows unless told
+    to `grow`. With `teach` it also learns from the table of the endgame L3, made if need be.
 
     Checkpoints go to `out`: at intervals, at the end, and on Ctrl-C, which returns a `partial`
     result. `resume` plays `episodes` more games from that file, with its settings unless others
@@ -130,7 +131,11 @@ def train(
 
 def _parse_network(network: _NetworkName, size: Size) -> Patterns | Literal["survival"]:
     if isinstance(network, str) and network.lower() == "survival":
-        check_grid("a survival network", FULL, size)
+        if size not in DEFAULTS:
+            raise InvalidValueError(
+                "a survival network is trained on 4x4, or on 3x4, which serves 4x3 too; "
+                "not on {}x{}".format(*size)
+            )
         return "survival"
     return as_patterns(network, as_size(size))
 
@@ -145,7 +150,7 @@ def _new_learner(
     size = (rules.rows, rules.cols) if rules else FULL
     patterns = _parse_network("4x6" if network is None else network, size)
     if patterns == "survival":
-        return SurvivalLearner(as_seed(seed))
+        return SurvivalLearner(as_seed(seed), DEFAULTS[size])
     needed = weight_count(patterns) * (12 if method == "tc" else 4)
     check_memory(needed, f"training the network {patterns_text(patterns)}")
     return NTupleLearner(Network(patterns, optimism, size), as_seed(seed))

@@ -22,7 +22,7 @@ def offered(agent):
 
 
 def test_an_agent_offers_only_what_is_sure_to_be_true_of_it():
-    searching = {"built_in", "analyze", "batch_values", "play_compiled", "is_rough"}
+    searching = {"built_in", "analyze", "batch_values", "play_compiled", "is_rough", "chance_after"}
     assert offered(ExpertAgent()) == searching | {"at_depth"}
     assert offered(ExpertAgent(2)) == offered(ExpertAgent(effort=3)) == searching
     assert offered(GreedyAgent()) == {"built_in", "play_compiled", "playouts"}
@@ -50,7 +50,7 @@ def test_only_the_perfect_player_for_the_score_offers_one_for_a_tile():
 
 def test_expert_is_rough_only_where_its_values_are_points():
     is_rough = abilities(ExpertAgent()).is_rough
-    assert [is_rough(Rules(*size)) for size in [(3, 4), (4, 4), (5, 5)]] == [True, False, False]
+    assert [is_rough(Rules(*size)) for size in [(3, 3), (3, 4), (5, 5)]] == [True, False, False]
 
 
 def test_every_agent_of_the_registry_is_exported():

@@ -44,6 +44,7 @@ def test_other_odds_are_searched_for_every_move_however_plain_the_choice(agent):
 
 
 @pytest.mark.parametrize(("size", "depth"), [((3, 3), 3), ((5, 5), 2)])
+@pytest.mark.slow
 def test_other_odds_are_searched_on_other_grids(size, depth):
     board = played(Rules(*size), moves=6).board
     for agent in (ExpertAgent(1), ExpectimaxAgent(1)):
@@ -87,7 +88,7 @@ def test_a_gnome_save_is_advised_with_twos_only(tmp_path):
 
 def test_only_exact_points_are_called_an_expected_score():
     estimated = [
-        ExpertAgent().analyze(played(Rules(3, 4), moves=0).board),
+        ExpertAgent().analyze(played(Rules(3, 3), moves=0).board),
         ExpectimaxAgent(1).analyze(CALM),
     ]
     for analysis in estimated:

@@ -30,7 +30,7 @@ QUICK = 0.1  # an effort
 
 def swept(stretch, width, sweeps, threads=1):
     with Threads(threads) as pool:
-        graph = Graph(Guesser(stretch, SurvivalNetwork.load()), stretch.first_position, pool)
+        graph = Graph(Guesser(stretch, SurvivalNetwork.load()), [stretch.first_position], pool)
         for _ in range(sweeps):
             list(graph.sweep(width))
     return graph
@@ -95,6 +95,7 @@ def test_taking_out_luck_agrees_with_plain_simulation():
     assert measured.std() < 0.7 * games.won.std()
 
 
+@pytest.mark.slow
 def test_its_games_make_what_it_says_and_reuse_one_look(monkeypatch):
     agent = DeepAgent(effort=QUICK)
     analysis = agent.analyze(CROWDED)
@@ -145,6 +146,7 @@ def test_it_is_exact_past_32768(position, goal):
     assert abs(made - analysis.chance) < 0.13
 
 
+@pytest.mark.slow
 def test_other_odds_give_another_chance():
     agent = DeepAgent(effort=QUICK)
     agent.start_game(Rules(big_spawn=0), 1)
@@ -153,6 +155,7 @@ def test_other_odds_give_another_chance():
     assert analysis.at_least > 0.45 and abs(made - analysis.chance) < 0.13
 
 
+@pytest.mark.slow
 def test_for_a_far_goal_it_looks_to_the_next_large_merge_and_says_so():
     board = Board.parse("16384 4096 2048 1024 / 64 128 256 512 / 8 4 2 2 / - - 2 -")
     analysis = DeepAgent(effort=QUICK, time=None).analyze(board)

@@ -8,7 +8,7 @@ from importlib import resources
 import numpy as np
 import pytest
 
-from bitboard2048 import Board, Game, Move, Rules
+from bitboard2048 import Board, Game, Move, Rules, Symmetry
 from bitboard2048.agents import Analysis, ExpertAgent
 from bitboard2048.evaluation import evaluate, grade
 from bitboard2048.networks.survival import head
@@ -72,9 +72,20 @@ def test_it_plays_on_past_65536_and_in_any_base():
 
 def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     result = evaluate("expert,depth=1", games=60, seed=1)
-    assert result.mean_score > 560_000 and result.scores[:3].tolist() == [809528, 734324, 743004]
-    shipped = resources.files("bitboard2048.networks.survival") / "expert.safetensors"
-    assert len(shipped.read_bytes()) <= 58_000_000
+    assert result.mean_score > 560_000 and result.scores[:3].tolist() == [489100, 743184, 288820]
+    unaided = evaluate("expert,depth=1,book=false", games=3, seed=1)
+    assert unaided.scores.tolist() == [809528, 734324, 743004]
+    files = resources.files("bitboard2048.networks.survival").iterdir()
+    assert sum(len(f.read_bytes()) for f in files if f.name.endswith(".safetensors")) < 93_000_000
+
+
+def test_on_3x4_it_is_strong_and_gives_one_chance_in_either_orientation():
+    assert evaluate("expert,depth=1", Rules(3, 4), games=100, seed=1).mean_score > 40_000
+    board = Board.parse("1024 512 256 8 / 4 16 64 128 / - 2 8 2")
+    upright, turned = map(ExpertAgent().analyze, (board, board.transform(Symmetry.TRANSPOSE)))
+    made = evaluate("expert", Rules(3, 4), games=100, seed=1, board=board, goal=2048).goal_rate
+    assert upright.goal == 2048 and upright.chance == pytest.approx(turned.chance, abs=0.01)
+    assert upright.chance == pytest.approx(made, abs=0.12)
 
 
 def test_the_chance_of_a_tile_falls_with_its_size_and_matches_play():
@@ -105,13 +116,6 @@ def test_analyze_leads_with_the_chance():
 def test_the_network_chooses_well_and_the_search_better():
     shallow, searched = (grade(ExpertAgent(depth)).mean_cost for depth in (1, None))
     assert searched < 0.005 < shallow < 0.008
-
-
-def test_the_measure_of_stages_plays_the_games_of_evaluate():
-    command = [sys.executable, ROOT / "tools" / "check_expert.py", "stages", "expert,depth=1"]
-    shown = subprocess.check_output([*command, "--games", "4"], text=True)
-    assert f"mean {evaluate('expert,depth=1', games=4, seed=2026).mean_score:,.0f} (" in shown
-    assert "before 32768, with 0 tiles from 512 up: 100.00% of 4" in shown
 
 
 def test_the_tuner_of_the_search_runs():

@@ -9,9 +9,12 @@ def plain_risk(after, network=None):
     """The network in NumPy, as docs/formats.md tells it, for tiles up to 32768."""
     weights, tiles = (network or SurvivalNetwork.load())._weights, after.exponents
     large = sorted({tile for tile in tiles if tile >= 7}, reverse=True)
-    ranked = np.reshape([15 - large.index(tile) if tile >= 7 else tile for tile in tiles], (4, 4))
+    ranked = [15 - large.index(tile) if tile >= 7 else tile for tile in tiles]
+    ranked, size = np.reshape(ranked, (after.rows, after.cols)), weights.architecture.size
     orientations = [np.rot90(side, turns) for side in (ranked, ranked.T) for turns in range(4)]
-    grid = max(orientations, key=lambda turned: turned.ravel()[::-1].tolist())
+    fitting = [turned for turned in orientations if turned.shape == size]
+    grid = max(fitting, key=lambda turned: turned.ravel()[::-1].tolist())
+    grid = np.pad(grid, ((4 - size[0], 0), (0, 0)))
 
     bits, starts, numbers = pack(grid.ravel().tolist()), weights.architecture.table_starts, []
     for (mask, multiplier, size), start in zip(weights.architecture.patterns, starts, strict=False):

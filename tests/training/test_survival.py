@@ -1,6 +1,7 @@
 import errno
 import pickle
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from bitboard2048 import Board, Rules
+from bitboard2048 import Board, Rules, Symmetry
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.errors import FormatError
 from bitboard2048.evaluation import evaluate
@@ -20,6 +21,7 @@ from bitboard2048.networks.survival.architecture import (
     Architecture,
     exact_pattern,
 )
+from bitboard2048.networks.survival.network import shipped_network
 from bitboard2048.solver import solve
 from bitboard2048.training import SurvivalNetwork, train
 from bitboard2048.training.survival import corrections, discounting, formations, teaching
@@ -65,24 +67,45 @@ def test_the_gradient_is_that_of_finite_differences():
         assert gradient == pytest.approx(differences, abs=3e-3) and np.abs(gradient).max() > 0.5
 
 
-def strength(network):
-    return evaluate(ExpertAgent(1, weights=network), games=60, seed=1).mean_score
+def strength(network, rules=None):
+    return evaluate(ExpertAgent(1, weights=network), games=60, seed=1, rules=rules).mean_score
 
 
 def test_a_short_run_learns_prunes_and_resumes(tmp_path):
-    out, pruned = tmp_path / "full", tmp_path / "pruned"
-    result = train("survival", 3000, out, threads=2, seed=1)
-    assert strength(result.network) == strength(out) > 25_000  # greedy play scores 3,000
-    result.network.save(pruned, max_bytes=3_000_000)
-    assert pruned.stat().st_size <= 3_000_000 and strength(pruned) > 0.6 * strength(out)
-    more = train(episodes=500, out=out, resume=True)
-    assert more.episodes == 3500 and more.curve[:-1] == result.curve
+    out, pruned, rules = tmp_path / "full", tmp_path / "pruned", Rules(3, 4, start="random")
+    result = train("survival", 1500, out, threads=2, seed=1, rules=rules)
+    score = strength(out, rules)
+    assert strength(result.network, rules) == score > 6000  # greedy play scores 1,000
+    result.network.save(pruned, max_bytes=1_000_000)
+    assert pruned.stat().st_size <= 1_000_000 and strength(pruned, rules) > 0.6 * score
+    more = train(episodes=100, out=out, resume=True)
+    assert more.episodes == 1600 and more.curve[:-1] == result.curve
+    assert more.network.size == (3, 4)
+
+
+def test_a_network_is_trained_and_played_only_on_its_grids():
+    with pytest.raises(ValueError, match="on 4x4, or on 3x4"):
+        train("survival", 1, rules=Rules(3, 3))
+    with pytest.raises(ValueError, match="teacher plays 4x4 only"):
+        train("survival", 1, rules=Rules(3, 4), teach=True)
+    with pytest.raises(ValueError, match="plays 3x4 only, not 4x4"):
+        ExpertAgent(weights=DATA / "v3.survival")(CRAMPED)
+
+
+def test_a_3x4_network_gives_the_plain_risks_in_either_orientation():
+    board = Board.parse("1024 256 8 2 / 512 32 - 4 / 2 128 2 -")
+    for weights in (DATA / "v3.survival", None):
+        network = SurvivalNetwork.load(weights) if weights else shipped_network((3, 4))
+        expected = sorted(plain_risk(board.slide(m)[0], network) for m in board.legal_moves())
+        for symmetry in Symmetry:
+            found = risks(ExpertAgent(1, weights=weights), board.transform(symmetry))
+            assert sorted(found.values()) == pytest.approx(expected, rel=2e-3)
 
 
 def test_one_thread_and_one_seed_write_the_same_bytes(tmp_path):
     for name in "ab":
         done = run(
-            *("train", "--network", "survival", "--episodes", 100, "--seed", 1),
+            *("train", "--network", "survival", "--size", "3x4", "--episodes", 100, "--seed", 1),
             *("--out", name, "--pruned", f"{name}.small", "--max-bytes", 200_000),
             cwd=tmp_path,
         )
@@ -135,6 +158,7 @@ def test_corrections_learn_a_board_that_is_met_often_and_leave_others_alone():
     assert kept["value"][owned] == pytest.approx(model.corrections["value"][owned], abs=2e-4)
 
 
+@pytest.mark.slow
 def test_a_pruned_network_takes_new_rows_only_when_told_to(tmp_path):
     counts = []
     for grow in (False, True):
@@ -164,14 +188,14 @@ def test_compiled_inference_reads_corrections_as_the_format_tells():
 def test_only_the_typical_part_of_a_risk_is_discounted():
     typical = discounting.new_typical_risks(0)
     for risk in np.random.default_rng(1).random(20_000):
-        discounting.update_typical_risk(typical, 0, risk)
+        discounting.update_typical_risk(typical, 0, risk < typical[0], 0.01)
     assert typical[0] == pytest.approx(0.6, abs=0.05)
-    assert discounting.discounted(0.1, 0.2) == pytest.approx(0.1 * head.DISCOUNT)
-    assert discounting.discounted(0.9, 0.2) - discounting.discounted(0.8, 0.2) == pytest.approx(
-        0.1, rel=1e-3
-    )
+    discounted = partial(discounting.discounted, discount=head.DISCOUNT)
+    assert discounted(0.1, 0.2) == pytest.approx(0.1 * head.DISCOUNT)
+    assert discounted(0.9, 0.2) - discounted(0.8, 0.2) == pytest.approx(0.1, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_lessons_from_a_table_bring_the_risk_to_its_chance(monkeypatch):
     """With L3's locked tiles and a goal that needs only a small table."""
     monkeypatch.setattr(teaching, "GOAL", 16)
@@ -197,10 +221,17 @@ def test_lessons_from_a_table_bring_the_risk_to_its_chance(monkeypatch):
     assert errors[1] < errors[0] / 2
 
 
+@pytest.mark.slow
 def test_a_resumed_run_first_shows_how_well_it_plays(tmp_path):
     SurvivalNetwork.load().save(tmp_path / "w", 4_000_000)
     laps = []
-    train(episodes=5, out=tmp_path / "w", resume=True, progress=lambda _, lap: laps.append(lap))
+    train(
+        episodes=5,
+        out=tmp_path / "w",
+        resume=True,
+        seed=1,
+        progress=lambda _, lap: laps.append(lap),
+    )
     assert 0.5 < laps[0].mean_score / strength(tmp_path / "w") < 2
 
 

@@ -10,7 +10,7 @@ table. The multiplier either lays the cells side by side in the top bits, or has
 
 Two more tables follow those of the patterns: one for which large tiles there are, and one for the
 sum of the tiles. A *feature* is any of these tables, so a board picks one row for each feature.
-Cells are numbered 0 to f in reading order.
+Cells are numbered 0 to f in reading order. A 3x4 board is turned to lie in cells 4 to f.
 """
 
 from itertools import accumulate
@@ -18,6 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bitboard2048.jit.grids import FULL, Size
+from bitboard2048.rng import GAMMA
 from bitboard2048.tensor_file import TensorFile
 
 WIDTHS = (16, 32, 64)
@@ -56,6 +58,7 @@ class Architecture(NamedTuple):
     width: int  # the numbers in a row
     correction_patterns: tuple[CorrectionPattern, ...] = ()
     correction_bits: int = 1  # the correction table has 2**correction_bits entries
+    size: Size = FULL  # its grid. It also plays that grid transposed
 
     @property
     def features(self) -> int:
@@ -76,7 +79,7 @@ class Architecture(NamedTuple):
     @property
     def version(self) -> int:
         """The oldest version of the file format that can hold it."""
-        return 1 if self == VERSION_1 else 2
+        return 1 if self == VERSION_1 else 2 if self.size == FULL else 3
 
 
 def _mask(cells: str) -> int:
@@ -92,7 +95,9 @@ def exact_pattern(cells: str) -> Pattern:
 
 def hashed_pattern(cells: str, bits: int) -> Pattern:
     """Return a pattern of any cells, whose tiles are hashed into 2**bits rows."""
-    return Pattern(_mask(cells), 0x9E3779B1 << 32, bits)  # Knuth's multiplicative hash
+    # Knuth's multiplicative hash. The shorter multiplier sees only a span of eight cells.
+    is_short = int(cells[-1], 16) - int(cells[0], 16) < 8
+    return Pattern(_mask(cells), 0x9E3779B1 << 32 if is_short else GAMMA, bits)
 
 
 _LINES = ("0123", "4567", "89ab", "cdef", "048c", "159d", "26ae", "37bf")
@@ -122,6 +127,17 @@ DEFAULT = VERSION_1._replace(
     correction_bits=23,
 )
 
+_LARGE_3X4 = ("456789ab", "4589cd", "45689acde", "45678c", "5679ab", "45689a")
+DEFAULT_3X4 = Architecture(
+    (
+        *(exact_pattern(cells) for cells in _LINES + _SQUARES if cells[0] >= "4"),
+        *(hashed_pattern(cells, 17) for cells in _LARGE_3X4),
+    ),
+    16,
+    size=(3, 4),
+)
+DEFAULTS = {FULL: DEFAULT, DEFAULT_3X4.size: DEFAULT_3X4}
+
 
 def read_architecture(file: TensorFile) -> Architecture:
     """Return the architecture of the network in a file, or raise if it is past the limits."""
@@ -139,7 +155,10 @@ def read_architecture(file: TensorFile) -> Architecture:
 
     patterns = tuple(map(Pattern._make, triples("patterns")))
     correction_patterns = tuple(map(CorrectionPattern._make, triples("book_patterns")))
-    architecture = Architecture(patterns, width, correction_patterns, correction_bits)
+    rows, cols = file.read("size", np.uint8, (2,)).tolist() if file.version >= 3 else FULL
+    if (rows, cols) not in DEFAULTS:
+        raise file.damaged(f"its grid must be 4x4 or 3x4, not {rows}x{cols}")
+    architecture = Architecture(patterns, width, correction_patterns, correction_bits, (rows, cols))
     patterns_fit = all(pattern.mask and 1 <= pattern.bits < 24 for pattern in patterns)
     if not patterns_fit or architecture.rows > MAX_ROWS:
         raise file.damaged(f"each pattern needs cells and rows, and {MAX_ROWS:,} rows is the limit")

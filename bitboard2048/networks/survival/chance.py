@@ -11,7 +11,7 @@ depends on how many large tiles take up room then, which is the number of binary
 So `steps[n]` counts the steps with n such tiles, each by as much as the risk has discounted it.
 
 The coefficients belong to one network, and are stored in its file. `tools/fit_chance.py` fits them
-to games by `expert`'s default search, on 4x4 with the usual 10% of fours.
+to games by `expert`'s default search, with the usual 10% of fours.
 """
 
 from __future__ import annotations
@@ -23,13 +23,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bitboard2048.jit.compiler import Array
-from bitboard2048.networks.survival.head import DISCOUNT, SUM_PER_MOVE
+from bitboard2048.networks.survival.head import DISCOUNTS, SUM_PER_MOVE
 from bitboard2048.tensor_file import TensorFile
 
 _STEP = 128
 _NEAR = 512  # about how much of the way the risk covers, as a sum of new tiles
-_HORIZON = round(SUM_PER_MOVE / (1 - DISCOUNT))  # the sum over which a loss is discounted to 1/e
-_MAX_EXPONENT = 17  # the largest tile that fits on 4x4
+_MAX_EXPONENT = 17  # the largest tile that fits on 4x4: one more than it has cells
 # A search escapes small risks more often than large ones, so the fit may bend at these log hazards.
 _KNOTS = (-2, -1, 0, 0.4, 0.8)
 _NEAR_FEATURES, _STEP_CLASSES = 17, 11
@@ -44,9 +43,9 @@ class ChanceFit(NamedTuple):
     def chance(self, goal: int, afterstate: Sequence[int], risk: float) -> float:
         """Return the chance that a later merge makes a tile whose exponent is `goal`.
 
-        `afterstate` has the 16 exponents after the best move, and `risk` is that move's.
+        `afterstate` has the exponents after the best move, in rows of four. `risk` is that move's.
         """
-        if goal > _MAX_EXPONENT or risk >= 1 - 1e-6:
+        if goal > len(afterstate) + 1 or risk >= 1 - 1e-6:
             return 0.0
         near, steps = features(goal, afterstate, risk)
         near_hazard = math.exp(min(_dot(self.near_weights, near), 100))  # more would overflow
@@ -78,12 +77,14 @@ def features(goal: int, afterstate: Sequence[int], risk: float) -> tuple[list[fl
     missing = max(2**goal - sum(tile for tile in tiles if tile < 2**goal), 0)
     goal_sum = tile_sum + missing
 
+    # The sum over which a loss is discounted to 1/e.
+    horizon = round(SUM_PER_MOVE / (1 - DISCOUNTS[len(afterstate) // 4, 4]))
     steps = [0.0] * _STEP_CLASSES
     if missing:
         for step in range(tile_sum // _STEP, math.ceil(goal_sum / _STEP)):
             start, end = step * _STEP, (step + 1) * _STEP
             covered = min(goal_sum, end) - max(tile_sum, start)
-            discounted = -math.expm1(-(end - tile_sum) / _HORIZON)
+            discounted = -math.expm1(-(end - tile_sum) / horizon)
             steps[min(step.bit_count(), _STEP_CLASSES - 1)] += discounted * covered / _STEP
 
     log_hazard = math.log(-math.log1p(-min(max(risk, 1e-5), 0.9999)))
@@ -109,8 +110,9 @@ def _misplaced_tiles(exponents: Sequence[int]) -> int:
 
     The largest belongs in a corner, and each of the others beside a larger one.
     """
-    cells = sorted(range(16), key=lambda cell: -exponents[cell])[:4]
-    misplaced = 0 if cells[0] in (0, 3, 12, 15) else 1
+    count = len(exponents)
+    cells = sorted(range(count), key=lambda cell: -exponents[cell])[:4]
+    misplaced = 0 if cells[0] in (0, 3, count - 4, count - 1) else 1
     for rank, cell in enumerate(cells[1:], 1):
         distances = [
             abs(cell // 4 - other // 4) + abs(cell % 4 - other % 4) for other in cells[:rank]

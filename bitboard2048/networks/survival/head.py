@@ -20,6 +20,7 @@ from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.evaluator import Terms
 
 DISCOUNT = 0.995  # a loss that is one move further off counts this much less
+DISCOUNTS = {(4, 4): DISCOUNT, (3, 4): 0.985}  # by grid. A 3x4 game is decided sooner
 SUM_PER_MOVE = 2 + 2 * BIG_SPAWN  # the mean new tile, with the usual odds
 HIDDEN = 16
 LEAK = 0.1

@@ -8,6 +8,7 @@ from numba import float32, int16, int64, uint64
 from bitboard2048.jit import vectors
 from bitboard2048.jit.arrays import aligned, aligned_zeros
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.grids import Size
 from bitboard2048.jit.intrinsics import on_stack, prefetch
 from bitboard2048.networks.survival.architecture import Architecture
 from bitboard2048.networks.survival.corrections import STEP, Keys, correction, find_keys, new_keys
@@ -96,11 +97,11 @@ class SurvivalOnCells(NamedTuple):
         _negative_risks(self, count, values)
 
 
-def new_scratch(architecture: Architecture) -> tuple[Inputs, Keys, Array, Array]:
+def new_scratch(architecture: Architecture, size: Size) -> tuple[Inputs, Keys, Array, Array]:
     """Return the fields of either estimator that follow its tables."""
     places = np.zeros(BATCH * architecture.features, np.uint32)
     products = np.zeros(architecture.width, np.float32)
-    return new_inputs(architecture), new_keys(architecture), places, products
+    return new_inputs(architecture, size), new_keys(architecture), places, products
 
 
 @kernel
@@ -109,12 +110,13 @@ def values_on_stack(shared: SurvivalOnPacked, boards: Array, out: Array) -> None
 
     Its scratch space is on the stack, so any number of threads may share one estimator.
     """
-    inputs, keys, row_count = shared.inputs, shared.keys, len(shared.places)
+    patterns, features, sizes_start, to_rank, turning, _, _ = shared.inputs
+    keys, row_count = shared.keys, len(shared.places)
     batch, risks = on_stack(_STACK_BATCH, np.uint64), on_stack(_STACK_BATCH, np.float32)
     turned, rows = on_stack(BATCH, np.uint64), on_stack(row_count, np.uint32)
     estimator = SurvivalOnPacked(
         shared.tables,
-        Inputs(inputs.patterns, inputs.features, inputs.sizes_start, inputs.to_rank, turned, rows),
+        Inputs(patterns, features, sizes_start, to_rank, turning, turned, rows),
         Keys(keys.patterns, keys.to_size, keys.shift, on_stack(len(keys.hashes), np.uint64)),
         on_stack(row_count, np.uint32),
         on_stack(len(shared.products), np.float32),

@@ -21,6 +21,7 @@ from numba import int64, uint64
 
 from bitboard2048.jit import engine, vectors
 from bitboard2048.jit.compiler import Array, Word, helper
+from bitboard2048.jit.grids import Size
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.networks.survival.architecture import SIZE_ROWS, Architecture
 
@@ -53,6 +54,14 @@ def _rank_tables() -> tuple[Array, Array]:
 TO_RANK, TO_SIZE = _rank_tables()
 
 
+class Turning(NamedTuple):
+    """Which of a board's orientations fit a network's grid. Each mask is all ones or 0."""
+
+    upright: Word
+    transposed: Word
+    shift: Word  # moves a board of fewer than four rows to the last rows
+
+
 class Inputs(NamedTuple):
     """A network's patterns, and one thread's space for the results of reading a batch."""
 
@@ -60,13 +69,16 @@ class Inputs(NamedTuple):
     features: Any  # their number, as a `lane_marker`, so that loops over them are unrolled
     sizes_start: int  # the first row of the table for which large tiles there are
     to_rank: Array
+    turning: Turning
     boards: Array  # result: each board, ranked and turned
     rows: Array  # result: [BATCH * feature + board]
 
 
-def new_inputs(architecture: Architecture) -> Inputs:
-    """Return the `Inputs` for one thread."""
-    starts = architecture.table_starts
+def new_inputs(architecture: Architecture, size: Size | None = None) -> Inputs:
+    """Return the `Inputs` for one thread, for boards of the network's own size by default."""
+    starts, own_size = architecture.table_starts, architecture.size
+    rows, cols = size or own_size
+    masks = (np.uint64(2**64 - 1 if way == own_size else 0) for way in ((rows, cols), (cols, rows)))
     patterns = [
         (pattern.shift, pattern.mask >> pattern.shift, pattern.multiplier, 64 - pattern.bits, start)
         for pattern, start in zip(architecture.patterns, starts, strict=False)
@@ -76,6 +88,7 @@ def new_inputs(architecture: Architecture) -> Inputs:
         features=vectors.lane_marker(architecture.features),
         sizes_start=starts[len(patterns)],
         to_rank=TO_RANK,
+        turning=Turning._make([*masks, np.uint64(16 * (4 - own_size[0]))]),
         boards=np.zeros(BATCH, np.uint64),
         rows=np.zeros(architecture.features * BATCH, np.uint32),
     )
@@ -157,8 +170,10 @@ def _pick_sum_rows(inputs: Inputs, count: Word) -> None:
 @helper
 def _pick_pattern_rows(inputs: Inputs, at: int, ranked: Any) -> None:
     """Turn a vector of eight ranked boards, and store them and their patterns' rows from `at`."""
+    upright, transposed, shift = inputs.turning
     boards = vectors.maximum(
-        _largest_reflection(ranked), _largest_reflection(engine.transpose_unchecked(ranked))
+        _largest_reflection(ranked, shift) & upright,
+        _largest_reflection(engine.transpose_unchecked(ranked), shift) & transposed,
     )
     vectors.store(inputs.boards, at, boards)
     for feature in range(vectors.lanes(inputs.features) - 2):
@@ -169,7 +184,7 @@ def _pick_pattern_rows(inputs: Inputs, at: int, ranked: Any) -> None:
 
 
 @helper
-def _largest_reflection(bits: Any) -> Any:
+def _largest_reflection(bits: Any, shift: Word) -> Any:
     mirrored = engine.mirror(bits)
-    upright = vectors.maximum(bits, mirrored)
+    upright = vectors.maximum(bits, mirrored) << shift
     return vectors.maximum(upright, vectors.maximum(engine.flip(bits), engine.flip(mirrored)))

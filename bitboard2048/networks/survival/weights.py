@@ -43,6 +43,8 @@ class Weights(NamedTuple):
         }
         if self.architecture == VERSION_1:
             return tensors
+        if self.architecture.version >= 3:
+            tensors["size"] = np.array(self.architecture.size, np.uint8)
         correction_patterns = np.array(self.architecture.correction_patterns, np.uint64)
         return tensors | {
             "book": self.corrections,

@@ -1,9 +1,9 @@
-"""Trains the survival network by self-play, with TD(lambda) on afterstates.
+"""Trains the survival network by self-play: fitted value iteration, one stage at a time.
 
 learner      the state of a run: the threads' shared weights, the rate, checkpoints
-self_play    the loop that plays episodes and works out each afterstate's target
-episodes     where an episode starts and ends
-stages       how often each stage is lost, and the score of a whole game that follows from that
+self_play    one thread's loop: which stage to sweep, from which boards, and learning from it
+sweep        the compiled sweep over a stage, which finds afterstates and their target risks
+stages       each stage's first boards, how often it is lost, and the score that follows from that
 discounting  how a risk is carried back by one move
 model        the network in floats, and one step of gradient descent
 corrections  how the correction table learns

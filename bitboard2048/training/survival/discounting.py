@@ -7,7 +7,8 @@ full discount, and any excess is hardly discounted:
 
     risk one move earlier = 0.995 * min(risk, typical) + 0.9997 * max(risk - typical, 0)
 
-The typical risk is a running 60th percentile of the risks that greedy play meets at that sum.
+On 3x4, where games are shorter, 0.985 stands for 0.995.
+The typical risk is a running 60th percentile of the risks that self-play meets at that sum.
 """
 
 import numpy as np
@@ -18,7 +19,7 @@ from bitboard2048.networks.survival.head import DISCOUNT, SUM_PER_MOVE
 BUCKET = 16  # so many sums of tiles share a typical risk
 
 _EXCESS_DISCOUNT = 0.9997
-_QUANTILE, _QUANTILE_RATE = 0.6, 0.01
+_QUANTILE = 0.6
 
 
 def new_typical_risks(largest_sum: int) -> Array:
@@ -27,16 +28,15 @@ def new_typical_risks(largest_sum: int) -> Array:
 
 
 @helper
-def update_typical_risk(typical_risks: Array, tile_sum: int, risk: Word) -> None:
-    """Move the typical risk at a sum a little, for one more risk that was met there."""
-    bucket = tile_sum // BUCKET
-    typical_risks[bucket] *= 1 + _QUANTILE_RATE * (_QUANTILE - (risk < typical_risks[bucket]))
+def update_typical_risk(typical_risks: Array, bucket: int, safer: float, rate: float) -> None:
+    """Move a bucket's typical risk a little, given the share of some boards that are `safer`."""
+    typical_risks[bucket] *= 1 + rate * (_QUANTILE - safer)
 
 
 @helper
-def discounted(risk: Word, typical: float) -> Word:
+def discounted(risk: Word, typical: float, discount: float) -> Word:
     """Return a risk as it is seen from one move earlier."""
-    return DISCOUNT * min(risk, typical) + _EXCESS_DISCOUNT * max(risk - typical, 0)
+    return discount * min(risk, typical) + _EXCESS_DISCOUNT * max(risk - typical, 0)
 
 
 def survival_factors(typical_risks: Array) -> Array:

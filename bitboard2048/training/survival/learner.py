@@ -2,35 +2,48 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from bitboard2048 import batch
 from bitboard2048._util.checks import as_float, as_instance
 from bitboard2048._util.machine import check_memory
+from bitboard2048.jit import stream
 from bitboard2048.jit.arrays import aligned_zeros
 from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.grids import FULL, check_grid
 from bitboard2048.networks.survival.architecture import DEFAULT, VERSION_1, Architecture
 from bitboard2048.networks.survival.head import HIDDEN, head_offsets, head_size
 from bitboard2048.networks.survival.network import SurvivalNetwork
 from bitboard2048.networks.survival.weights import Weights, quantise, read_weights
 from bitboard2048.rng import game_seed
+from bitboard2048.search.stages import STAGE_SUM, first_sum
 from bitboard2048.solver import solve
 from bitboard2048.solver.endgames.table import EndgameTable
+from bitboard2048.sweeps.stretch import sums_from
 from bitboard2048.tensor_file import SURVIVAL, TensorFile, is_finite, write_tensors
 from bitboard2048.training.curve import Lap, thinned
 from bitboard2048.training.learner import Learner, Worker
 from bitboard2048.training.survival import corrections, teaching
-from bitboard2048.training.survival.episodes import STAGES, new_stages
-from bitboard2048.training.survival.model import DenseWeights, Model, new_dense_weights, new_model
-from bitboard2048.training.survival.self_play import LANES, Lanes, new_lanes, play_and_learn
-from bitboard2048.training.survival.stages import add_outcomes, estimated_lap, start_odds
+from bitboard2048.training.survival.model import DenseWeights, new_dense_weights, new_model
+from bitboard2048.training.survival.self_play import Pace, SelfPlay
+from bitboard2048.training.survival.stages import (
+    STAGES,
+    add_outcomes,
+    estimated_lap,
+    new_stages,
+    start_odds,
+)
 
 DEFAULT_RATE = 0.25
 
 _FINAL_RATE_SHARE = 0.02  # of its first rate, at which a run ends
-_ROUNDS = 32  # in one call of a worker: under a tenth of a second
+_WORK_PER_CALL = 20_000  # boards expanded in one call of a worker: about a tenth of a second
+_LEAST_WIDTH, _MOST_WIDTH = 4, 1024
+_SWEEPS_TO_WIDEN = 60  # of each stage, in which the width grows by a factor of e
 _PEAK_BYTES = 16  # of memory while saving, for each number in a row and each half of a correction
 # A young network would settle on any layout of large tiles that it happened on. So at first, moves
 # that leave the largest tiles out of line count as riskier than they are, by this share for
@@ -38,7 +51,7 @@ _PEAK_BYTES = 16  # of memory while saving, for each number in a row and each ha
 _DISORDER_PENALTY = 0.3
 _PENALISED_EPISODES = 20_000
 _KEPT_EXPERIENCE = 0.1  # the share of its squared gradients that a row keeps when new rows may come
-_WARM_UP_TRIES = 30  # of each stage, before a resumed run learns
+_WARM_UP_WIDTH = 30  # of the sweep of each stage, before a resumed run learns
 
 
 class SurvivalLearner(Learner):
@@ -56,6 +69,7 @@ class SurvivalLearner(Learner):
         )
         check_memory(_PEAK_BYTES * (rows * width + 2 * entries), "training the survival network")
         self.seed, self.curve, self._architecture = seed, [], architecture
+        self.rules = replace(self.rules, rows=architecture.size[0], cols=architecture.size[1])
         self.set_rate(DEFAULT_RATE)
         self._rows = aligned_zeros(rows * width, np.float32).reshape(rows, width)
         self._row_sums = np.zeros(rows, np.float32)  # an infinite sum makes a row's rate 0
@@ -95,12 +109,22 @@ class SurvivalLearner(Learner):
         self._row_sums[ids] = np.abs(file.read("training.row_sums", np.float32, ids.shape))
         for name, tensor in self._small_tensors().items():
             tensor[:] = file.read(f"training.{name}", tensor.dtype, tensor.shape)
-        self._stages.entered[:] = np.count_nonzero(self._stages.boards, axis=1)
+        self._keep_sound_starts()
         if weights.architecture != VERSION_1:
             entries = file.read("training.book", np.uint64, self._corrections.shape)
             self._corrections = entries.view(corrections.ENTRY)
             if not is_finite(self._corrections["value"]):
                 raise file.damaged("its book is not all finite")
+
+    def _keep_sound_starts(self) -> None:
+        """Drop any stored board that cannot begin its stage, as a sweep trusts them."""
+        rows, cols = self._architecture.size
+        for stage, boards in enumerate(self._stages.boards):
+            grown = sums_from(boards, 1) - first_sum(stage)
+            is_on_grid = boards < 1 << 4 * rows * cols
+            has_room = (batch.unpack(boards)[:, :rows] == 0).any(axis=(1, 2))
+            sound = boards[(grown >= 0) & (grown < STAGE_SUM // 2) & is_on_grid & has_room]
+            boards[: len(sound)], self._stages.entered[stage] = sound, len(sound)
 
     def _load_quantised(self, weights: Weights) -> None:
         self.episodes = _PENALISED_EPISODES  # it has its layout already
@@ -125,6 +149,7 @@ class SurvivalLearner(Learner):
 
     def use_teacher(self) -> None:
         """Learn from an endgame table too. It is solved now, unless it is in the cache."""
+        check_grid("the teacher", FULL, self._architecture.size)
         self._table = solve(teaching.FORMATION, teaching.GOAL, big_spawn=self.rules.big_spawn)
 
     def set_rate(self, rate: float) -> None:
@@ -134,66 +159,56 @@ class SurvivalLearner(Learner):
         self._first_rate, self._planned = self.rate, range(self.episodes, self.episodes + episodes)
         self._lap_outcomes, self._lap_began = np.zeros_like(self._outcomes), self.episodes
         self._laps = thinned(self.curve)
-        self._models = [
-            new_model(self._architecture, self._rows, self._row_sums, self._corrections)
-            for _ in range(threads)
+        shared = self._architecture, self._rows, self._row_sums, self._corrections
+        self._players = [
+            SelfPlay(new_model(*shared), self._stages, self.rules) for _ in range(threads)
         ]
-        self._lanes = [new_lanes(self.rules) for _ in range(threads)]
         self._update_threads()
-        if self.episodes:
-            self._warm_up()
+        self._warm_up()
         workers: list[Worker] = []
-        for thread, (model, lanes) in enumerate(zip(self._models, self._lanes, strict=True)):
-            seed, threshold = game_seed(self.seed ^ thread, self.next_game), lanes.thresholds.later
+        for thread, player in enumerate(self._players):
+            seed = game_seed(self.seed ^ thread, self.next_game)
+            threshold = stream.thresholds(self.rules).later
             teacher = teaching.Teacher(self._table, threshold, seed) if self._table else None
-            workers.append(partial(self._work, model, lanes, teacher))
+            workers.append(_Worker(player, self._pace, teacher, self._stages.typical_risks))
         return workers
 
     def _warm_up(self) -> None:
-        """Play each stage in turn without learning, to find its boards, risks and outcomes."""
-        lanes, random = new_lanes(self.rules), np.random.default_rng(self.seed)
-        for stage in range(STAGES):
+        """Sweep each stage in turn without learning, to find its boards, risks and outcomes."""
+        player, random = self._players[0], np.random.default_rng(self.seed)
+        pace = self._pace()._replace(width=_WARM_UP_WIDTH)
+        for stage in range(STAGES if self.episodes else 1):
             if stage and not self._stages.entered[stage]:
                 break
-            self._stages.start_odds[:] = np.arange(STAGES) >= stage
-            while lanes.outcomes[stage].sum() < _WARM_UP_TRIES:
-                seeds = random.integers(2**64, size=_WARM_UP_TRIES, dtype=np.uint64)
-                self._play(self._models[0], lanes, seeds, 0.0)
-        self._outcomes = lanes.outcomes.astype(float)
+            list(player.try_stage(stage, pace, random))
+        self._outcomes, player.outcomes = player.outcomes, np.zeros_like(player.outcomes)
         self._update_threads()
 
     def _update_threads(self) -> None:
-        """Give every thread the latest dense weights, and the odds of starting in each stage."""
-        for model in self._models:
-            for copy, latest in zip(model.dense, self._dense, strict=True):
+        """Give every thread the latest dense weights, and the odds of sweeping each stage."""
+        for player in self._players:
+            for copy, latest in zip(player.model.dense, self._dense, strict=True):
                 copy[:] = latest
         self._stages.start_odds[:] = start_odds(self._outcomes, self._stages.entered)
 
-    def _work(
-        self, model: Model, lanes: Lanes, teacher: teaching.Teacher | None, seeds: Array
-    ) -> tuple[Array, Array]:
-        unused_seeds, lengths = self._play(model, lanes, seeds, self.rate)
-        if teacher:
-            teacher.teach(model, self._stages.typical_risks, self.rate)
-        return unused_seeds, lengths
-
-    def _play(self, model: Model, lanes: Lanes, seeds: Array, rate: float) -> tuple[Array, Array]:
+    def _pace(self) -> Pace:
+        """A young network needs many narrow sweeps, and a good one finds more in wide ones."""
+        # How many stages share the sweeps, where one that seldom gets any counts for little.
+        stages = 1 / np.square(np.diff(self._stages.start_odds, prepend=0)).sum()
+        width = int(np.clip(self.episodes / stages / _SWEEPS_TO_WIDEN, _LEAST_WIDTH, _MOST_WIDTH))
         penalty = _DISORDER_PENALTY * max(0.0, 1 - self.episodes / _PENALISED_EPISODES)
-        lengths = np.empty(len(seeds) + LANES, np.int64)
-        begun, ended = play_and_learn(
-            model, self._stages, lanes, seeds, rate, penalty, _ROUNDS, lengths
-        )
-        return seeds[begun:], lengths[:ended]
+        remembered = int(stages * width * STAGE_SUM / 2 / len(self._players))
+        return Pace(self.rate, width, remembered, penalty if self.rules.rows == 4 else 0.0)
 
     def record(self, games: Array) -> None:
         """`games` has the number of moves of each episode."""
-        by_field = zip(*(model.dense for model in self._models), strict=True)
+        by_field = zip(*(player.model.dense for player in self._players), strict=True)
         self._dense = DenseWeights(*(np.mean(copies, axis=0) for copies in by_field))
         self._check_finite(self._dense.head)
-        for lanes in self._lanes:
-            self._outcomes = add_outcomes(self._outcomes, lanes.outcomes)
-            self._lap_outcomes += lanes.outcomes
-            lanes.outcomes[:] = 0
+        for player in self._players:
+            self._outcomes = add_outcomes(self._outcomes, player.outcomes)
+            self._lap_outcomes += player.outcomes
+            player.outcomes[:] = 0
         self._update_threads()
         self.episodes += len(games)
         self.moves += int(games.sum())
@@ -228,6 +243,38 @@ class SurvivalLearner(Learner):
             metadata = self._metadata(final_rate=self._final_rate, closed=not self._takes_new_rows)
             write_tensors(out, SURVIVAL, tensors, metadata, self._architecture.version)
         return SurvivalNetwork(weights, _big_spawn=self.rules.big_spawn)
+
+
+class _Worker:
+    """Runs one thread's sweeps in slices. A sweep's episodes end when it has been learned from."""
+
+    def __init__(
+        self,
+        player: SelfPlay,
+        pace: Callable[[], Pace],
+        teacher: teaching.Teacher | None,
+        typical_risks: Array,
+    ) -> None:
+        self._player, self._pace = player, pace
+        self._teacher, self._typical_risks = teacher, typical_risks
+        self._slices, self._width = iter(list[int]()), 0
+
+    def __call__(self, seeds: Array) -> tuple[Array, Array]:
+        lengths, work = list[int](), 0
+        while work < _WORK_PER_CALL and (self._width or len(seeds)):
+            if not self._width:
+                pace = self._pace()
+                self._width = min(pace.width, len(seeds))
+                pace = pace._replace(width=self._width)
+                self._slices = self._player.sweep_and_learn(int(seeds[0]), pace)
+                seeds = seeds[self._width :]
+            if (boards := next(self._slices, None)) is None:
+                lengths += [self._player.expanded() // self._width] * self._width
+                self._width = 0
+            work += boards or 0
+        if self._teacher and work:
+            self._teacher.teach(self._player.model, self._typical_risks, self._pace().rate)
+        return seeds, np.array(lengths, np.int64)
 
 
 def _initial_head(seed: int, width: int) -> Array:

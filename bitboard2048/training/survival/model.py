@@ -238,3 +238,11 @@ def update_head(model: Model, rate: float) -> None:
     for at in range(inputs):
         for unit in range(HIDDEN):
             model.transposed[unit * inputs + at] = head[at * HIDDEN + unit]
+
+
+@kernel
+def learn_all(model: Model, boards: Array, targets: Array, rate: float) -> None:
+    """Learn from some whole batches of boards, with a step of the head after each."""
+    for first in range(0, len(boards), BATCH):
+        learn(model, boards[first:], targets[first:], BATCH, rate)
+        update_head(model, rate)

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+
+from bitboard2048 import Board, Game, Move, Rules, Symmetry, batch
+from bitboard2048.agents import ExpertAgent
+from bitboard2048.agents.abilities import abilities
+from bitboard2048.errors import FormatError
+from bitboard2048.networks.survival.network import shipped_book
+from bitboard2048.search.book import Book, as_model, book_move, new_book, read_book, write_book
+from bitboard2048.sweeps.graph import Graph, Guesser, Threads
+from bitboard2048.sweeps.guesses import CAUTIOUS
+from bitboard2048.sweeps.lessons import lessons_of
+from bitboard2048.sweeps.policy import Policy
+from bitboard2048.sweeps.stretch import Stretch
+from bitboard2048.training import SurvivalNetwork
+from tests.support import DATA
+
+SMALL = " / 128 64 8 - / 2 - 4 -"
+MODEL = Board.parse("16k 8k 2k 1k / - 4 16 32" + SMALL)
+CROWDED = Board.parse("16k 8k 4k 2k / 2 4 512 1k / - - 2 4 / - - - -")
+
+
+def cells(board):
+    return np.array(board.exponents, np.int64)
+
+
+def book_of(board, move):
+    return new_book(np.array([board.bits], np.uint64), np.array([move], np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("large_tiles", "model"),
+    [
+        ("16k 8k 2k 1k", "16k 8k 2k 1k"),
+        ("32k 8k 2k 1k", "16k 8k 2k 1k"),
+        ("64k 16k 2k 1k", "16k 8k 2k 1k"),
+        ("32k 16k 4k 1k", "16k 8k 4k 1k"),
+        ("32k 8k 4k 2k", "16k 8k 4k 2k"),
+        ("32k 8k 8k 1k", None),  # larger tiles are still to merge
+        ("16k 8k 4 2", None),  # roomy
+    ],
+)
+def test_a_stage_is_listed_with_the_gaps_between_its_large_tiles_closed(large_tiles, model):
+    rest = " / - 4 16 32" + SMALL
+    expected = Board.parse(model + rest).bits if model else 0
+    assert as_model(cells(Board.parse(large_tiles + rest))) == expected
+
+
+def test_a_stage_lasts_until_its_merges_are_made():
+    rest = " / - - 4 8 / - - - 2 / - - - -"
+    for before, model in (("32k 8k 1k 1k", "8k 4k 1k 1k"), ("32k 8k 2k 2", "8k 4k 2k 2")):
+        assert as_model(cells(Board.parse(before + rest))) == Board.parse(model + rest).bits
+
+
+def test_a_move_is_found_in_every_orientation_and_in_a_like_stage():
+    later = Board.parse("32k 8k 2k 1k / - 4 16 32" + SMALL)
+    for move in MODEL.legal_moves():
+        book = book_of(MODEL, move)
+        for symmetry in Symmetry:
+            turned = later.transform(symmetry)
+            found = Move(book_move(book, cells(turned)))
+            assert turned.slide(found)[0] == later.slide(move)[0].transform(symmetry)
+        assert book_move(book, cells(MODEL.place(3, 3, 2))) == -1
+
+
+def test_a_large_book_keeps_every_move_and_invents_none():
+    small = np.random.default_rng(1).integers(0, 2**32, 6000, np.uint64) & np.uint64(0x3333_3333)
+    boards = np.unique(small << np.uint64(32) | np.uint64(0x8004_ABDE))
+    legal = batch.afterstates(boards) != boards[:, None]
+    moves, known = legal.argmax(axis=1).astype(np.uint8), len(boards) // 2
+    book = new_book(boards[:known], moves[:known])
+    rows = batch.unpack(boards, exponents=True).reshape(-1, 16).astype(np.int64)
+    expected = moves[:known].tolist() + [-1] * (len(boards) - known)
+    assert [book_move(book, row) for row in rows] == expected
+
+
+def test_the_book_overrules_every_search_but_only_in_the_usual_game(tmp_path):
+    plain = ExpertAgent(book=False).values(MODEL)
+    worst = min(plain, key=plain.get)
+    write_book(tmp_path / "book", book_of(MODEL, worst))
+    for depth in (None, 1, 2):
+        agent = ExpertAgent(depth, book=tmp_path / "book")
+        assert agent(MODEL) == agent.analyze(MODEL).best == worst
+        assert np.nanargmax(agent.batch_values([MODEL.bits])) == worst
+        start = np.array(MODEL.exponents, np.uint8)
+        assert list(abilities(agent).play_compiled(Rules(), start, 1, 1)) == [worst]
+    agent.start_game(Rules(big_spawn=0.2), 1)
+    assert agent(MODEL) != worst
+    with pytest.raises(TypeError, match="book must be"):
+        ExpertAgent(book=3)
+
+
+def test_the_shipped_book_is_played_alike_in_python_and_in_compiled_code():
+    agent, game, moves, from_book = ExpertAgent(1), Game(seed=1, board=CROWDED), [], 0
+    while len(moves) < 200 and game.board.legal_moves():
+        from_book += book_move(shipped_book(), cells(game.board)) >= 0
+        moves.append(agent(game.board))
+        game.play(moves[-1])
+    start = np.array(CROWDED.exponents, np.uint8)
+    assert list(abilities(agent).play_compiled(Rules(), start, 1, 200)) == moves and from_book > 20
+
+
+def test_another_network_does_not_get_the_shipped_book():
+    board, network = CROWDED, SurvivalNetwork.load()
+    games = [Game(seed=1, board=board) for _ in range(2)]
+    for game, agent in zip(
+        games, (ExpertAgent(1, weights=network), ExpertAgent(1, book=False)), strict=True
+    ):
+        while game.moves < 100 and game.board.legal_moves():
+            game.play(agent(game.board))
+    assert games[0].board == games[1].board
+
+
+def test_lessons_are_the_graphs_own_moves():
+    board = Board.parse("16k 8k 4k 2k / 128 256 512 1k / 64 16 8 4 / 2 4 - -")
+    guesser = Guesser(Stretch(board.exponents, 15, 0.1), SurvivalNetwork.load())
+    with Threads(1) as threads:
+        graph = Graph(guesser, [board.bits, board.place(3, 2, 2).place(3, 0, 0).bits], threads)
+        list(graph.sweep(100))
+        lessons = lessons_of(graph, 1e-6)
+    assert len(lessons.moves) > 20 and lessons.worths.min() >= 1e-6
+    assert len(np.unique(batch.canonical(lessons.positions))) == len(lessons.positions)
+    _, values, _ = Policy(graph).value_moves(lessons.positions, 0)
+    losses = values[:, :, CAUTIOUS]
+    assert losses[np.arange(len(losses)), lessons.moves] == pytest.approx(losses.min(axis=1))
+
+
+def test_the_frozen_sample_opens_and_damage_is_refused(tmp_path):
+    book = read_book(DATA / "v1.book")
+    assert book_move(book, cells(MODEL)) == Move.DOWN
+    write_book(tmp_path / "bad", Book(book.starts + 5, book.entries))
+    with pytest.raises(FormatError, match="past its last entry"):
+        read_book(tmp_path / "bad")
+    with pytest.raises(FormatError, match="survival network"):
+        ExpertAgent(book=DATA / "v2.survival")
