@@ -27,6 +27,7 @@ COMMANDS = (
     "analyze",
     "evaluate",
     "compare",
+    "estimate",
     "grade",
     "train",
     "replay",

@@ -14,6 +14,7 @@ True
 """
 
 from bitboard2048.evaluation.comparison import Comparison, Pair, Ranking
+from bitboard2048.evaluation.estimation import Estimate, estimate
 from bitboard2048.evaluation.grading import Grade, grade
 from bitboard2048.evaluation.result import Evaluation
 from bitboard2048.evaluation.runs import compare, evaluate, rank
@@ -21,11 +22,13 @@ from bitboard2048.evaluation.saved import load_evaluation
 
 __all__ = [
     "Comparison",
+    "Estimate",
     "Evaluation",
     "Grade",
     "Pair",
     "Ranking",
     "compare",
+    "estimate",
     "evaluate",
     "grade",
     "load_evaluation",
