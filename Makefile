@@ -4,12 +4,15 @@ TORCH ?= torch
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := $(VENV)/$(SCRIPTS)
 
-.PHONY: play test test-lowest test-sb3 lint bench race clean
+.PHONY: play test test-all test-lowest test-sb3 lint bench race clean
 
 play: $(VENV)/.for-play
 	@$(BIN)/bitboard2048 play $(ARGS)
 
 test: $(VENV)/.for-work
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow" $(ARGS)
+
+test-all: $(VENV)/.for-work
 	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 test-lowest: $(VENV)/.for-work

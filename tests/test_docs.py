@@ -17,14 +17,34 @@ PAGES = [
     ROOT / "tables" / "README.md",
     *sorted((ROOT / "docs").glob("*.md")),
 ]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-@every_page
-def test_examples(page, tmp_path, monkeypatch):
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
+
+
+@pytest.fixture
+def beside_the_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
+
+
+def run_python_examples(page):
     assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.stem != "endgames"], ids=name_of)
+def test_python_examples(page, beside_the_examples):
+    run_python_examples(page)
+
+
+@pytest.mark.slow
+@every_page
+def test_commands(page, beside_the_examples):
+    run_python_examples(page)  # which may write the files that the commands read
     text = page.read_text("utf-8")
     for block in re.findall(r"```sh\n(.*?)```", text, re.S):
         for command in re.findall(r"^bitboard2048 (?!bench)(.*)", block, re.M):

@@ -41,6 +41,7 @@ def test_params_reach_the_evaluation_and_new_ones_compile_nothing():
 
 
 @pytest.mark.parametrize("kind", ["n-tuple", "survival"])
+@pytest.mark.slow
 def test_a_compiled_network_gives_its_values(kind, weights):
     network = SurvivalNetwork.load() if kind == "survival" else Network.load(weights)
     value, boards = network.compiled(), np.array(random_bits(99), np.uint64)

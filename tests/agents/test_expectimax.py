@@ -131,6 +131,7 @@ def test_it_is_strong():
     assert searched > 1.5 * greedy
 
 
+@pytest.mark.slow
 def test_the_tuning_script_learns_weights_that_play(tmp_path, monkeypatch):
     out = tmp_path / "features.safetensors"
     command = [sys.executable, ROOT / "tools" / "tune_evaluation.py", out, "--scale", "0.01"]

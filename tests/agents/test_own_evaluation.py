@@ -144,6 +144,7 @@ def test_threads_can_share_an_agent(options):
         assert list(pool.map(agent.values, boards * 2)) == list(map(agent.values, boards)) * 2
 
 
+@pytest.mark.slow
 def test_the_example_plays_well_by_name_in_any_number_of_processes():
     name = f"expectimax,evaluate={ROOT / 'examples' / 'snake.py'}:value,depth=2"
     here = evaluate(name, games=4, seed=1)

@@ -83,6 +83,7 @@ def test_ctrl_c_reports_the_finished_games(workers):
     assert result["partial"] and 0 < result["games"] == len(result["scores"])
 
 
+@pytest.mark.slow
 def test_train_then_play_with_the_weights(tmp_path):
     common = ["train", "--network", "small", "--episodes", 400, "--out", "w", "--seed", 1]
     assert "mean" in run(*common, "--plot", "curve.svg", cwd=tmp_path).stderr
@@ -123,6 +124,7 @@ def test_replay_prints_and_verifies(tmp_path):
     assert done.returncode == 2 and "move 7 " in done.stderr
 
 
+@pytest.mark.slow
 def test_bench_has_the_same_signature_everywhere():
     result = json.loads(run("bench", "--json").stdout)
     assert result["signature"] == "8b782386fadc7667" and result["vector_bits"] in (128, 256, 512)

@@ -107,12 +107,14 @@ def test_code_with_a_method_from_outside_the_package_is_not_kept(tmp_path):
         assert python(code, cwd=tmp_path) == number
 
 
+@pytest.mark.slow
 def test_code_compiled_with_other_settings_is_kept_apart(install):
     _, probe = install
     hits = [probe(**settings)[2] for settings in ({"NUMBA_BOUNDSCHECK": "1"}, {}) * 2]
     assert hits == ["0", "0", "1", "1"]
 
 
+@pytest.mark.slow
 def test_an_untested_numba_gets_its_own_cache_which_is_never_stale(install, tmp_path):
     package, probe = install
     folder = {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
@@ -134,6 +136,7 @@ assert numba.config.CACHE_DIR == os.environ.get("NUMBA_CACHE_DIR", "")
 print(sum(f"bitboard2048.jit.{name}" in sys.modules for name in ("merging", "cache")))"""
 
 
+@pytest.mark.slow
 def test_an_untested_numba_gives_the_same_results_without_its_private_classes(tmp_path):
     folder = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     *results, private_modules = python(UNTESTED_NUMBA + GAMES, env=folder).splitlines()

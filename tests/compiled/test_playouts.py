@@ -106,6 +106,7 @@ print("finished")"""
     assert out == "" and "KeyboardInterrupt" in errors
 
 
+@pytest.mark.slow
 def test_a_cpu_with_no_special_instructions_plays_the_same_games():
     code = """
 from bitboard2048.evaluation import benchmark as b

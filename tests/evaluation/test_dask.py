@@ -39,6 +39,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.slow
 def test_scores_are_the_same_with_a_worker_killed_midway(cluster, tmp_path):
     address, _, add_worker = cluster
     victim, _ = add_worker(), add_worker()
@@ -74,6 +75,7 @@ class Player:
     assert np.array_equal(on_cluster.scores, evaluate("random", games=100_000, seed=1).scores)
 
 
+@pytest.mark.slow
 def test_a_cluster_with_no_worker_or_a_lost_scheduler_is_an_error(cluster, monkeypatch):
     address, scheduler, add_worker = cluster
     with monkeypatch.context() as patch, pytest.raises(ClusterError, match="no worker"):
@@ -89,6 +91,7 @@ def test_a_cluster_with_no_worker_or_a_lost_scheduler_is_an_error(cluster, monke
     assert json.loads(out)["partial"] and json.loads(out)["games"] > 0
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_is_a_clear_error():
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # held but not listening, so nothing else can answer there

@@ -63,6 +63,7 @@ def saved(result, path="r.json"):
         (f"exec:{sys.executable} program.py", {"on_illegal": "lose"}, "helpers/order.py"),
     ],
 )
+@pytest.mark.slow
 def test_a_changed_file_is_refused_and_named(agent, options, file, folder):
     first = saved(evaluate(agent, games=20, seed=1, **options))
     (folder / "unrelated.py").write_text("# changed")

@@ -71,6 +71,7 @@ def test_positions_may_be_a_bare_json_list(tmp_path):
             grade("random", path)
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_shows_its_results():
     nbclient, nbformat = map(pytest.importorskip, ("nbclient", "nbformat"))
     book = nbformat.read(ROOT / "examples" / "tuning.ipynb", 4)

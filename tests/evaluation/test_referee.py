@@ -185,6 +185,7 @@ def test_a_ranking_tests_every_pair():
     assert (twins.first, twins.second, twins.difference, twins.significant) == (1, 2, 0, False)
 
 
+@pytest.mark.slow
 def test_saved_results_are_compared_or_refused(tmp_path):
     def save(name, *options, encoding="utf-8"):
         out = run("evaluate", "greedy", "--games", 20, "--json", *options).stdout

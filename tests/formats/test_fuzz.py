@@ -13,6 +13,7 @@ from tests.support import ROOT
         *("weights", "survival", "tdl", "result", "suite", "formation"),
     ],
 )
+@pytest.mark.slow
 def test_every_input_gives_a_result_or_a_clear_error(parser):
     cases = "300" if parser == "log" else "500"  # a refusal comes only after trying many grids
     command = [sys.executable, ROOT / "tools" / "fuzz.py", parser, "--cases", cases]

@@ -46,6 +46,7 @@ def at_terminal(monkeypatch, typed, agent=None):
 @pytest.mark.parametrize(
     ("typed", "judge"), [("y\n", "exact"), ("n\n", "expert"), ("\n", "expert"), ("", "expert")]
 )
+@pytest.mark.slow
 def test_a_terminal_is_told_the_size_and_asked_once(monkeypatch, solutions_kept, typed, judge):
     chosen, said = at_terminal(monkeypatch, typed)
     assert chosen == judge and solutions_kept() == (judge == "exact")

@@ -131,6 +131,7 @@ def test_endgames_follow_the_large_tiles():
     assert found.endgames[0].chance > 0.99
 
 
+@pytest.mark.slow
 def test_a_named_formation_grades_its_endgame_and_expert_the_rest():
     start, seen = Board.parse("2k 4k 8k 16k / 1k 512 256 128 / 2 2 2 4 / - - 2 2"), set()
     for seed in range(12):
@@ -221,6 +222,7 @@ def test_ctrl_c_keeps_what_was_graded():
     assert found.partial and 0 < found.moves < 1500
 
 
+@pytest.mark.slow
 def test_the_command_reports_and_draws(tmp_path):
     Record.from_game(played(moves=999)).save(tmp_path / "game")
     done = run("review", "game", "--json", "--plot", "risk.svg", cwd=tmp_path)

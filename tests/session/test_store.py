@@ -14,7 +14,7 @@ def sit(home, game=None, rules=None):
     """A new game, or without one, the saved game that has `rules`."""
     store = Store(home)
     resumed = None if game else store.resume(rules)
-    return PlaySession(game or Game(), PlaySettings(store=store), resumed)
+    return PlaySession(game or Game(seed=1), PlaySettings(store=store), resumed)
 
 
 def advance(session, moves):
