@@ -30,12 +30,10 @@ def model():
 
 def swept(model, width, seed):
     """Return the graph of a sweep from `START`, which is its node 1."""
-    settings = sweep.Settings(
-        np.uint64(seed), FIRST_SUM, LAYERS, width, 0.1, DISCOUNT, 0.0, 0.0, 0.0
-    )
+    settings = sweep.Settings(np.uint64(seed), FIRST_SUM, LAYERS, width, 0.1, DISCOUNT, 0.0, 0.0)
     graph = sweep.with_room(sweep.new_graph(GRID, LAYERS), 2 * width * LAYERS)
     typical = discounting.new_typical_risks(4096)
-    sweep.begin(model, graph, settings, np.array([packed(START)], np.uint64), np.zeros(1, int))
+    sweep.begin(model, graph, np.array([packed(START)], np.uint64), np.zeros(1, int))
     sweep.go_forward(model, graph, settings, typical, LAYERS)
     sweep.go_backward(graph, settings, typical)
     return graph

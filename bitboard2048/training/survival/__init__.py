@@ -1,7 +1,9 @@
-"""Trains the survival network by self-play: fitted value iteration, one stage at a time.
+"""Trains the survival network by self-play, a stage or two of a game at a time.
 
 learner      the state of a run: the threads' shared weights, the rate, checkpoints
-self_play    one thread's loop: which stage to sweep, from which boards, and learning from it
+td_lambda    self-play on 4x4: plays episodes, and works out each afterstate's target
+episodes     where those episodes start and end
+sweeping     self-play on 3x4: which stage to sweep, from which boards, and learning from it
 sweep        the compiled sweep over a stage, which finds afterstates and their target risks
 stages       each stage's first boards, how often it is lost, and the score that follows from that
 discounting  how a risk is carried back by one move

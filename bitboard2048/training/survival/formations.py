@@ -8,7 +8,7 @@ from numba import int64, uint64
 
 from bitboard2048.core.board import Board
 from bitboard2048.jit import engine, stream
-from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import popcount
 
 
@@ -19,23 +19,9 @@ def _boards(*top_rows: str) -> Array:
 
 # The two usual orders of L3's locked tiles: by rows, and along the way that they merge.
 L3 = _boards("16k 8k 4k - / 2k 1k 512 -", "16k 2k 1k - / 8k 4k 512 -")
-_BEFORE_L3 = _boards("16k 8k 4k - / 2k 1k 128 32", "16k 2k 1k - / 8k 4k 128 32")
+_BEFORE_L3 = _boards("16k 8k 4k - / 2k 1k - -", "16k 2k 1k - / 8k 4k - -")
 STARTS = np.concatenate([L3, L3, _BEFORE_L3])
 STAGE = 31  # the stage that they are all in
-
-
-def random_starts(count: int, random: np.random.Generator) -> Array:
-    """Return afterstates in one of the formations, so that the lines from them can meet."""
-    starts = random.integers(2**64, size=count, dtype=np.uint64)
-    _make_starts(random.choice(STARTS, 1), starts)
-    return starts
-
-
-@kernel
-def _make_starts(boards: Array, seeds: Array) -> None:
-    """Replace each seed by its `random_start`."""
-    for at, seed in enumerate(seeds):
-        seeds[at] = random_start(boards, seed)
 
 
 @helper

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -28,8 +29,7 @@ from bitboard2048.tensor_file import SURVIVAL, TensorFile, is_finite, write_tens
 from bitboard2048.training.curve import Lap, thinned
 from bitboard2048.training.learner import Learner, Worker
 from bitboard2048.training.survival import corrections, teaching
-from bitboard2048.training.survival.model import DenseWeights, new_dense_weights, new_model
-from bitboard2048.training.survival.self_play import Pace, SelfPlay
+from bitboard2048.training.survival.model import DenseWeights, Model, new_dense_weights, new_model
 from bitboard2048.training.survival.stages import (
     STAGES,
     add_outcomes,
@@ -37,21 +37,27 @@ from bitboard2048.training.survival.stages import (
     new_stages,
     start_odds,
 )
+from bitboard2048.training.survival.sweeping import Sweeper
+from bitboard2048.training.survival.td_lambda import PENALISED_EPISODES, TDLambda
 
 DEFAULT_RATE = 0.25
 
 _FINAL_RATE_SHARE = 0.02  # of its first rate, at which a run ends
-_WORK_PER_CALL = 20_000  # boards expanded in one call of a worker: about a tenth of a second
-_LEAST_WIDTH, _MOST_WIDTH = 4, 1024
-_SWEEPS_TO_WIDEN = 60  # of each stage, in which the width grows by a factor of e
 _PEAK_BYTES = 16  # of memory while saving, for each number in a row and each half of a correction
-# A young network would settle on any layout of large tiles that it happened on. So at first, moves
-# that leave the largest tiles out of line count as riskier than they are, by this share for
-# each point of disorder.
-_DISORDER_PENALTY = 0.3
-_PENALISED_EPISODES = 20_000
 _KEPT_EXPERIENCE = 0.1  # the share of its squared gradients that a row keeps when new rows may come
-_WARM_UP_WIDTH = 30  # of the sweep of each stage, before a resumed run learns
+
+
+class SelfPlay(Protocol):
+    """One thread's way of playing and learning. `episodes` counts those of all runs so far."""
+
+    model: Model
+    outcomes: Array  # of its tries of each stage, until the learner takes them
+
+    def warm_up(self, random: np.random.Generator, episodes: int) -> None:
+        """Play each stage in turn without learning, to find its boards, risks and outcomes."""
+
+    def play(self, seeds: Array, rate: float, episodes: int) -> tuple[Array, Array]:
+        """Play and learn for a moment. Return the unused seeds, and the ended episodes' moves."""
 
 
 class SurvivalLearner(Learner):
@@ -117,7 +123,7 @@ class SurvivalLearner(Learner):
                 raise file.damaged("its book is not all finite")
 
     def _keep_sound_starts(self) -> None:
-        """Drop any stored board that cannot begin its stage, as a sweep trusts them."""
+        """Drop any stored board that cannot begin its stage, as self-play trusts them."""
         rows, cols = self._architecture.size
         for stage, boards in enumerate(self._stages.boards):
             grown = sums_from(boards, 1) - first_sum(stage)
@@ -127,7 +133,7 @@ class SurvivalLearner(Learner):
             boards[: len(sound)], self._stages.entered[stage] = sound, len(sound)
 
     def _load_quantised(self, weights: Weights) -> None:
-        self.episodes = _PENALISED_EPISODES  # it has its layout already
+        self.episodes = PENALISED_EPISODES  # it has its layout already
         sums = weights.squared_gradients()
         self._rows[weights.row_ids], self._row_sums[weights.row_ids] = weights.float_rows(), sums
         self._dense.head[:] = weights.head
@@ -159,46 +165,40 @@ class SurvivalLearner(Learner):
         self._first_rate, self._planned = self.rate, range(self.episodes, self.episodes + episodes)
         self._lap_outcomes, self._lap_began = np.zeros_like(self._outcomes), self.episodes
         self._laps = thinned(self.curve)
-        shared = self._architecture, self._rows, self._row_sums, self._corrections
-        self._players = [
-            SelfPlay(new_model(*shared), self._stages, self.rules) for _ in range(threads)
-        ]
+        self._players = [self._new_player(threads) for _ in range(threads)]
         self._update_threads()
-        self._warm_up()
+        first = self._players[0]
+        first.warm_up(np.random.default_rng(self.seed), self.episodes)
+        self._outcomes, first.outcomes[:] = first.outcomes.astype(float), 0
+        self._update_threads()
         workers: list[Worker] = []
         for thread, player in enumerate(self._players):
             seed = game_seed(self.seed ^ thread, self.next_game)
             threshold = stream.thresholds(self.rules).later
             teacher = teaching.Teacher(self._table, threshold, seed) if self._table else None
-            workers.append(_Worker(player, self._pace, teacher, self._stages.typical_risks))
+            workers.append(partial(self._work, player, teacher))
         return workers
 
-    def _warm_up(self) -> None:
-        """Sweep each stage in turn without learning, to find its boards, risks and outcomes."""
-        player, random = self._players[0], np.random.default_rng(self.seed)
-        pace = self._pace()._replace(width=_WARM_UP_WIDTH)
-        for stage in range(STAGES if self.episodes else 1):
-            if stage and not self._stages.entered[stage]:
-                break
-            list(player.try_stage(stage, pace, random))
-        self._outcomes, player.outcomes = player.outcomes, np.zeros_like(player.outcomes)
-        self._update_threads()
+    def _new_player(self, threads: int) -> SelfPlay:
+        model = new_model(self._architecture, self._rows, self._row_sums, self._corrections)
+        if self._architecture.size == FULL:
+            return TDLambda(model, self._stages, self.rules)
+        return Sweeper(model, self._stages, self.rules, threads)
 
     def _update_threads(self) -> None:
-        """Give every thread the latest dense weights, and the odds of sweeping each stage."""
+        """Give every thread the latest dense weights, and the odds of starting in each stage."""
         for player in self._players:
             for copy, latest in zip(player.model.dense, self._dense, strict=True):
                 copy[:] = latest
         self._stages.start_odds[:] = start_odds(self._outcomes, self._stages.entered)
 
-    def _pace(self) -> Pace:
-        """A young network needs many narrow sweeps, and a good one finds more in wide ones."""
-        # How many stages share the sweeps, where one that seldom gets any counts for little.
-        stages = 1 / np.square(np.diff(self._stages.start_odds, prepend=0)).sum()
-        width = int(np.clip(self.episodes / stages / _SWEEPS_TO_WIDEN, _LEAST_WIDTH, _MOST_WIDTH))
-        penalty = _DISORDER_PENALTY * max(0.0, 1 - self.episodes / _PENALISED_EPISODES)
-        remembered = int(stages * width * STAGE_SUM / 2 / len(self._players))
-        return Pace(self.rate, width, remembered, penalty if self.rules.rows == 4 else 0.0)
+    def _work(
+        self, player: SelfPlay, teacher: teaching.Teacher | None, seeds: Array
+    ) -> tuple[Array, Array]:
+        unused_seeds, lengths = player.play(seeds, self.rate, self.episodes)
+        if teacher:
+            teacher.teach(player.model, self._stages.typical_risks, self.rate)
+        return unused_seeds, lengths
 
     def record(self, games: Array) -> None:
         """`games` has the number of moves of each episode."""
@@ -243,38 +243,6 @@ class SurvivalLearner(Learner):
             metadata = self._metadata(final_rate=self._final_rate, closed=not self._takes_new_rows)
             write_tensors(out, SURVIVAL, tensors, metadata, self._architecture.version)
         return SurvivalNetwork(weights, _big_spawn=self.rules.big_spawn)
-
-
-class _Worker:
-    """Runs one thread's sweeps in slices. A sweep's episodes end when it has been learned from."""
-
-    def __init__(
-        self,
-        player: SelfPlay,
-        pace: Callable[[], Pace],
-        teacher: teaching.Teacher | None,
-        typical_risks: Array,
-    ) -> None:
-        self._player, self._pace = player, pace
-        self._teacher, self._typical_risks = teacher, typical_risks
-        self._slices, self._width = iter(list[int]()), 0
-
-    def __call__(self, seeds: Array) -> tuple[Array, Array]:
-        lengths, work = list[int](), 0
-        while work < _WORK_PER_CALL and (self._width or len(seeds)):
-            if not self._width:
-                pace = self._pace()
-                self._width = min(pace.width, len(seeds))
-                pace = pace._replace(width=self._width)
-                self._slices = self._player.sweep_and_learn(int(seeds[0]), pace)
-                seeds = seeds[self._width :]
-            if (boards := next(self._slices, None)) is None:
-                lengths += [self._player.expanded() // self._width] * self._width
-                self._width = 0
-            work += boards or 0
-        if self._teacher and work:
-            self._teacher.teach(self._player.model, self._typical_risks, self._pace().rate)
-        return seeds, np.array(lengths, np.int64)
 
 
 def _initial_head(seed: int, width: int) -> Array:

@@ -19,7 +19,7 @@ STAGES = 64
 LAST_SUM = STAGES * STAGE_SUM - 8  # training stops short of two 32768s, which cannot be packed
 DIED, PASSED = range(2)
 
-_BOARDS_PER_STAGE = 256
+BOARDS_PER_STAGE = 256
 _MAX_TRIES = 1000  # of a stage, beyond which older ones are forgotten
 _MIN_LOSS = 0.03  # the share of the mean score that a death is taken to cost, at least
 
@@ -34,8 +34,8 @@ class Stages(NamedTuple):
 
     def enter(self, stage: int, boards: Array) -> None:
         """Keep some afterstates that have entered a stage, in place of the oldest."""
-        boards, entered = boards[: _BOARDS_PER_STAGE // 2], int(self.entered[stage])
-        self.boards[stage, np.arange(entered, entered + len(boards)) % _BOARDS_PER_STAGE] = boards
+        boards, entered = boards[: BOARDS_PER_STAGE // 2], int(self.entered[stage])
+        self.boards[stage, np.arange(entered, entered + len(boards)) % BOARDS_PER_STAGE] = boards
         self.entered[stage] = entered + len(boards)
 
     def draw(self, stage: int, count: int, random: np.random.Generator) -> Array:
@@ -47,7 +47,7 @@ class Stages(NamedTuple):
 def new_stages() -> Stages:
     """Return the `Stages` of a network that has not played yet."""
     return Stages(
-        np.zeros((STAGES, _BOARDS_PER_STAGE), np.uint64),
+        np.zeros((STAGES, BOARDS_PER_STAGE), np.uint64),
         np.zeros(STAGES, np.int64),
         np.ones(STAGES),
         new_typical_risks(STAGES * STAGE_SUM),
@@ -82,7 +82,7 @@ def _reach_and_end(death_rates: Array) -> tuple[Array, Array]:
 
 
 def start_odds(outcomes: Array, entered: Array) -> Array:
-    """Return the cumulative odds of sweeping each stage that has been `entered`.
+    """Return the cumulative odds of starting in each stage that has been `entered`.
 
     A stage's share goes by the square root of the points that a mean game loses there.
     """

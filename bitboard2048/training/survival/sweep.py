@@ -31,7 +31,6 @@ _TABLE_BITS = 19
 NODE = np.dtype(
     [
         ("mass", np.float32),
-        ("handicap", np.float32),  # its risk is multiplied by this when a reply is chosen
         ("next", np.int32),  # the next board with mass in its layer, or 0
     ]
 )
@@ -45,7 +44,7 @@ STATE = np.dtype(
 
 
 class Graph(NamedTuple):
-    """One thread's boards. Node 0 stands for a blocked move, and has a risk of 1."""
+    """One thread's boards. Node 0 stands for a blocked move, whose risk is infinite."""
 
     state: Array  # one `STATE`
     boards: Array  # [node]
@@ -67,7 +66,6 @@ class Settings(NamedTuple):
     width: int
     big_spawn: float
     discount: float
-    disorder_penalty: float
     shuffle_odds: float  # that a board has some tiles swapped before it is expanded
     typical_rate: float  # how fast the typical risks follow this sweep's
 
@@ -77,8 +75,8 @@ def new_graph(grid: grids.PackedGrid, layers: int) -> Graph:
     return Graph(
         np.zeros(1, STATE),
         np.zeros(1, np.uint64),
-        np.ones(1, np.float32),
-        np.array([(0, np.inf, 0)], NODE),
+        np.full(1, np.inf, np.float32),
+        np.zeros(1, NODE),
         np.zeros((0, 4), np.int32),
         np.zeros(0, EXPANDED),
         np.zeros(layers + 2, np.int32),
@@ -132,30 +130,15 @@ def _add_mass(graph: Graph, layer: int, node: int, mass: Word) -> None:
 
 
 @helper
-def _disorder(board: Word) -> int:
-    """Return how far a ranked, turned board is from having its top three tiles in line, 0 to 4."""
-    first = second = third = False  # whether each is out of place
-    for cell in range(16):
-        rank = board >> 4 * cell & uint64(15)
-        first |= rank == 15 and board >> 60 != 15
-        second |= rank == 14 and board >> 56 & uint64(15) != 14
-        third |= rank == 13 and board >> 52 & uint64(15) != 13
-    return 2 * first + second + third
-
-
-@helper
-def _value_nodes(model: Model, graph: Graph, settings: Settings, first: int) -> None:
-    """Give the nodes from `first` on their risks and handicaps."""
+def _value_nodes(model: Model, graph: Graph, first: int) -> None:
+    """Give the nodes from `first` on their risks."""
     for start in range(first, graph.state[0]["nodes"], BATCH):
         count = min(BATCH, graph.state[0]["nodes"] - start)
         predict(model, graph.boards[start:], count, graph.risks[start:])
-        for at in range(count):
-            disorder = _disorder(model.inputs.boards[at]) if settings.disorder_penalty else 0
-            graph.nodes[start + at]["handicap"] = 1 + settings.disorder_penalty * disorder
 
 
 @kernel
-def begin(model: Model, graph: Graph, settings: Settings, starts: Array, layers: Array) -> None:
+def begin(model: Model, graph: Graph, starts: Array, layers: Array) -> None:
     """Empty the graph, and share a mass of 1 among some afterstates, each in its layer."""
     state = graph.state[0]
     state["nodes"], state["positions"], state["expanded"] = 1, 0, 0
@@ -167,7 +150,7 @@ def begin(model: Model, graph: Graph, settings: Settings, starts: Array, layers:
         # With their largest tiles in the same corner, the lines from all the starts can meet.
         turned = grids.canonical(graph.grid, start ^ cells) ^ cells
         _add_mass(graph, layers[at], _node_of(graph, turned), 1 / len(starts))
-    _value_nodes(model, graph, settings, 1)
+    _value_nodes(model, graph, 1)
 
 
 @helper
@@ -249,16 +232,11 @@ def _positions_of(graph: Graph, number: int) -> tuple[int, int]:
 
 
 @helper
-def _cost(graph: Graph, node: int) -> Any:
-    return graph.risks[node] * graph.nodes[node]["handicap"]
-
-
-@helper
 def _best_reply(graph: Graph, position: int) -> Word:
     best = graph.replies[position, 0]
     for move in range(1, 4):
         node = graph.replies[position, move]
-        best = node if _cost(graph, node) < _cost(graph, best) else best
+        best = node if graph.risks[node] < graph.risks[best] else best
     return int64(best)
 
 
@@ -266,7 +244,7 @@ def _best_reply(graph: Graph, position: int) -> Word:
 def _weight(graph: Graph, node: int, best: int) -> float:
     """Return a reply's share of the mass, where the best reply's is 1."""
     margin = _RIVALS_MARGIN * graph.risks[best] * (1 - graph.risks[best]) + 1e-12
-    nearness: float = max(1 - (_cost(graph, node) - _cost(graph, best)) / margin, 0)
+    nearness: float = max(1 - (graph.risks[node] - graph.risks[best]) / margin, 0)
     return 1.0 if node == best else _RIVALS_SHARE * nearness * nearness
 
 
@@ -300,7 +278,7 @@ def go_forward(
     for _ in range(min(layers, settings.layers - state["layer"])):
         first_node, first_expanded = state["nodes"], state["expanded"]
         _draw_and_expand(graph, settings, typical_risks)
-        _value_nodes(model, graph, settings, first_node)
+        _value_nodes(model, graph, first_node)
         for number in range(first_expanded, state["expanded"]):
             _push_mass(graph, settings, number)
         state["layer"] += 1

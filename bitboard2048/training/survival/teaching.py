@@ -7,7 +7,7 @@ choose is taught the risk that goes with the table's exact chance.
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
@@ -15,6 +15,7 @@ from bitboard2048.solver.endgames.probing import Probe, read_chances
 from bitboard2048.solver.endgames.table import EndgameTable
 from bitboard2048.training.survival import formations
 from bitboard2048.training.survival.discounting import BUCKET, risk_of_chance, survival_factors
+from bitboard2048.training.survival.episodes import tile_sum
 from bitboard2048.training.survival.model import Model, learn, predict, update_head
 
 FORMATION, GOAL = "L3", 512
@@ -59,14 +60,6 @@ class Teacher:
 
 
 @helper
-def _tile_sum(board: Word) -> int:
-    total = 0
-    for cell in range(16):
-        total += 1 << int64(board >> 4 * cell & uint64(15)) & ~1  # an empty cell would add 1
-    return total
-
-
-@helper
 def _list_moves(lanes: _Lanes, locks: Word, lane: int, random: Word) -> None:
     """Add a tile to a lane's game, or to a new one, and fill in its four afterstates."""
     if not lanes.games[lane]:
@@ -104,7 +97,7 @@ def _list_targets(lanes: _Lanes, best: int, typical: Array, factors: Array, coun
 
     They and their targets overwrite the start of `afterstates` and `risks`. Returns the total.
     """
-    bucket = min((_tile_sum(lanes.afterstates[best]) - _LOCKED_SUM) // BUCKET, len(typical) - 1)
+    bucket = min((tile_sum(lanes.afterstates[best]) - _LOCKED_SUM) // BUCKET, len(typical) - 1)
     best_chance, tempting_risk = lanes.chances[best], lanes.risks[best] + _MARGIN
     for at in range(best // 4 * 4, best // 4 * 4 + 4):
         is_allowed, risk = lanes.chances[at] >= 0, lanes.risks[at]
