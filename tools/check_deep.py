@@ -72,7 +72,9 @@ def orders(effort, games=100):
     for position in ORDERS:
         board = Board.parse(position)
         analysis = DeepAgent(effort=effort).analyze(board)
-        made = evaluate("expert", games=games, seed=1, board=board, goal=analysis.goal).goal_rate
+        made = evaluate(
+            "expert,book=false", games=games, seed=1, board=board, goal=analysis.goal
+        ).goal_rate
         print(
             f"| `{position}` | {analysis.chance:.1%} | {analysis.at_least:.1%} | {made:.0%} |",
             flush=True,

@@ -25,6 +25,12 @@ _SLICE = 1 << 16  # boards between checks for Ctrl-C
 
 def board_values(fill: Fill, network: Any, afterstates: Any, size: Size, dtype: Any) -> Array:
     """Return the value of each afterstate: `Board`s, or packed boards on 4x4, or else exponents."""
+    if isinstance(afterstates, np.ndarray):
+        axes = {np.dtype(np.uint64): 0, np.dtype(np.uint8): 2}.get(afterstates.dtype)
+        if axes is not None and afterstates.ndim > axes + 1:  # as `batch.afterstates` gives them
+            shape, one = np.split(afterstates.shape, [afterstates.ndim - axes])
+            flat = afterstates.reshape(shape.prod(), *one)
+            return board_values(fill, network, flat, size, dtype).reshape(shape)
     boards = _as_packed(afterstates, size)
     values = np.empty(len(boards), dtype)
     for start in range(0, len(boards), _SLICE):

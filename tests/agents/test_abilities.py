@@ -26,7 +26,7 @@ def test_an_agent_offers_only_what_is_sure_to_be_true_of_it():
     assert offered(ExpertAgent()) == searching | {"at_depth"}
     assert offered(ExpertAgent(2)) == offered(ExpertAgent(effort=3)) == searching
     assert offered(GreedyAgent()) == {"built_in", "play_compiled", "playouts"}
-    assert offered(ExternalAgent(sys.executable)) == {"close"}
+    assert offered(ExternalAgent(sys.executable)) == {"close", "has_timeout"}
     for partly_ours in (Renamed(), ExpectimaxAgent(evaluate=float)):
         assert offered(partly_ours) == {"analyze", "uses_global_random"}
     assert abilities(Stubborn()) == abilities(len) == abilities(GreedyAgent) == Abilities()

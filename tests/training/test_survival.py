@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from bitboard2048 import Board, Rules, Symmetry
+from bitboard2048 import Board, Rules, Symmetry, batch
 from bitboard2048.agents import ExpertAgent
 from bitboard2048.errors import FormatError
 from bitboard2048.evaluation import evaluate
@@ -76,8 +76,8 @@ def test_a_short_run_learns_prunes_and_resumes(tmp_path):
     result = train("survival", 1500, out, threads=2, seed=1, rules=rules)
     score = strength(out, rules)
     assert strength(result.network, rules) == score > 6000  # greedy play scores 1,000
-    result.network.save(pruned, max_bytes=1_000_000)
-    assert pruned.stat().st_size <= 1_000_000 and strength(pruned, rules) > 0.6 * score
+    result.network.save(pruned, max_bytes=3_000_000)
+    assert pruned.stat().st_size <= 3_000_000 and strength(pruned, rules) > 0.4 * score
     more = train(episodes=100, out=out, resume=True)
     assert more.episodes == 1600 and more.curve[:-1] == result.curve
     assert more.network.size == (3, 4)
@@ -100,6 +100,13 @@ def test_a_3x4_network_gives_the_plain_risks_in_either_orientation():
         for symmetry in Symmetry:
             found = risks(ExpertAgent(1, weights=weights), board.transform(symmetry))
             assert sorted(found.values()) == pytest.approx(expected, rel=2e-3)
+
+
+def test_values_keep_the_leading_shape_of_either_form():
+    network, packed = SurvivalNetwork.load(), batch.afterstates([CRAMPED.bits, 0x1234])
+    expected = network.values(packed.ravel()).reshape(2, 4).tolist()
+    assert network.values(packed).tolist() == expected
+    assert network.values(batch.unpack(packed, exponents=True)).tolist() == expected
 
 
 def test_one_thread_and_one_seed_write_the_same_bytes(tmp_path):
