@@ -1,9 +1,10 @@
-"""Measure whether the coach's numbers are true. docs/coach.md has the results.
+"""Measure whether the coach's numbers are true. Each check prints its figures for docs/coach.md.
 
 account   whether the moves' cost is the chance that players really lose, and the mean luck zero
 ladder    whether accuracy rises with skill, and with the length of a player's games
 deep      how often a default review marks the moves of `deep`'s own games
 hints     what it costs to follow hints, which keep the formation in near ties
+speed     how long the quick review of 10,000 moves takes
 grids, endgames
           whether `expert`'s marks are true, by a small grid's solution or a formation's table
 """
@@ -33,6 +34,7 @@ PLAYOUTS = 4000
 CARELESS = "careless"  # `expert` at depth 1, with a random move now and then
 CARELESS_RATE = 0.03
 ACCOUNT_PLAYERS = ("expectimax,depth=1", CARELESS, "montecarlo,playouts=5")
+STRONG_PLAYERS = ("expectimax,depth=2", "expert,depth=1")  # whose games are long, so they get fewer
 LADDER = (
     "random",
     "greedy",
@@ -40,9 +42,9 @@ LADDER = (
     "montecarlo,playouts=30",
     "expectimax,depth=1",
     CARELESS,
-    "expectimax,depth=2",
-    "expert,depth=1",
+    *STRONG_PLAYERS,
 )
+TRUST_HEADINGS = ("Game", "Marks that are real", "Perfect moves marked", "True mistakes noticed")
 CROWDED_STARTS = (
     "16384 4096 1024 2 / 8192 2048 512 4 / - 2 - - / - - - -",
     "8192 4096 2048 1024 / 2 4 8 512 / - - - 2 / - - - -",
@@ -114,21 +116,19 @@ def print_tally(title, tally):
     def count(answers):
         return f"{sum(answers):,} of {len(answers):,}"
 
-    print(
-        f"{title}: marks that are real {count(tally.careless_mark_is_real)}; "
-        f"perfect moves marked {count(tally.perfect_move_is_marked)}; "
-        f"mistakes noticed {count(tally.true_mistake_is_noticed)}",
-        flush=True,
-    )
+    real = count(tally.careless_mark_is_real)
     if tally.disputed:
-        real = count([is_real(*costs) for costs in tally.disputed])
-        shown, measured = np.mean(tally.disputed, axis=0)
-        print(f"  played out: {real} real; {shown:.1%} shown, {measured:.1%} found")
+        upheld = count([is_real(*costs) for costs in tally.disputed])
+        real += f"; played out, {upheld} that the table disputes"
+    print_row(
+        title, real, count(tally.perfect_move_is_marked), count(tally.true_mistake_is_noticed)
+    )
 
 
 def check_grids(count=5):
     """Check on small grids, with `count` perfect games on each and twice as many careless ones."""
     rng = random.Random(SEED)
+    print_headings(*TRUST_HEADINGS)
     for rules in (Rules(2, 3), Rules(2, 4), Rules(3, 3)):
         exact = ExactAgent()
         exact.start_game(rules, 0)
@@ -142,6 +142,7 @@ def check_grids(count=5):
 def check_endgames(count=5):
     """Check on 4x4 endgames, with as many games as `check_grids`."""
     rng = random.Random(SEED)
+    print_headings(*TRUST_HEADINGS)
     for name, goal, position in ENDGAMES:
         table, start = solve(name, goal), Board.parse(position)
 
@@ -155,53 +156,86 @@ def check_endgames(count=5):
         compare(f"{name} to {goal}", games, agent="expert,depth=1", formation=name, goal=goal)
 
 
+def games_of(player, count, max_moves=None):
+    """Return an iterator over a player's games."""
+    if player != CARELESS:
+        result = evaluate(player, games=count, seed=SEED, max_moves=max_moves)
+        return map(result.game, range(count))
+    rng, values_of = random.Random(SEED), ExpertAgent(1).values
+    starts = (Game(seed=game_seed(SEED, index)) for index in range(count))
+    return (play(start, values_of, CARELESS_RATE, rng) for start in starts)
+
+
 def reviews_of(player, count):
     """Yield the quick reviews of a player's games."""
-    if player == CARELESS:
-        rng, values_of = random.Random(SEED), ExpertAgent(1).values
-        starts = (Game(seed=game_seed(SEED, index)) for index in range(count))
-        games = (play(start, values_of, CARELESS_RATE, rng) for start in starts)
-    else:
-        games = map(evaluate(player, games=count, seed=SEED).game, range(count))
-    return (review(game, "expert") for game in games)
+    return (review(game, "expert") for game in games_of(player, count))
 
 
-def with_interval(values):
+def with_interval(values, digits=0):
+    """Return the mean with the half width of its 95% interval."""
     low, high = mean_interval(np.array(values, float))
-    return f"{np.mean(values):.3f} ± {(high - low) / 2:.3f}"
+    return f"{np.mean(values):.{digits}f} ± {(high - low) / 2:.{digits}f}"
+
+
+def print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_headings(*headings):
+    print_row(*headings)
+    print("|---" * len(headings) + "|")
+
+
+def player_name(player):
+    if player == CARELESS:
+        return f"`expert,depth=1`, with {CARELESS_RATE:.0%} of random moves"
+    return f"`{player}`"
 
 
 def check_account(count=200, players=ACCOUNT_PLAYERS):
-    """Print the means over each player's endgames, with their 95% intervals."""
+    """Print the means over each player's endgames, in per cent."""
+    headings = "Chance really lost", "Lost by moves", "Luck", "The moves' costs, added up"
+    print_headings("Player", "Endgames", *headings)
     for player in players:
-        endgames, charged, endings = [], 0, []
+        rows = []
         for result in reviews_of(player, count):
-            endgames += result.endgames
-            charged += sum(turn.cost for turn in result.turns)
-            endings.append(result.ending)
-        costs = [endgame.cost for endgame in endgames]
-        print(
-            f"{player}: {len(endgames):,} endgames; "
-            f"lost {with_interval([endgame.chance - endgame.made for endgame in endgames])}, "
-            f"cost {with_interval(costs)}, "
-            f"luck {with_interval([endgame.luck for endgame in endgames])}; "
-            f"highest cost {max(costs):.2f}; moves one by one {charged / len(endgames):.2f}; "
-            f"bad luck in {endings.count('bad luck')} of {count}",
-            flush=True,
-        )
+            for goal, first, last, made, chance, cost, luck in result.endgames:
+                assert 0 <= cost <= 1
+                turns = result.turns[first - 1 : last]
+                added_up = sum(turn.cost for turn in turns if turn.goal == goal)
+                rows.append((chance - made, cost, luck, added_up))
+        means = (with_interval(column, 1) for column in 100 * np.array(rows).T)
+        print_row(player_name(player), len(rows), *means)
 
 
-def check_ladder(count=30, players=LADDER):
+def check_ladder(count=20, players=LADDER):
     """Print each player's mean score and accuracy, and how accuracy goes with a game's length."""
+    headings = "Mean score", "Accuracy", "In its shorter games", "In its longer games"
+    print_headings("Player", "Games", *headings)
     for player in players:
-        games = [(each.score, each.moves, each.accuracy) for each in reviews_of(player, count)]
-        scores, moves, accuracies = np.array(games).T
-        shorter, longer = np.array_split(accuracies[moves.argsort()], 2)
-        print(
-            f"{player}: score {scores.mean():,.0f}, accuracy {with_interval(accuracies)}; "
-            f"shorter half {shorter.mean():.1f}, longer half {longer.mean():.1f}",
-            flush=True,
+        is_strong = player in STRONG_PLAYERS
+        reviews = reviews_of(player, max(count // 5, 2) if is_strong else count)
+        scores, moves, accuracies = np.array([(r.score, r.moves, r.accuracy) for r in reviews]).T
+        digits = 1 if is_strong else 0
+        halves = (
+            f"{half.mean():.{digits}f}" for half in np.array_split(accuracies[moves.argsort()], 2)
         )
+        score = f"{float(f'{scores.mean():.2g}'):,.0f}"
+        print_row(
+            player_name(player), len(scores), score, with_interval(accuracies, digits), *halves
+        )
+
+
+def check_speed(count=1, players=(*STRONG_PLAYERS, "expert")):
+    """Print the time of the quick review of games that are cut at 10,000 moves."""
+    print_headings("Player", "Seconds for 10,000 moves", "Of CPU")
+    review(next(games_of("random", 1)), "expert")  # which compiles
+    for player in players:
+        games = list(games_of(player, count, 10_000))
+        began = time.perf_counter(), time.process_time()
+        moves = sum(review(game, "expert").moves for game in games)
+        seconds = np.subtract((time.perf_counter(), time.process_time()), began)
+        print_row(player_name(player), *(f"{each:.1f}" for each in seconds * 10_000 / moves))
 
 
 def check_deep(count=3):
@@ -225,7 +259,7 @@ def check_deep(count=3):
         )
 
 
-def check_hints(count=10):
+def check_hints(count=3):
     """Follow the hints up to 8192, and add up the risk that keeping the formation took."""
     hinter, moves, risks, made = Hinter(), 0, [], 0
     for index in range(count):
@@ -248,6 +282,7 @@ if __name__ == "__main__":
         "ladder": check_ladder,
         "deep": check_deep,
         "hints": check_hints,
+        "speed": check_speed,
         "grids": check_grids,
         "endgames": check_endgames,
     }
@@ -256,6 +291,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("check", choices=checks)
     parser.add_argument("--count", type=int, help="games of each kind")
-    parser.add_argument("--players", nargs="+", help="agents, for account and ladder")
+    parser.add_argument("--players", nargs="+", help="agents, for account, ladder and speed")
     given = {name: value for name, value in vars(parser.parse_args()).items() if value}
     checks[given.pop("check")](**given)

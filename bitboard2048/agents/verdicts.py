@@ -4,20 +4,22 @@ Hints, `analyze`, practice and reviews all go through `Verdict`, so they cannot 
 compare moves by risk, but people are told one number: the chance of their next tile.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from math import isnan
+from typing import NamedTuple, cast
 
-from bitboard2048.agents.abilities import abilities
+import numpy as np
+
+from bitboard2048.agents.abilities import Analyzer, abilities
 from bitboard2048.agents.calling import Agent
 from bitboard2048.core.board import Board, next_goal
-from bitboard2048.core.moves import MOVE_NAMES, Move
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.core.tiles import floor_exponent, makes_tile
 from bitboard2048.search.analysis import Analysis, outlook
 from bitboard2048.search.units import Unit, percent
-
-ChanceAfter = Callable[[Board, float, int], float | None]  # see `Abilities.chance_after`
 
 CHANCE_CAPTION = "Each chance assumes strong play from then on."
 
@@ -26,6 +28,21 @@ _FORMATION_TILES = 4
 _LEAST_FORMATION_EXPONENT = 5  # smaller tiles are soon replaced
 _SAFE = 0.99
 _TRIFLE = 0.0001
+_SECOND_LOOK_COST = 0.004  # a little under the least that a review marks
+_CLOSE_RISK = 1.15  # up to this many times the least risk, a move is searched nearly as far
+
+Values = Mapping[Move, float]
+
+
+class ChanceEstimator(NamedTuple):
+    """What turns an agent's risks into chances.
+
+    `search` gives the agent's values on some boards. It is there if the agent's search soon drops
+    the moves that are behind, which leaves their risks too high.
+    """
+
+    chance_after: Callable[[Board, float, int], float | None]  # see `Abilities.chance_after`
+    search: Callable[[Sequence[Board]], list[Values]] | None
 
 
 @dataclass(frozen=True)
@@ -33,22 +50,24 @@ class Verdict:
     """The `values` of the legal moves on a `board`, in `unit`, as a person should hear of them.
 
     `goal` is the tile whose chance is known, or None. It is known if the values are chances of it,
-    or if they are risks and `chance_after` turns them into chances.
+    or if they are risks and an `estimator` turns them into chances. `hinted` has the moves that a
+    hint from another judge advised.
     """
 
     board: Board
-    values: Mapping[Move, float]
+    values: Values
     unit: Unit
     goal: int | None = None
-    chance_after: ChanceAfter | None = None
-    hinted: Move | None = None  # what a hint advises, if these values are from a deeper judge
+    estimator: ChanceEstimator | None = None
+    hinted: frozenset[Move] = frozenset()
+    _second_looks: dict[tuple[Move, int | None], float] = field(default_factory=dict, compare=False)
 
     @staticmethod
     def of(agent: Agent, board: Board, analysis: Analysis) -> "Verdict":
         """Return the verdict on a board that has a move, from an agent's analysis of it."""
-        unit, chance_after = Unit.of(analysis.unit), chance_estimator(agent, analysis)
-        goal = analysis.goal if unit is Unit.CHANCE or chance_after else None
-        return Verdict(board, analysis.values, unit, goal, chance_after)
+        unit, estimator = Unit.of(analysis.unit), chance_estimator(agent, analysis)
+        goal = analysis.goal if unit is Unit.CHANCE or estimator else None
+        return Verdict(board, analysis.values, unit, goal, estimator)
 
     @cached_property
     def strongest(self) -> Move:
@@ -99,7 +118,7 @@ class Verdict:
             return None
         if self.unit is Unit.CHANCE:
             return self.values[move]
-        best = self._best_chance
+        best = self.best_chance
         if move == self.strongest:
             return best
         if self.makes_goal(move):
@@ -111,7 +130,21 @@ class Verdict:
         estimate = max(self._estimate(move), best * survives**2)
         # Nor may it overlook what a player can see: the new tiles that end the game at once.
         lives_on = self._share_alive(move) / max(self._share_alive(self.strongest), 1e-12)
-        return min(estimate, best * lives_on, best)
+        estimate = min(estimate, best * lives_on, best)
+        if best - estimate < _SECOND_LOOK_COST or not self._was_dropped_early(move):
+            return estimate
+        if (move, self.goal) not in self._second_looks:
+            self._second_looks[move, self.goal] = self._second_look(move)
+        return min(self._second_looks[move, self.goal], best)
+
+    @cached_property
+    def best_chance(self) -> float:
+        """The chance of the `goal` with the strongest move, or 0 if there is none."""
+        if not self.values:
+            return 0.0
+        if self.unit is Unit.CHANCE:
+            return self.values[self.strongest]
+        return 1.0 if self.makes_goal(self.strongest) else self._estimate(self.strongest)
 
     def cost(self, move: Move) -> float | None:
         """Return how much less chance a move leaves than the advised one, or None if unknown."""
@@ -121,9 +154,20 @@ class Verdict:
             return 0.0
         return max((self.chance(self.advised) or 0) - (self.chance(move) or 0), 0.0)
 
-    @cached_property
-    def _best_chance(self) -> float:
-        return 1.0 if self.makes_goal(self.strongest) else self._estimate(self.strongest)
+    def _was_dropped_early(self, move: Move) -> bool:
+        """Return whether the search gave a move much less work than the strongest."""
+        is_behind = 1 - self.values[move] > _CLOSE_RISK * (1 - self.values[self.strongest])
+        return is_behind and bool(self.estimator and self.estimator.search)
+
+    def _second_look(self, move: Move) -> float:
+        """Return a move's chance as the mean over its new tiles, with a full search after each."""
+        assert self.estimator and self.estimator.search
+        boards, odds = zip(*self.board.slide(move)[0].spawns(), strict=True)
+        chances = [
+            Verdict(board, values, self.unit, self.goal, self.estimator).best_chance
+            for board, values in zip(boards, self.estimator.search(boards), strict=True)
+        ]
+        return float(np.dot(odds, chances))
 
     def _share_alive(self, move: Move) -> float:
         """Return the chance that the new tile after a move leaves another move."""
@@ -133,15 +177,29 @@ class Verdict:
         return sum(odds for board, odds in afterstate.spawns() if board.legal_moves())
 
     def _estimate(self, move: Move) -> float:
-        assert self.chance_after and self.goal
+        assert self.estimator and self.goal
         afterstate, _ = self.board.slide(move)
-        return self.chance_after(afterstate, 1 - self.values[move], self.goal) or 0.0
+        return self.estimator.chance_after(afterstate, 1 - self.values[move], self.goal) or 0.0
 
 
-def chance_estimator(agent: Agent, analysis: Analysis) -> ChanceAfter | None:
+def chance_estimator(agent: Agent, analysis: Analysis) -> ChanceEstimator | None:
     """Return what turns an agent's risks into chances, if its analysis has both."""
-    has_both = analysis.chance is not None and Unit.of(analysis.unit).is_risk
-    return abilities(agent).chance_after if has_both else None
+    can = abilities(agent)
+    if analysis.chance is None or not Unit.of(analysis.unit).is_risk or not can.chance_after:
+        return None
+    search = partial(_search, cast(Analyzer, agent)) if can.at_depth else None
+    return ChanceEstimator(can.chance_after, search)
+
+
+def _search(agent: Analyzer, boards: Sequence[Board]) -> list[Values]:
+    cells = np.array([board.exponents for board in boards], np.uint8)
+    rows = agent.batch_values(cells.reshape(len(boards), boards[0].rows, boards[0].cols))
+    return [legal_values(row) for row in rows.tolist()]
+
+
+def legal_values(row: Sequence[float]) -> Values:
+    """Return the values in a row of four by their moves, without the NaN of a blocked one."""
+    return {move: row[move] for move in MOVES if not isnan(row[move])}
 
 
 def formation_cells(board: Board) -> list[int]:

@@ -11,8 +11,9 @@ from bitboard2048.core.board import Board
 from bitboard2048.core.moves import Move
 from bitboard2048.core.rules import Rules
 from bitboard2048.formats.record import Record
+from bitboard2048.review.choosing import move_chooser
 from bitboard2048.review.grading import GradedGame, agent_and_goal
-from bitboard2048.review.judges import describe_solution, large_solution, move_chooser
+from bitboard2048.review.solutions import describe_solution, large_solution
 from bitboard2048.solver import solve
 from bitboard2048.solver.small_grids.store import rules_to_solve
 

@@ -69,7 +69,7 @@ class Habit(NamedTuple):
     """Something that a player does again and again.
 
     They did it at the `moves` with these numbers, out of so many `occasions` on which the choice
-    arose. `cost` is the sum of those moves' costs, and `example` is the number of the costliest.
+    arose. `cost` is their `combined_cost`, and `example` is the number of the costliest.
     """
 
     name: str
@@ -112,15 +112,23 @@ def describe_lapse(name: str, move: Move) -> str:
     return f"{MOVE_NAMES[move].title()} {KINDS[name].lapse}."
 
 
+def combined_cost(costs: Iterable[float]) -> float:
+    """Return the cost of several moves, each of which takes its share of what the others leave.
+
+    So two that cost 60% each cost 84% together, and no number of them costs over 100%.
+    """
+    return 1 - math.prod((1 - min(cost, 1) for cost in costs), start=1.0)
+
+
 def describe_cost(cost: float) -> str:
-    """Return what some lapses cost, which is a sum over moves and so may pass 100%."""
-    return "under 0.1%" if cost < 0.001 else f"{cost:,.1%}"
+    """Return what some lapses cost."""
+    return "under 0.1%" if cost < 0.001 else f"{cost:.1%}"
 
 
 def describe_figures(habit: Habit, games: int = 1) -> str:
-    """Return a sentence on how often the choice arose, and what the habit cost in some games."""
+    """Return a sentence on how often the choice arose, and what the habit cost in a game."""
     times = f"{len(habit.moves):,} of the {habit.occasions:,} times that the choice arose"
-    cost = f"{describe_cost(habit.cost / games)} {'in all' if games == 1 else 'a game'}"
+    cost = f"{describe_cost(habit.cost)} {'in all' if games == 1 else 'a game'}"
     return f"You did so {times}, which cost {cost}."
 
 

@@ -5,17 +5,18 @@
     ...
     board - - - - / 2 - - - / - - - - / - - 2 -
     left 2 3 2
+    hint up
     up 3 0 4
     end 2 0
 
-A save shares the header and the lines for moves.
+A save shares the header and the lines for moves and hints.
 """
 
 from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,7 +24,7 @@ from bitboard2048._util.checks import as_instance, parse_whole, short_repr
 from bitboard2048._util.files import StrPath, decode, read_limited, write_atomically
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Game, Spawn
-from bitboard2048.core.moves import MOVE_NAMES, MOVES_BY_NAME
+from bitboard2048.core.moves import MOVE_NAMES, MOVES_BY_NAME, Move
 from bitboard2048.core.rules import Rules, parse_size
 from bitboard2048.core.timeline import Step, Timeline, given_tile, step_of
 from bitboard2048.errors import (
@@ -33,14 +34,17 @@ from bitboard2048.errors import (
     UnreachableTargetWarning,
 )
 
-VERSION = 2  # which adds the `assisted` line; any other game is still written as version 1
+VERSION = 2  # which adds `assisted` and `hint` lines; any other game is still written as version 1
 MAX_BYTES = 32_000_000
 
 _FIELDS = ("size", "base", "target", "big-spawn", "start", "seed", "board")
 _STEP = re.compile(r"(left|right|up|down) (\d{1,2}) (\d{1,2}) (\d{1,19})( given)?")
 _END = re.compile(r"end (\d{1,12}) (\d{1,4000})")
 
+HINT_LINES = {f"hint {name}": move for name, move in MOVES_BY_NAME.items()}
+
 Lines = Iterator[tuple[int, str]]
+Hints = dict[int, set[Move]]  # the moves that were advised, by how many had been played
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Record:
     """A game as it was written down. Reading one checks its syntax; `replay` checks its play.
 
     A game is `assisted` if its player had help, such as hints or undo, or its tiles were chosen.
+    `hinted` has the numbers, from 1, of the moves that a hint had advised.
     """
 
     rules: Rules
@@ -56,6 +61,7 @@ class Record:
     steps: tuple[Step, ...]
     score: int
     assisted: bool = False
+    hinted: frozenset[int] = frozenset()
 
     @staticmethod
     def from_game(game: Game, assisted: bool = False) -> Record:
@@ -71,19 +77,26 @@ class Record:
             raise FormatError(f"the record is over the limit of {MAX_BYTES // 10**6} MB")
         lines = numbered_lines(text)
         game = read_header(lines, "record", VERSION)
-        steps, assisted = [], False
+        steps: list[Step] = []
+        hints: Hints = {}
+        assisted = False
         for number, line in lines:
             if end := _END.fullmatch(line):
                 break
             if line == "assisted":
                 assisted = True
+            elif line in HINT_LINES:
+                hints.setdefault(len(steps), set()).add(HINT_LINES[line])
             else:
                 steps.append(read_step(number, line))
         else:
             raise FormatError(
                 f"the record is cut short after move {len(steps)}: it has no end line"
             )
-        record = Record(game.rules, game.seed, game.board, tuple(steps), int(end[2]), assisted)
+        assisted, hinted = assisted or bool(hints), hinted_moves(steps, hints)
+        record = Record(
+            game.rules, game.seed, game.board, tuple(steps), int(end[2]), assisted, hinted
+        )
         if int(end[1]) != len(steps):
             _replayed(record)  # a lost line makes a later move wrong, which tells where it was
             raise FormatError(
@@ -118,11 +131,16 @@ class Record:
         return game
 
     def __str__(self) -> str:
-        version = VERSION if self.assisted else 1
-        header = header_text("record", version, self.rules, self.seed, self.start)
-        if self.assisted:
+        assisted = self.assisted or bool(self.hinted)
+        header = header_text(
+            "record", VERSION if assisted else 1, self.rules, self.seed, self.start
+        )
+        if assisted:
             header += "assisted\n"
-        steps = "".join(map(step_text, self.steps))
+        steps = "".join(
+            hint_text(step.move) + step_text(step) if number in self.hinted else step_text(step)
+            for number, step in enumerate(self.steps, 1)
+        )
         return f"{header}{steps}end {len(self.steps)} {self.score}\n"
 
 
@@ -146,6 +164,20 @@ def step_text(step: Step) -> str:
     row, col, value = step.spawn
     suffix = " given" if step.given else ""
     return f"{MOVE_NAMES[step.move]} {row} {col} {value}{suffix}\n"
+
+
+def hint_text(move: Move) -> str:
+    """Return the line for a hint that advised a move, with its line end."""
+    return f"hint {MOVE_NAMES[move]}\n"
+
+
+def hinted_moves(steps: Sequence[Step], hints: Hints) -> frozenset[int]:
+    """Return the numbers, from 1, of the steps that followed a hint."""
+    return frozenset(
+        index + 1
+        for index, advised in hints.items()
+        if index < len(steps) and steps[index].move in advised
+    )
 
 
 def read_step(number: int, line: str) -> Step:

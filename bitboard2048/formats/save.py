@@ -2,15 +2,19 @@
 
     left 2 3 2                a move and its tile, as in a record
     undo
+    hint left                 a hint advised this move on the board as it is now
     assisted                  the game can no longer set a best score
     continued                 the player chose to go on past the win
     at CRC SCORE BOARD        after every 256th move, so that loading need not replay them all
 
 CRC is the CRC-32 of every line so far, this one's score and board included.
+
+A save has version 1 until its first hint, which only version 2 knows. So that nothing else has to
+change then, the CRC always reads the version as 1.
 """
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bitboard2048.core.board import Board, one_line
 from bitboard2048.core.game import Spawn
@@ -18,18 +22,23 @@ from bitboard2048.core.moves import Move
 from bitboard2048.core.timeline import CHECKPOINT_EVERY, Checkpoint, Timeline, given_tile, put_step
 from bitboard2048.errors import Bitboard2048Error, FormatError
 from bitboard2048.formats.record import (
+    HINT_LINES,
+    Hints,
     Record,
     header_text,
+    hint_text,
+    hinted_moves,
     numbered_lines,
     read_header,
     read_step,
     step_text,
 )
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64_000_000  # which whoever reads the file enforces
 
 _FLAGS = ("assisted", "continued")
+_FIRST_LINE = b"bitboard2048 save %d"
 
 
 @dataclass
@@ -40,6 +49,7 @@ class SavedGame:
     flags: set[str]
     unwritten: str = ""
     _crc: int = 0
+    hints: Hints = field(default_factory=dict)
 
     @staticmethod
     def begin(timeline: Timeline) -> "SavedGame":
@@ -54,7 +64,9 @@ class SavedGame:
         saved = SavedGame.begin(
             Timeline(record.rules, record.seed if seed is None else seed, record.start)
         )
-        for step in record.steps[:moves]:
+        for number, step in enumerate(record.steps[:moves], 1):
+            if number in record.hinted:
+                saved.hint(step.move)
             saved.play(step.move, given_tile(step) if seed is None else step.spawn)
         if record.assisted:
             saved.flag("assisted")
@@ -64,14 +76,18 @@ class SavedGame:
         """Return the record of the game up to its current move. It is assisted if the game is."""
         game, assisted = self.timeline, "assisted" in self.flags
         steps = tuple(game.steps[: game.moves])
-        return Record(game.rules, game.seed, game.start, steps, game.score, assisted)
+        hinted = hinted_moves(steps, self.hints)
+        return Record(game.rules, game.seed, game.start, steps, game.score, assisted, hinted)
 
     def play(self, move: Move, spawn: Spawn | None = None) -> bool:
         """Play a move, as `Game.play` does."""
-        timeline = self.timeline
+        timeline, index = self.timeline, self.timeline.moves
+        undone = timeline.steps[index] if index < len(timeline.steps) else None
         if not timeline.play(move, spawn):
             return False
-        self._add(step_text(timeline.steps[timeline.moves - 1]))
+        if undone not in (None, timeline.steps[index]):
+            self.hints = _hints_up_to(index, self.hints)
+        self._add(step_text(timeline.steps[index]))
         if timeline.moves % CHECKPOINT_EVERY == 0:
             position = f"{timeline.score} {one_line(timeline.board)}\n"
             self._crc = zlib.crc32(position.encode(), self._crc)
@@ -92,6 +108,13 @@ class SavedGame:
         steps, moves = self.timeline.steps, self.timeline.moves
         return moves < len(steps) and self.play(steps[moves].move, given_tile(steps[moves]))
 
+    def hint(self, move: Move) -> None:
+        """Note that a hint advised a move on the current board, which makes the game assisted."""
+        self.flag("assisted")
+        if move not in (advised := self.hints.setdefault(self.timeline.moves, set())):
+            advised.add(move)
+            self._add(hint_text(move))
+
     def flag(self, name: str) -> None:
         """Mark the game `assisted` or `continued`, for good."""
         if name not in self.flags:
@@ -104,7 +127,24 @@ class SavedGame:
 
 
 def _header(timeline: Timeline) -> str:
-    return header_text("save", VERSION, timeline.rules, timeline.seed, timeline.start)
+    return header_text("save", 1, timeline.rules, timeline.seed, timeline.start)
+
+
+def _hints_up_to(moves: int, hints: Hints) -> Hints:
+    """Return the hints that still hold when a game takes another way after so many moves."""
+    return {index: advised for index, advised in hints.items() if index <= moves}
+
+
+def needs_upgrade(content: bytes | bytearray, game: SavedGame) -> bool:
+    """Return whether a file begins with too low a version for its game."""
+    return bool(game.hints) and content.startswith(_FIRST_LINE % 1)
+
+
+def upgraded(content: bytes, game: SavedGame) -> bytes:
+    """Return a whole file with the version that its game needs."""
+    if not needs_upgrade(content, game):
+        return content
+    return content.replace(_FIRST_LINE % 1, _FIRST_LINE % VERSION, 1)
 
 
 def whole_lines(content: bytes) -> bytes:
@@ -121,6 +161,7 @@ def parse_save(content: bytes, engine: str = "auto") -> SavedGame:
     timeline = Timeline(game.rules, game.seed, game.board, engine)
     crc, moves = zlib.crc32(_header(timeline).encode()), 0
     flags: set[str] = set()
+    hints: Hints = {}
     for number, line in lines:
         if line.startswith("at "):
             checksum, _, position = line[3:].partition(" ")
@@ -135,13 +176,17 @@ def parse_save(content: bytes, engine: str = "auto") -> SavedGame:
             flags.add(line)
         elif line == "undo" and moves:
             moves -= 1
+        elif line in HINT_LINES:
+            hints.setdefault(moves, set()).add(HINT_LINES[line])
         else:
             step = read_step(number, line)
+            if moves < len(timeline.steps) and timeline.steps[moves] != step:
+                hints = _hints_up_to(moves, hints)
             put_step(timeline.steps, timeline.checkpoints, moves, step)
             moves += 1
     timeline.seek(len(timeline.steps))  # checks the moves since the last checksum
     timeline.seek(moves)
-    return SavedGame(timeline, flags, "", crc)
+    return SavedGame(timeline, flags, "", crc, hints)
 
 
 def _read_checkpoint(number: int, position: str, timeline: Timeline) -> Checkpoint:

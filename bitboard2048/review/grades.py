@@ -58,7 +58,7 @@ def grade_turn(number: int, played: Move, verdict: Verdict, peak: float) -> Grad
     if (cost := verdict.cost(played)) is None:
         cost = verdict.unit.cost(loss, values[best], peak)
     grade = grade_of(cost)
-    if loss and (grade == "best" or played == verdict.hinted):  # following a hint is never marked
+    if loss and (grade == "best" or played in verdict.hinted):  # following a hint is never marked
         grade = "good"
     chance = verdict.chance(best)
     return GradedTurn(number, played, best, loss, grade, values[best], cost, chance, verdict.goal)
@@ -115,7 +115,7 @@ def describe_move(turn: GradedTurn, unit: Unit) -> str:
     else:
         shortfall = unit.shortfall(turn.loss)
     if turn.grade != grade_of(turn.cost):
-        return f"{played} was the hint's move, but a deep look gives it {shortfall} than {best}."
+        return f"{played} was a hint's move, so it is not marked: {shortfall} than {best}."
     grade = {"good": "good", "inaccuracy": "an inaccuracy"}.get(turn.grade, f"a {turn.grade}")
     return f"{played} was {grade}: {shortfall} than {best}."
 

@@ -20,8 +20,8 @@ from bitboard2048.core.rules import PACKED_SHAPE, shape_of
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.formats.games import ChooseMove, load_game
 from bitboard2048.formats.record import Record, verify_record
-from bitboard2048.jit.compiler import Array
-from bitboard2048.review.account import Bookkeeper, Ledger, settle
+from bitboard2048.review.account import make_ledger, settle
+from bitboard2048.review.choosing import choose_judge, default_judge, move_chooser
 from bitboard2048.review.endgames import (
     Stretch,
     split_by_formation,
@@ -29,21 +29,12 @@ from bitboard2048.review.endgames import (
     stretch_to_goal,
 )
 from bitboard2048.review.grades import GradedTurn, accuracy_of, grade_turn
-from bitboard2048.review.judges import (
-    AgentJudge,
-    Judge,
-    LookingJudge,
-    TableJudge,
-    choose_judge,
-    default_judge,
-    describe_solution,
-    large_solution,
-    move_chooser,
-)
+from bitboard2048.review.judges import AgentJudge, Judge, LookingJudge, TableJudge
 from bitboard2048.review.lesson import find_lesson
 from bitboard2048.review.reasons import Reason, explain
 from bitboard2048.review.refining import crowded_runs, look_through
 from bitboard2048.review.results import Review
+from bitboard2048.review.solutions import describe_solution, large_solution
 from bitboard2048.review.valuation import Valuation
 from bitboard2048.search.threads import using_cores
 from bitboard2048.solver.endgames.formation import Formation, as_formation
@@ -132,8 +123,7 @@ class GradedGame:
         self._judge: AgentJudge | None = None
         self._table: TableJudge | None = None
         self._verdicts: list[Verdict] = []  # one for each turn
-        self._books = Bookkeeper(record.rules, self.boards, valuation.played)
-        self._ledgers: dict[Stretch, Ledger | None] = {}
+        self._stretches: list[Stretch] = []
         self._peak = 1.0
         self._crowded_runs: list[range] = []  # that `refine` has still to look at
         may_refine = agent is None and formation is None
@@ -155,9 +145,9 @@ class GradedGame:
             self._crowded_runs = crowded_runs(self.boards, self.review.turns)
 
     @property
-    def needs_refining(self) -> bool:
-        """Whether `refine` has work to do."""
-        return bool(self._crowded_runs)
+    def endgames_to_refine(self) -> int:
+        """How many crowded endgames `refine` has still to look at."""
+        return len(self._crowded_runs)
 
     def refine(self) -> None:
         """Have `deep` judge the crowded endgames. `review` is replaced as each one is done.
@@ -207,23 +197,19 @@ class GradedGame:
 
     def _build_review(self, judge: Judge, partial: bool) -> Review:
         review, stretches = self._graded_by_agent(judge, partial), []
-        values: Array | None = self._valuation.values
         if self._table and not partial:
             if stretches := list(split_by_formation(self._table, self.boards, review.turns)):
                 review = self._regraded_by_table(review, self._table, stretches)
-                judge, values = self._table, None
+                judge = self._table
             else:
                 self.warnings.append(f"no position of this game is in {self._table.name}")
         if not stretches:
             review, stretches = self._split(review, judge)
-        self._ledgers = {
-            stretch: None if partial else self._books.ledger(stretch, judge, values)
-            for stretch in stretches
-        }
+        self._stretches = stretches
         accuracy = accuracy_of(
             review.turns, self._verdicts[: review.moves], self._peak, review.over
         )
-        return self._summed_up(replace(review, accuracy=accuracy))
+        return self._summed_up(replace(review, accuracy=accuracy), judge)
 
     def _graded_by_agent(self, judge: Judge, partial: bool) -> Review:
         """Return the review of all the moves that have values, as yet without endgames."""
@@ -234,6 +220,8 @@ class GradedGame:
             self.warnings.append(f"the grading stops after {graded}: {valuation.stop_reason}")
         self._peak = float(np.fmax.reduce(valuation.values, axis=None, initial=-np.inf))
         self._verdicts = list(map(judge.verdict_from, self.boards[:moves], rows))
+        for index in (number - 1 for number in self.record.hinted if number <= moves):
+            self._overrule(index, self._verdicts[index], judge, valuation.played[index])
         return Review(
             turns=tuple(map(self.regrade, range(1, moves + 1), valuation.played)),
             score=self.record.score,
@@ -264,7 +252,7 @@ class GradedGame:
         turns, indices = list(review.turns), [i for stretch in stretches for i in stretch.moves]
         boards = [self.boards[index] for index in indices]
         for index, board, row in zip(indices, boards, table.values(boards).tolist(), strict=True):
-            self._verdicts[index] = table.verdict_from(board, row)
+            self._overrule(index, table.verdict_from(board, row), table)
             turns[index] = self.regrade(index + 1, turns[index].played)
         elsewhere = f", and elsewhere {review.judge}" if len(indices) < len(turns) else ""
         return replace(
@@ -285,37 +273,37 @@ class GradedGame:
             return review
         turns = list(review.turns)
         for index in moves:
-            earlier = self._verdicts[index]
-            hinted = earlier.advised if earlier.hinted is None else earlier.hinted
-            self._verdicts[index] = replace(deep.verdict(boards[index]), hinted=hinted)
-            self._judge.overrule(self._verdicts[index])
-            turns[index] = self.regrade(index + 1, played[index])
-        for stretch, ledger in self._ledgers.items():
-            if ledger:
-                self._ledgers[stretch] = self._books.amended(ledger, stretch, deep)
-        return self._summed_up(
-            replace(
-                review,
-                turns=tuple(turns),
-                judge=f"{self._judge.name}, and {deep.name} in crowded endgames",
-                _deep_moves=review._deep_moves | {index + 1 for index in moves},
-            )
+            if index + 1 not in review._deep_moves:
+                usual_hint = self._verdicts[index].advised  # which `analyze` gives, unrecorded
+                self._overrule(index, deep.verdict(boards[index]), self._judge, usual_hint)
+                turns[index] = self.regrade(index + 1, played[index])
+        if deep.was_in_look(boards[-1]):
+            self._judge.overrule(deep.verdict(boards[-1]))
+        refined = replace(
+            review,
+            turns=tuple(turns),
+            judge=f"{self._judge.name}, and {deep.name} in crowded endgames",
+            _deep_moves=review._deep_moves | {index + 1 for index in moves},
         )
+        return self._summed_up(refined, self._judge)
 
-    def _summed_up(self, review: Review) -> Review:
+    def _overrule(self, index: int, verdict: Verdict, judge: Judge, *hinted: Move) -> None:
+        """Replace the verdict on a move. It keeps the moves that were hinted, and gains these."""
+        verdict = replace(verdict, hinted=self._verdicts[index].hinted.union(hinted))
+        self._verdicts[index] = verdict
+        judge.overrule(verdict)
+
+    def _summed_up(self, review: Review, judge: Judge) -> Review:
         """Return the review with what follows from its turns: the accounts and the lesson."""
         luck: list[float | None] = [None] * review.moves
-        endgames = []
-        for stretch, ledger in self._ledgers.items():
-            first, end = stretch.moves.start, stretch.moves.stop
-            turns = review.turns[first:end]
-            charged = sum(turn.cost for turn in turns if turn.goal == stretch.goal)
-            endgames.append(settle(stretch, ledger, charged))
+        endgames, boards, turns = [], self.boards, review.turns
+        for stretch in self._stretches:
+            ledger = None if review.partial else make_ledger(stretch, judge, boards, turns)
+            endgames.append(settle(stretch, ledger))
             if ledger:
-                luck[first:end] = ledger.luck.tolist()
+                luck[stretch.moves.start : stretch.moves.stop] = ledger.luck_of_tiles()
         review = replace(review, endgames=tuple(endgames), luck=tuple(luck))
-        costs = [turn.cost for turn in review.turns]
         fatal = review.fatal.number if review.fatal else None
-        values, unit = self._valuation.values, review._unit
-        lesson = find_lesson(self.boards, review.turns, costs, values, unit, fatal)
+        values, hinted = self._valuation.values, self.record.hinted
+        lesson = find_lesson(boards, turns, values, review._unit, fatal, hinted)
         return replace(review, _lesson=lesson)

@@ -1,14 +1,13 @@
 """Counting the lapses of each flaw in a game. `core/habits` explains the words."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitboard2048.agents.verdicts import Verdict
 from bitboard2048.core.board import Board
-from bitboard2048.core.habits import KINDS, Habit, evidence
+from bitboard2048.core.habits import KINDS, Habit, combined_cost, evidence
 from bitboard2048.core.moves import Move
 from bitboard2048.review.flaws import FLAWS, Mask, has_flaw, measure_flaws
 from bitboard2048.review.grades import GradedTurn
@@ -23,17 +22,21 @@ _NOISE = 5e-5  # and this much more besides: a quick search cannot tell smaller 
 def tally_flaws(
     boards: Sequence[Board],
     turns: Sequence[GradedTurn],
-    costs: Sequence[float],
     values: NDArray[np.float64],
     unit: Unit,
+    hinted: Collection[int] = (),
 ) -> tuple[Habit, ...]:
-    """Return the lapses of every flaw, be it a habit or not. No move counts for two flaws."""
-    index = np.arange(len(turns))
+    """Return the lapses of every flaw, be it a habit or not. No move counts for two flaws.
+
+    The moves whose numbers are in `hinted` were not the player's choice, and count for none.
+    """
+    index, costs = np.arange(len(turns)), [turn.cost for turn in turns]
     played, best = np.array([(turn.played, turn.best) for turn in turns]).T
     amounts = measure_flaws(boards[: len(turns)])
     is_flawed = amounts > amounts[:, index, best, None]
     for flaw, name in enumerate(FLAWS):
         is_flawed[flaw] &= _is_worse(name, values[index], values[index, best, None], unit)
+    is_flawed[:, np.isin(index + 1, list(hinted))] = False
     lapses = is_flawed[:, index, played]
     # Nobody is tempted to bury a tile by a move that would also break their formation.
     is_flawed[_GRAVE_FLAWS:] &= ~is_flawed[:_GRAVE_FLAWS].any(axis=0)
@@ -49,7 +52,7 @@ def tally_flaws(
         waiting.remove(flaw)
         name, numbers = FLAWS[flaw], (np.flatnonzero(lapses[flaw]) + 1).tolist()
         example = max(numbers, key=lambda n: (costs[n - 1], turns[n - 1].loss), default=0)
-        cost = math.fsum(costs[number - 1] for number in numbers)
+        cost = combined_cost(costs[number - 1] for number in numbers)
         arose = int(occasions[flaw].sum())
         tallies[name] = Habit(name, KINDS[name].text, tuple(numbers), arose, cost, example)
         unclaimed = ~lapses[flaw]

@@ -1,47 +1,44 @@
-"""Judges, which give each move of a position a value, and the choice of one for a game.
+"""Judges, which give each move of a position a value.
 
 A judge is an agent that has `values`, or the table of a formation's endgame.
 """
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from bitboard2048._util.machine import size_text
 from bitboard2048._util.messages import Message
 from bitboard2048.agents.abilities import Analyzer, abilities
 from bitboard2048.agents.advice import ask_analysis
-from bitboard2048.agents.base import name_of
 from bitboard2048.agents.calling import Agent, ask_values, begin_game
 from bitboard2048.agents.looks import final_draft
-from bitboard2048.agents.names import AgentSpec, advising_agent, perfect_player
-from bitboard2048.agents.verdicts import CHANCE_CAPTION, ChanceAfter, Verdict, chance_estimator
+from bitboard2048.agents.names import advising_agent
+from bitboard2048.agents.verdicts import (
+    CHANCE_CAPTION,
+    ChanceEstimator,
+    Verdict,
+    chance_estimator,
+    legal_values,
+)
 from bitboard2048.core import nibbles
 from bitboard2048.core.board import Board, from_cells, is_packable, next_goal, one_line
 from bitboard2048.core.game import Game
-from bitboard2048.core.moves import MOVES, Move
+from bitboard2048.core.moves import MOVES
 from bitboard2048.core.rules import PACKED_SHAPE, Rules, shape_of
 from bitboard2048.core.tiles import floor_exponent, makes_tile
-from bitboard2048.errors import AgentError, InvalidValueError, OutsideEndgameError
-from bitboard2048.formats.games import ChooseMove
+from bitboard2048.errors import AgentError, InvalidValueError
 from bitboard2048.jit.compiler import Array
+from bitboard2048.review.solutions import SMALL_GRID_CELLS, is_solution_at_hand
 from bitboard2048.search.analysis import Analysis
 from bitboard2048.search.units import Unit
 from bitboard2048.solver import Formation, solve
-from bitboard2048.solver.cache import cache_folder
 from bitboard2048.solver.endgames.fitting import check_fit, new_fits
 from bitboard2048.solver.endgames.formation import short_name
-from bitboard2048.solver.goals import as_goal
 from bitboard2048.solver.small_grids.problem import Problem
-from bitboard2048.solver.small_grids.store import SolutionCost, rules_to_solve, solution_cost
 from bitboard2048.tables import CAP
-
-_SMALL_GRID_CELLS = 9  # a grid of up to this many cells is solved in seconds
-_MAX_UNASKED_BYTES = 100_000_000  # a larger solution is written only if the user agrees
 
 
 class Judge:
@@ -55,7 +52,7 @@ class Judge:
     uses_depth = False  # whether the `depth` argument changes its values
     is_rough = False  # whether it is known to mark some good moves
     makes_looks = False  # whether a position may take it seconds
-    _chance_after: ChanceAfter | None = None  # if its values are risks that tell chances
+    _estimator: ChanceEstimator | None = None  # if its values are risks that tell chances
 
     def values(self, boards: Sequence[Board], depth: int = 0) -> Array:
         """Return the `(n, 4)` values of the moves on `boards`, with NaN for a blocked move.
@@ -66,28 +63,37 @@ class Judge:
 
     def verdict(self, board: Board) -> Verdict:
         """Return the verdict on a board. A dead one has no values."""
+        if board in self._overruled:
+            return self._overruled[board]
         return self.verdict_from(board, self.values([board])[0].tolist())
 
     def verdict_from(self, board: Board, row: Sequence[float], goal: int | None = None) -> Verdict:
         """Return the verdict that follows from a row of `values`, by default for `goal_at`."""
-        values = {move: row[move] for move in MOVES if not math.isnan(row[move])}
-        return Verdict(board, values, self.unit, goal or self.goal_at(board), self._chance_after)
+        goal = goal or self.goal_at(board)
+        return Verdict(board, legal_values(row), self.unit, goal, self._estimator)
+
+    def overrule(self, verdict: Verdict) -> None:
+        """From now on, give this verdict on its board, so that practice agrees with a review."""
+        self._overruled[verdict.board] = verdict
+
+    @cached_property
+    def _overruled(self) -> dict[Board, Verdict]:
+        return {}
 
     def for_goal(self, goal: int) -> "Judge | None":
         """Return this judge, or one like it, if that knows the chance of `goal`."""
         is_its_own = self.unit is Unit.CHANCE and self.goal in (None, goal)
-        return self if is_its_own or self._chance_after else None
+        return self if is_its_own or self._estimator else None
 
     def chance(self, board: Board, goal: int) -> float | None:
         """Return the chance that the judge's own play makes the tile `goal`, or None if unknown."""
         judge = self.for_goal(goal)
-        return judge.chances_from([board], judge.values([board]), goal)[0] if judge else None
+        return replace(judge.verdict(board), goal=goal).best_chance if judge else None
 
     def chances_from(self, boards: Sequence[Board], rows: Array, goal: int) -> list[float]:
         """Return the chance of `goal` on each board, from its `values`. The judge must know it."""
         pairs = zip(boards, rows.tolist(), strict=True)
-        verdicts = (self.verdict_from(board, row, goal) for board, row in pairs)
-        return [(v.chance(v.strongest) or 0.0) if v.values else 0.0 for v in verdicts]
+        return [self.verdict_from(board, row, goal).best_chance for board, row in pairs]
 
     def best_values(self, boards: Sequence[Board], depth: int = 0) -> Array:
         """Return the value of the best move on each board, or 0 for a dead board."""
@@ -138,12 +144,11 @@ class AgentJudge(Judge):
         self.goal = analysis.goal if analysis and self.unit is Unit.CHANCE else None
         self.caption = ""
         self._chosen_goal: int | None = None  # whose chance its risks tell, if not the next tile's
-        self._overruled: dict[Board, Verdict] = {}
         if analysis:
-            self._chance_after = chance_estimator(agent, analysis)
+            self._estimator = chance_estimator(agent, analysis)
             self._chosen_goal = None if analysis.goal == next_goal(start) else analysis.goal
             self.caption = self.unit.caption(analysis.depth == 0, analysis.other_odds)
-        if self._chance_after:
+        if self._estimator:
             self.caption = CHANCE_CAPTION
         self.uses_depth = self.unit.is_risk and self._abilities.at_depth is not None
         self.is_rough = bool(self._abilities.is_rough and self._abilities.is_rough(rules))
@@ -165,15 +170,8 @@ class AgentJudge(Judge):
             values[list(packed)] = agent.batch_values(list(packed.values()))
         return values
 
-    def verdict(self, board: Board) -> Verdict:
-        return self._overruled.get(board) or super().verdict(board)
-
-    def overrule(self, verdict: Verdict) -> None:
-        """From now on, give a better judge's verdict on its board."""
-        self._overruled[verdict.board] = verdict
-
     def goal_at(self, board: Board) -> int | None:
-        if self._chance_after:
+        if self._estimator:
             return self._chosen_goal or next_goal(board)
         return super().goal_at(board)
 
@@ -184,10 +182,7 @@ class AgentJudge(Judge):
         problem = Problem.of(self._rules, goal)
         if problem.exponent > problem.largest:
             return None
-        if (
-            problem.cells >= _SMALL_GRID_CELLS
-            and default_judge(self._rules, goal) != perfect_player()
-        ):
+        if problem.cells >= SMALL_GRID_CELLS and not is_solution_at_hand(self._rules, goal):
             return None
         agent = self._abilities.for_goal(goal)
         return AgentJudge(agent, self.name, self._rules, self._seed, self._start)
@@ -232,8 +227,7 @@ class LookingJudge(AgentJudge):
         assert drafts and covers
         self._drafts, self._covers = drafts, covers
         self._analyses: dict[Board, Analysis] = {}
-        self._looks_made = 0
-        self._look_numbers: dict[Board, int] = {}  # for the boards that a look has valued
+        self._in_looks: set[Board] = set()
         super().__init__(agent, name, rules, seed, start)
         if goal is None and self.goal == next_goal(start):
             self.goal = None
@@ -252,15 +246,7 @@ class LookingJudge(AgentJudge):
 
     def was_in_look(self, board: Board) -> bool:
         """Return whether it has valued a board, and by a look rather than by a short search."""
-        return board in self._look_numbers
-
-    def luck(self, before: Board, move: Move, after: Board) -> float | None:
-        """Return the chance that a move's new tile gave, if one look has valued both boards."""
-        look = self._look_numbers.get(before)
-        if look is None or (after.legal_moves() and self._look_numbers.get(after) != look):
-            return None
-        chance_after = max(self._analysis(after).values.values(), default=0.0)
-        return chance_after - self._analyses[before].values[move]
+        return board in self._in_looks
 
     def without_wait(self, boards: Sequence[Board]) -> Judge:
         new_boards = [board for board in boards if board not in self._analyses]
@@ -275,7 +261,8 @@ class LookingJudge(AgentJudge):
 
     @cached_property
     def _stand_in(self) -> Judge:
-        return usual_judge(self._rules, self._start)
+        spec = advising_agent()
+        return AgentJudge(spec.build(), str(spec), self._rules, self._seed, self._start)
 
     def _first_analysis(self, start: Board) -> Analysis:
         _, draft = next(self._drafts(start))  # which has the unit and the goal, before any look
@@ -283,12 +270,10 @@ class LookingJudge(AgentJudge):
 
     def _analysis(self, board: Board) -> Analysis:
         if board not in self._analyses:
-            is_live = bool(board.legal_moves())
-            self._looks_made += is_live and not self._covers(board)
             analysis = self._analyses[board] = final_draft(self._drafts, board)
             # A move that makes the goal needs no look, and then the others get none.
-            if is_live and analysis.chance != 1 and self._covers(board):
-                self._look_numbers[board] = self._looks_made
+            if board.legal_moves() and analysis.chance != 1 and self._covers(board):
+                self._in_looks.add(board)
         return self._analyses[board]
 
 
@@ -340,78 +325,3 @@ class TableJudge(Judge):
         """Return the table's own values, which have NaN for any move that is not allowed."""
         bits = [nibbles.pack([min(tile, CAP) for tile in board.exponents]) for board in boards]
         return self._table.batch_values(np.array(bits, np.uint64))
-
-
-def choose_judge(
-    agent: Agent | AgentSpec | None, goal: int | None, rules: Rules, seed: int, start: Board
-) -> AgentJudge:
-    """Return `agent` as the judge of a game, or for None the `default_judge`."""
-    if agent is None:
-        with suppress(InvalidValueError):  # a solution may not cover the tiles of this start
-            return choose_judge(default_judge(rules, goal), goal, rules, seed, start)
-        agent = advising_agent()
-    if isinstance(agent, AgentSpec):
-        spec = agent.with_goal(goal, rules)
-        agent, name, goal = spec.build(), str(spec), spec.options.get("goal")
-    else:
-        name = name_of(agent)
-    if abilities(agent).drafts:
-        return LookingJudge(agent, name, rules, seed, start, goal)
-    return AgentJudge(agent, name, rules, seed, start)
-
-
-def usual_judge(rules: Rules, start: Board) -> AgentJudge:
-    """Return the usual adviser as a judge, for work that needs many quick values."""
-    return choose_judge(advising_agent(), None, rules, 0, start)
-
-
-def default_judge(rules: Rules, goal: int | None = None) -> AgentSpec:
-    """Return the perfect player if its solution is at hand or small, or else the usual adviser."""
-    is_small = rules.rows * rules.cols <= _SMALL_GRID_CELLS
-    if is_small or goal is None:
-        cost = solution_cost(rules_to_solve(rules), goal or "score")
-        if cost.cached or (is_small and not cost.obstacle and cost.disk <= _MAX_UNASKED_BYTES):
-            return perfect_player()
-    return advising_agent()
-
-
-def large_solution(agent: object, goal: int | None, rules: Rules) -> SolutionCost | None:
-    """Return the cost of a large solution that the user should hear of before a game is judged.
-
-    That is one which `agent` is about to write; or with no agent, one for want of which the
-    `default_judge` is not the perfect player. Returns None if there is no such solution.
-    """
-    wanted: object = goal or "score"
-    if isinstance(agent, AgentSpec) and agent.is_exact and "formation" not in agent.options:
-        wanted = agent.options.get("goal", wanted)
-    elif agent is not None or rules.rows * rules.cols > _SMALL_GRID_CELLS:
-        return None
-    cost = solution_cost(rules_to_solve(rules), as_goal(wanted))
-    if agent is not None and cost.obstacle:
-        return None  # the agent will say so itself, if it does need this solution
-    return None if cost.cached or cost.disk <= _MAX_UNASKED_BYTES else cost
-
-
-def describe_solution(cost: SolutionCost, rules: Rules) -> str:
-    """Return a sentence on what a solution takes, or on why it cannot be made here."""
-    if cost.obstacle:
-        return f"There can be no exact solution here: {cost.obstacle}."
-    return (
-        f"The exact solution of {rules.rows}x{rules.cols} takes about {size_text(cost.disk)} of "
-        f"disk in {cache_folder()}, and {size_text(cost.memory)} of memory while it is made."
-    )
-
-
-def move_chooser(agent: Agent | AgentSpec | None, goal: int | None) -> ChooseMove:
-    """Return a function that picks the judge's best move, of those that fit two boards of a log."""
-    judges: dict[Rules, Judge] = {}
-
-    def choose(rules: Rules, board: Board, moves: Sequence[Move]) -> Move:
-        with suppress(OutsideEndgameError):  # such a move is not graded, so any will do
-            if rules not in judges:
-                judges[rules] = choose_judge(agent, goal, rules, 0, board)
-            [values] = judges[rules].without_wait([board]).values([board])
-            return max(moves, key=lambda move: values[move])
-        return moves[0]
-
-    return choose

@@ -1,6 +1,6 @@
 """What a game has to teach: its turning point, and the player's habits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,18 +25,18 @@ class Lesson(NamedTuple):
 def find_lesson(
     boards: Sequence[Board],
     turns: Sequence[GradedTurn],
-    costs: Sequence[float],
     values: NDArray[np.float64],
     unit: Unit,
     fatal: int | None,
+    hinted: Collection[int] = (),
 ) -> Lesson:
     """Return the lesson of the `turns` that were played on `boards`.
 
-    `costs` has each turn's cost, and `values` a row with the four moves' values in `unit`. `fatal`
-    is the number of the move that the judge blames for the end, if any.
+    `values` has a row with each turn's four values in `unit`. `fatal` is the number of the move
+    that the judge blames for the end, if any, and `hinted` has those that followed a hint.
     """
     if not turns:
         return Lesson()
-    tallies = tally_flaws(boards, turns, costs, values, unit)
+    tallies = tally_flaws(boards, turns, values, unit, hinted)
     turning_point = find_turning_point(boards, turns, fatal)
     return Lesson(turning_point, habits_among(tallies, len(turns)), tallies)

@@ -1,7 +1,7 @@
 """Which moves of a review `deep` looks at again: those of the crowded endgames.
 
 With five or more large tiles, a short search misjudges what a move leads to. A look to the end
-takes tens of seconds, so it is made only where it can tell the player something.
+takes tens of seconds, so those that have most to tell the player come first.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,22 +17,25 @@ _MOST_LOOKS = 3  # between one new large tile and the next
 
 
 def crowded_runs(boards: Sequence[Board], turns: Sequence[GradedTurn]) -> list[range]:
-    """Return the runs of moves from one new large tile to the next that deserve a look.
+    """Return the crowded runs of moves, each from one new large tile to the next.
 
-    Five large tiles are nearly always passed, so such a run is left out if the game went right
-    through it with no marked move. The run that leads into a crowded one is taken for a marked
-    move, since the best way into an endgame can seem wrong to a short search.
+    Those with a marked move or the game's end come first, the latest of them leading. The run that
+    leads into a crowded one is taken too if it has a mark, since the best way into an endgame can
+    seem wrong to a short search.
     """
     runs, earlier = [], range(0)
     for large_sum, group in groupby(map(_large_sum, boards[: len(turns)])):
-        run, tiles = range(earlier.stop, earlier.stop + len(list(group))), large_sum.bit_count()
-        matters = run.start == 0 or run.stop == len(turns) or _has_mark(run, turns)
-        if tiles > _CROWDED_TILES or (tiles == _CROWDED_TILES and matters):
+        run = range(earlier.stop, earlier.stop + len(list(group)))
+        if large_sum.bit_count() >= _CROWDED_TILES:
             if earlier not in runs and _has_mark(earlier, turns):
                 runs.append(earlier)
             runs.append(run)
         earlier = run
-    return runs
+
+    def urgency(run: range) -> tuple[bool, int]:
+        return run.stop == len(turns) or _has_mark(run, turns), run.start
+
+    return sorted(runs, key=urgency, reverse=True)
 
 
 def _has_mark(run: range, turns: Sequence[GradedTurn]) -> bool:

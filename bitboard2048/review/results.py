@@ -17,11 +17,11 @@ from bitboard2048.review.grades import MARKED, MISTAKE_COST, SERIOUS, GradedTurn
 from bitboard2048.review.lesson import Lesson
 from bitboard2048.search.units import Unit
 
-ENDGAME_HEADINGS = ("Endgame", "Moves", "Chance", "Moves cost", "Luck", "Result")
+ENDGAME_HEADINGS = ("Endgame", "Moves", "Mistakes", "Chance", "Lost by moves", "Luck", "Result")
 ENDGAME_LEGEND = (
-    "Each row is a try at one tile: its chance at the start, what the moves gave away, and what "
-    "the new tiles gave or took. These add up to 100% if it was made, and to 0% if it was lost. "
-    "Moves can cost over 100% by giving away again what luck gave back."
+    "Each row is a try at one tile. Chance is that of strong play, from its start. Less what was "
+    "lost by your moves, and with the luck of the new tiles, it comes to 100% if you made the tile "
+    "and to 0% if you did not. So a mistake that you got away with lost nothing in the end."
 )
 
 _MIN_KEY_MOMENTS = 5  # with fewer mistakes, inaccuracies make up this number
@@ -248,10 +248,7 @@ def describe_ending(review: Review) -> str:
     if review.fatal:
         return f"The end came from the {review.fatal.grade} at move {review.fatal.number:,}."
     if review.ending and (endgame := review._thrown_away):
-        cost = f"{endgame.cost:.0%}"
-        return (
-            f"No one move ended the game, but the moves for {tile_text(endgame.goal)} cost {cost}."
-        )
+        return f"No one move ended the game, but small errors lost the {tile_text(endgame.goal)}."
     if review.ending:
         return "The end was bad luck: no mistake led straight to it."
     if review.partial or review._stops_early:
@@ -292,7 +289,9 @@ def endgame_row(review: Review, endgame: GradedEndgame) -> tuple[str, ...]:
         figures = (chance_text(chance), f"{spent}%", f"{gained:+}%" if gained else "0%")
         unmade = f"open, {chance_text(min(max(chance - cost + luck, 0), 1))}" if goes_on else unmade
     moves = f"{endgame.first:,} to {endgame.last:,}"
-    return tile_text(endgame.goal), moves, *figures, "made" if endgame.made else unmade
+    mistakes = sum(turn.grade in SERIOUS for turn in review.turns[endgame.first - 1 : endgame.last])
+    result = "made" if endgame.made else unmade
+    return tile_text(endgame.goal), moves, f"{mistakes:,}", *figures, result
 
 
 def endgame_table(review: Review) -> list[tuple[str, ...]]:

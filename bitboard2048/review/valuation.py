@@ -13,7 +13,6 @@ from bitboard2048.core.game import Game
 from bitboard2048.errors import OutsideEndgameError
 from bitboard2048.formats.record import Record
 from bitboard2048.review.judges import Judge
-from bitboard2048.search.units import Unit
 
 _SEARCH_BATCH = 256  # positions between two reports of progress
 
@@ -45,15 +44,12 @@ class Valuation:
     def run(self, judge: Judge) -> Iterator[int]:
         """Fill in `values`. Yields, now and then, how many moves have theirs."""
         moves, batch = len(self.played), _SEARCH_BATCH if judge.uses_depth else 1
-        # The last board is valued only for the account, which needs chances.
-        boards = self.boards if judge.unit is Unit.CHANCE else self.boards[:-1]
-        for start in range(0, len(boards), batch):
-            end = min(start + batch, len(boards))
+        for start in range(0, moves, batch):
+            end = min(start + batch, moves)
             try:
-                self.values[start:end] = judge.values(boards[start:end])
+                self.values[start:end] = judge.values(self.boards[start:end])
             except OutsideEndgameError as error:  # the endgame is over, and the game goes on
-                if start < moves:
-                    self.stop_reason = str(error)
+                self.stop_reason = str(error)
                 return
-            self.valued_moves = min(end, moves)
-            yield self.valued_moves
+            self.valued_moves = end
+            yield end

@@ -31,9 +31,10 @@ from bitboard2048.core.rules import PACKED_SHAPE, Rules
 from bitboard2048.core.tiles import LOCKED_EXPONENT, exponent_of
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.formats.tries import KeptTry
+from bitboard2048.review.choosing import choose_judge
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.habits import is_lapse_of
-from bitboard2048.review.judges import Judge, TableJudge, choose_judge
+from bitboard2048.review.judges import Judge, TableJudge
 from bitboard2048.session.mistakes import PastMistake, record_answer
 from bitboard2048.session.store import Store
 from bitboard2048.solver import Formation

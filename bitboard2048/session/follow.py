@@ -52,7 +52,14 @@ class Follower:
         if board.legal_moves() and board not in self._hints:
             # Remembered, so that a tile given alone follows the very move that was advised.
             self._hints[board] = self.settings.hinter.hint(self.position(board))
-        return self._hints.get(board)
+        if hint := self._hints.get(board):
+            self.note_hint(board, hint.move)
+        return hint
+
+    def note_hint(self, board: Board, move: Move) -> None:
+        """Note that a move was advised, so that no review marks it if `board` is the game's."""
+        if self.slot and board == self.slot.game.timeline.board:
+            self.slot.game.hint(move)  # which is written with the next move
 
     def play(self, move: Move | None, spawn: Spawn) -> None:
         """Add a move, or for None the advised one, and the tile that came after it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bitboard2048._util.checks import short_repr
@@ -30,8 +31,9 @@ _TRENDS = {"fading": "It is fading", "growing": "It is growing", "steady": "No c
 
 
 class HabitHistory(NamedTuple):
-    """A habit over several games, oldest first. The `moves` of `total` run on from game to game.
+    """A habit over several games, oldest first.
 
+    The `moves` of `total` run on from game to game, and its `cost` is the mean of a game.
     `rates` are the shares of occasions with a lapse, in the earlier and the later half of the
     games. `trend` is a key of `_TRENDS`. Both are None until each half has an occasion.
     """
@@ -105,8 +107,8 @@ def _named(games: Sequence[Notes], name: str) -> list[Lapses]:
 def _total(games: Sequence[Notes], name: str) -> Habit:
     parts = _named(games, name)
     moves = tuple(number for part in parts for number in part.moves)
-    occasions, cost = sum(part.occasions for part in parts), math.fsum(part.cost for part in parts)
-    return Habit(name, KINDS[name].text, moves, occasions, cost)
+    cost = fmean(part.cost for part in parts) if parts else 0.0
+    return Habit(name, KINDS[name].text, moves, sum(part.occasions for part in parts), cost)
 
 
 def _habits_of(games: Sequence[Notes]) -> tuple[Habit, ...]:

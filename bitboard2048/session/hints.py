@@ -114,7 +114,7 @@ class Hinter:
         """Return what the first hint will take, if the agent must make a large solution; or ""."""
         if self.is_default:
             return ""
-        from bitboard2048.review.judges import describe_solution, large_solution
+        from bitboard2048.review.solutions import describe_solution, large_solution
 
         cost = large_solution(self.chosen_agent(), None, rules)
         return describe_solution(cost, rules) if cost else ""
@@ -164,7 +164,7 @@ class Hinter:
         if rules.rows * rules.cols > _MAX_SOLVED_CELLS:
             return None
         from bitboard2048.agents.advice import ask_advice
-        from bitboard2048.review.judges import default_judge
+        from bitboard2048.review.choosing import default_judge
 
         if rules not in self._perfect_players:
             if not (spec := default_judge(rules)).is_exact:

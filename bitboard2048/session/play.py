@@ -177,18 +177,24 @@ class PlaySession:
     def hint(self) -> Hint:
         """Wait for the agent's hint, and return it."""
         hint = self.settings.hinter.hint(self.position)
-        self.accept_help()
+        self.note_hint(hint.move)
         return hint
 
     def quick_hint(self) -> Move | None:
         """Return a shallow hint at once; or None if the player named an agent, and wants its."""
         if self.settings.hinter.name is not None:
             return None
-        self.accept_help()
-        return quick_hint(self.timeline.board, self.timeline.rules.big_spawn)
+        move = quick_hint(self.timeline.board, self.timeline.rules.big_spawn)
+        self.note_hint(move)
+        return move
+
+    def note_hint(self, move: Move) -> None:
+        """Note that the player was advised a move here, so that no review marks it."""
+        self.slot.game.hint(move)
+        self.slot.flush()
 
     def accept_help(self) -> None:
-        """Note that a hint was seen or played."""
+        """Note that an agent plays for the player."""
         self._flag("assisted")
 
     def start(self, rules: Rules, for_good: bool = False) -> None:

@@ -86,20 +86,25 @@ class FileSlot(Slot):
             return
         content, size = self.game.unwritten.encode(), len(self._written)
         try:
-            if self.lock.is_locked and self.path.exists() and self.path.stat().st_size >= size > 0:
+            is_ours = self.lock.is_locked and self.path.exists()
+            is_intact = is_ours and self.path.stat().st_size >= size > 0
+            if is_intact and not save.needs_upgrade(self._written, self.game):
                 with self.path.open("rb+") as file:
                     file.truncate(size)  # drop any half-written line
                     file.seek(size)
                     file.write(content)
-            else:  # it is new, or someone has removed it
-                self.lock.release()
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                acquire_lock(self.lock)
-                write_atomically(self.path, bytes(self._written) + content)
+                self._written += content
+            else:
+                if not is_intact:  # it is new, or someone has removed it
+                    self.lock.release()
+                    self.path.parent.mkdir(parents=True, exist_ok=True)
+                    acquire_lock(self.lock)
+                whole = save.upgraded(bytes(self._written) + content, self.game)
+                write_atomically(self.path, whole)
+                self._written = bytearray(whole)
         except OSError as error:
             self.failure = f"Not saved: {os_error_text(error)}"
         else:
-            self._written += content
             self._needs_indexing = True
             self.game.unwritten = self.failure = ""
 

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from bitboard2048._util.messages import plural
 from bitboard2048.agents.verdicts import Verdict
 from bitboard2048.core.board import Board
+from bitboard2048.core.habits import combined_cost
 from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.texts import board_lines, tile_text
 from bitboard2048.core.timeline import Timeline
 from bitboard2048.errors import InvalidValueError, OutsideEndgameError
+from bitboard2048.review.account import Ledger
 from bitboard2048.review.grades import MARKED, SERIOUS, GradedTurn, describe_move, grade_turn
 from bitboard2048.search.units import Unit, percent
 from bitboard2048.session.drills import Drill
@@ -71,8 +73,8 @@ class Try:
 
     @property
     def cost(self) -> float:
-        """What the moves that stand gave away in all, in the judge's unit."""
-        return sum((answer.turn.loss for answer in self.answers), 0.0)
+        """What the moves that stand cost together, from 0 to 1, however the try ended."""
+        return combined_cost(answer.turn.cost for answer in self.answers)
 
     def check_in_play(self) -> None:
         """Raise `InvalidValueError` if the try is won or lost."""
@@ -118,23 +120,25 @@ class Try:
     def describe_account(self) -> str:
         """Return how the try stands. If the values are chances of its goal, also say why.
 
-        Then the first chance, less what the moves cost, plus the luck, is 1 or 0 or the chance now.
+        Then the first chance, less what the moves lost, plus the luck, is 1 or 0 or the chance now.
         """
         judge, goal = self.drill.judge, tile_text(self.drill.goal)
         ending = {WON: f"Made {goal}", LOST: "Lost"}.get(self.result, "Not over")
         if not self.answers or judge.goal != self.drill.goal:
             return f"{ending}."
-        first = self.answers[0].turn.value
         last = float(self.result == WON) if self.result else self.values[self.best_move]
         if not self.result:
             ending += f", at {percent(last)}"
-        luck = Unit.CHANCE.signed(last - first + self.cost)
-        cost = percent(self.cost) if self.cost else "nothing"
-        return f"{ending}. First chance {percent(first)}, moves cost {cost}, luck {luck}."
+        turns = [answer.turn for answer in self.answers]
+        first, cost, luck = Ledger.of(turns, self.drill.goal, last).account()
+        lost = f"lost by moves {percent(cost) if cost else '0%'}"
+        return f"{ending}. First chance {percent(first)}, {lost}, luck {Unit.CHANCE.signed(luck)}."
 
     def report(self) -> str:
         """Return a review in plain text: the account, and each marked move with its board."""
         lines = [f"{self.drill.title}. {self.describe_grades()}", self.describe_account()]
+        if self.cost:
+            lines.append(f"The errors together risked {percent(self.cost)}.")
         for board, turn, _ in self.answers:
             if turn.grade in MARKED:
                 lines += ["", f"Move {turn.number:,}: {describe_move(turn, self.drill.judge.unit)}"]

@@ -140,7 +140,7 @@ class Period(NamedTuple):
             "tries": f"{self.tries:,}",
             "made": f"{self.made / self.tries:.0%}",
             "perfect play": f"{self.chance:.0%}",
-            "moves cost": f"{self.cost:.1%}",
+            "errors risked": f"{self.cost:.1%}",
             "mistakes a try": f"{self.mistakes:.1f}",
         }
 
@@ -197,7 +197,7 @@ class EndgameResults(NamedTuple):
 def _describe(try_id: str, kept: KeptTry) -> str:
     date = time.strftime("%Y-%m-%d %H:%M", time.localtime(kept.when))
     moves, mistakes = plural(len(kept.moves), "move"), plural(len(kept.mistakes), "mistake")
-    return f"{try_id}  {date}  {kept.result:<8} {moves:>11} {mistakes:>12}  cost {kept.cost:.1%}"
+    return f"{try_id}  {date}  {kept.result:<8} {moves:>11} {mistakes:>12}  risked {kept.cost:.1%}"
 
 
 def _iso_date(when: float) -> str:

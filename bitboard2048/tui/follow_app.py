@@ -126,6 +126,7 @@ class FollowApp(BoardApp):
             is_empty = not any(board.exponents)
             return None, "The advice shows once there is a tile." if is_empty else "Game over."
         if not self._draft and (hint := self._look.hint(self._follower.position(board))):
+            self._follower.note_hint(board, hint.move)
             return hint.move, _describe("Deep look: play", hint)
         if not self._always_looks and (hint := self._follower.hint(board)):
             return hint.move, _describe("Play", hint)

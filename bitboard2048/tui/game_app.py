@@ -318,6 +318,6 @@ class GameApp(BoardApp):
             self._message = deep_look.LEFT_BEHIND
 
     def _show_hint(self, title: str, hint: Hint) -> None:
-        self.session.accept_help()
+        self.session.note_hint(hint.move)
         self._hint_wanted = False
         self._message = "\n".join([f"{title}: {with_arrow(hint.move)}", *hint.details()])

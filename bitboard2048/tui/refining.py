@@ -16,18 +16,22 @@ class Refinement:
 
     def __init__(self, game: GradedGame) -> None:
         self._game = game
+        self._endgames = game.endgames_to_refine
         self._share: float | None = None
         self._failure = ""
         self._is_closed = False
         # A daemon, so that quitting does not wait for a kernel to be compiled.
         self._thread = threading.Thread(target=self._run, daemon=True)
-        if game.needs_refining:
+        if self._endgames:
             self._thread.start()
 
     @property
     def status(self) -> str:
         """How far the current look is, or why there is none; "" once all is done."""
-        return progress_text("Deep look", self._share) if self._thread.is_alive() else self._failure
+        if not self._thread.is_alive():
+            return self._failure
+        number = min(self._endgames - self._game.endgames_to_refine + 1, self._endgames)
+        return progress_text(f"Deep look at endgame {number} of {self._endgames}", self._share)
 
     def close(self) -> None:
         """Have the work stop at its next report of progress."""

@@ -166,10 +166,10 @@ class ReviewApp(ReplayApp):
     def _describe_endgame_at(self, number: int) -> str:
         for endgame in self.game.review.endgames:
             if endgame.first <= number <= endgame.last:
-                goal, _, chance, cost, luck, result = results.endgame_row(self.game.review, endgame)
-                figures = {"chance": chance, "moves cost": cost, "luck": luck}
+                goal, *_, chance, cost, luck, result = results.endgame_row(self._review, endgame)
+                figures = {"chance": chance, "lost by moves": cost, "luck": luck}
                 known = ", ".join(f"{name} {text}" for name, text in figures.items() if text)
-                return f"For {goal}: {known}; {result}"
+                return f"For {goal}: {known}; {result}" if known else f"For {goal}: {result}"
         return ""
 
     def _go_to_mistake(self, nearest_first: list[int], direction: str) -> None:

@@ -29,7 +29,7 @@ class Terminal(io.TextIOWrapper):
 def solutions_kept(tmp_path, monkeypatch):
     """Start from an empty cache, with every solution counting as large in this process."""
     monkeypatch.setenv("BITBOARD2048_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("bitboard2048.review.judges._MAX_UNASKED_BYTES", 0)
+    monkeypatch.setattr("bitboard2048.review.solutions._MAX_UNASKED_BYTES", 0)
     return lambda: len(list(tmp_path.glob("cache/*score*.safetensors")))
 
 

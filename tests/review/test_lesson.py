@@ -87,14 +87,14 @@ def test_a_lapse_needs_a_clearly_worse_move_and_counts_once():
     # Right both leaves the corner and puts off the merge of the 16s.
     board = Board.parse("512 128 8 - / 4 16 2 - / - 16 - - / - - - -")
     moves = [Move.RIGHT] * 6 + [Move.UP] * 4
-    turns = [GradedTurn(n, move, Move.UP, 0.0, "good", 0.99) for n, move in enumerate(moves, 1)]
+    costs = [0.01, 0.03, 0.02, 0.01, 0.01, 0.5, 0, 0, 0, 0]
+    turns = [GradedTurn(i + 1, moves[i], Move.UP, 0.0, "good", 0.99, costs[i]) for i in range(10)]
     values = np.tile([0.99, 0.9, 0.99, 0.99], (10, 1))
     values[5, Move.RIGHT] = 0.9899
-    costs = [0.01, 0.03, 0.02, 0.01, 0.01, 0.5, 0, 0, 0, 0]
-    corner, *others = tally_flaws([board] * 10, turns, costs, values, Unit.SURVIVAL)
-    assert corner[2:] == ((1, 2, 3, 4, 5), 9, pytest.approx(0.08), 2)
+    corner, *others = tally_flaws([board] * 10, turns, values, Unit.SURVIVAL)
+    assert corner[2:] == ((1, 2, 3, 4, 5), 9, pytest.approx(1 - 0.99**3 * 0.97 * 0.98), 2)
     assert not any(tally.moves for tally in others)
-    assert "5 of the 9 times" in describe_habit(corner) and "8.0%" in describe_habit(corner)
+    assert "5 of the 9 times" in describe_habit(corner) and "7.8%" in describe_habit(corner)
 
 
 def test_habits_are_the_three_costliest_that_are_too_frequent_for_chance():

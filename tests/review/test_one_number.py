@@ -3,7 +3,6 @@
 import json
 from functools import cache
 
-import numpy as np
 import pytest
 
 from bitboard2048 import Board, Game, Move, Rules
@@ -12,10 +11,10 @@ from bitboard2048.agents.advice import Adviser
 from bitboard2048.agents.verdicts import Verdict, describe_tie, formation_cells
 from bitboard2048.cli.analyze import _report
 from bitboard2048.core.game import Spawn
+from bitboard2048.core.habits import combined_cost
 from bitboard2048.formats import Record
 from bitboard2048.review import GradedEndgame, GradedTurn, Review, review
-from bitboard2048.review.account import Ledger, settle
-from bitboard2048.review.endgames import Stretch
+from bitboard2048.review.account import Ledger
 from bitboard2048.review.grades import MARKED, accuracy_of, describe_move, grade_turn
 from bitboard2048.review.grading import GradedGame
 from bitboard2048.review.report import report
@@ -142,7 +141,7 @@ def test_every_account_adds_up_also_as_it_is_printed():
         [endgame] = game.review.endgames
         last = ExpertAgent().analyze(game.boards[-1]).chance
         assert endgame.chance - endgame.cost + endgame.luck == pytest.approx(last)
-        assert endgame.cost >= 0
+        assert 0 <= endgame.cost <= 1
         assert json.dumps(game.review.to_dict(), allow_nan=False)
     for game in random_games():
         *_, cost, luck, result = endgame_row(game.review, game.review.endgames[0])
@@ -150,22 +149,54 @@ def test_every_account_adds_up_also_as_it_is_printed():
         assert "risk" not in report(game).lower()
 
 
-def test_the_mean_luck_of_a_new_tile_is_zero():
-    board = Board.parse(FOUR_KILLS)
+def test_a_new_tile_that_ends_the_game_is_bad_luck():
     lucks = {}
     for value in (2, 4):
-        game = Game(seed=1, board=board)
+        game = Game(seed=1, board=Board.parse(FOUR_KILLS))
         game.play(Move.DOWN, Spawn(0, 3, value))
         [lucks[value]] = review(game).luck
-    assert lucks[4] < -0.5 and 0.9 * lucks[2] + 0.1 * lucks[4] == pytest.approx(0, abs=1e-12)
+    assert lucks[4] < -0.5 and 0.9 * lucks[2] + 0.1 * lucks[4] == pytest.approx(0, abs=0.02)
+
+
+def test_a_move_that_is_behind_gets_the_mean_chance_of_its_new_tiles():
+    expert, verdict = ExpertAgent(), advice_on(RISKY)[1].verdict
+    worst = verdict.ranked()[-1]
+    next_boards = verdict.board.slide(worst)[0].spawns()
+    mean = sum(odds * expert.analyze(board).chance for board, odds in next_boards)
+    assert verdict.cost(worst) > 0.02 and verdict.chance(worst) == pytest.approx(mean)
 
 
 @pytest.mark.parametrize(
-    ("luck", "charged", "cost"), [(-0.3, 1, 0.6), (0.5, 1, 1.4), (-0.3, 0.001, 0.001), (-1, 1, 0)]
+    ("chances", "costs", "account"),
+    [
+        ([0.8, 0.3, 0], [0, 0], (0.8, 0, -0.8)),  # lost with no error
+        ([0.8, 0.9, 1], [0.5, 0], (0.8, 0, 0.2)),  # an error that was got away with
+        ([0.8, 0.2], [0.6], (0.8, 0.6, 0)),  # not over
+        ([0.8, 0], [0.2], (0.8, 0.5, -0.3)),  # an error doubled the risk, and then it came true
+        ([1, 1, 1, 0], [0.9, 0.9, 0.9], (1, 1, 0)),  # thrown away three times over
+    ],
 )
-def test_the_cost_is_what_luck_leaves_unless_no_move_erred(luck, charged, cost):
-    endgame = settle(Stretch(2048, range(1), False), Ledger(0.9, 0, np.array([luck])), charged)
-    assert (endgame.cost, endgame.luck) == pytest.approx((cost, cost - 0.9))
+def test_the_cost_is_the_moves_share_of_the_risk_that_is_left(chances, costs, account):
+    assert Ledger(chances, costs).account() == pytest.approx(account)
+
+
+@pytest.mark.parametrize("error", [0, 0.1, 0.9])
+def test_with_true_chances_the_mean_cost_is_the_chance_lost_and_the_mean_luck_zero(error):
+    """Each of five moves is survived with a chance of 0.95, of which an `error` loses a share."""
+    moves, lives = 5, 0.95 * (1 - error)
+    chances = [0.95 ** (moves - move) for move in range(moves)]
+    costs = [error * chance for chance in chances]
+    games = [(lives**moves, Ledger([*chances, 1], costs))]
+    for last in range(1, moves + 1):
+        games.append(
+            (lives ** (last - 1) * (1 - lives), Ledger([*chances[:last], 0], costs[:last]))
+        )
+    mean_cost, mean_luck = (sum(p * game.account()[i] for p, game in games) for i in (1, 2))
+    assert (mean_cost, mean_luck) == pytest.approx((chances[0] - lives**moves, 0))
+
+
+def test_a_habit_never_costs_more_than_the_whole_chance():
+    assert combined_cost([0.6, 0.6]) == pytest.approx(0.84) and combined_cost([0.9] * 99) <= 1
 
 
 def test_a_game_that_small_errors_threw_away_did_not_end_by_bad_luck():
@@ -176,12 +207,14 @@ def test_a_game_that_small_errors_threw_away_did_not_end_by_bad_luck():
         return Review(turns, 0, "survival", True, False, endgames=(endgame,))
 
     assert (ended(0.8).ending, ended(0.2).ending) == ("mistake", "bad luck")
-    assert "the moves for 2048 cost 80%" in describe_ending(ended(0.8))
+    assert "small errors lost the 2048" in describe_ending(ended(0.8))
 
 
 def test_a_judge_that_knows_no_chance_gives_no_account():
     game = GradedGame(Record.from_game(played(Rules(big_spawn=0), moves=20)))
-    assert game.review.endgames[0][-3:] == (None, None, None) and "Moves cost" not in report(game)
+    assert game.review.endgames[0][-3:] == (None, None, None) and "Lost by moves" not in report(
+        game
+    )
 
 
 @pytest.mark.parametrize(("largest", "goals"), [(256, [512]), (512, [])])

@@ -41,15 +41,14 @@ def runs_of(*tiles_by_move, marked=()):
     return [list(run) for run in crowded_runs(boards, turns)]
 
 
-def test_only_crowded_runs_that_matter_get_a_look():
+def test_every_crowded_run_gets_a_look_and_those_that_matter_first():
     four, merged = [8192, 4096, 2048, 1024], [16384]
     five, six = [*four, 512], [16384, *four, 512]
-    assert runs_of(four, five, five, merged) == []
-    assert runs_of(four, five, five, merged, marked=[2]) == [[1, 2]]
-    assert runs_of(four, five, five, merged, marked=[0, 3]) == []
-    assert runs_of(four, five, five, merged, marked=[0, 1]) == [[0], [1, 2]]
-    assert (runs_of(five, merged), runs_of(four, five)) == ([[0]], [[1]])
-    assert runs_of(four, six, merged) == [[1]]
+    assert runs_of(four, merged, marked=[0, 1]) == []
+    assert runs_of(four, five, five, merged) == [[1, 2]]
+    assert runs_of(four, five, five, merged, marked=[0, 1]) == [[1, 2], [0]]
+    assert runs_of(five, merged, six, [32768], marked=[0]) == [[0], [2]]
+    assert runs_of(five, merged, six, marked=[0]) == [[2], [0]]
 
 
 def test_deep_judges_by_default_and_never_marks_the_move_of_a_hint():
@@ -61,14 +60,14 @@ def test_deep_judges_by_default_and_never_marks_the_move_of_a_hint():
     refined, [endgame] = graded.review, graded.review.endgames
     assert quick.judge == review(game, "expert").judge == "expert" and "deep" in refined.judge
     assert {turn["unit"] for turn in refined.to_dict()["turns"]} == {"chance"}
-    assert not any(turn.grade in MARKED for turn in refined.turns) and not graded.needs_refining
+    assert not any(turn.grade in MARKED for turn in refined.turns) and not graded.endgames_to_refine
     assert endgame.chance == refined.turns[0].chance != quick.turns[0].chance
-    assert endgame.cost == pytest.approx(sum(turn.cost for turn in refined.turns), abs=0.01)
+    assert (endgame.cost > 0) == any(turn.cost for turn in refined.turns)
     # Practice from the review is graded as the review was.
     first = refined.turns[0]
     assert graded.judge_of(first).verdict(CROWDED).values[first.best] == first.value
     spared = first._replace(best=Move.LEFT, cost=0.05, grade="good")
-    assert "was the hint's move" in describe_move(spared, Unit.CHANCE)
+    assert "was a hint's move" in describe_move(spared, Unit.CHANCE)
 
 
 def test_ctrl_c_during_a_look_keeps_the_quick_review(monkeypatch):

@@ -109,7 +109,7 @@ def test_cost_and_luck_lead_from_the_value_at_the_start_to_the_result():
     found = review(game)
     for each in found.endgames:
         assert each.chance - each.cost + each.luck == pytest.approx(float(each.made))
-        assert each.luck == pytest.approx(sum(found.luck[each.first - 1 : each.last]), abs=1e-6)
+        assert 0 <= each.cost <= 1 and (each.cost == 0) == each.made
     assert [(each.goal, each.made) for each in found.endgames] == [(16, True), (32, False)]
     assert [each.first for each in found.endgames] == [1, found.endgames[0].last + 1]
     for goal in (16, 64):

@@ -59,7 +59,7 @@ def test_progress_shows_a_habit_fade(home):
     printed = json.loads(run("history", "--progress", "--json").stdout)
     [habit] = printed["habits"]
     assert (len(habit["moves"]), habit["occasions"]) == (47, 200)
-    assert habit["cost"] == pytest.approx(0.047) and printed["progress"][0]["habits"] == [habit]
+    assert habit["cost"] == pytest.approx(0.047 / 4) and printed["progress"][0]["habits"] == [habit]
     assert [len(game["moves"]) for game in habit["games"]] == [20, 24, 3, 0]
 
 

@@ -147,7 +147,7 @@ def test_progress_never_pools_two_default_judges(home, tmp_path, monkeypatch):
     store = Store(home)
     exact = [keep(store, finished(seed), mine=True).accuracy for seed in (1, 2)]
     monkeypatch.setenv("BITBOARD2048_CACHE", str(tmp_path / "empty"))
-    monkeypatch.setattr("bitboard2048.review.judges._MAX_UNASKED_BYTES", 0)
+    monkeypatch.setattr("bitboard2048.review.solutions._MAX_UNASKED_BYTES", 0)
     assert keep(store, finished(3), mine=True).judge == "expert"
     [group] = progress(store, store.entries())
     assert group.judge == "exact" and group.accuracies.count(None) == 1

@@ -114,7 +114,7 @@ def test_a_damaged_save_is_set_aside(home, at):
 
 
 def test_files_from_a_newer_version_are_left_alone(home):
-    path, profile = saved(home, b"bitboard2048 save 2\nanything"), home / "profile.json"
+    path, profile = saved(home, b"bitboard2048 save 3\nanything"), home / "profile.json"
     profile.write_text('{"version": 2}')
     session = sit(home)
     advance(session, 30)
@@ -124,7 +124,7 @@ def test_files_from_a_newer_version_are_left_alone(home):
         True,
     ]
     assert (path.read_bytes(), profile.read_text()) == (
-        b"bitboard2048 save 2\nanything",
+        b"bitboard2048 save 3\nanything",
         '{"version": 2}',
     )
 

@@ -86,17 +86,15 @@ def test_undo_brings_back_the_board_its_values_and_its_tile_and_keeps_the_mistak
     assert (helped.moves, helped.cost, helped.mistakes) == ((), 0, (mistake,))
 
 
-def test_the_chance_less_the_cost_plus_the_luck_of_each_tile_is_the_result(home):
+def test_the_chance_less_the_cost_plus_the_luck_is_the_result(home):
     practice = new_practice(home, seed=2)
     play(practice, min, 1)
     play(practice, max)
     current = practice.current
-    turns = [answer.turn for answer in current.answers]
-    after_tiles = [turn.value for turn in turns[1:]] + [current.result == "won"]
-    luck = sum(after - (t.value - t.loss) for after, t in zip(after_tiles, turns, strict=True))
-    shown = re.search(r"chance (.*)%, moves cost (.*)%, luck (.*)%\.\n\nMove 1: ", current.report())
-    expected = [100 * share for share in (turns[0].value, turns[0].loss, luck)]
-    assert list(map(float, shown.groups())) == pytest.approx(expected, abs=0.051)
+    shown = re.search(r"chance (.*)%, lost by moves (.*)%, luck (.*)%\.\n", current.report())
+    chance, cost, luck = map(float, shown.groups())
+    assert chance == pytest.approx(100 * current.answers[0].turn.value, abs=0.051)
+    assert chance - cost + luck == pytest.approx(100 * (current.result == "won"), abs=0.16)
 
 
 def test_the_frozen_try_plays_again_and_its_mistakes_are_practised(home):
@@ -155,7 +153,7 @@ def test_results_show_the_rate_over_time_and_a_try_is_reviewed_and_deleted(home)
     rates = [f"{sum(part) / len(part):.0%}" for part in (made[:5], made[5:], made)]
     assert ["made", *rates] in [line.split() for line in command("--results").stdout.splitlines()]
     first = endgame["tries"][0]
-    assert f"moves cost {first['cost']:.1%}" in command("--review", first["id"]).stdout
+    assert f"risked {first['cost']:.1%}" in command("--review", first["id"]).stdout
     assert "Move " not in command("--review", "last").stdout
     assert "of try " in command("--mistakes", "--formation", ROWS).stderr
     assert "in that endgame" in str(command("--mistakes", "--formation", "L3").exception)
