@@ -101,13 +101,18 @@ def finite(loss: float) -> float:
     return min(loss, sys.float_info.max)
 
 
-def describe_move(turn: GradedTurn, unit: Unit) -> str:
-    """Return a sentence such as "left was a mistake: 3.1% less chance of 4096 than up."."""
+def describe_move(turn: GradedTurn, unit: Unit, lapse: str = "") -> str:
+    """Return a sentence such as "left was a mistake: 3.1% less chance of 4096 than up.".
+
+    A `lapse`, such as "buries a small tile", is said in place of "was good".
+    """
     played, best = MOVE_NAMES[turn.played], MOVE_NAMES[turn.best]
     if turn.grade == "best":
         return f"{played} was best."
+    grade = {"good": "good", "inaccuracy": "an inaccuracy"}.get(turn.grade, f"a {turn.grade}")
+    judgement = lapse if lapse and turn.grade == "good" else f"was {grade}"
     if turn.cost < _LEAST_SHOWN_COST:
-        return f"{played} was good: only just behind {best}."
+        return f"{played} {judgement}: only just behind {best}."
     if turn.goal:
         shortfall = f"{percent(turn.cost)} less chance of {tile_text(turn.goal)}"
     elif unit is Unit.POINTS and turn.loss < 1:
@@ -116,8 +121,7 @@ def describe_move(turn: GradedTurn, unit: Unit) -> str:
         shortfall = unit.shortfall(turn.loss)
     if turn.grade != grade_of(turn.cost):
         return f"{played} was a hint's move, so it is not marked: {shortfall} than {best}."
-    grade = {"good": "good", "inaccuracy": "an inaccuracy"}.get(turn.grade, f"a {turn.grade}")
-    return f"{played} was {grade}: {shortfall} than {best}."
+    return f"{played} {judgement}: {shortfall} than {best}."
 
 
 def outcome_text(turn: GradedTurn, unit: Unit, played: bool) -> str:

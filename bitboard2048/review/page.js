@@ -152,8 +152,8 @@ function ask(number) {
   inQuiz = true;
   document.body.className = "quiz";
   showReason(null);
-  byId("place").textContent = `Position ${puzzles.indexOf(move) + 1} of ${puzzles.length}: move ${count(move)}`;
-  say(`In the game, this move was ${game.puzzles[move].played}. What is better? ${describeTally()}`);
+  byId("place").textContent = `Position ${asked.size + 1} of ${puzzles.length}: move ${count(move)}`;
+  say(`Here the player moved ${game.puzzles[move].played}. What is better? ${describeTally()}`);
   byId("next").textContent = nextPuzzle() ? "Next position" : "Finish";
   scrollToBoard();
 }
@@ -196,7 +196,7 @@ function answer(name, isGivenAway = false) {
     byId("board").animate({ translate: ["0 0", OFFSETS[name], "0 0"] }, 180);
   }
   if (!isGood) return say(`${sentence} Try another.`, `grade${grade}`);
-  say(isGivenAway ? sentence : `Yes: ${sentence}`, "found");
+  say(`${isGivenAway ? "" : "Yes: "}${sentence} ${game.reasons[move]?.sentence ?? ""}`, "found");
   document.body.classList.add("solved");
   showReason(game.reasons[move]);
 }
@@ -297,9 +297,11 @@ function drawGraph({ title, heights, span, labels, ticks, dots }) {
     add(scale, "line", "", { x1: x, x2: x, y1: -12, y2: "100%" });
     if (last - first > moves / 5) add(scale, "text", `for ${goal}`, { x, dx: 3, y: -5 });
   }
-  for (const [number, height] of dots) {
-    const style = number === game.turningPoint ? { r: 6, class: "turning" } : { r: 4, class: `grade${game.grades[number - 1]}` };
-    add(byId("marks"), "circle", "", { cx: graphX(number), cy: graphY(height), ...style });
+  const gradeOf = ([number]) => game.grades[number - 1];
+  for (const dot of [...dots].sort((a, b) => gradeOf(a) - gradeOf(b))) { // the worst on top
+    const [number, height] = dot, place = { cx: graphX(number), cy: graphY(height) };
+    if (gradeOf(dot) >= INACCURACY) add(byId("marks"), "circle", "", { ...place, r: 4, class: `grade${gradeOf(dot)}` });
+    if (number === game.turningPoint) add(byId("marks"), "circle", "", { ...place, r: 7, class: "turning" });
   }
   if (game.turningPoint) add(byId("key"), "span", "\u25ef turning point");
   ["inaccuracy", "mistake", "blunder"].forEach((name, index) => {

@@ -103,7 +103,7 @@ def _page_data(game: GradedGame) -> dict[str, Any]:
 
 
 def _verdict(review: Review, turn: GradedTurn) -> str:
-    verdict = describe_move(turn, review._unit_of(turn))
+    verdict = results.describe_verdict(review, turn)
     if turn.number == review.turning_point and turn.grade not in MARKED:
         return f"{verdict} Strong play would have mended what followed."
     return verdict

@@ -80,7 +80,7 @@ def explain(judge: Judge, rules: Rules, board: Board, turn: GradedTurn) -> Reaso
         meaning = f"chance of {tile_text(turn.goal)}"
     else:
         meaning = "risk" if valuer.unit.is_risk else "of the best value lost"
-    legend = f"In each gap: % {meaning} after {tiles}. {_DEAD_MARK} leaves no move."
+    legend = f"Empty cells: % {meaning} if {tiles} comes. {_DEAD_MARK}: no move is left."
     return Reason(played, best, sentence, legend)
 
 

@@ -32,19 +32,21 @@ def report(game: GradedGame) -> str:
     if review.endgames:
         lines += ["", *aligned(results.endgame_table(review))]
         lines += _wrap(results.describe_endgames(review))
-    legend, shown = "", results.highlights(review)
+    legends: set[str] = set()  # each is given once
+    shown = results.highlights(review)
     for turn in shown:
         details = board_lines(game.boards[turn.number - 1])
         if turn.grade in SERIOUS and not review.partial:
             played, best, sentence, legend = game.reason(turn)
             for left, right in zip(_draw(played), _draw(best), strict=True):
                 details.append(f"{left}    {right}".rstrip())
-            details.append(sentence)
+            details += [sentence, "" if legend in legends else legend]
+            legends.add(legend)
         details.append(results.describe_repeats(review, turn))
         lines += ["", results.describe_turn(review, turn), *_indented(details)]
     if more := len(set(review.key_moments) - set(shown)):
         lines += ["", f"The full screen and --json have {plural(more, 'more key moment')}."]
-    closing = (results.describe_ending(review), review._caption, legend)
+    closing = (results.describe_ending(review), review._caption)
     return "\n".join([*lines, "", *filter(None, closing)])
 
 

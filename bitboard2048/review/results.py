@@ -7,9 +7,11 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
+
 from bitboard2048._util import notebook
 from bitboard2048._util.messages import plural
-from bitboard2048.core.habits import Habit, describe_habit
+from bitboard2048.core.habits import KINDS, Habit, describe_habit
 from bitboard2048.core.moves import MOVE_NAMES
 from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.review.account import GradedEndgame
@@ -143,6 +145,11 @@ class Review:
                 runs.append([turn])
         return {max(run, key=_cost): run for run in runs}
 
+    @cached_property
+    def _lapses(self) -> dict[int, str]:
+        """What each move that shows one of the `habits` does, by its number."""
+        return {number: KINDS[habit.name].lapse for habit in self.habits for number in habit.moves}
+
     @property
     def _thrown_away(self) -> GradedEndgame | None:
         """The endgame that the game ended in, if its moves cost more than its tiles did."""
@@ -212,8 +219,10 @@ def graph_title(review: Review) -> str:
 def graph_heights(review: Review) -> tuple[list[float], list[str]]:
     """Return a height from 0 to 1 after each move, and a label for each quarter from the top."""
     if tells_chances(review):
-        heights = [(turn.chance or 0) - turn.cost for turn in review.turns]
-        return heights, ["100%", "75%", "50%", "25%"]
+        # Most of a game is played at over 99%, so an even scale would hide its close calls.
+        chances = [(turn.chance or 0) - turn.cost for turn in review.turns]
+        heights = np.interp(chances, (0, 0.5, 0.9, 0.99, 1), (0, 0.25, 0.5, 0.75, 1)).tolist()
+        return heights, ["100%", "99%", "90%", "50%"]
     values = [turn.value - turn.loss for turn in review.turns]
     if Unit.of(review.unit).is_risk:  # each quarter is a factor of ten
         heights = [1 + math.log10(max(1 - value, 1e-4)) / 4 for value in values]
@@ -223,9 +232,14 @@ def graph_heights(review: Review) -> tuple[list[float], list[str]]:
     return [(half - low) / (high - low or 1) for half in halves], ["high", "", "", "low"]
 
 
+def describe_verdict(review: Review, turn: GradedTurn) -> str:
+    """Return a sentence on a move. An unmarked one that shows a habit is not called good."""
+    return describe_move(turn, review._unit_of(turn), review._lapses.get(turn.number, ""))
+
+
 def describe_turn(review: Review, turn: GradedTurn) -> str:
     """Return a sentence with a move's number, its grade and its loss."""
-    return f"Move {turn.number:,}: {describe_move(turn, review._unit_of(turn))}"
+    return f"Move {turn.number:,}: {describe_verdict(review, turn)}"
 
 
 def describe_turning_point(review: Review) -> str:

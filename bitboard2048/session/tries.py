@@ -109,10 +109,10 @@ class Try:
             self.result = ""
 
     def describe_grades(self) -> str:
-        """Return how many moves there were, and how many got each mark."""
+        """Return how many moves were best, and how many got each mark."""
         counts = Counter(answer.turn.grade for answer in self.answers)
         return (
-            f"{plural(len(self.answers), 'move')}: {counts['best']:,} best, "
+            f"{counts['best']:,} best, "
             f"{plural(counts['inaccuracy'], 'inaccuracy', 'inaccuracies')}, "
             f"{plural(counts['mistake'], 'mistake')}, {plural(counts['blunder'], 'blunder')}"
         )
@@ -136,7 +136,8 @@ class Try:
 
     def report(self) -> str:
         """Return a review in plain text: the account, and each marked move with its board."""
-        lines = [f"{self.drill.title}. {self.describe_grades()}", self.describe_account()]
+        moves = plural(len(self.answers), "move")
+        lines = [f"{self.drill.title}. {moves}: {self.describe_grades()}", self.describe_account()]
         if self.cost:
             lines.append(f"The errors together risked {percent(self.cost)}.")
         for board, turn, _ in self.answers:

@@ -44,7 +44,10 @@ class TryReviewApp(ReplayApp):
         total = len(self.timeline.steps)
         scene = Scene(
             [Panel("The end", self.timeline.board)],
-            [("Move", f"{min(self.timeline.moves + 1, total):,} of {self._grades}")],
+            [
+                ("Move", f"{min(self.timeline.moves + 1, total):,} of {total:,}"),
+                ("Grades", self._grades),
+            ],
             _KEYS,
             status=[self._account],
             footer=self._try.drill.judge.caption,

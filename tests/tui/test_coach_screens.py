@@ -37,7 +37,7 @@ async def test_the_review_opens_at_the_worst_move_says_why_and_jumps():
         shown = (
             f"a {last.grade}",
             reason.sentence,
-            "In each gap",
+            "Empty cells",
             *reason.played.cell_notes().values(),
         )
         assert all(text in screen(app) for text in shown)

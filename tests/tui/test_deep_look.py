@@ -74,6 +74,7 @@ async def test_play_goes_on_during_a_look_which_then_gives_the_hints(home):
         assert app.session.assisted and "█" not in screen(app)
         await pilot.press("u", "?")
         await until(lambda: "Hint: down" in screen(app))
+        assert Move.DOWN in app.session.slot.game.hints[0] and app.session.slot.game.hints[1]
         assert CHANCES in screen(app)
         await pilot.press("!")
         await until(lambda: "at least" in screen(app))
