@@ -84,7 +84,7 @@ def _page_data(game: GradedGame) -> dict[str, Any]:
         },
         "boards": [_board_code(board) for board in game.boards[: review.moves + 1]],
         "scores": [number_text(score) for score in game.scores[: review.moves + 1]],
-        "turns": [_verdict(review, turn) for turn in review.turns],
+        "turns": [results.describe_verdict(review, turn) for turn in review.turns],
         "grades": [GRADES.index(turn.grade) for turn in review.turns],
         "turningPoint": review.turning_point,
         "habits": [_habit_data(review, habit) for habit in review.habits],
@@ -100,13 +100,6 @@ def _page_data(game: GradedGame) -> dict[str, Any]:
         "puzzles": {turn.number: _puzzle_data(game, turn) for turn in moments},
         "reasons": {turn.number: _reason_data(game, turn) for turn in _to_explain(review)},
     }
-
-
-def _verdict(review: Review, turn: GradedTurn) -> str:
-    verdict = results.describe_verdict(review, turn)
-    if turn.number == review.turning_point and turn.grade not in MARKED:
-        return f"{verdict} Strong play would have mended what followed."
-    return verdict
 
 
 def _costliest(turns: Iterable[GradedTurn]) -> list[GradedTurn]:

@@ -233,7 +233,10 @@ def graph_heights(review: Review) -> tuple[list[float], list[str]]:
 
 
 def describe_verdict(review: Review, turn: GradedTurn) -> str:
-    """Return a sentence on a move. An unmarked one that shows a habit is not called good."""
+    """Return a sentence on a move. One that the lesson points at is not called good."""
+    if turn.number == review.turning_point and turn.grade == "good":
+        played, best = MOVE_NAMES[turn.played], MOVE_NAMES[turn.best].title()
+        return f"{played} takes strong play to mend. {best} was better."
     return describe_move(turn, review._unit_of(turn), review._lapses.get(turn.number, ""))
 
 

@@ -11,14 +11,16 @@ from bitboard2048.agents.advice import Adviser
 from bitboard2048.agents.verdicts import Verdict, describe_tie, formation_cells
 from bitboard2048.cli.analyze import _report
 from bitboard2048.core.game import Spawn
-from bitboard2048.core.habits import combined_cost
+from bitboard2048.core.habits import Habit, combined_cost
 from bitboard2048.formats import Record
 from bitboard2048.review import GradedEndgame, GradedTurn, Review, review
 from bitboard2048.review.account import Ledger
 from bitboard2048.review.grades import MARKED, accuracy_of, describe_move, grade_turn
 from bitboard2048.review.grading import GradedGame
+from bitboard2048.review.lesson import Lesson
 from bitboard2048.review.report import report
-from bitboard2048.review.results import describe_ending, endgame_row
+from bitboard2048.review.results import describe_ending, describe_verdict, endgame_row
+from bitboard2048.review.turning_point import TurningPoint
 from bitboard2048.search.units import Unit
 from bitboard2048.session.drills import from_position
 from bitboard2048.session.hints import Hinter, Position
@@ -208,6 +210,15 @@ def test_a_game_that_small_errors_threw_away_did_not_end_by_bad_luck():
 
     assert (ended(0.8).ending, ended(0.2).ending) == ("mistake", "bad luck")
     assert "small errors lost the 2048" in describe_ending(ended(0.8))
+
+
+def test_a_move_that_the_lesson_points_at_is_not_called_good():
+    turns = [GradedTurn(n, Move.UP, Move.LEFT, 0.001, "good", 1, 0.001, 1, 2048) for n in (1, 2, 3)]
+    lesson = Lesson(TurningPoint(1, ""), (Habit("buried", "", (2,), 1, 0.001),))
+    result = Review(tuple(turns), 0, "survival", False, False, _lesson=lesson)
+    point, lapse, other = (describe_verdict(result, turn) for turn in turns)
+    assert point == "up takes strong play to mend. Left was better."
+    assert lapse == other.replace("was good", "buries a small tile") != other
 
 
 def test_a_judge_that_knows_no_chance_gives_no_account():

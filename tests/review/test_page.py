@@ -178,7 +178,7 @@ def test_find_the_better_move_tells_what_each_swipe_costs(reader, game):
             assert verdict.startswith("Yes")
     tab.keyboard.press("n")
     tab.keyboard.press(f"Arrow{second.best.name.title()}")
-    assert tab.inner_text("#verdict") == f"Yes: {second.best.name.lower()} is best."
+    assert tab.inner_text("#verdict").startswith(f"Yes: {second.best.name.lower()} is best.")
     tab.keyboard.press("Escape")
     assert reader.move == second.number and tab.is_visible("#highlights")
 

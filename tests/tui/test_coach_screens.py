@@ -95,7 +95,7 @@ async def test_practice_undoes_demonstrates_and_reviews_a_try():
     app, end = TryReviewApp(current), current.timeline.board
     async with app.run_test() as pilot:
         assert "Move 1 of" in screen(app) and "costliest move" in screen(app)
-        assert f"Played {worst.name.lower()}" in screen(app) and "moves cost" in screen(app)
+        assert f"Played {worst.name.lower()}" in screen(app) and "lost by moves" in screen(app)
         await pilot.press("n")
         assert "no later mistake" in screen(app)
         await pilot.press("end")
