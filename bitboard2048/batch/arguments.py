@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bitboard2048._util.checks import as_int, as_uint64, short_repr
-from bitboard2048.batch.forms import contiguous, read_boards
+from bitboard2048.batch.forms import contiguous
 from bitboard2048.batch.kernels import copy_directions
 from bitboard2048.core.moves import as_move
 from bitboard2048.core.tiles import MAX_SIDE
@@ -15,14 +15,6 @@ from bitboard2048.jit.compiler import Array
 from bitboard2048.jit.grids import Size
 
 Shape = tuple[int, ...]
-
-
-def as_boards(bits: Any, name: str = "bits") -> Array:
-    """Return 4x4 boards of either form, which must lie along one axis, as packed boards."""
-    boards = read_boards(bits, name)
-    if len(boards.shape) != 1:
-        raise InvalidValueError(f"{name} must have shape (n,) or (n, 4, 4), not {np.shape(bits)}")
-    return boards.packed()
 
 
 def as_size(size: Any) -> Size:

@@ -11,12 +11,13 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from bitboard2048.batch.arguments import as_boards
+from bitboard2048.batch.forms import Boards, read_boards
 from bitboard2048.core.board import Board
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array, Word, for_users
 from bitboard2048.jit.grids import FULL, Size, check_grid, new_packed_grid
 from bitboard2048.jit.intrinsics import on_stack
+from bitboard2048.tables import CAP
 
 Fill = Callable[[Any, Array, Array], None]
 
@@ -24,32 +25,30 @@ _SLICE = 1 << 16  # boards between checks for Ctrl-C
 
 
 def board_values(fill: Fill, network: Any, afterstates: Any, size: Size, dtype: Any) -> Array:
-    """Return the value of each afterstate: `Board`s, or packed boards on 4x4, or else exponents."""
-    if isinstance(afterstates, np.ndarray):
-        axes = {np.dtype(np.uint64): 0, np.dtype(np.uint8): 2}.get(afterstates.dtype)
-        if axes is not None and afterstates.ndim > axes + 1:  # as `batch.afterstates` gives them
-            shape, one = np.split(afterstates.shape, [afterstates.ndim - axes])
-            flat = afterstates.reshape(shape.prod(), *one)
-            return board_values(fill, network, flat, size, dtype).reshape(shape)
-    boards = _as_packed(afterstates, size)
-    values = np.empty(len(boards), dtype)
-    for start in range(0, len(boards), _SLICE):
-        fill(network, boards[start : start + _SLICE], values[start:])
-    return values
+    """Return the value of each afterstate: `Board`s, or an array in either form of `batch`."""
+    boards = read_boards(_as_array(afterstates, size), "afterstates")
+    packed = _packed(boards, size)
+    values = np.empty(len(packed), dtype)
+    for start in range(0, len(packed), _SLICE):
+        fill(network, packed[start : start + _SLICE], values[start:])
+    return boards.shaped(values)
 
 
-def _as_packed(afterstates: Any, size: Size) -> Array:
+def _as_array(afterstates: Any, size: Size) -> Any:
+    """Convert what `read_boards` does not take: `Board`s, and off 4x4, integers of any type."""
     if isinstance(afterstates, Board):
         raise InvalidTypeError("afterstates must be a list of boards: write [board] for one")
     if isinstance(afterstates, list | tuple) and any(isinstance(b, Board) for b in afterstates):
-        # NumPy would turn a `Board` into its face values.
-        exponents = np.array([_exponents_of(board, size) for board in afterstates])
-    elif size == FULL:
-        return as_boards(afterstates, "afterstates")
-    else:
-        exponents = _as_exponents(afterstates, size)
+        exponents = [_exponents_of(board, size) for board in afterstates]
+        return np.array(exponents, np.uint8).reshape(-1, *size)
+    return afterstates if size == FULL else _as_exponents(afterstates, size)
+
+
+def _packed(boards: Boards, size: Size) -> Array:
+    if size == FULL:
+        return boards.packed()
     places = new_packed_grid(size).places[0]
-    cells = exponents.reshape(-1, len(places)).astype(np.uint64)
+    cells = boards.flat.reshape(-1, len(places)).astype(np.uint64)
     return np.asarray((cells << places).sum(axis=1, dtype=np.uint64))
 
 
@@ -57,23 +56,23 @@ def _exponents_of(board: object, size: Size) -> tuple[int, ...]:
     if not isinstance(board, Board):
         raise InvalidTypeError(f"afterstates mixes Boards with {type(board).__name__} values")
     check_grid("this network", size, (board.rows, board.cols))
-    if max(board.exponents) > 15:
-        raise InvalidValueError(f"a network's values take tiles up to {board.base**15}")
+    if max(board.exponents) > CAP:
+        raise InvalidValueError(f"a network's values take tiles up to {board.base**CAP}")
     return board.exponents
 
 
 def _as_exponents(afterstates: Any, size: Size) -> Array:
-    wanted = "afterstates must be Boards, or exponents from 0 to 15, shaped (n, {}, {})"
+    wanted = "afterstates must be Boards, or exponents from 0 to 15, shaped (..., {}, {})"
     try:
         exponents = np.asarray(afterstates)
     except ValueError:  # its rows are ragged
         raise InvalidValueError(wanted.format(*size)) from None
     if exponents.shape == (0,):
-        return exponents
-    is_grids = exponents.dtype.kind in "iu" and exponents.shape[1:] == size
-    if not is_grids or ((exponents < 0) | (exponents > 15)).any():
+        return np.zeros((0, *size), np.uint8)
+    is_grids = exponents.dtype.kind in "iu" and exponents.shape[-2:] == size
+    if not is_grids or ((exponents < 0) | (exponents > CAP)).any():
         raise InvalidValueError(wanted.format(*size))
-    return exponents
+    return exponents.astype(np.uint8, copy=False)
 
 
 def compiled_value(fill: Fill, network: Any) -> Callable[..., Any]:

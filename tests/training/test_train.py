@@ -260,6 +260,9 @@ def test_boards_are_read_as_boards(size):
         boards = [played(Rules(*size), seed, moves).board for seed in range(5)]
         expected = [network.weights[plain_indexes(network.patterns, b)].sum() for b in boards]
         assert network.values(boards).tolist() == expected
+        grids = np.reshape([b.exponents for b in boards], (5, 1, *size)).astype(np.uint8)
+        assert network.values(grids).tolist() == [[value] for value in expected]
+        assert network.values(grids[0, 0]) == expected[0]
     assert network.values([]).shape == (0,)
 
 
