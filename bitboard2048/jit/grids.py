@@ -8,19 +8,20 @@ Only a move right or down leaves it in the wrong place, and one shift brings it 
     4 - 2 .        . . 4 2        - 4 2 .
     . . . .        . . . .        . . . .
 
-A longer grid has its cells end to end, and is unpacked for each move.
+A longer grid has its cells end to end, and each of its lines is slid by a loop over the cells.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float64, uint64
+from numba import float64, int64, uint64
 
 from bitboard2048.core import list_engine
 from bitboard2048.core.moves import Symmetry
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import any_size, engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel, method
+from bitboard2048.jit.intrinsics import highest_bit
 
 Size = tuple[int, int]  # rows and columns
 
@@ -100,7 +101,7 @@ class FourByFour(NamedTuple):
 
 
 class PackedGrid(NamedTuple):
-    """Any other grid of up to 16 cells. It holds scratch space, so each thread needs its own."""
+    """Any other grid of up to 16 cells."""
 
     size: int
     cols: int
@@ -109,7 +110,6 @@ class PackedGrid(NamedTuple):
     shifts: tuple[Word, Word, Word, Word]  # [move]: what brings the grid back to its corner
     places: Array  # [symmetry, cell]: the lowest bit of the cell that comes to lie there
     points: Array  # a `points_table`
-    cells: Array  # scratch space for an unpacked board
 
     def layout(self) -> Layout:
         return self.masks
@@ -120,27 +120,29 @@ class PackedGrid(NamedTuple):
     def move(self, bits: Word, direction: int) -> Word:
         if self.uses_tables:
             return engine.move(bits, direction) >> self.shifts[direction]
-        return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[0]
+        return _slide_lines(self.size, self.cols, self.points, bits, direction)[0]
 
     def gain(self, bits: Word, direction: int) -> Word:
         if self.uses_tables:
             return float64(engine.gain(bits, direction))
-        return _slide_unpacked(self.cells, self.cols, self.points, bits, direction)[1]
+        return _slide_lines(self.size, self.cols, self.points, bits, direction)[1]
 
     def parent_slides(self, bits: Word, direction: int) -> Any:
-        if not self.uses_tables:  # then `slides_with_tile` slides the whole board
-            return uint64(0), uint64(0), 0.0
-        return opposite_slides(self, bits, direction)
+        if self.uses_tables:
+            return opposite_slides(self, bits, direction)
+        forward, points = _slide_lines(self.size, self.cols, self.points, bits, direction)
+        return forward, move(self, bits, direction + 1), points
 
     def slides_with_tile(self, bits: Word, without_tile: Any, tile: Word, direction: int) -> Any:
         if not self.uses_tables:
-            return opposite_slides(self, bits | tile, direction)
-        forward, backward, points = without_tile
+            size, cols, points = self.size, self.cols, self.points
+            return _slide_tile_line(size, cols, points, bits, without_tile, tile, int64(direction))
+        forward, backward, gain = without_tile
         shift = self.shifts[direction + 1]
         forward, backward, more = engine.slides_with_tile(
             bits, (forward, backward << shift, 0), tile, direction
         )
-        return forward, backward >> shift, points + more
+        return forward, backward >> shift, gain + more
 
     def overflows(self, bits: Word) -> bool:
         return bool(engine.count_empty(~bits) > 1)  # the inverse of a 32768 is an empty cell
@@ -179,21 +181,53 @@ def new_packed_grid(size: Size, base: int = 2) -> PackedGrid:
         shifts=tuple(shifts),
         places=np.array(turned[: 8 if rows == cols else 4], np.uint64),
         points=any_size.points_table(base),
-        cells=np.zeros(rows * cols, np.uint8),
     )
 
 
+@helper
+def _slide_line(bits: Word, wall: int, along: int, length: int, points: Array) -> Any:
+    """Return one line of a board, slid as by `any_size.slide_line`, its gain, and its mask."""
+    free = place = 4 * wall  # the lowest bit of the next cell to write, and of the next to read
+    slid, mask, open_tile, gain = uint64(0), uint64(0), -1, 0.0
+    for _ in range(length):
+        tile = int64(bits >> uint64(place) & uint64(15))
+        merges, filled = -int64(tile == open_tile), -int64(tile != 0)  # each is 0 or all ones
+        free -= 4 * along & merges
+        slid += uint64(tile & ~merges | 1 & merges) << uint64(free)
+        mask |= uint64(15) << uint64(place)
+        gain += points[uint64(tile + 1 & merges)]
+        free, place = free + (4 * along & filled), place + 4 * along
+        open_tile = tile | merges | open_tile & ~filled
+    return slid, gain, mask
+
+
 @kernel
-def _slide_unpacked(
-    cells: Array, cols: int, points: Array, bits: Word, direction: int
-) -> tuple[Word, float]:
-    """Return the board after a move and its gain, by way of the any-size engine."""
-    for cell in range(len(cells)):
-        cells[cell] = bits >> 4 * cell & uint64(15)
-    score, bits = any_size.slide(cells, cols, direction, points), uint64(0)
-    for cell in range(len(cells)):
-        bits |= uint64(cells[cell]) << 4 * cell
-    return bits, score
+def _slide_lines(size: int, cols: int, points: Array, bits: Word, direction: int) -> Any:
+    """Return the board after a move and its gain, with no table."""
+    lines, length, first, across, along = any_size.lines_of(size, cols, direction)
+    after, gain = uint64(0), 0.0
+    for line in range(lines):
+        slid, more, _ = _slide_line(bits, first + line * across, along, length, points)
+        after, gain = after | slid, gain + more
+    return after, gain
+
+
+@kernel
+def _slide_tile_line(
+    size: int, cols: int, points: Array, bits: Word, without_tile: Any, tile: Word, direction: int
+) -> Any:
+    """Return `slides_with_tile` with no table. Only the new tile's line is slid."""
+    _, length, _, across, along = any_size.lines_of(size, cols, direction)
+    row, col = divmod(highest_bit(tile) >> 2, cols)
+    wall = (row if direction < 2 else col) * across
+    old_gain = _slide_line(bits, wall, along, length, points)[1]
+    forward, gain, mask = _slide_line(bits | tile, wall, along, length, points)
+    backward = _slide_line(bits | tile, wall + (length - 1) * along, -along, length, points)[0]
+    return (
+        without_tile[0] & ~mask | forward,
+        without_tile[1] & ~mask | backward,
+        without_tile[2] - old_gain + gain,
+    )
 
 
 @helper

@@ -186,7 +186,7 @@ class Solution:
         """Play a game in place from its start, while its boards are known. Returns its moves."""
         if cells.max() >= min(self._problem.exponent or 15, 15):
             return b""
-        grid, goal = self._grid._replace(cells=cells.copy()), self._problem.goal_bits
+        grid, goal = self._grid, self._problem.goal_bits
         threshold = stream.thresholds(self._rules).later
         path, board = np.empty(min(limit, _LONGEST_GAME), np.uint8), pack(grid, cells.tolist())
         played, board = kernels.play(

@@ -159,7 +159,6 @@ class _Sweep:
         step = min(max(-(-count // self._cores), _SMALLEST_TASK), _LARGEST_TASK)
 
         def task(start: int) -> _T:
-            grid = self._grid._replace(cells=self._grid.cells.copy())  # each thread's own scratch
-            return work(grid, *(array[start : start + step] for array in arrays))
+            return work(self._grid, *(array[start : start + step] for array in arrays))
 
         return list(self._pool.map(task, range(0, count, step)))
