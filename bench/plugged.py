@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import timing
 
-from bitboard2048 import Board, batch
+from bitboard2048 import Board, Rules, batch
 from bitboard2048.agents import ExpectimaxAgent, ExternalAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks.ntuple.network import NetworkEvaluator
@@ -151,35 +151,43 @@ def bare_loop():
 class ValueNetwork:
     """A small network: one-hot planes, 64 hidden units, one value."""
 
-    def __init__(self):
+    def __init__(self, cells=16):
         normal = np.random.default_rng(0).standard_normal
-        self.first, self.second = normal((256, 64), "f4"), normal(64, "f4")
+        self.first, self.second = normal((16 * cells, 64), "f4"), normal(64, "f4")
 
     def __call__(self, boards):
-        planes = batch.one_hot(boards).reshape(-1, 256).astype("f4")
+        planes = batch.one_hot(boards).reshape(len(boards), -1).astype("f4")
         return np.maximum(planes @ self.first, 0) @ self.second
 
 
-def network_search(work, how):
-    """Positions a second at depth 3. Alone, the network gets the search's own arrays."""
-    network, calls, starts = ValueNetwork(), [], list(map(Board.from_bits, timing.POSITIONS))
+def network_search(work, how, size="4x4", depth="3"):
+    """Positions a second. Alone, the network gets the search's own arrays."""
+    rules, depth = Rules(*map(int, size.split("x"))), int(depth)
+    network, calls = ValueNetwork(rules.rows * rules.cols), []
+    starts = list(map(Board.from_bits, timing.POSITIONS))
+    if size != "4x4":
+        games = evaluate("random", rules, 60, seed=1, max_moves=20)
+        starts = [games.game(number).board for number in range(60)]
+    cells = np.array([b.exponents for b in starts], np.uint8).reshape(-1, rules.rows, rules.cols)
 
     def search(agent):
+        if work == "games" and depth == 1:
+            return int(evaluate(agent, rules, 1024, 1, max_moves=100).moves.sum())
         if work == "games":
-            return int(evaluate(agent, games=16, seed=1, max_moves=40, boards=starts).moves.sum())
+            return int(evaluate(agent, rules, 16, 1, max_moves=40, boards=starts).moves.sum())
         if work == "each":
             return len([agent.values(board) for board in starts])
-        return len(agent.batch_values(timing.POSITIONS))
+        return len(agent.batch_values(cells))
 
     if how == "search":
-        agent = ExpectimaxAgent(3, evaluate_batch=network)
+        agent = ExpectimaxAgent(depth, evaluate_batch=network)
         return timing.rate(lambda: search(agent))
 
     def recording(boards):
         calls.append(boards)
         return network(boards)
 
-    positions = search(ExpectimaxAgent(3, evaluate_batch=recording))
+    positions = search(ExpectimaxAgent(depth, evaluate_batch=recording))
     return timing.rate(lambda: positions * bool([network(boards) for boards in calls]))
 
 

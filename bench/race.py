@@ -160,8 +160,15 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("evaluate random on 5x5", moves, ours("evaluate_random", 5), [ours("evaluate_random", name="on 4x4")]),
         Race("Your @njit evaluation", positions, plugged(us, "evaluation", "given"), [plugged("the same, built in", "evaluation", "built in")]),
         *(
-            Race(f"Your network in the search, {words}", positions, plugged(us, "network_search", work, "search"), [plugged("the network alone", "network_search", work, "alone")])
-            for work, words in (("batch", "60 positions a call"), ("each", "one position a call"), ("games", "whole games"))
+            Race(f"Your network in the search, {words}", positions, plugged(us, "network_search", work, "search", *more), [plugged("the network alone", "network_search", work, "alone", *more)])
+            for words, work, *more in (
+                ("60 positions a call", "batch"),
+                ("one position a call", "each"),
+                ("whole games", "games"),
+                ("whole games at depth 1", "games", "4x4", 1),
+                ("60 positions a call on 3x3", "batch", "3x3"),
+                ("60 positions a call on 2x5", "batch", "2x5"),
+            )
         ),
         Race("Your batched policy", moves, plugged(us, "batched"), [plugged("a bare loop over batch", "bare_loop")]),
         *(

@@ -32,12 +32,12 @@ from bitboard2048.networks.features import (
     SQUARES,
     STORED,
     TABLES,
-    feature_values,
-    new_features,
+    Features,
+    board_value,
 )
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.bulk import best_move
-from bitboard2048.search.evaluator import MAX_BOARDS, Terms
+from bitboard2048.search.evaluator import Terms
 from bitboard2048.search.expectimax import advance
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import FixedDepth, table_size
@@ -79,7 +79,7 @@ def nudge(weights, bits, step):
 def play(search, plan, seed, afterstates, gains):
     """Play a game, noting each shrunk afterstate and its gain. Returns its moves and score."""
     bits, cells, score = jit.spawn(jit.spawn(0, seed, 0), seed, 1), np.empty(16, np.int64), 0
-    for moves in range(LONGEST_GAME - MAX_BOARDS):
+    for moves in range(LONGEST_GAME):
         for cell in range(16):
             cells[cell] = bits >> 4 * cell & uint64(15)
         fits = shrink(cells, FEATURES_SHRINK_EXPONENT, plan.depth)
@@ -97,18 +97,18 @@ def play(search, plan, seed, afterstates, gains):
 @numba.njit
 def learn(weights, features, afterstates, gains, moves, rate):
     """Move a game's afterstates towards their TD(lambda) targets, the last one first."""
-    target, values = 0.0, np.zeros(1, np.float32)
+    target = 0.0
     for at in range(moves - 1, -1, -1):
-        feature_values(features, afterstates[at:], 1, values)
-        error = target - values[0]
+        value = board_value(features.weights, afterstates[at])
+        error = target - value
         nudge(weights, afterstates[at], float32(error * rate / FEATURE_COUNT))
-        target = DISCOUNT * (gains[at] + values[0] + LAMBDA * error)
+        target = DISCOUNT * (gains[at] + value + LAMBDA * error)
 
 
 def tune(scale):
     """Return the tables after all the `PHASES`, each made `scale` times as long."""
     weights = np.full((TABLES, 65536), OPTIMISM / FEATURE_COUNT, np.float32)
-    features = new_features(weights.ravel())
+    features = Features(weights.ravel())
     search = new_search(Packed(grids.FourByFour()), features, Terms(), np.float32, MAX_DEPTH)
     afterstates, gains = np.zeros(LONGEST_GAME, np.uint64), np.zeros(LONGEST_GAME, np.int64)
     game = 0

@@ -93,12 +93,13 @@ def method(declaration: _Function) -> _Function:
     """Make `declaration(receiver, ...)` call the named tuple `receiver`'s method of that name.
 
     It works in compiled code only. The method is compiled as a `helper`, and is chosen when the
-    caller is compiled, so the choice costs nothing at run time.
+    caller is compiled, so the choice costs nothing at run time. A class that lacks the method gets
+    the declaration's own body.
     """
 
     @wraps(declaration)
     def choose(receiver: Any, *_: Any) -> Any:
-        return getattr(receiver.instance_class, declaration.__name__)
+        return getattr(receiver.instance_class, declaration.__name__, declaration)
 
     overload(declaration, strict=False, jit_options=_HELPER_OPTIONS)(choose)
     return declaration

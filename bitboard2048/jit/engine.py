@@ -68,16 +68,12 @@ def flip(bits: Word) -> Word:
 
 
 @helper
-def squares(bits: Word, strip: int) -> Word:
-    """Return the three 2x2 squares in columns `strip` and `strip + 1`, each in its own 16 bits.
-
-    a b . .        a b c d
-    c d . .   ->   c d e f
-    e f . .        e f g h
-    g h . .        g h . .
-    """
-    pairs = bits >> 4 * strip & uint64(LOW_BYTES)
-    return pairs | pairs >> 8
+def square(bits: Word, row: int, col: int) -> Word:
+    """Return the 2x2 square whose top left is at a cell, as 16 bits in reading order."""
+    if HAS_FAST_BMI2:
+        return extract(bits >> 16 * row, uint64(0x00FF_00FF) << 4 * col)
+    pairs = bits >> 4 * col & uint64(LOW_BYTES)
+    return (pairs | pairs >> 8) >> 16 * row & uint64(0xFFFF)
 
 
 @inline
@@ -102,16 +98,16 @@ def _rows(bits: Word) -> tuple[Word, Word, Word, Word]:
 
 
 @helper
-def _column(bits: Word, column: Word) -> Word:
+def column(bits: Word, col: Word) -> Word:
     """Return a column as a row, in the low 16 bits of a word."""
     if HAS_FAST_BMI2:
-        return extract(bits, uint64(_COLUMN) << uint64(4 * column))
-    return transpose_unchecked(bits) >> uint64(16 * column)
+        return extract(bits, uint64(_COLUMN) << uint64(4 * col))
+    return transpose_unchecked(bits) >> uint64(16 * col)
 
 
 @helper
 def _columns(bits: Word) -> tuple[Word, Word, Word, Word]:
-    return _column(bits, 0), _column(bits, 1), _column(bits, 2), _column(bits, 3)
+    return column(bits, 0), column(bits, 1), column(bits, 2), column(bits, 3)
 
 
 @helper
@@ -130,7 +126,7 @@ def afterstates(bits: Word) -> tuple[Word, Word, Word, Word]:
     for line in range(4):
         left |= row_left(rows >> 16 * line) << 16 * line
         right |= row_right(rows >> 16 * line) << 16 * line
-        above, below = _up_and_down(_column(rows, line))
+        above, below = _up_and_down(column(rows, line))
         up, down = up | above << 4 * line, down | below << 4 * line
     return left, right, up, down
 
@@ -186,7 +182,7 @@ def slides_with_tile(
         forward, backward = row_left(line), row_right(line)
     else:
         shift, line_mask = column_shift, uint64(_COLUMN)
-        old_line = _column(bits, column_shift >> 2)
+        old_line = column(bits, column_shift >> 2)
         line = old_line | tile >> row_shift + column_shift << (row_shift >> 2)
         forward, backward = _up_and_down(line)
     other_lines = ~(line_mask << shift)

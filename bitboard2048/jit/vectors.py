@@ -109,6 +109,21 @@ def broadcast(typing: Any, value: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def of(typing: Any, numbers: Any) -> Any:
+    """Return the vector whose lanes are a tuple of numbers of one type."""
+    result = Vector(numbers.dtype, len(numbers))
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(result)(ir.Undefined)
+        for lane in range(result.lanes):
+            number = builder.extract_value(args[0], lane)
+            vector = builder.insert_element(vector, number, _INDEX(lane))
+        return vector
+
+    return result(numbers), build
+
+
+@intrinsic
 def load(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     """Return `array.flat[at : at + lanes]` of a contiguous array. `lanes` must be a constant."""
     if not isinstance(lanes, types.IntegerLiteral):

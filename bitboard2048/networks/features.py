@@ -6,19 +6,18 @@ ranks moves well, but it is not an expected score.
 `tools/tune_evaluation.py` learns the weights and writes `features.safetensors`.
 """
 
-import sys
 from functools import cache
 from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from numba import int64, uint64
+from numba import uint64
 
-from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper
-from bitboard2048.jit.engine import squares, transpose_unchecked
-from bitboard2048.search.evaluator import MAX_BOARDS, Evaluator, Terms
+from bitboard2048.jit.engine import column, square
+from bitboard2048.search import last_ply
+from bitboard2048.search.evaluator import Evaluator, Terms
 from bitboard2048.search.units import Unit
 
 FEATURES_SHRINK_EXPONENT = 11  # the weights were learned on boards shrunk towards this exponent
@@ -35,19 +34,29 @@ STORED = {
     "centre": SQUARES + 4,
 }
 
-_WORDS = 5  # for each board: its rows, its columns, and the squares of each pair of columns
-_FIELD_ORDER = 0 if sys.byteorder == "little" else 3  # of the 16-bit fields in a word
-
 
 class Features(NamedTuple):
-    """The weights, with scratch space for one thread."""
+    """An estimator whose weights may be floats and may change, as they do in tuning."""
 
     weights: Array  # `TABLES` tables of 65,536, end to end
-    words: Array  # [MAX_BOARDS * word + board]
-    fields: Array  # the same memory in 16 bits: each is the index of a weight
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
-        feature_values(self, boards, count, values)
+        _estimate(self.weights, boards, count, values)
+
+
+class FixedFeatures(NamedTuple):
+    """One thread's estimator for fixed weights, which are whole numbers. It is quicker."""
+
+    weights: Array
+    slides: Array  # for `last_ply`, with the weights of the lines
+    pairs: Array  # one record of `last_ply.PAIRS`
+
+    def estimate(self, boards: Array, count: Word, values: Array) -> None:
+        _estimate(self.weights, boards, count, values)
+
+    def sum_last_ply(self, board: Word, frame: Any) -> int:
+        last_ply.list_pairs(self.pairs[0], self.slides, board)
+        return last_ply.sum_pairs(self.pairs[0], _without_rows, self.weights, frame)
 
 
 class FeatureEvaluator(Evaluator):
@@ -55,18 +64,18 @@ class FeatureEvaluator(Evaluator):
 
     unit = Unit.POINTS
     is_cheap = True
+    slices_at_once = 4
 
     def __init__(self, shrink: int) -> None:
         self.terms = Terms(shrink=shrink)
 
-    def for_packed(self) -> Features:
-        return new_features(built_in_weights())
+    def for_packed(self) -> FixedFeatures:
+        return FixedFeatures(built_in_weights(), _slides(), np.zeros(1, last_ply.PAIRS))
 
 
-def new_features(weights: Array) -> Features:
-    """Return one thread's estimator for these weights."""
-    words = np.zeros(_WORDS * MAX_BOARDS, np.uint64)
-    return Features(weights, words, words.view(np.uint16))
+@cache
+def _slides() -> Array:
+    return last_ply.new_slides(built_in_weights().reshape(TABLES, -1)[[OUTER, INNER]])
 
 
 @cache
@@ -87,44 +96,42 @@ def weights_from(content: bytes) -> Array:
     middle = [side.transpose(transpose), centre, side.transpose(transpose).transpose(flip)]
     right = [square.transpose(mirror) for square in left]
     tables = [stored["outer"], stored["inner"], *left, *middle, *right]
-    return np.concatenate([table.ravel() for table in tables])
+    # The CPU reads and adds a weight of 32 bits in one instruction, and a shorter one in two.
+    return np.concatenate([table.ravel() for table in tables], dtype=np.int32)
 
 
 @helper
-def _weight(features: Features, table: int, board: Word, word: int, field: int) -> Word:
-    """Return the weight in `table` whose index is one field of one of a board's words."""
-    at = uint64(4) * board + uint64(4 * MAX_BOARDS * word + (field ^ _FIELD_ORDER))
-    return features.weights[uint64(table << 16) + features.fields[at]]
+def _weight(weights: Array, table: int, index: Word) -> Word:
+    return weights[uint64(table << 16) + (index & uint64(0xFFFF))]
 
 
 @helper
-def _lines(features: Features, board: Word, word: int) -> Word:
-    outer = _weight(features, OUTER, board, word, 0) + _weight(features, OUTER, board, word, 3)
-    inner = _weight(features, INNER, board, word, 1) + _weight(features, INNER, board, word, 2)
-    return outer + inner
+def _line_weight(weights: Array, number: int, line: Word) -> Word:
+    return _weight(weights, INNER if 0 < number < 3 else OUTER, line)
 
 
 @helper
-def _squares(features: Features, board: Word, strip: int) -> Word:
-    table, word = SQUARES + 3 * strip, 2 + strip
-    upper = _weight(features, table, board, word, 0) + _weight(features, table + 1, board, word, 1)
-    return upper + _weight(features, table + 2, board, word, 2)
+def _without_rows(weights: Array, bits: Word) -> Word:
+    """Return the sum of the weights of a board's squares and columns."""
+    total = weights.dtype.type(0)
+    for row in range(3):
+        for col in range(3):
+            total += _weight(weights, SQUARES + 3 * col + row, square(bits, row, col))
+    for col in range(4):
+        total += _line_weight(weights, col, column(bits, col))
+    return total
 
 
 @helper
-def feature_values(features: Features, boards: Array, count: Word, values: Array) -> None:
-    """Set `values` for the first `count` boards. `boards` is read on to a multiple of 8.
+def board_value(weights: Array, bits: Word) -> Word:
+    """Return the sum of a board's 17 weights, in their own type."""
+    total = _without_rows(weights, bits)
+    for row in range(4):
+        total += _line_weight(weights, row, bits >> 16 * row)
+    return weights.dtype.type(total)
 
-    Cutting out the indexes is vector work; then each weight costs just two loads.
-    """
-    words = features.words
-    for at in range(0, int64(count), 8):
-        bits = vectors.load(boards, at, 8)
-        vectors.store(words, at, bits)
-        vectors.store(words, MAX_BOARDS + at, transpose_unchecked(bits))
-        for strip in range(3):
-            vectors.store(words, (2 + strip) * MAX_BOARDS + at, squares(bits, strip))
-    for board in range(uint64(count)):
-        lines = _lines(features, board, 0) + _lines(features, board, 1)
-        left = _squares(features, board, 0) + _squares(features, board, 1)
-        values[board] = lines + (left + _squares(features, board, 2))
+
+@helper
+def _estimate(weights: Array, boards: Array, count: Word, values: Array) -> None:
+    for index in range(uint64(count)):
+        values[index] = board_value(weights, boards[index])

@@ -6,6 +6,9 @@ The search itself is in `expectimax`. It is compiled with three interchangeable 
 - an engine (`engines`), which lists the moves that can follow each new tile;
 - a plan (`plans`), which decides how far each line is followed.
 
+`frames` lists and sums the replies to one afterstate, and `last_ply` does so more quickly for the
+built-in evaluation. Through `relay`, threads share the search of one board.
+
 An evaluator may bring a `book` of moves, which overrules the search.
 
 Agents use it through `searcher.Searcher`, and report an `analysis.Analysis`.

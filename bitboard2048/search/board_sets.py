@@ -5,17 +5,20 @@ is settled when the code is compiled. A slot of its table holds a board's index 
 is free. A table is never more than half full.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import int64, uint64
 
 from bitboard2048.jit import vectors
-from bitboard2048.jit.compiler import Array, Word, helper, kernel
+from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import prefetch, select
 from bitboard2048.rng import GAMMA
 from bitboard2048.search.evaluator import ROW_STEP
 
-_STEP = ROW_STEP // 8  # a row of exponents is made of vectors of this many words
+_WORDS = ROW_STEP // 8  # a row of exponents is made of vectors of this many words
 _LOOK_AHEAD = 16  # how many boards ahead a slot is prefetched
+STEP = 512  # how many boards may be added to `Leaves` before its table may need to grow
 
 
 @helper
@@ -24,8 +27,8 @@ def copy_board(target: Array, to: Word, source: Array, index: Word) -> None:
     if source.ndim == 1:
         target[uint64(to)] = source[uint64(index)]
     else:
-        for word in range(0, source.shape[1], _STEP):
-            words = vectors.load(source, int64(index) * source.shape[1] + word, _STEP)
+        for word in range(0, source.shape[1], _WORDS):
+            words = vectors.load(source, int64(index) * source.shape[1] + word, _WORDS)
             vectors.store(target, int64(to) * source.shape[1] + word, words)
 
 
@@ -35,9 +38,9 @@ def _differ(boards: Array, place: Word, source: Array, index: Word) -> Word:
     if source.ndim == 1:
         return boards[uint64(place)] ^ source[uint64(index)]
     differences = uint64(0)
-    for word in range(0, source.shape[1], _STEP):
-        ours = vectors.load(boards, int64(place) * source.shape[1] + word, _STEP)
-        theirs = vectors.load(source, int64(index) * source.shape[1] + word, _STEP)
+    for word in range(0, source.shape[1], _WORDS):
+        ours = vectors.load(boards, int64(place) * source.shape[1] + word, _WORDS)
+        theirs = vectors.load(source, int64(index) * source.shape[1] + word, _WORDS)
         differences |= vectors.nonzero_lanes(ours ^ theirs)
     return differences
 
@@ -49,9 +52,13 @@ def _first_slot(slots: Array, boards: Array, index: Word) -> Word:
         hashed = _mix(boards[uint64(index)])
     else:
         hashed = uint64(0)
-        for step in range(0, boards.shape[1], _STEP):
-            for word in range(_STEP):
-                hashed = _mix(hashed ^ boards[uint64(index), uint64(step + word)])
+        for step in range(0, boards.shape[1], _WORDS):
+            for word in range(0, _WORDS, 2):  # most exponents fit four bits, so two words fit one
+                low, high = (
+                    boards[uint64(index), uint64(step + word)],
+                    boards[uint64(index), uint64(step + word + 1)],
+                )
+                hashed = _mix(hashed ^ low ^ high << 4)
     return (hashed >> 32) * uint64(len(slots)) >> 32
 
 
@@ -84,66 +91,52 @@ def find_or_add(slots: Array, boards: Array, count: int, source: Array, index: W
         slot = slot + uint64(1) if slot + uint64(1) < uint64(len(slots)) else uint64(0)
 
 
-class Leaves:
-    """The boards at which a search's lines have ended, and their values: none is valued twice.
+@helper
+def look_ahead(slots: Array, source: Array, index: int, end: int) -> None:
+    """Start loading the slot of a board that is a little after `source[index]`."""
+    prefetch(slots, _first_slot(slots, source, min(index + _LOOK_AHEAD, end - 1)))
 
-    It holds up to `room` boards of the given `shape`, and starts afresh when more come.
+
+class Leaves(NamedTuple):
+    """The boards at which a search's lines have ended, and their values: none is valued twice."""
+
+    boards: Array
+    values: Array
+    table: Array
+    sizes: Array  # one record: the `count` of boards, and how many `slots` are in use
+
+
+def new_leaves(room: int, shape: tuple[int, ...]) -> Leaves:
+    """Return room for so many boards of a `shape`."""
+    sizes = np.zeros(1, [("count", np.int64), ("slots", np.int64)])
+    boards, table = np.empty((room, *shape), np.uint64), np.empty(2 * room, np.uint32)
+    return Leaves(boards, np.empty(room), table, sizes)
+
+
+@helper
+def forget(leaves: Leaves) -> None:
+    """Empty the list."""
+    leaves.sizes[0]["count"] = leaves.sizes[0]["slots"] = 0
+
+
+@helper
+def make_room(leaves: Leaves, more: int) -> Word:
+    """Start afresh unless `more` boards are sure to fit. Return how many the list then has."""
+    if leaves.sizes[0]["count"] + more > len(leaves.boards):
+        forget(leaves)
+    return leaves.sizes[0]["count"]
+
+
+@helper
+def grow_table(leaves: Leaves, count: int) -> Word:
+    """Give the table of the first `count` boards room for `STEP` more, and return its size.
+
+    It grows with the distinct boards, since a small table stays in cache.
     """
-
-    def __init__(self, room: int, shape: tuple[int, ...]) -> None:
-        self.boards, self.values = np.empty((room, *shape), np.uint64), np.empty(room)
-        self._table, self._places = np.empty(2 * room, np.uint32), np.empty(room, np.uint32)
-        self.forget()
-
-    def forget(self) -> None:
-        """Empty it."""
-        self._count, self._slots = 0, self._table[:0]
-
-    def add(self, boards: Array, weights: Array, cutoff: float) -> range:
-        """Add the boards whose weights are under `cutoff`. Return the indexes of the new ones."""
-        must_rebuild = self._count + len(boards) > len(self.boards)
-        if must_rebuild:
-            self._count = 0
-        if 2 * (self._count + len(boards)) > len(self._slots):  # a small table stays in cache
-            self._slots, must_rebuild = self._table[: 8 * (self._count + len(boards))], True
-        known = self._count
-        self._count = _add(
-            self._slots, must_rebuild, self.boards, known, boards, weights, cutoff, self._places
-        )
-        return range(known, self._count)
-
-    def copy_values(self, weights: Array, cutoff: float, values: Array) -> None:
-        """Fill in the `values` of the boards of the last `add`, once the new ones have theirs."""
-        _copy_values(self.values, self._places, weights, cutoff, values)
-
-
-@kernel
-def _add(
-    slots: Array,
-    must_rebuild: bool,
-    boards: Array,
-    count: int,
-    source: Array,
-    weights: Array,
-    cutoff: float,
-    places: Array,
-) -> int:
-    """Do `Leaves.add`. Fill `places` with where each board is, and return the new count."""
-    if must_rebuild:
-        clear(slots)
+    sizes = leaves.sizes[0]
+    if sizes["slots"] < min(3 * (count + STEP), len(leaves.table)):
+        sizes["slots"] = min(12 * (count + STEP), len(leaves.table))
+        clear(leaves.table[: sizes["slots"]])
         for index in range(count):
-            find_or_add(slots, boards, index, boards, index)
-    for index in range(len(source)):
-        later = min(index + _LOOK_AHEAD, len(source) - 1)
-        prefetch(slots, _first_slot(slots, source, later))
-        if weights[index] < cutoff:
-            place = find_or_add(slots, boards, count, source, index)
-            places[index], count = place, count + (place == count)
-    return count
-
-
-@kernel
-def _copy_values(known: Array, places: Array, weights: Array, cutoff: float, values: Array) -> None:
-    for index in range(len(weights)):
-        if weights[index] < cutoff:
-            values[index] = known[places[index]]
+            find_or_add(leaves.table[: sizes["slots"]], leaves.boards, index, leaves.boards, index)
+    return sizes["slots"]

@@ -43,6 +43,7 @@ class Evaluator:
     is_cheap = False
     # So costly that threads gain by sharing out the estimates, which must be float32.
     is_costly = False
+    slices_at_once = 1  # in the search of one board; more if its nodes are very quick
     # Moves to play in place of the search's, in the usual game. Its values must be minus a risk.
     book = NO_BOOK
 
@@ -68,6 +69,15 @@ class EstimateError(Exception):
 @method
 def estimate(estimator: Any, boards: Array, count: Word, values: Array) -> None:
     """Write the values of the first `count` of `boards` into `values`."""
+
+
+@method
+def sum_last_ply(estimator: Any, board: Word, frame: Any) -> int:
+    """Sum the frame of a packed board whose replies are all leaves, and return how many there are.
+
+    Its first group is that of the 4s. An estimator with no quicker way leaves this method out.
+    """
+    return -1
 
 
 def padded(cells: int) -> int:

@@ -3,7 +3,7 @@
 The value of an afterstate is the mean, over new tiles, of the best reply's value; `Terms` has the
 formula. Where the plan ends a line, the evaluator's estimate is used instead.
 
-The search keeps its own stack in place of recursion, so it can pause after a millisecond and be
+The search keeps its own stack in place of recursion, so it can pause every few milliseconds and be
 resumed. That is how it heeds Ctrl-C and a time budget while its result never depends on the clock.
 """
 
@@ -13,7 +13,8 @@ import numpy as np
 from numba import int64, uint64
 
 from bitboard2048.jit.compiler import Word, helper, kernel
-from bitboard2048.search import engines, plans
+from bitboard2048.search import engines, frames, plans, relay
+from bitboard2048.search.evaluator import sum_last_ply
 from bitboard2048.search.plans import Plan
 from bitboard2048.search.workspace import Search, slot
 
@@ -81,14 +82,13 @@ def _finish_pass(search: Search, plan: Plan) -> bool:
                 continue
             child = stack[level + 1]
             child["reply"], child["stamp"] = reply, stamp
-            list_all_replies(search, plan.big_spawn, reply, child, frame["bounds"][2])
-            plans.choose_lines(plan, search, child, depth_left == 1)
-            state["nodes"] += int64(child["bounds"][2] - frame["bounds"][2])
+            state["nodes"] += _expand(search, plan, child, frame["bounds"][2], depth_left == 1)
             state["level"], state["deepest"] = level + 1, max(state["deepest"], level + 2)
         elif level == 0:
             return True
         else:  # all its replies have values, so go back up with the frame's own
-            key, value = replies.key[frame["reply"]], expected_value(search, frame)
+            frames.sum_groups(search, frame, frame["leaf_groups"], 2)
+            key, value = replies.key[frame["reply"]], frames.expected_value(search, frame)
             entry = table[slot(plan.table_size, key)]
             entry["key"], entry["value"], entry["stamp"] = key, value, frame["stamp"]
             replies.value[frame["reply"]] = value
@@ -96,29 +96,21 @@ def _finish_pass(search: Search, plan: Plan) -> bool:
 
 
 @helper
-def list_all_replies(search: Any, big_spawn: float, reply: Word, frame: Any, start: Word) -> None:
-    """List the replies to the afterstate `reply` from `start` on, and describe them in `frame`.
-
-    The rarer tile's come first, as they are cut first.
-    """
-    empties = frame["empties"] = engines.count_empty(search.engine, search.replies, reply)
-    end = frame["bounds"][0] = start
-    parent = engines.slide_parent(search.engine, search.replies, reply)
-    for group in range(2):
-        is_big = group == (big_spawn > 0.5)
-        chance = (big_spawn if is_big else 1 - big_spawn) / empties
-        if chance:
-            end = engines.list_replies(search.engine, search.replies, parent, 1 + is_big, end)
-        frame["chance"][group], frame["bounds"][group + 1] = chance, end
-
-
-@helper
-def expected_value(search: Any, frame: Any) -> Word:
-    """Return the value of a frame whose replies all have theirs."""
-    replies, terms, value = search.replies, search.terms, 0.0
-    for group in range(2):
-        start, end = frame["bounds"][group], frame["bounds"][group + 1]
-        total, live_cells = engines.sum_best(search.engine, replies, start, end, terms)
-        dead_cells = frame["empties"] - live_cells
-        value += frame["chance"][group] * (terms.discount * total + terms.dead * dead_cells)
-    return replies.value.dtype.type(value)
+def _expand(search: Search, plan: Plan, frame: Any, start: Word, last: bool) -> Word:
+    """Sum a frame's groups of leaves, list its other replies from `start` on, and count all."""
+    frames.set_chances(search, frame, frame["reply"], plan.big_spawn)
+    leaf_groups = frame["leaf_groups"] = plans.leaf_groups(plan, search, frame, last)
+    leaves = relay.take_leaves(search.relay, frame) if leaf_groups else -1
+    fours_come_first = 0 < plan.big_spawn <= 0.5
+    if leaves < 0 and leaf_groups == 2 and fours_come_first:
+        leaves = sum_last_ply(search.estimator, search.replies.key[frame["reply"]], frame)
+    is_summed = leaves >= 0  # by another thread, or by the estimator's own quicker way
+    if is_summed and leaf_groups == 2:
+        frame["next"] = frame["bounds"][2] = start
+        return leaves
+    frames.list_groups(search, frame, frame["reply"], plan.big_spawn, start, int64(is_summed))
+    plans.choose_lines(plan, search, frame, last)
+    if not is_summed:
+        frames.sum_groups(search, frame, 0, leaf_groups)
+        relay.give_leaves(search.relay, frame)
+    return max(leaves, 0) + int64(frame["bounds"][2] - start)

@@ -12,7 +12,7 @@ from bitboard2048.jit.intrinsics import popcount, select
 from bitboard2048.search.engines import LEAST_RISK, Replies, move_value, nonzero_value
 from bitboard2048.search.evaluator import MAX_BOARDS, Terms, estimate
 
-_LEFT, _UP = Move.LEFT.value, Move.UP.value
+LEFT, UP = Move.LEFT.value, Move.UP.value
 
 
 class Packed(NamedTuple):
@@ -31,7 +31,7 @@ class Packed(NamedTuple):
     def list_moves(self, replies: Replies) -> Word:
         board, end = replies.key[0], uint64(1)
         afterstates = grids.afterstates(self.grid, board)
-        gains = grids.gain(self.grid, board, _LEFT), grids.gain(self.grid, board, _UP)
+        gains = grids.gain(self.grid, board, LEFT), grids.gain(self.grid, board, UP)
         for move in range(4):
             replies.key[end], replies.gain[end] = afterstates[move], gains[move >> 1]
             replies.place[end] = move
@@ -40,14 +40,14 @@ class Packed(NamedTuple):
 
     def slide_parent(self, replies: Replies, reply: Word) -> Any:
         board = replies.key[reply]
-        across = grids.parent_slides(self.grid, board, _LEFT)
-        return board, across, grids.parent_slides(self.grid, board, _UP)
+        across = grids.parent_slides(self.grid, board, LEFT)
+        return board, across, grids.parent_slides(self.grid, board, UP)
 
     def list_replies(self, replies: Replies, parent: Any, exponent: Word, end: Word) -> Word:
         board, across, down = parent
         shift = uint64(exponent - 1)
-        end = _list_along(self.grid, replies, end, board, across, shift, _LEFT)
-        return _list_along(self.grid, replies, end, board, down, shift, _UP)
+        end = _list_along(self.grid, replies, end, board, across, shift, LEFT)
+        return _list_along(self.grid, replies, end, board, down, shift, UP)
 
     def set_key(self, replies: Replies, reply: Word) -> None:
         """A packed board is its own key."""
@@ -92,23 +92,36 @@ def _list_along(
         8 4 2 -   left is blocked, right gives - 8 4 2
         8 4 - 2   left gives 8 4 2 -, right gives - 8 4 2
     """
-    _, past_column_0, row_bits, column_0 = grids.layout(grid)
-    step, line = (4, uint64(LOW_BITS)) if back == _LEFT else (row_bits, column_0)
-    empty = grids.empty_mask(grid, board)
-    following = empty & empty << step  # the empty cells that come after another in their line
-    following &= past_column_0 if back == _LEFT else following
-    firsts = empty ^ following  # the first cell of each run
+    firsts, following = find_runs(grid, board, back)
     while firsts:
-        first = firsts & ~(firsts - uint64(1))  # the lowest bit
+        first, run, last = next_run(grid, firsts, following, back)
         firsts ^= first
-        run = _run_from(first, following, first * line)
         near, far, gain = grids.slides_with_tile(grid, board, slid, first << shift, back)
-        for after, edge in ((near, first), (far, run & ~(run >> step))):
+        for after, edge in ((near, first), (far, last)):
             # With the tile in `edge`, the move may change nothing. That cell is then left out.
             cells = select(after == board | edge << shift, run ^ edge, run)
             replies.key[end], replies.place[end], replies.gain[end] = after, cells, gain
             end += uint64(cells != 0)
     return end
+
+
+@helper
+def find_runs(grid: Any, board: Word, back: int) -> Any:
+    """Return masks of the empty cells that start a run along an axis, and of the other ones."""
+    _, past_column_0, row_bits, _ = grids.layout(grid)
+    empty = grids.empty_mask(grid, board)
+    following = empty & (empty << 4 & past_column_0 if back == LEFT else empty << row_bits)
+    return empty ^ following, following
+
+
+@helper
+def next_run(grid: Any, firsts: Word, following: Word, back: int) -> Any:
+    """Return masks of the lowest of `firsts`, of the run that it starts, and of its last cell."""
+    _, _, row_bits, column_0 = grids.layout(grid)
+    step, line = (4, uint64(LOW_BITS)) if back == LEFT else (row_bits, column_0)
+    first = firsts & ~(firsts - uint64(1))
+    run = _run_from(first, following, first * line)
+    return first, run, run & ~(run >> step)
 
 
 @helper

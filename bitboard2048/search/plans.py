@@ -28,6 +28,11 @@ def another_pass(plan: Any, search: Search) -> Any:
 
 
 @method
+def leaf_groups(plan: Any, search: Search, frame: Any, last: bool) -> Any:
+    """Return how many of a frame's groups are sure to hold only leaves, before they are listed."""
+
+
+@method
 def choose_lines(plan: Any, search: Search, frame: Any, last: bool) -> None:
     """Give each of a frame's replies a value or a weight. `last` is True at the greatest depth."""
 
@@ -59,12 +64,16 @@ class FixedDepth(NamedTuple):
     def another_pass(self, search: Search) -> bool:
         return False
 
+    def leaf_groups(self, search: Search, frame: Any, last: bool) -> Any:
+        weight = search.replies.weight[frame["reply"]]
+        if last or weight * frame["chance"][1] < self.cutoff:
+            return 2
+        return int64(weight * frame["chance"][0] < self.cutoff)
+
     def choose_lines(self, search: Search, frame: Any, last: bool) -> None:
         replies, weight = search.replies, search.replies.weight[frame["reply"]]
         start, middle, end = frame["bounds"][0], frame["bounds"][1], frame["bounds"][2]
-        # The leaves are none of the replies, or those to the rarer tile, or all.
-        leaves_end = middle if weight * frame["chance"][0] < self.cutoff else start
-        leaves_end = end if last or weight * frame["chance"][1] < self.cutoff else leaves_end
+        leaves_end = frame["bounds"][frame["leaf_groups"]]
         for reply in range(leaves_end, end):
             replies.weight[reply] = weight * frame["chance"][uint64(reply >= middle)]
             _prefetch_entry(self, search, reply)
@@ -132,6 +141,9 @@ class ByEffort(NamedTuple):
             replies.weight[reply] *= self.one_move**most_passes
         root["next"] = 1
         return True
+
+    def leaf_groups(self, search: Search, frame: Any, last: bool) -> Any:
+        return 0
 
     def choose_lines(self, search: Search, frame: Any, last: bool) -> None:
         replies = search.replies

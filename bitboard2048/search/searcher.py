@@ -23,9 +23,8 @@ from bitboard2048.search.expectimax import SLICE_NODES, advance
 from bitboard2048.search.indirect import bind, new_indirect
 from bitboard2048.search.packed import Packed
 from bitboard2048.search.plans import ByEffort, Plan
-from bitboard2048.search.scouts import with_scouts
 from bitboard2048.search.shrink import shrink, shrinking_leaves
-from bitboard2048.search.threads import share_out, threads_for
+from bitboard2048.search.threads import share_out, threads_for, with_scouts
 from bitboard2048.search.units import Unit
 from bitboard2048.search.workspace import MAX_DEPTH, Search, new_search
 
@@ -68,16 +67,16 @@ class Searcher:
         packs = shrink(tiles, evaluator.terms.shrink, plan.depth) and evaluator.takes_packed
         if not packs:
             check_exponent(max(tiles))
-        threads = threads_for(plan, _THREADED_DEPTH) if evaluator.is_costly else 1
+        threads = threads_for(plan, _THREADED_DEPTH) if packs and evaluator.is_costly else 1
         with ExitStack() as stack:
             searches = [stack.enter_context(self._borrow(packs, plan)) for _ in range(threads)]
             for search in searches:
                 search.engine.load(search.replies, np.array(tiles, np.int64))
             if threads > 1:
-                search = stack.enter_context(with_scouts(searches, plan, _leaf_boards(search)))
+                search = stack.enter_context(with_scouts(searches, plan))
             level = 0
             while level >= 0:
-                advance(search, plan, SLICE_NODES)
+                advance(search, plan, evaluator.slices_at_once * SLICE_NODES)
                 level, nodes, depth, by_direction, *_ = search.state.item()
                 table = self._with_book(plan, [exponents], by_direction[None])
                 values = by_move(table[0], evaluator.offset)

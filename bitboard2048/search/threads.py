@@ -1,4 +1,4 @@
-"""How many threads a search may use, and sharing a batch among them. Values stay the same."""
+"""How many threads a search may use, and sharing out a batch or a board. Values stay the same."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -10,7 +10,11 @@ from itertools import repeat
 import numpy as np
 
 from bitboard2048._util.machine import usable_cores
+from bitboard2048._util.signals import uninterrupted
+from bitboard2048.search.expectimax import SLICE_NODES, advance
 from bitboard2048.search.plans import FixedDepth, Plan
+from bitboard2048.search.relay import new_relays
+from bitboard2048.search.workspace import Search
 
 _allowed_threads = ContextVar[int | None]("allowed_threads", default=None)
 
@@ -49,3 +53,30 @@ def share_out(work: Callable[[int, int, threading.Event], None], count: int, thr
             list(pool.map(work, cuts, cuts[1:], repeat(stop)))
         finally:
             stop.set()
+
+
+@contextmanager
+def with_scouts(searches: list[Search], plan: Plan) -> Iterator[Search]:
+    """Yield the first of several searches of one board, while threads run the others as scouts.
+
+    The module `relay` tells how they work together.
+    """
+    relays, stop = new_relays(len(searches)), threading.Event()
+    leader, *scouts = (s._replace(relay=relay) for s, relay in zip(searches, relays, strict=True))
+
+    def run_scout(search: Search) -> None:
+        while not stop.is_set():
+            advance(search, plan, 4 * SLICE_NODES)
+            if search.state[0]["level"] < 0:
+                return
+
+    advance(leader, plan, 0)  # compile here, where Ctrl-C can interrupt it
+    pool = ThreadPoolExecutor(len(scouts))
+    try:
+        with uninterrupted():
+            pool.map(run_scout, scouts)
+        yield leader
+    finally:
+        with uninterrupted():  # or a scout might still be using memory that is lent out again
+            stop.set()
+            pool.shutdown()

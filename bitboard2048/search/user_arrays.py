@@ -2,13 +2,11 @@
 
 from functools import partial
 
-import numpy as np
-
 from bitboard2048.batch.forms import read_boards
 from bitboard2048.core.board import Board, Shape, from_cells
 from bitboard2048.core.rules import PACKED_SHAPE
 from bitboard2048.errors import AgentError
-from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.compiler import Array, kernel
 from bitboard2048.search.evaluator import Terms
 from bitboard2048.search.level_searcher import LevelSearcher
 from bitboard2048.search.user_errors import MAX_VALUE, UserEvaluation
@@ -34,14 +32,14 @@ def _fill_by_board(evaluation: UserEvaluation, boards: Array, values: Array) -> 
 def _fill_by_batch(evaluation: UserEvaluation, boards: Array, values: Array) -> None:
     """On 4x4, the boards with a tile past 32768 go in a call of their own, as exponents."""
     if boards.shape[1:] != (4, 4):
-        values[:] = _checked_values(evaluation, boards)
+        _checked_values(evaluation, boards, values)
         return
     fits = boards.max(axis=(1, 2)) <= CAP
     if fits.any():
-        values[fits] = _checked_values(evaluation, read_boards(boards[fits]).packed())
+        values[fits] = _checked_values(evaluation, read_boards(boards[fits]).packed(), values[fits])
     if not fits.all():
         try:
-            values[~fits] = _checked_values(evaluation, boards[~fits])
+            values[~fits] = _checked_values(evaluation, boards[~fits], values[~fits])
         except AgentError as error:
             raise AgentError(
                 f"{error}. A board with a tile past 32768 cannot be packed, so such boards came as "
@@ -49,14 +47,22 @@ def _fill_by_batch(evaluation: UserEvaluation, boards: Array, values: Array) -> 
             ) from error.__cause__
 
 
-def _checked_values(evaluation: UserEvaluation, boards: Array) -> Array:
-    """The function gets a copy, which it may keep or change."""
-    values = evaluation.values_of(boards.copy()).astype(np.float64, copy=False)
-    if not np.abs(values).max() <= MAX_VALUE:
-        at = int(np.argmin(np.abs(values) <= MAX_VALUE))
+def _checked_values(evaluation: UserEvaluation, boards: Array, out: Array) -> Array:
+    """Fill and return `out`. The function gets a copy of the boards, to keep or to change."""
+    out[:] = evaluation.values_of(boards.copy())
+    if (at := _first_out_of_range(out)) >= 0:
         [board] = _as_board_list(boards[at : at + 1], evaluation.shape)
-        raise evaluation.bad_value(float(values[at]), board)
-    return values
+        raise evaluation.bad_value(float(out[at]), board)
+    return out
+
+
+@kernel
+def _first_out_of_range(values: Array) -> int:
+    """Return the index of the first value that is too large or is NaN, or -1 if none is."""
+    for index in range(len(values)):
+        if not abs(values[index]) <= MAX_VALUE:
+            return index
+    return -1
 
 
 def _as_board_list(boards: Array, shape: Shape) -> list[Board]:

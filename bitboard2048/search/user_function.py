@@ -1,6 +1,6 @@
 """A user's function as an evaluator: the option `evaluate` of `ExpectimaxAgent`.
 
-The search writes a batch of leaves into a `_BATCH` record, and calls a C function pointer to value
+The search describes a batch of leaves in a `_BATCH` record, and calls a C function pointer to value
 them. So one compiled and cached search serves every user's function. For an `@njit` function the
 pointer is to a short compiled loop, and for any other it is a ctypes callback.
 """
@@ -33,25 +33,26 @@ _BATCH = np.dtype(
         ("count", np.int64),
         ("done", np.int64),  # short of `count` if the function failed on that board
         ("params", np.uintp),  # the address of the user's array
-        ("boards", np.uint64, _MAX_LEAVES),
-        ("values", np.float64, _MAX_LEAVES),
+        ("boards", np.uintp),  # the address of the packed boards
+        ("values", np.uintp),  # the address at which to write their values
+        ("packed", np.uint64, _MAX_LEAVES),  # room for boards that came as exponents
         ("cells", np.uint8, 16),  # a board that could not be packed
     ],
     align=True,
 )
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+_Boards, _Values = ctypes.c_uint64 * _MAX_LEAVES, ctypes.c_double * _MAX_LEAVES
 
 
 @helper
-def _call_function(estimator: Any, count: Word, values: Array) -> None:
-    """Have the function value the boards that are in the batch, and copy the values out."""
+def _call_function(estimator: Any, boards: Array, count: Word, values: Array) -> None:
+    """Have the function value packed boards where they lie."""
     batch = estimator.batch[0]
     batch["count"], batch["done"] = count, 0
+    batch["boards"], batch["values"] = boards.ctypes.data, values.ctypes.data
     call_address(estimator.address, estimator.batch.ctypes.data)
     if batch["done"] < int64(count):
         raise EstimateError
-    for index in range(count):
-        values[index] = batch["values"][index]
 
 
 class FunctionOnPacked(NamedTuple):
@@ -61,9 +62,7 @@ class FunctionOnPacked(NamedTuple):
     batch: Array
 
     def estimate(self, boards: Array, count: Word, values: Array) -> None:
-        for index in range(count):
-            self.batch[0]["boards"][index] = boards[index]
-        _call_function(self, count, values)
+        _call_function(self, boards, count, values)
 
 
 class FunctionOnCells(NamedTuple):
@@ -81,8 +80,8 @@ class FunctionOnCells(NamedTuple):
                 bits, largest = bits | uint64(tile) << 4 * cell, max(largest, tile)
             if largest > CAP:
                 raise EstimateError
-            batch["boards"][index] = bits
-        _call_function(self, count, values)
+            batch["packed"][index] = bits
+        _call_function(self, batch["packed"][:], count, values)
 
 
 class UserFunction(Evaluator):
@@ -121,15 +120,15 @@ class UserFunction(Evaluator):
 
     def _answer_batches(self, batches: Array) -> Generator[None, object, None]:
         """Value the batch's boards each time this is resumed. Keep any error for `explain`."""
-        batch = batches[0]
-        boards, values = batch["boards"], batch["values"]
+        batch, head = batches[0], batches[["count", "boards", "values"]]
         while True:
             try:
                 while True:
                     yield
-                    leaves = boards[: batch["count"]].tolist()
-                    results = [self._evaluation.value_of(Bits(bits)) for bits in leaves]
-                    values[: len(results)], batch["done"] = results, len(results)
+                    count, boards, values = head.item()
+                    leaves = _Boards.from_address(boards)[:count]
+                    results: list[Any] = [self._evaluation.value_of(Bits(bits)) for bits in leaves]
+                    _Values.from_address(values)[:count], batch["done"] = results, count
             except GeneratorExit:
                 raise
             except BaseException as error:
@@ -146,7 +145,7 @@ class UserFunction(Evaluator):
                 f"the evaluation takes packed boards, which cannot hold {one_line(board)}: "
                 "give the agent a shrink, such as 16384"
             )
-        bits = Bits(batch["boards"][batch["done"]])
+        bits = Bits(_Boards.from_address(int(batch["boards"]))[batch["done"]])
         try:
             self._evaluation.value_of(bits)  # compiled code cannot tell what it caught
         except AgentError as error:
@@ -182,13 +181,18 @@ def _compiled_loop(function: Any, params: tuple[Any, tuple[int, ...]] | None) ->
 
     def loop(address: Any) -> None:
         batch = numba.carray(address, 1, _BATCH)[0]
-        for index in range(batch["count"]):
+        count, params_address = batch["count"], batch["params"]
+        boards = numba.carray(as_pointer(batch["boards"]), _MAX_LEAVES, np.uint64)
+        values = numba.carray(as_pointer(batch["values"]), _MAX_LEAVES, np.float64)
+        for index in range(count):
             try:
-                value = float(call(batch["boards"][index], batch["params"]))
+                value = float(call(boards[index], params_address))
             except Exception:
                 value = math.nan
             if not abs(value) <= MAX_VALUE:
-                return
-            batch["values"][index], batch["done"] = value, index + 1
+                count = index
+                break
+            values[index] = value
+        batch["done"] = count
 
     return numba.cfunc(numba.void(numba.types.voidptr))(loop)

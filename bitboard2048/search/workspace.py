@@ -9,22 +9,12 @@ from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.rng import GAMMA
 from bitboard2048.search.engines import Replies, new_replies
 from bitboard2048.search.evaluator import Terms
+from bitboard2048.search.frames import FRAME
+from bitboard2048.search.relay import Relay, new_relays
 
 MAX_DEPTH = 30
 TABLE_BITS = 20
 
-# A frame of the stack is an afterstate on the current line. Its replies come in two groups: those
-# to the rarer size of new tile, and then those to the commoner.
-FRAME = np.dtype(
-    [
-        ("reply", np.uint64),  # its own index among the replies
-        ("next", np.uint64),  # the first of its replies that may have no value yet
-        ("bounds", np.uint64, 3),  # where each group starts, and where the second ends
-        ("chance", np.float64, 2),  # for each group, the chance of its tile in one given cell
-        ("empties", np.int64),
-        ("stamp", np.int64),  # for its entry in the transposition table
-    ]
-)
 _STATE = np.dtype(
     [
         ("level", np.int64),  # the frame to go on from; -1 when no search is under way
@@ -46,9 +36,10 @@ class Search(NamedTuple):
     estimator: Any
     terms: Terms
     replies: Replies
-    stack: Array  # of `FRAME`
+    stack: Array  # a `FRAME` for each afterstate on the current line
     table: Array  # the transposition table
     state: Array  # one `_STATE`
+    relay: Relay
 
 
 def new_search(engine: Any, estimator: Any, terms: Terms, dtype: Any, depth: int) -> Search:
@@ -60,7 +51,7 @@ def new_search(engine: Any, estimator: Any, terms: Terms, dtype: Any, depth: int
     stack, table = np.zeros(MAX_DEPTH, FRAME), np.zeros(1 << TABLE_BITS, entry)
     state = np.zeros(1, _STATE)
     state["level"] = -1
-    return Search(engine, estimator, terms, replies, stack, table, state)
+    return Search(engine, estimator, terms, replies, stack, table, state, *new_relays(1))
 
 
 @helper

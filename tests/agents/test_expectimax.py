@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -10,9 +11,10 @@ from bitboard2048.agents import ExpectimaxAgent, NTupleAgent
 from bitboard2048.evaluation import evaluate
 from bitboard2048.networks import features
 from bitboard2048.search import plans
+from bitboard2048.search.searcher import Searcher
 from bitboard2048.search.shrink import shrink
 from bitboard2048.training import Network
-from tests.support import ROOT, plain_expectimax, played, random_bits
+from tests.support import ROOT, plain_expectimax, played, python, random_bits
 
 BOARDS = [played(seed=seed, moves=moves).board for seed, moves in ((1, 12), (2, 60), (3, 95))]
 BOARDS.append(Board.parse("2 4 8 - / 64 128 32 16 / 4 8 2 4 / 1024 512 256 128"))
@@ -55,6 +57,19 @@ def test_every_pattern_of_empty_cells_in_a_line_is_searched_right():
         assert agent.values(board) == pytest.approx(
             plain_expectimax(board, 2, plain_features), rel=1e-5
         )
+
+
+def test_the_quick_last_ply_changes_no_value_and_no_count():
+    """It is not used if 4s are the commoner tile, even by less than rounding shows."""
+    boards = [Board.from_bits(bits & 0x3B33_1373_3333_7313) for bits in random_bits(300)]
+    boards += [*BOARDS, Board.parse("2 - 2 - / - 2 - 2 / 2 - 2 - / - 2 - 2")]
+    searcher = Searcher(features.FeatureEvaluator(15))
+    for board in boards:
+        quick, usual = (
+            list(searcher.run(board.exponents, plans.FixedDepth(2, 0.0, odds, 1024)))[-1]
+            for odds in (0.5, np.nextafter(0.5, 1))
+        )
+        assert quick.nodes == usual.nodes and quick.values == pytest.approx(usual.values, rel=2e-7)
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
@@ -132,10 +147,20 @@ def test_it_is_strong():
 
 
 @pytest.mark.slow
+def test_a_cpu_with_no_special_instructions_finds_the_same_values():
+    code = f"""
+from bitboard2048 import Board, agents
+print(list(agents.ExpectimaxAgent(5).values(Board.from_bits({BOARDS[2].bits})).values()))"""
+    printed = python(code, env=os.environ | {"NUMBA_CPU_NAME": "generic"})
+    assert printed.strip() == str(list(ExpectimaxAgent(5).values(BOARDS[2]).values()))
+
+
+@pytest.mark.slow
 def test_the_tuning_script_learns_weights_that_play(tmp_path, monkeypatch):
     out = tmp_path / "features.safetensors"
     command = [sys.executable, ROOT / "tools" / "tune_evaluation.py", out, "--scale", "0.01"]
     subprocess.run(command, check=True, capture_output=True)
     learned = features.weights_from(out.read_bytes())
     monkeypatch.setattr(features, "built_in_weights", lambda: learned)
+    monkeypatch.setattr(features, "_slides", features._slides.__wrapped__)  # or it would be cached
     assert evaluate("expectimax,depth=1", games=20, seed=1).mean_score > 10_000  # greedy: 3,000
