@@ -8,7 +8,7 @@ two stages. Each episode is played in one of four modes:
     GREEDY      plays the safest move. Only these count as tries of a stage, and leave start boards
     EXPLORING   may play a move that is nearly as safe
     SHUFFLED    has some tiles swapped on the way, to teach the untidy boards that people make
-    FORMATION   starts from one of the `formations`, and explores to the end of that stage
+    FORMATION   starts from one of the `formations`, and explores until its large tiles have merged
 """
 
 from typing import Any
@@ -31,7 +31,8 @@ from bitboard2048.training.survival.stages import (
 
 GREEDY, EXPLORING, SHUFFLED, FORMATION = range(4)
 
-_MODES = np.repeat([GREEDY, EXPLORING, SHUFFLED, FORMATION], [11, 5, 2, 2])  # one is drawn
+_FORMATIONS_IN_100 = 50  # their episodes are short, so they take under a third of the time
+_OTHER_MODES = np.repeat([GREEDY, EXPLORING, SHUFFLED], [10, 4, 6])  # one is drawn
 _MOVES_AFTER_SHUFFLE = 100
 
 EPISODE = np.dtype(
@@ -57,13 +58,18 @@ def _random_below(episode: Any, index: int, count: Word) -> Word:
 
 
 @helper
-def begin(episode: Any, stages: Stages, seed: Word, spawn_threshold: Word) -> None:
-    """Set up an episode: draw its mode, its stage and its first afterstate from `seed`."""
+def begin(
+    episode: Any, stages: Stages, practised: Array, seed: Word, spawn_threshold: Word
+) -> None:
+    """Set up an episode: draw its mode, its stage and its first afterstate from `seed`.
+
+    `practised` has the boards of the formations.
+    """
     episode["seed"], episode["moves"], episode["risk"], episode["shuffle_at"] = seed, 0, -1, -1
     stage, roll = 0, _random_below(episode, 0, 2**30) / 2**30
     while stage < STAGES - 1 and stages.start_odds[stage] <= roll:
         stage += 1
-    mode = _MODES[_random_below(episode, 1, len(_MODES))]
+    mode = _OTHER_MODES[_random_below(episode, 1, len(_OTHER_MODES))]
     if mode == SHUFFLED:
         episode["shuffle_at"] = 1 + _random_below(episode, 2, STAGE_SUM // 2)
         if _random_below(episode, 3, 2) == 0:  # people's games are mostly in the early stages
@@ -72,14 +78,14 @@ def begin(episode: Any, stages: Stages, seed: Word, spawn_threshold: Word) -> No
     board = stages.boards[stage, slot]
     if not (stage and board and engine.empty_mask(board)):  # then start a new game
         stage, board = 0, engine.add_tile(uint64(0), stream.draw(seed, 0), spawn_threshold)
-    if mode == FORMATION and not stages.entered[formations.STAGE]:
-        mode = EXPLORING  # a network that does not get that far would learn nothing there
-    if mode == FORMATION:
-        stage = formations.STAGE
-        board = formations.random_start(formations.STARTS, stream.mix(seed))
+    formation = formations.random_start(practised, stream.mix(seed))
+    its_stage = tile_sum(formation) // STAGE_SUM
+    # A network that does not get so far by itself would learn nothing there.
+    if stages.entered[its_stage] and _random_below(episode, 30, 100) < _FORMATIONS_IN_100:
+        mode, stage, board, episode["shuffle_at"] = FORMATION, its_stage, formation, -1
     episode["afterstate"], episode["tile_sum"] = board, tile_sum(board)
     episode["mode"], episode["stage"] = mode, stage
-    episode["last_stage"] = stage if mode == FORMATION else min(stage + 1, STAGES - 1)
+    episode["last_stage"] = min(stage + 1, STAGES - 1)
 
 
 @helper
@@ -111,6 +117,9 @@ def record_progress(episode: Any, stages: Stages, outcomes: Array) -> bool:
         return False
     if episode["mode"] == SHUFFLED:
         return bool(in_range and episode["moves"] < episode["shuffle_at"] + _MOVES_AFTER_SHUFFLE)
+    if episode["mode"] == FORMATION:  # whose merges may take longer than the snake's
+        last_sum = (episode["stage"] + 1) * STAGE_SUM + 2 * SETTLING
+        return bool(in_range and episode["tile_sum"] < last_sum)
     if (episode["tile_sum"] - SETTLING) // STAGE_SUM > episode["stage"] or not in_range:
         outcomes[episode["stage"], PASSED] += is_greedy
         stage = episode["stage"] = episode["stage"] + 1

@@ -22,7 +22,7 @@ from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.networks.survival.head import DISCOUNT
 from bitboard2048.networks.survival.inputs import BATCH, read_packed
-from bitboard2048.training.survival import discounting, episodes
+from bitboard2048.training.survival import discounting, episodes, formations
 from bitboard2048.training.survival.episodes import EXPLORING, FORMATION, GREEDY
 from bitboard2048.training.survival.model import Model, learn, predict, update_head
 from bitboard2048.training.survival.stages import STAGES, Stages
@@ -76,6 +76,7 @@ class Lanes(NamedTuple):
     risks: Array  # and its risks, or its targets
     next_errors: Array  # [lane]: how much the following step's target exceeded its risk
     thresholds: stream.Thresholds
+    practised: Array  # the boards of `formations`
 
 
 def new_lanes(rules: Rules) -> Lanes:
@@ -89,6 +90,7 @@ def new_lanes(rules: Rules) -> Lanes:
         np.zeros(2 * BATCH, np.float32),
         np.zeros(LANES, np.float32),
         stream.thresholds(rules),
+        formations.practised(),
     )
 
 
@@ -273,7 +275,8 @@ def play_and_learn(
             count = 0
             for lane, episode in enumerate(lanes.episodes):
                 if not episode["afterstate"] and begun < len(seeds):
-                    episodes.begin(episode, stages, seeds[begun], lanes.thresholds.opening)
+                    threshold = lanes.thresholds.opening
+                    episodes.begin(episode, stages, lanes.practised, seeds[begun], threshold)
                     begun += 1
                 if episode["afterstate"]:
                     count = _list_replies(lanes, episode, lanes.samples[lane], count)

@@ -24,6 +24,13 @@ _LANES = 64
 _STEPS = 64  # in each call of a worker, which makes teaching a fifth of the time
 _HEAD_STEPS = 4  # moves in each of the head's batches
 _LOCKED_SUM = 32768 - GOAL
+_STARTS = np.array(  # the two usual orders of L3's locked tiles
+    [
+        formations.laid_out(_LOCKED_SUM, order)
+        for order in (formations.ROWS_OF_THREE, formations.SQUARE)
+    ],
+    np.uint64,
+)
 _FINAL_MERGES = 0.996  # the chance of going on from the goal tile to 32768
 _MARGIN = 0.1  # a move this much worse, both in truth and in the network's eyes, is not taught
 _MISTAKE = 0.02  # the network's own choice is played, unless it costs more than this
@@ -47,7 +54,7 @@ class Teacher:
 
     def __init__(self, table: EndgameTable, spawn_threshold: Word, seed: int) -> None:
         per_move = (np.zeros(4 * _LANES, dtype) for dtype in ("u8", "u8", "f4", "f8"))
-        self._lanes = _Lanes(formations.L3, spawn_threshold, np.zeros(_LANES, np.uint64), *per_move)
+        self._lanes = _Lanes(_STARTS, spawn_threshold, np.zeros(_LANES, np.uint64), *per_move)
         self._table, self._random = table, np.random.default_rng(seed)
 
     def teach(self, model: Model, typical_risks: Array, rate: float) -> None:
