@@ -13,10 +13,12 @@ import numpy as np
 from bitboard2048 import Board
 from bitboard2048.agents import DeepAgent
 from bitboard2048.evaluation import evaluate
+from bitboard2048.search.threads import most_threads
 from bitboard2048.solver import Formation, solve
 from bitboard2048.sweeps.boards import BLOCKED
 from bitboard2048.sweeps.budget import budget_for, sweep_within
-from bitboard2048.sweeps.graph import Graph, Guesser, Threads
+from bitboard2048.sweeps.graph import Graph
+from bitboard2048.sweeps.guesser import Guesser
 from bitboard2048.sweeps.guesses import EXPECTED
 from bitboard2048.sweeps.stretch import Stretch
 from bitboard2048.training import SurvivalNetwork
@@ -106,9 +108,8 @@ def locked(effort):
         for second_row in ("2k 1k 512", "512 1k 2k"):
             position = drawing.format("16k 8k 4k", second_row)
             guesser = Guesser(LockedL3(Board.parse(position)), SurvivalNetwork.load())
-            with Threads(2) as threads:
-                graph = Graph(guesser, [guesser.stretch.first_position], threads)
-                list(sweep_within(graph, budget_for(effort, guesser.horizon)))
+            graph = Graph(guesser, [guesser.stretch.first_position], most_threads())
+            list(sweep_within(graph, budget_for(effort, guesser.horizon)))
             chance = 1 - min(graph.first_losses().tolist())[EXPECTED]
             print(f"| `{position}` | {exact:.2%} | {chance:.2%} |", flush=True)
 

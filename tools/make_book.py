@@ -25,7 +25,8 @@ from bitboard2048.agents.abilities import abilities
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.book import as_model, new_book, write_book
 from bitboard2048.search.stages import STAGE_SUM, first_sum
-from bitboard2048.sweeps.graph import Graph, Guesser, Threads
+from bitboard2048.sweeps.graph import Graph
+from bitboard2048.sweeps.guesser import Guesser
 from bitboard2048.sweeps.lessons import Lessons, lessons_of
 from bitboard2048.sweeps.stretch import Stretch, sums_from, tile_sum
 from bitboard2048.training import SurvivalNetwork
@@ -84,11 +85,10 @@ def sweep_stage(options, stage, starts):
         began, first = time.monotonic(), Board.from_bits(starts[0]).exponents
         stretch = Stretch(first, GOAL, BIG_SPAWN, STAGE_SUM + OVERLAP)
         width = options.width if stage.bit_count() >= CROWDED else options.width // 2
-        with Threads(1) as threads:
-            graph = Graph(Guesser(stretch, SurvivalNetwork.load(options.weights)), starts, threads)
-            for _ in range(options.sweeps):
-                list(graph.sweep(width))
-            lessons = lessons_of(graph, LEAST_WORTH)
+        graph = Graph(Guesser(stretch, SurvivalNetwork.load(options.weights)), starts)
+        for _ in range(options.sweeps):
+            graph.sweep(width)
+        lessons = lessons_of(graph, LEAST_WORTH)
         save(path, **lessons._asdict())
         cautious, expected = graph.mean_losses()
         print(

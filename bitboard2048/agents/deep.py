@@ -26,7 +26,8 @@ from bitboard2048.search.threads import most_threads
 from bitboard2048.search.units import Unit
 from bitboard2048.sweeps import measure
 from bitboard2048.sweeps.budget import budget_for, sweep_within
-from bitboard2048.sweeps.graph import Graph, Guesser, Threads
+from bitboard2048.sweeps.graph import Graph
+from bitboard2048.sweeps.guesser import Guesser
 from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED
 from bitboard2048.sweeps.look import Look, chance_from_tidy, chances_of
 from bitboard2048.sweeps.policy import Policy
@@ -44,7 +45,7 @@ _FAR_GOAL = (
 )
 _UNSETTLED = "The test games fell well short of the chance, so a higher effort may change both."
 _UNSETTLED_GAP = 0.03
-_LAYERS_PER_SECOND = 30  # that two cores look at, with an effort of 1
+_LAYERS_PER_SECOND = 28  # that two cores look at, with an effort of 1
 _LEAST_EFFORT = 0.02  # for which a time budget makes any sweep
 _FIRST_GAMES, _LATER_GAMES = 5000, 1000  # that measure `at_least`: after a look, and from it later
 
@@ -57,8 +58,9 @@ class DeepAgent(AnalyzingAgent):
 
     A look takes some seconds on every core, and is reused for as long as play stays within it. Its
     time grows with `effort`, and it takes at most 1.5 GB of memory, or that times an effort over 1.
-    With `time`, a look takes about that many seconds instead. Where few large tiles take up room
-    and there is no danger, it plays `expert`'s move. One agent plays one game at a time.
+    With `time`, a look gets the effort that takes about that many seconds, and the memory to match.
+    Where few large tiles take up room and there is no danger, it plays `expert`'s move. One agent
+    plays one game at a time.
     """
 
     def __init__(
@@ -115,17 +117,19 @@ class DeepAgent(AnalyzingAgent):
         """Yield ever better analyses. The last has `at_least` and the plan, if `measured`."""
         check_grid("the agent deep", FULL, (as_instance(board, "board", Board).rows, board.cols))
         began, earlier_look, goal = working_time(), self._look, self._goal_exponent(board)
-        risks, look = self._expert.analyze(board), None
-        winners = _moves_that_make(board, goal)
-        analysis = self._from_risks(board, goal, risks, winners)
-        if risks.values and goal <= self._largest_exponent() and not winners:
-            chances = self._chances_in_look(board, goal)
-            if chances is None and (effort := self._effort_for(board, goal, risks)):
+        winners, look = _moves_that_make(board, goal), None
+        needs_look = bool(board.legal_moves()) and goal <= self._largest_exponent() and not winners
+        analysis = Analysis({}, Unit.CHANCE.label, 0, 0, 0.0, goal=board.base**goal)
+        chances = self._chances_in_look(board, goal) if needs_look else None
+        if chances is None:
+            risks = self._expert.analyze(board)
+            analysis = self._from_risks(board, goal, risks, winners)
+            if needs_look and (effort := self._effort_for(board, goal, risks)):
                 yield from self._make_look(board, goal, effort, analysis)
                 chances = self._chances_in_look(board, goal)
-            if chances is not None and (look := self._look):
-                analysis = _with_chances(analysis, board, look.stretch, chances, len(look.policy))
-                analysis = replace(analysis, note=f"{analysis.note} {look.note}".strip())
+        if chances is not None and (look := self._look):
+            analysis = _with_chances(analysis, board, look.stretch, chances, len(look.policy))
+            analysis = replace(analysis, note=f"{analysis.note} {look.note}".strip())
         if measured and analysis.best is not None:
             yield 0.95, analysis
             is_first = not self._has_measured or look not in (earlier_look, None)
@@ -218,17 +222,14 @@ class DeepAgent(AnalyzingAgent):
         guesser = Guesser(stretch, SurvivalNetwork.load())
         budget = budget_for(effort, guesser.horizon)
         deadline = working_time() + (self._time or math.inf)
-        with Threads(most_threads()) as threads:
-            graph = Graph(guesser, [stretch.first_position], threads)
-            for share, has_new_values in sweep_within(graph, budget):
-                if has_new_values:
-                    losses = graph.first_losses()
-                    best = int(losses[:, CAUTIOUS].argmin())
-                    chances = chances_of(stretch, losses[:, EXPECTED], best)
-                    draft = _with_chances(draft, board, stretch, chances, graph.count_expanded())
-                yield 0.95 * share, draft
-                if has_new_values and working_time() > deadline:
-                    break
+        graph = Graph(guesser, [stretch.first_position], most_threads())
+        for share, has_new_values in sweep_within(graph, budget, deadline):
+            if has_new_values:
+                losses = graph.first_losses()
+                best = int(losses[:, CAUTIOUS].argmin())
+                chances = chances_of(stretch, losses[:, EXPECTED], best)
+                draft = _with_chances(draft, board, stretch, chances, graph.count_expanded())
+            yield 0.95 * share, draft
         self._look = Look(Policy(graph), budget.note)
         if is_first:
             self._first_look = key, self._look

@@ -109,10 +109,11 @@ class ExpertAgent(SearchingAgent):
 
     def _chance_after(self, afterstate: Board, risk: float, goal: int) -> float | None:
         """See `Abilities.chance_after`."""
-        fit = self._chance_fit(afterstate)
+        if not (fit := self._chance_fit(afterstate)):
+            return None
         if afterstate.cols != 4:
             afterstate = afterstate.transform(Symmetry.TRANSPOSE)
-        return fit.chance(goal.bit_length() - 1, afterstate.exponents, risk) if fit else None
+        return fit.chance(goal.bit_length() - 1, afterstate.exponents, risk)
 
     def _chance_fit(self, board: Board) -> ChanceFit | None:
         """Return the formula for the chance, which was fitted to games under the usual rules."""

@@ -15,8 +15,11 @@ otherwise the best of many guesses would be just the luckiest one.
     stretch   what is looked at: the goal, and how far the sum of the tiles may grow
     boards    listing replies, and finding a board again
     guesses   the value of a board that is not expanded
+    guesser   the network, and each layer's model for those guesses
     passes    the inner loops of the two passes
-    graph     the layers, and one sweep over them
+    layers    the boards that have one sum, and their arrays
+    graph     all the layers, and one sweep over them
+    threads   running the segments of a pass side by side
     budget    how many sweeps to make, and how wide
     policy    playing by a finished graph
     measure   playing many games by a policy, to see what it really makes

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bitboard2048._util.machine import free_memory, size_text
+from bitboard2048.jit.clock import working_time
 from bitboard2048.sweeps.graph import Graph
 from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED
 
 _WIDTH, _SWEEPS = 1300, 10  # at an effort of 1
 _LEAST_WIDTH = 50
+_FIRST_SHARES = (0.25, 0.625)  # of the width, in the sweeps whose guesses are still poor
+_SEGMENTS = 4  # more would use more cores, but news would take more sweeps to cross the graph
 _GRAPH_BYTES = 900_000_000  # at an effort of 1, which keeps the whole process under 1.5 GB
 _BYTES_PER_BOARD = 170  # about what expanding a board adds, with its replies
 _SETTLED = 0.0005  # once caution costs the best move less than this, more sweeps gain nothing
@@ -35,15 +38,37 @@ def budget_for(effort: float, layers: int) -> Budget:
     return Budget(max(round(width), _LEAST_WIDTH), sweeps, most_bytes, note)
 
 
-def sweep_within(graph: Graph, budget: Budget) -> Iterator[tuple[float, bool]]:
-    """Sweep until the budget is spent. Yield the share that is done, and whether a sweep ended."""
+def sweep_within(
+    graph: Graph, budget: Budget, deadline: float = math.inf
+) -> Iterator[tuple[float, bool]]:
+    """Sweep until the budget is spent, or `working_time` is past the deadline.
+
+    Yield the share that is done, and whether a sweep ended. The first and the last sweep's losses
+    are carried through all the layers at once, and the others' go by segments.
+    """
     for number in range(budget.sweeps):
-        room = (budget.graph_bytes - graph.nbytes()) // (len(graph.layers) * _BYTES_PER_BOARD)
-        if number and room < budget.width / 4:
-            return
-        for share in graph.sweep(max(min(budget.width, room), _LEAST_WIDTH)):
-            yield (number + share) / budget.sweeps, False
+        share = _FIRST_SHARES[number] if number < len(_FIRST_SHARES) else 1
+        width = max(min(round(share * budget.width), _room(graph, budget)), _LEAST_WIDTH)
+        for done in graph.forward(width, _SEGMENTS if number else 1):
+            yield (number + 0.7 * done) / budget.sweeps, False
+        is_last = (
+            number + 1 == budget.sweeps
+            or working_time() > deadline
+            or _room(graph, budget) < budget.width / 4
+            or (number >= 2 and _is_settled(graph))
+        )
+        for done in graph.backward(_SEGMENTS if number and not is_last else 1):
+            yield (number + 0.7 + 0.3 * done) / budget.sweeps, False
         yield (number + 1) / budget.sweeps, True
-        best = min(graph.first_losses().tolist())
-        if number >= 2 and best[CAUTIOUS] - best[EXPECTED] < _SETTLED * best[EXPECTED] ** 0.5:
+        if is_last:
             return
+
+
+def _room(graph: Graph, budget: Budget) -> int:
+    """Return how many more boards each layer has the memory to expand."""
+    return (budget.graph_bytes - graph.nbytes()) // (len(graph.layers) * _BYTES_PER_BOARD)
+
+
+def _is_settled(graph: Graph) -> bool:
+    best = min(graph.first_losses().tolist())
+    return bool(best[CAUTIOUS] - best[EXPECTED] < _SETTLED * best[EXPECTED] ** 0.5)

@@ -17,7 +17,7 @@ from bitboard2048 import rng
 from bitboard2048.core.nibbles import LOW_BITS
 from bitboard2048.jit import vectors
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
-from bitboard2048.jit.intrinsics import on_stack
+from bitboard2048.jit.intrinsics import on_stack, use_widest_vectors
 from bitboard2048.networks.survival.head import sigmoid
 
 GUESSED, EXPANDED, WON = range(3)  # where a board's value comes from
@@ -32,11 +32,13 @@ MODEL = np.dtype(
         ("curve", np.float32, BINS),
         ("error", np.float32, BINS),  # how far the guesses in each bin were from the backups
         ("least", np.float32),  # no guess is under this
+        ("least_caution", np.float32),
     ]
 )
 
+_BLOCK = 256
 _LEARNING_RATE = 0.02
-_MOST_SAMPLES = 4000  # in a layer. More gain nothing, and the fit runs on one core.
+_MOST_SAMPLES = 4000  # in a layer. More gain nothing.
 _KEPT_FROM_NEXT_LAYER = 0.9  # a layer's weights start as this share of the next one's
 _UNFITTED_ERROR = 0.1  # as a share of the risk
 # Caution is the share of its chance of winning that a guess gives up. It follows the fit's error,
@@ -77,18 +79,24 @@ def bin_of(risk_logit: Word) -> Word:
     return uint64(min(max((risk_logit + float32(10)) * float32(4), float32(0)), float32(BINS - 1)))
 
 
-def unfitted_models(count: int, credit: float = 1) -> Array:
-    """Return models that take the network's word, and value a board at `credit` * (1 - risk)."""
+def unfitted_models(horizon: int, horizon_credit: float) -> Array:
+    """Return a model for each layer up to the horizon, which takes the network's word.
+
+    The last values a board at `horizon_credit` * (1 - risk), and has no caution. Every line that
+    goes on ends there, so caution would only make leaving the graph look better than following it.
+    """
     risks = np.array([risk_of_bin(number) for number in range(BINS)])
-    models = np.zeros(count, MODEL)
-    models["curve"] = [logit(1 - credit * (1 - risk)) for risk in risks]
-    models["error"] = _UNFITTED_ERROR * risks
+    models = np.zeros(horizon + 1, MODEL)
+    models["curve"][:-1] = [logit(risk) for risk in risks]
+    models["curve"][-1] = [logit(1 - horizon_credit * (1 - risk)) for risk in risks]
+    models["error"][:-1], models["least_caution"][:-1] = _UNFITTED_ERROR * risks, _LEAST_CAUTION
     return models
 
 
 @kernel
 def risk_logits(survivals: Array, logits: Array) -> None:
     """Fill `logits` with the logit of the risk in each of the network's values."""
+    use_widest_vectors()
     for at in range(len(survivals)):
         logits[at] = logit(1 - survivals[at])
 
@@ -117,22 +125,34 @@ def _predict(model: Any, places: Any, risk_logit: Word) -> Word:
 def guess(
     models: Array, layers: Array, boards: Array, logits: Array, statuses: Array, losses: Array
 ) -> None:
-    """Fill `losses` for the boards that are not expanded, each by the model of its layer."""
-    # The sigmoid is a long chain of steps, so it has a loop of its own, in which several overlap.
-    for at in range(len(boards)):
-        if statuses[at] == GUESSED:
-            places = _weight_places(boards[at])
-            losses[at, EXPECTED] = _predict(models[layers[at]], places, logits[at])
-    for at in range(len(boards)):
-        if statuses[at] == GUESSED:
-            model = models[layers[at]]
-            loss = max(sigmoid(losses[at, EXPECTED]), model["least"])
-            error = model["error"][bin_of(logits[at])]
-            caution = min(_LEAST_CAUTION + _CAUTION_PER_ERROR * error, _MOST_CAUTION)
-            losses[at, CAUTIOUS] = min(loss + caution * (1 - loss), MOST_LOSS)
-            losses[at, EXPECTED] = loss
-        elif statuses[at] == WON:
-            losses[at, CAUTIOUS] = losses[at, EXPECTED] = 0
+    """Fill `losses` for the boards that are not expanded, each by the model of its layer.
+
+    `layers` has each board's, or one for them all. The boards go in blocks, so that the arithmetic
+    has a loop of its own, which is vectorised.
+    """
+    use_widest_vectors()
+    places, floors = on_stack(_BLOCK, np.uint32), on_stack(_BLOCK, np.float32)
+    expected, cautious = on_stack(_BLOCK, np.float32), on_stack(_BLOCK, np.float32)
+    for first in range(0, len(boards), _BLOCK):
+        count = uint64(0)
+        for at in range(uint64(first), uint64(min(first + _BLOCK, len(boards)))):
+            places[count], count = at, count + uint64(statuses[at] == GUESSED)
+            if statuses[at] == WON:
+                losses[at, CAUTIOUS] = losses[at, EXPECTED] = 0
+        for number in range(count):
+            at = places[number]
+            layer = layers[uint64(min(int64(at), len(layers) - 1))]
+            model = models[uint64(min(layer, len(models) - 1))]
+            expected[number] = _predict(model, _weight_places(boards[at]), logits[at])
+            error, floors[number] = model["error"][bin_of(logits[at])], model["least"]
+            cautious[number] = model["least_caution"] + _CAUTION_PER_ERROR * error
+        for number in range(count):
+            loss = max(sigmoid(expected[number]), floors[number])
+            caution = min(cautious[number], _MOST_CAUTION)
+            expected[number], cautious[number] = loss, min(loss + caution * (1 - loss), MOST_LOSS)
+        for number in range(count):
+            losses[places[number], EXPECTED] = expected[number]
+            losses[places[number], CAUTIOUS] = cautious[number]
 
 
 @kernel

@@ -11,6 +11,7 @@ from bitboard2048.core.moves import MOVES, Move, Symmetry
 from bitboard2048.jit.compiler import Array
 from bitboard2048.networks.survival.network import SurvivalNetwork
 from bitboard2048.rng import BIG_SPAWN
+from bitboard2048.search.threads import most_threads
 from bitboard2048.sweeps import measure
 from bitboard2048.sweeps.boards import BLOCKED
 from bitboard2048.sweeps.guesses import EXPECTED
@@ -81,12 +82,12 @@ class Look:
         """Play games that start with a move. Return the chance that they prove, and the plan."""
         stretch, bits = self.stretch, self.stretch.pack(board.exponents)
         assert bits is not None
-        played = measure.play_out(self.policy, int(stretch.replies(_one(bits))[0, move]), games)
+        played = measure.play_out(
+            self.policy, int(stretch.replies(_one(bits))[0, move]), games, most_threads()
+        )
         unfinished, rest = played.unfinished != 0, 0.0
         if unfinished.any():
-            starts = [
-                stretch.unpack(bits) for bits in played.unfinished[unfinished][:1000].tolist()
-            ]
+            starts = stretch.exponents(played.unfinished[unfinished][:1000]).tolist()
             made = measure.play_on(starts, stretch.goal, stretch.big_spawn, int(unfinished.sum()))
             rest = measure.lower_bound(made)
         luck = played.luck if stretch.reaches_goal else played.luck * rest
@@ -107,7 +108,7 @@ class Look:
         plan = []
         for group in sorted(groups.values(), key=Counter.total, reverse=True)[:_PLAN_BOARDS]:
             if (share := group.total() / len(positions)) >= _LEAST_PLAN_SHARE:
-                exponents = self.stretch.unpack(group.most_common(1)[0][0])
+                [exponents] = self.stretch.exponents(_one(group.most_common(1)[0][0])).tolist()
                 turned = from_cells(tuple(exponents), (4, 4, board.base))
                 plan.append((turned.transform(symmetry.inverse), share))
         return tuple(plan)

@@ -7,7 +7,7 @@ from the outcome adds no bias, and a wrong guess cannot flatter the result. It r
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -23,8 +23,10 @@ from bitboard2048.sweeps.boards import BLOCKED
 from bitboard2048.sweeps.guesses import EXPECTED
 from bitboard2048.sweeps.policy import GUESSWORK, Policy
 from bitboard2048.sweeps.stretch import still_needed, sums_from
+from bitboard2048.sweeps.threads import side_by_side
 
 _SEED = 2048
+_GAMES_PER_THREAD = 1000  # at least. With fewer, the threads would wait for each other in Python
 _SPARE_MOVES = 200  # that a game is given, beyond those that bring the tiles for its goal
 
 
@@ -37,39 +39,43 @@ class Games(NamedTuple):
     before_merge: Array  # the position in which it first merged two large tiles
 
 
-def play_out(policy: Policy, afterstate: int, count: int) -> Games:
+def play_out(policy: Policy, afterstate: int, count: int, threads: int = 1) -> Games:
     """Play `count` games from a turned afterstate, each to the goal or to the horizon."""
-    stretch, seeds = policy.stretch, batch.game_seed(_SEED, np.arange(count))
-    large_code = stretch.large_code
     games = Games(np.zeros(count, np.bool_), np.zeros(count), *np.zeros((2, count), np.uint64))
-    live, boards = np.arange(count), np.full(count, afterstate, np.uint64)
+    shares = np.array_split(np.arange(count), max(min(threads, count // _GAMES_PER_THREAD), 1))
+    list(side_by_side([_play(policy, afterstate, games, share) for share in shares], threads))
+    return games
+
+
+def _play(policy: Policy, afterstate: int, games: Games, live: Array) -> Iterator[None]:
+    """Play the games whose numbers are in `live`, and fill in how they went. Yield at each move."""
+    stretch, seeds = policy.stretch, batch.game_seed(_SEED, np.arange(len(games.won)))
+    large_code, boards = stretch.large_code, np.full(len(live), afterstate, np.uint64)
     positions = boards  # those that the afterstates came from, after the first move
-    values, merged_sum = policy.look_up(boards), sums_from(boards[:1], large_code + 1)
+    merged_sum = sums_from(boards[:1], large_code + 1)
+    # An expanded board's loss is the mean over its new tiles, and so is a searched one's.
+    mean_loss = policy.search(boards, 1)[:, EXPECTED]
     for move in range(policy.guesser.horizon + 1):
         won, alive = stretch.won(boards), boards != BLOCKED
         at_horizon = alive & ~won & (stretch.layers(boards) >= policy.guesser.horizon)
         games.won[live[won]] = True
         games.unfinished[live[at_horizon]] = positions[at_horizon]
         goes_on = alive & ~won & ~at_horizon
-        live, boards, values = live[goes_on], boards[goes_on], values[goes_on]
+        live, boards, mean_loss = live[goes_on], boards[goes_on], mean_loss[goes_on]
         if not len(live):
             break
 
-        # An expanded board's value is already the mean over its tiles. A guess is not.
-        mean_loss = values[:, EXPECTED]
-        if (guessed := values[:, GUESSWORK] > 0).any():
-            mean_loss[guessed] = policy.search(boards[guessed], 1)[:, EXPECTED]
         positions = batch.spawn(boards, seeds[live], move, stretch.big_spawn)
         boards, values = policy.choose(positions, 0)
         games.luck[live] += mean_loss - values[:, EXPECTED]
         if (guessed := values[:, GUESSWORK] > 0).any():
-            boards[guessed], _ = policy.choose(positions[guessed], 1)
-            values[guessed] = policy.look_up(boards[guessed])
+            boards[guessed], values[guessed] = policy.choose(positions[guessed], 1)
+        mean_loss = values[:, EXPECTED]
 
         merges = (sums_from(boards, large_code + 1) > merged_sum) | stretch.won(boards)
         first_merges = merges & (games.before_merge[live] == 0)
         games.before_merge[live[first_merges]] = positions[first_merges]
-    return games
+        yield
 
 
 def play_on(

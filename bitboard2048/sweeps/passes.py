@@ -8,8 +8,9 @@ of the four afterstates that follow a new tile there. Board `n` has the rows fro
 from typing import Any
 
 import numpy as np
-from numba import float32, uint64
+from numba import float32, int64, uint64
 
+from bitboard2048.jit import engine
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.jit.intrinsics import on_stack, select
 from bitboard2048.sweeps.guesses import (
@@ -26,6 +27,7 @@ from bitboard2048.sweeps.guesses import (
 _RIVALS_SHARE = 0.15  # of the probability of the best reply, for another that seems as good
 _EXPANDED_ERROR = 0.3  # the error of a backed-up value, as a share of that of a guess
 _NEGLIGIBLE = 1e-9  # a board at which less than this share of games is lost stays a guess
+_GRADES = 4096  # of worth: the exponent of a float32, and four bits of its fraction
 
 
 @helper
@@ -106,24 +108,78 @@ def rough_exp(x: Word) -> Word:
     return power
 
 
-@kernel
-def rate_candidates(
+@helper
+def _rate_candidates(
     mass: Array, logits: Array, statuses: Array, losses: Array, places: Array, worths: Array
-) -> int:
-    """List the boards that might be expanded, with what each is worth. Return how many there are.
+) -> tuple[int, float]:
+    """List the boards that might be expanded, with what each is worth.
 
     A board is worth more the likelier it is to be met, the more doubtful its guess is (which goes
-    with the root of its risk), and the more is left to win from it.
+    with the root of its risk), and the more is left to win from it. Return how many there are, and
+    the mass of the boards that are expanded already.
     """
     doubts = on_stack(BINS, np.float32)
     for number in range(BINS):
         doubts[number] = np.sqrt(risk_of_bin(number))
-    count = 0
-    for place in range(1, len(mass)):
-        chance = float32(1) - losses[place, CAUTIOUS]
+    count, expanded_mass = uint64(0), 0.0
+    for place in range(uint64(1), uint64(len(mass))):
         places[count] = place
-        worths[count] = mass[place] * doubts[bin_of(logits[place])] * chance
-        count += (statuses[place] == GUESSED) & (
-            mass[place] * losses[place, EXPECTED] > _NEGLIGIBLE
-        )
-    return count
+        expanded_mass += mass[place] * float32(statuses[place] == EXPANDED)
+        matters = mass[place] * losses[place, EXPECTED] > float32(_NEGLIGIBLE)
+        count += uint64((statuses[place] == GUESSED) & matters)
+    for at in range(count):
+        place = places[at]
+        chance = float32(1) - losses[place, CAUTIOUS]
+        worths[at] = mass[place] * doubts[bin_of(logits[place])] * chance
+    return int64(count), expanded_mass
+
+
+@helper
+def _grade(worth: Word) -> Word:
+    """Return a number below `_GRADES` that grows with a worth, by 16 each time that it doubles."""
+    return uint64(np.float32(worth).view(np.uint32) >> 19) % uint64(_GRADES)
+
+
+@kernel
+def choose(
+    mass: Array,
+    logits: Array,
+    statuses: Array,
+    losses: Array,
+    width: int,
+    places: Array,
+    worths: Array,
+) -> tuple[int, float, float]:
+    """Write the places of the `width` boards that are most worth expanding, or of all that are.
+
+    Return their count, their harmonic mean mass, and the share of the layer's mass that is then on
+    expanded boards. `worths` is scratch space.
+    """
+    candidates, covered = _rate_candidates(mass, logits, statuses, losses, places, worths)
+    counts = on_stack(_GRADES, np.int32)
+    for grade in range(_GRADES):
+        counts[grade] = 0
+    for at in range(candidates):
+        counts[_grade(worths[at])] += 1
+    lowest, room = _GRADES - 1, width  # the grade that is taken in part, and how many of it are
+    while lowest and counts[lowest] <= room:
+        lowest, room = lowest - 1, room - counts[lowest]
+    count, passed_over, inverses = 0, 0.0, 1e-30
+    for at in range(candidates):
+        place, grade = places[at], int64(_grade(worths[at]))
+        if grade > lowest or (grade == lowest and room):
+            places[count], count, room = place, count + 1, room - (grade == lowest)
+            covered, inverses = covered + mass[place], inverses + 1 / mass[place]
+        else:
+            passed_over += mass[place]
+    return count, count / inverses, (covered + 1e-30) / (covered + passed_over + 1e-30)
+
+
+@kernel
+def mark_expanded(
+    places: Array, boards: Array, statuses: Array, starts: Array, chosen: Array
+) -> None:
+    """Copy the boards at `places` to `chosen`, and give each its rows from `starts[0]` on."""
+    for number, place in enumerate(places):
+        chosen[number], statuses[place] = boards[place], EXPANDED
+        starts[number + 1] = starts[number] + engine.count_empty(boards[place])

@@ -48,8 +48,7 @@ class Policy:
         count = len(afterstates)
         logits, statuses = np.empty(count, np.float32), np.empty(count, np.uint8)
         losses = np.empty((count, 2), np.float32)
-        self.guesser.run_network(afterstates, logits, statuses)
-        self.guesser.guess(self.stretch.layers(afterstates), afterstates, logits, statuses, losses)
+        self.guesser.value(self.stretch.layers(afterstates), afterstates, logits, statuses, losses)
         return np.column_stack([losses, statuses == GUESSED])
 
     def search(self, afterstates: Array, depth: int) -> Array:

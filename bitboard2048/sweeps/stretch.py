@@ -91,9 +91,11 @@ class Stretch:
             bits if is_within and self.layers(np.array([bits], np.uint64)) == grown // 2 else None
         )
 
-    def unpack(self, bits: int) -> list[int]:
-        """Return the exponents of a packed board."""
-        return [self._tiles[bits >> 4 * cell & 15] for cell in range(16)]
+    def exponents(self, boards: Array) -> Array:
+        """Return the `(n, 16)` exponents of packed boards."""
+        codes = boards[:, None] >> np.arange(0, 64, 4, dtype=np.uint64) & np.uint64(15)
+        exponents: Array = np.array(self._tiles)[codes]
+        return exponents
 
     def layers(self, boards: Array) -> Array:
         """Return the layer of each board: half of what the sum of the tiles has grown by."""

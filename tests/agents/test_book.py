@@ -7,7 +7,8 @@ from bitboard2048.agents.abilities import abilities
 from bitboard2048.errors import FormatError
 from bitboard2048.networks.survival.network import shipped_book
 from bitboard2048.search.book import Book, as_model, book_move, new_book, read_book, write_book
-from bitboard2048.sweeps.graph import Graph, Guesser, Threads
+from bitboard2048.sweeps.graph import Graph
+from bitboard2048.sweeps.guesser import Guesser
 from bitboard2048.sweeps.guesses import CAUTIOUS
 from bitboard2048.sweeps.lessons import lessons_of
 from bitboard2048.sweeps.policy import Policy
@@ -114,10 +115,9 @@ def test_another_network_does_not_get_the_shipped_book():
 def test_lessons_are_the_graphs_own_moves():
     board = Board.parse("16k 8k 4k 2k / 128 256 512 1k / 64 16 8 4 / 2 4 - -")
     guesser = Guesser(Stretch(board.exponents, 15, 0.1), SurvivalNetwork.load())
-    with Threads(1) as threads:
-        graph = Graph(guesser, [board.bits, board.place(3, 2, 2).place(3, 0, 0).bits], threads)
-        list(graph.sweep(100))
-        lessons = lessons_of(graph, 1e-6)
+    graph = Graph(guesser, [board.bits, board.place(3, 2, 2).place(3, 0, 0).bits])
+    graph.sweep(100)
+    lessons = lessons_of(graph, 1e-6)
     assert len(lessons.moves) > 20 and lessons.worths.min() >= 1e-6
     assert len(np.unique(batch.canonical(lessons.positions))) == len(lessons.positions)
     _, values, _ = Policy(graph).value_moves(lessons.positions, 0)

@@ -18,7 +18,8 @@ from bitboard2048.search.threads import using_cores
 from bitboard2048.solver import Formation, solve
 from bitboard2048.sweeps import budget, guesses, measure
 from bitboard2048.sweeps.boards import BLOCKED, replies_to
-from bitboard2048.sweeps.graph import Graph, Guesser, Threads
+from bitboard2048.sweeps.graph import Graph
+from bitboard2048.sweeps.guesser import Guesser
 from bitboard2048.sweeps.policy import Policy
 from bitboard2048.sweeps.stretch import Stretch
 from bitboard2048.training import SurvivalNetwork
@@ -29,10 +30,8 @@ QUICK = 0.1  # an effort
 
 
 def swept(stretch, width, sweeps, threads=1):
-    with Threads(threads) as pool:
-        graph = Graph(Guesser(stretch, SurvivalNetwork.load()), [stretch.first_position], pool)
-        for _ in range(sweeps):
-            list(graph.sweep(width))
+    graph = Graph(Guesser(stretch, SurvivalNetwork.load()), [stretch.first_position], threads)
+    list(budget.sweep_within(graph, budget.Budget(width, sweeps, 10**9, "")))
     return graph
 
 
@@ -74,6 +73,15 @@ def test_with_the_large_tiles_locked_it_converges_on_the_exact_table(big_spawn):
     chances = 1 - graph.first_losses()[:, guesses.EXPECTED]
     assert 0.5 < max(exact.values()) < 0.999
     assert {move: chances[move] for move in exact} == pytest.approx(exact, abs=2e-4)
+
+
+def test_towards_a_far_goal_following_the_graph_to_its_horizon_costs_no_caution():
+    """Every board of this short stretch is expanded. A guess once looked better than that."""
+    board = Board.parse("16k 4k 2k 1k / 64 128 256 512 / 32 16 8 4 / 2 4 2 -")
+    stretch = Stretch(board.exponents, 15, 0.1)
+    stretch.length = 8
+    cautious, expected = swept(stretch, 5000, 3).mean_losses()
+    assert not stretch.reaches_goal and cautious == pytest.approx(expected, abs=1e-6)
 
 
 def test_taking_out_luck_agrees_with_plain_simulation():
@@ -119,7 +127,7 @@ def test_the_plan_shows_the_board_the_way_round_that_it_was_given():
 
 def test_neither_threads_nor_earlier_games_change_a_result():
     stretch = Stretch(CROWDED.exponents, 15, 0.1)
-    alone, shared = (swept(stretch, 1200, 2, threads) for threads in (1, 4))
+    alone, shared = (swept(stretch, 300, 4, threads) for threads in (1, 4))
     assert all(
         np.array_equal(one.losses, other.losses)
         for one, other in zip(alone.layers, shared.layers, strict=True)
@@ -228,11 +236,11 @@ def test_ctrl_c_gives_the_best_answer_so_far():
 import os, sys
 from bitboard2048.cli import main
 from bitboard2048.sweeps.graph import Graph
-def sweep(graph, width, first=Graph.sweep):
+def forward(graph, *how, first=Graph.forward):
     if graph.count_expanded():
         os.kill(os.getpid(), {int(signal.SIGINT)})
-    return first(graph, width)
-Graph.sweep, sys.argv = sweep, ["", "analyze", {str(CROWDED)!r}, "--agent", "deep", "--json"]
+    return first(graph, *how)
+Graph.forward, sys.argv = forward, ["", "analyze", {str(CROWDED)!r}, "--agent", "deep", "--json"]
 import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     main()

@@ -83,6 +83,22 @@ def test_a_short_run_learns_prunes_and_resumes(tmp_path):
     assert more.network.size == (3, 4)
 
 
+def test_a_4x4_network_learns_from_nothing():
+    network = train("survival", 1500, threads=2, seed=1).network
+    assert strength(network) > 10_000  # greedy play scores 3,000
+
+
+def test_the_practised_formations_keep_every_tile_and_have_many_orders():
+    boards = batch.unpack(formations.practised()).reshape(-1, 16)
+    sums = boards.sum(axis=1).astype(np.uint64)
+    assert (np.count_nonzero(boards, axis=1) == np.bitwise_count(sums)).all()
+    assert set(sums % 1024) == {0, 512, 768} and set(sums // 1024) == set(formations._STAGES)
+    six_tiles = boards[sums == 32768 - 512]
+    assert len(np.unique(six_tiles, axis=0)) > 100
+    by_columns = [16384, 4096, 1024, 0, 8192, 2048, 512, 0] + [0] * 8
+    assert 0.02 < (six_tiles == by_columns).all(axis=1).mean() < 0.2
+
+
 def test_a_network_is_trained_and_played_only_on_its_grids():
     with pytest.raises(ValueError, match="on 4x4, or on 3x4"):
         train("survival", 1, rules=Rules(3, 3))
@@ -212,7 +228,7 @@ def test_lessons_from_a_table_bring_the_risk_to_its_chance(monkeypatch):
     update_head(model, 0.0)
     teacher = teaching.Teacher(table, stream.thresholds(Rules()).later, 1)
     starts = [
-        Board.from_bits(int(formations.L3[0]) + (small << 32)) for small in range(0x110, 0x134)
+        Board.from_bits(int(teaching._STARTS[0]) + (small << 32)) for small in range(0x110, 0x134)
     ]
     pairs = [
         (b.slide(m)[0].bits, v)

@@ -11,6 +11,7 @@ An *order* lists the cells of the largest tile, the next largest, and so on. Cel
 from collections.abc import Sequence
 from functools import cache
 from random import Random
+from typing import TypeVar
 
 import numpy as np
 from numba import int64, uint64
@@ -19,6 +20,8 @@ from bitboard2048.jit import engine, stream
 from bitboard2048.jit.compiler import Array, Word, helper
 from bitboard2048.jit.intrinsics import popcount
 from bitboard2048.search.stages import STAGE_SUM
+
+_Choice = TypeVar("_Choice")
 
 SQUARE = (0, 4, 5, 1, 2, 6, 3, 7)
 SNAKE = (0, 1, 2, 3, 7, 6, 5, 4)
@@ -50,17 +53,20 @@ def laid_out(tile_sum: int, order: Sequence[int]) -> int:
 @cache
 def practised() -> Array:
     """Return packed boards that have only large tiles, in the usual orders and others near them."""
-    random = Random(0)
+    random, boards = Random(0), []
     stages, sums, orders = (
-        random.choices(list(weights), list(weights.values()), k=_PRACTISED)  # type: ignore[attr-defined]
-        for weights in (_STAGES, _SUMS_INTO_STAGE, _ORDERS)
+        _draw(_STAGES, random),
+        _draw(_SUMS_INTO_STAGE, random),
+        _draw(_ORDERS, random),
     )
-    tile_sums = [stage * STAGE_SUM + more for stage, more in zip(stages, sums, strict=True)]
-    boards = [
-        laid_out(tile_sum, _varied(order, tile_sum.bit_count(), random))
-        for tile_sum, order in zip(tile_sums, orders, strict=True)
-    ]
+    for stage, into_stage, order in zip(stages, sums, orders, strict=True):
+        tile_sum = stage * STAGE_SUM + into_stage
+        boards.append(laid_out(tile_sum, _varied(order, tile_sum.bit_count(), random)))
     return np.array(boards, np.uint64)
+
+
+def _draw(weights: dict[_Choice, int], random: Random) -> list[_Choice]:
+    return random.choices(list(weights), list(weights.values()), k=_PRACTISED)
 
 
 def _varied(usual: Sequence[int], count: int, random: Random) -> list[int]:
