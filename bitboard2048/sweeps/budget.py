@@ -9,11 +9,10 @@ from bitboard2048.jit.clock import working_time
 from bitboard2048.sweeps.graph import Graph
 from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED
 
-_WIDTH, _SWEEPS = 1300, 10  # at an effort of 1
+_WIDTH, _SWEEPS = 1200, 10  # at an effort of 1
 _LEAST_WIDTH = 50
-_FIRST_SHARES = (0.25, 0.625)  # of the width, in the sweeps whose guesses are still poor
 _SEGMENTS = 4  # more would use more cores, but news would take more sweeps to cross the graph
-_GRAPH_BYTES = 900_000_000  # at an effort of 1, which keeps the whole process under 1.5 GB
+_GRAPH_BYTES = 950_000_000  # at an effort of 1, which keeps the whole process under 1.5 GB
 _BYTES_PER_BOARD = 170  # about what expanding a board adds, with its replies
 _SETTLED = 0.0005  # once caution costs the best move less than this, more sweeps gain nothing
 
@@ -47,8 +46,7 @@ def sweep_within(
     are carried through all the layers at once, and the others' go by segments.
     """
     for number in range(budget.sweeps):
-        share = _FIRST_SHARES[number] if number < len(_FIRST_SHARES) else 1
-        width = max(min(round(share * budget.width), _room(graph, budget)), _LEAST_WIDTH)
+        width = max(min(budget.width, _room(graph, budget)), _LEAST_WIDTH)
         for done in graph.forward(width, _SEGMENTS if number else 1):
             yield (number + 0.7 * done) / budget.sweeps, False
         is_last = (

@@ -29,7 +29,7 @@ from bitboard2048.sweeps.layers import Layer
 from bitboard2048.sweeps.threads import side_by_side
 
 _OTHER_FIRST_MOVES = 0.05  # the mass that each first move starts with, while the best has 1
-_LEAST_MASS = 0.01  # skip a board with less than this share of a newly expanded one's usual mass
+_LEAST_MASS = 0.03  # skip a board with less than this share of a newly expanded one's usual mass
 _GUESS_FLOOR = 0.01  # no guess is under this quantile of the losses of a layer's expanded boards
 _FLOOR_SAMPLES = 1000
 _SHORTEST_SEGMENT = 8  # in layers
