@@ -56,7 +56,7 @@ class DeepAgent(AnalyzingAgent):
     A move's value is the chance of making `goal` after it. That is by default twice the largest
     tile, and at least 2048. Once its own move has made a goal, it plays for the next.
 
-    A look takes some seconds on several cores, and is reused for as long as play stays within it. Its
+    A look takes some seconds on several cores, and is reused while play stays within it. Its
     time grows with `effort`, and it takes at most 1.5 GB of memory, or that times an effort over 1.
     With `time`, a look gets the effort that takes about that many seconds, and the memory to match.
     Where few large tiles take up room and there is no danger, it plays `expert`'s move. One agent
