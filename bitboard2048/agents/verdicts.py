@@ -7,7 +7,6 @@ compare moves by risk, but people are told one number: the chance of their next 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from math import isnan
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -15,10 +14,10 @@ import numpy as np
 from bitboard2048.agents.abilities import Analyzer, abilities
 from bitboard2048.agents.calling import Agent
 from bitboard2048.core.board import Board, next_goal
-from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
+from bitboard2048.core.moves import MOVE_NAMES, Move
 from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.core.tiles import floor_exponent, makes_tile
-from bitboard2048.search.analysis import Analysis, outlook
+from bitboard2048.search.analysis import Analysis, by_move, outlook
 from bitboard2048.search.units import Unit, percent
 
 CHANCE_CAPTION = "Each chance assumes strong play from then on."
@@ -194,12 +193,7 @@ def chance_estimator(agent: Agent, analysis: Analysis) -> ChanceEstimator | None
 def _search(agent: Analyzer, boards: Sequence[Board]) -> list[Values]:
     cells = np.array([board.exponents for board in boards], np.uint8)
     rows = agent.batch_values(cells.reshape(len(boards), boards[0].rows, boards[0].cols))
-    return [legal_values(row) for row in rows.tolist()]
-
-
-def legal_values(row: Sequence[float]) -> Values:
-    """Return the values in a row of four by their moves, without the NaN of a blocked one."""
-    return {move: row[move] for move in MOVES if not isnan(row[move])}
+    return [by_move(row) for row in rows.tolist()]
 
 
 def formation_cells(board: Board) -> list[int]:

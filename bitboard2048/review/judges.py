@@ -21,7 +21,6 @@ from bitboard2048.agents.verdicts import (
     ChanceEstimator,
     Verdict,
     chance_estimator,
-    legal_values,
 )
 from bitboard2048.core import nibbles
 from bitboard2048.core.board import Board, from_cells, is_packable, next_goal, one_line
@@ -32,7 +31,7 @@ from bitboard2048.core.tiles import floor_exponent, makes_tile
 from bitboard2048.errors import AgentError, InvalidValueError
 from bitboard2048.jit.compiler import Array
 from bitboard2048.review.solutions import SMALL_GRID_CELLS, is_solution_at_hand
-from bitboard2048.search.analysis import Analysis
+from bitboard2048.search.analysis import Analysis, by_move
 from bitboard2048.search.units import Unit
 from bitboard2048.solver import Formation, solve
 from bitboard2048.solver.endgames.fitting import check_fit, new_fits
@@ -70,7 +69,7 @@ class Judge:
     def verdict_from(self, board: Board, row: Sequence[float], goal: int | None = None) -> Verdict:
         """Return the verdict that follows from a row of `values`, by default for `goal_at`."""
         goal = goal or self.goal_at(board)
-        return Verdict(board, legal_values(row), self.unit, goal, self._estimator)
+        return Verdict(board, by_move(row), self.unit, goal, self._estimator)
 
     def overrule(self, verdict: Verdict) -> None:
         """From now on, give this verdict on its board, so that practice agrees with a review."""

@@ -1,13 +1,14 @@
 """The result of analysing one position, and the sentences that go with it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from math import isnan
 from types import MappingProxyType
 from typing import Any
 
 from bitboard2048._util import notebook
 from bitboard2048.core.board import Board
-from bitboard2048.core.moves import MOVE_NAMES, Move
+from bitboard2048.core.moves import MOVE_NAMES, MOVES, Move
 from bitboard2048.core.texts import chance_text, tile_text
 from bitboard2048.search.units import Unit
 
@@ -69,6 +70,12 @@ class Analysis:
         # A mapping proxy cannot be pickled.
         others = [getattr(self, field.name) for field in fields(self)[1:]]
         return Analysis, (dict(self.values), *others)
+
+
+def by_move(values: Sequence[float], offset: float = 0.0) -> dict[Move, float]:
+    """Return the values of the legal moves, from four that have NaN for a blocked move."""
+    pairs = zip(MOVES, values, strict=True)
+    return {move: value + offset for move, value in pairs if not isnan(value)}
 
 
 def behind(analysis: Analysis) -> dict[Move, float | None]:

@@ -16,9 +16,10 @@ from numba import uint64
 from bitboard2048.jit import grids
 from bitboard2048.jit.compiler import Array, kernel, with_fixed_types
 from bitboard2048.search import levels
+from bitboard2048.search.analysis import by_move
 from bitboard2048.search.evaluator import Terms
 from bitboard2048.search.plans import FixedDepth
-from bitboard2048.search.searcher import Progress, by_move, check_exponent
+from bitboard2048.search.searcher import Progress, check_exponent
 from bitboard2048.search.units import Unit
 
 # Writes the values of its first argument into its second. The boards are packed on 4x4 if they fit,
@@ -49,7 +50,7 @@ class LevelSearcher:
             for progress in self._search(packs, position, plan, values, skipped):
                 yield progress
             if not skipped[0]:
-                yield Progress(by_move(values[0]), progress.depth, progress.nodes)
+                yield Progress(by_move(values[0].tolist()), progress.depth, progress.nodes)
                 return
 
     def value_boards(self, boards: Array, plan: FixedDepth) -> Array:

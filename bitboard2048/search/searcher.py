@@ -1,6 +1,5 @@
 """Running the compiled search from Python: on one board, on a batch, or through a whole game."""
 
-import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,12 +8,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bitboard2048.core.moves import MOVES, Move
+from bitboard2048.core.moves import Move
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit import any_size, grids
 from bitboard2048.jit.ahead import compile_together
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import BIG_SPAWN
+from bitboard2048.search.analysis import by_move
 from bitboard2048.search.book import NO_BOOK, Book, put_book_moves_first
 from bitboard2048.search.bulk import ENDED, PAUSED, GameInPlay, play_moves, value_boards
 from bitboard2048.search.cells import new_cells_engine
@@ -79,7 +79,7 @@ class Searcher:
                 advance(search, plan, evaluator.slices_at_once * SLICE_NODES)
                 level, nodes, depth, by_direction, *_ = search.state.item()
                 table = self._with_book(plan, [exponents], by_direction[None])
-                values = by_move(table[0], evaluator.offset)
+                values = by_move(table[0].tolist(), evaluator.offset)
                 has_values = level < 0 or isinstance(plan, ByEffort)  # which has them at once
                 yield Progress(values if has_values else None, depth, nodes)
 
@@ -166,12 +166,6 @@ class Searcher:
         compile_together((advance, search, plan, SLICE_NODES), (bind, *arguments))
         bind(*arguments)
         return search, estimator
-
-
-def by_move(values: Array, offset: float = 0.0) -> dict[Move, float]:
-    """Return the values of the legal moves, from four that have NaN for a blocked move."""
-    pairs = zip(MOVES, values.tolist(), strict=True)
-    return {move: value + offset for move, value in pairs if not math.isnan(value)}
 
 
 def check_exponent(largest: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba import uint64
 
+from bitboard2048 import batch
 from bitboard2048.jit import engine
 from bitboard2048.jit.compiler import Array, kernel
 from bitboard2048.jit.intrinsics import use_widest_vectors
@@ -93,7 +94,7 @@ class Stretch:
 
     def exponents(self, boards: Array) -> Array:
         """Return the `(n, 16)` exponents of packed boards."""
-        codes = boards[:, None] >> np.arange(0, 64, 4, dtype=np.uint64) & np.uint64(15)
+        codes = batch.unpack(boards, exponents=True).reshape(-1, 16)
         exponents: Array = np.array(self._tiles)[codes]
         return exponents
 
