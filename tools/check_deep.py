@@ -1,7 +1,7 @@
 """Measure the agent `deep`, for the tables in docs/endgames.md.
 
 python tools/check_deep.py examples    # its chance and its time on five positions
-python tools/check_deep.py orders      # beside `expert`, on twenty orders of the large tiles
+python tools/check_deep.py orders      # its chance on twenty orders of the large tiles
 python tools/check_deep.py locked      # beside the exact table of L3, which it makes if need be
 """
 
@@ -12,7 +12,6 @@ import numpy as np
 
 from bitboard2048 import Board
 from bitboard2048.agents import DeepAgent
-from bitboard2048.evaluation import evaluate
 from bitboard2048.search.threads import most_threads
 from bitboard2048.solver import Formation, solve
 from bitboard2048.sweeps.boards import BLOCKED
@@ -70,17 +69,10 @@ def examples(effort):
         )
 
 
-def orders(effort, games=100):
+def orders(effort):
     for position in ORDERS:
-        board = Board.parse(position)
-        analysis = DeepAgent(effort=effort).analyze(board)
-        made = evaluate(
-            "expert,book=false", games=games, seed=1, board=board, goal=analysis.goal
-        ).goal_rate
-        print(
-            f"| `{position}` | {analysis.chance:.1%} | {analysis.at_least:.1%} | {made:.0%} |",
-            flush=True,
-        )
+        analysis = DeepAgent(effort=effort).analyze(Board.parse(position))
+        print(f"| `{position}` | {analysis.chance:.1%} | {analysis.at_least:.1%} |", flush=True)
 
 
 class LockedL3(Stretch):

@@ -1,46 +1,36 @@
 """Measure how `expert`, or another built-in agent, plays some endgames.
 
-boards: show how often it makes 32768 from six large tiles, in three formations.
+boards: show its chance of the next tile from check_deep.py's positions, and how often it makes it.
 regret: show what its moves cost in solved endgames. This makes the tables, which take 3.5 GB.
 """
 
 import argparse
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from check_deep import EXAMPLES, ORDERS
 
-from bitboard2048 import Board, Game, Rules, batch, game_seed
+from bitboard2048 import Board, batch
 from bitboard2048._util.machine import usable_cores
 from bitboard2048.agents import make_agent
-from bitboard2048.agents.abilities import abilities
-from bitboard2048.batch.any_grid import NO_LIMIT
+from bitboard2048.evaluation import evaluate
 from bitboard2048.solver import solve
 
-SNAKE = "16k 8k 4k 2k / 2 4 512 1k / - - - 2 / - - - -"
-L3 = "16k 2k 1k 4 / 8k 4k 512 2 / - - 2 - / - - - -"
-COLUMNS = "16k 4k 1k 2 / 8k 2k 512 4 / - 2 - - / - - - -"
 ENDGAMES = (
-    ("L3", 512, L3),
-    ("442", 512, SNAKE),
+    ("L3", 512, "16k 2k 1k 4 / 8k 4k 512 2 / - - 2 - / - - - -"),
+    ("442", 512, "16k 8k 4k 2k / 2 4 512 1k / - - - 2 / - - - -"),
     ("44", 128, "16k 8k 4k 2k / 128 256 512 1k / 2 4 2 4 / - - - 2"),
     ("L1", 128, "16k 8k 4k 2 / 512 1k 2k 4 / 256 128 2 - / - 2 - -"),
 )
 
 
-def play(agent, games, seed, board=None, limit=NO_LIMIT):
-    """Play the games that `evaluate` would. Return their last exponents."""
-    rules, seeds = Rules(start="random"), [game_seed(seed, index) for index in range(games)]
-    ends = np.array([Game(rules, start, board).board.exponents for start in seeds], np.uint8)
-    compiled = abilities(agent).play_compiled
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        list(pool.map(lambda cells, seed: compiled(rules, cells, seed, limit), ends, seeds))
-    return ends
-
-
 def boards(agent, games, seed):
-    for name, text in (("snake", SNAKE), ("L3", L3), ("columns", COLUMNS)):
-        ends = play(agent, games, seed, Board.parse(text), limit=330)
-        print(f"{name}: {np.mean(ends.max(axis=1) == 15):.1%} of {games:,}")
+    for position in EXAMPLES + ORDERS:
+        board = Board.parse(position)
+        analysis = agent.analyze(board)
+        made = evaluate(
+            agent, games=games, seed=seed, board=board, goal=analysis.goal, workers=usable_cores()
+        ).goal_rate
+        print(f"| `{position}` | {analysis.chance:.0%} | {made:.0%} |", flush=True)
 
 
 def regret(agent, games, seed):
