@@ -5,9 +5,9 @@
     python tools/fit_chance.py play others --weights net.safetensors --seed 2
     python tools/fit_chance.py check others --weights fitted.safetensors
 
-`play` has `expert` play whole games, and play on from dangerous boards, and records whether each
-position's goal was made. `fit` writes the network with a fit to those samples, by the formula in
-`networks/survival/chance.py`. `check` compares the chances shown with what was made.
+`play` has `expert` play whole games, and play on from boards of other kinds, and records whether
+each position's goal was made. `fit` writes the network with a fit to those samples, by the formula
+in `networks/survival/chance.py`. `check` compares the chances shown with what was made.
 Without --weights, the network is the one in the package.
 """
 
@@ -26,7 +26,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from bitboard2048 import Game, Rules, batch, game_seed
+from bitboard2048 import Board, Game, Rules, batch, game_seed
 from bitboard2048._util.files import write_atomically
 from bitboard2048._util.machine import usable_cores
 from bitboard2048.agents import ExpertAgent, MonteCarloAgent
@@ -35,13 +35,20 @@ from bitboard2048.batch.any_grid import NO_LIMIT
 from bitboard2048.core.board import from_exponents, next_goal
 from bitboard2048.core.tiles import makes_tile
 from bitboard2048.evaluation import evaluate
-from bitboard2048.networks.survival.chance import ChanceFit, features
+from bitboard2048.jit.grids import FULL
+from bitboard2048.networks.survival.chance import features, from_weights
+from bitboard2048.search.stages import STAGE_SUM
 from bitboard2048.tensor_file import unchecked_metadata
 from bitboard2048.training import SurvivalNetwork
+from bitboard2048.training.survival import formations
 
 LAST_MOVES = 60  # of a weaker player's game, from which dangerous boards are taken
 RISK_BANDS = (0.1, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9)
-SAMPLE_EVERY = 97  # moves of a whole game
+SAMPLE_EVERY = 97  # moves
+MOST_MOVES = 15_000  # of a game with slips, which so ends before its tiles outgrow four bits
+NEAR = 2048  # the most that new tiles need to add for a board's goal
+PRIOR = 1e-5  # keeps a coefficient finite where no sample made its goal
+SPARE_MOVES = 150  # for the last merges
 
 
 class Sample(NamedTuple):
@@ -96,16 +103,19 @@ def sample_whole_game(expert, rules, seed):
 
 
 def sample_board(expert, rules, board, seed):
-    """Play on from a board. Return samples for its usual goal, and for one that is no farther."""
-    goal = usual_goal(board)
-    missing = missing_sum(board, goal)
-    _, last_made = play_on(expert, Game(rules, seed, board), missing // 2 + 80)
-    nearer = [smaller for smaller in range(8, goal) if missing_sum(board, smaller) <= missing]
-    other = []
-    if nearer:
-        [smaller] = random.Random(seed).sample(nearer, 1)
+    """Play on from a board. Return samples for its goal, and for a smaller one that is no farther.
+
+    If its usual goal is far off, the first is the largest tile that is not.
+    """
+    near = [goal for goal in range(8, usual_goal(board) + 1) if missing_sum(board, goal) <= NEAR]
+    goal, missing = near[-1], missing_sum(board, near[-1])
+    boards, last_made = play_on(expert, Game(rules, seed, board), missing // 2 + SPARE_MOVES)
+    made, other = goal in last_made, []
+    if nearer := [smaller for smaller in near[:-1] if missing_sum(board, smaller) <= missing]:
+        smaller = random.Random(seed).choice(nearer)
         other = samples_at(expert, board, smaller, smaller in last_made)
-    return samples_at(expert, board, goal, goal in last_made), other
+    on_the_way = boards[: min(last_made.get(goal, len(boards)), missing // 2 + 1) : SAMPLE_EVERY]
+    return [sample for each in on_the_way for sample in samples_at(expert, each, goal, made)], other
 
 
 def last_boards(agent, rules, games, seed):
@@ -123,42 +133,89 @@ def last_boards(agent, rules, games, seed):
                 yield [from_exponents(rows, 2) for rows in boards[game[-LAST_MOVES:]].tolist()]
 
 
-def dangerous_boards(network, rules, agent, count, seed):
-    """Return up to `count` boards near their goals, from the ends of an agent's games.
+def last_boards_near_goals(agent, rules, games, seed):
+    """Return the exponents of the boards that end an agent's games, where the goal is not far."""
+    return [
+        board.exponents
+        for ending in last_boards(agent, rules, games, seed)
+        for board in ending
+        if missing_sum(board, usual_goal(board)) < NEAR
+    ]
 
-    Most boards are safe, so as many are taken from each band of risk, each from another game.
+
+def boards_with_slips(network, games, slip_odds, seed, starts=()):
+    """Return exponents from all through the network's games, with some moves made at random.
+
+    Games that have `starts`, one board for each, last half a stage.
     """
-    bands, judge, order = defaultdict(list), ExpertAgent(2, weights=network), random.Random(seed)
-    for ending in last_boards(agent, rules, count // 2, seed):
-        boards = [
-            board
-            for board in order.sample(ending, len(ending))
-            if missing_sum(board, usual_goal(board)) < (600 if board.max_tile > 2048 else 2048)
-        ]
-        cells = np.array([board.exponents for board in boards], np.uint8).reshape(-1, *network.size)
-        risks = 1 - np.nanmax(judge.batch_values(cells), axis=1)
-        for band, board in dict(zip(np.digitize(risks, RISK_BANDS), boards, strict=True)).items():
-            bands[band].append(board)
-    return [board for band in bands.values() for board in band[: count // (len(RISK_BANDS) + 1)]]
+    player, draw = ExpertAgent(1, weights=network, book=False), np.random.default_rng(seed)
+    seeds, kept = batch.game_seed(seed, np.arange(games)), []
+    boards = batch.new_games(seeds, size=network.size)
+    if starts:
+        boards = np.array([board.exponents for board in starts], np.uint8).reshape(boards.shape)
+    for move in range(2, STAGE_SUM // 4 if starts else MOST_MOVES):
+        values = player.batch_values(boards)
+        alive = ~np.isnan(values).all(axis=1)
+        boards, seeds, values = boards[alive], seeds[alive], values[alive]
+        if not len(boards):
+            break
+        # Most boards are safe, and few of those are needed.
+        kept += boards[draw.random(len(boards)) < 1.001 - np.nanmax(values, axis=1)].tolist()
+        values += (draw.random((len(boards), 1)) < slip_odds) * draw.uniform(0, 100, values.shape)
+        boards = batch.spawn(batch.move(boards, np.nanargmax(values, axis=1)), seeds, move)
+    return kept
+
+
+def spread_by_risk(network, exponents, count, seed):
+    """Return up to `count` of some boards, with as many from each band of risk."""
+    cells = np.array(exponents, np.uint8).reshape(-1, *network.size)
+    cells = np.random.default_rng(seed).permutation(cells)[: 100 * count]
+    risks = 1 - np.nanmax(ExpertAgent(2, weights=network).batch_values(cells), axis=1)
+    bands, bands_count = np.digitize(risks, RISK_BANDS), len(RISK_BANDS) + 1
+    chosen = [cells[bands == band][: count // bands_count] for band in range(bands_count)]
+    return [from_exponents(rows, 2) for rows in np.concatenate(chosen).tolist()]
+
+
+def formation_boards(large_tiles, count, seed):
+    """Return boards from some packed ones that are in the last stage before their goal."""
+    near = [
+        board
+        for board in map(Board.from_bits, large_tiles)
+        if missing_sum(board, usual_goal(board)) <= STAGE_SUM
+    ]
+    draw, boards = random.Random(seed), []
+    for board in draw.choices(near, k=count):
+        for row, col in draw.sample(board.empty_cells()[:6], 3):
+            board = board.place(row, col, draw.choice((2, 2, 4, 8)))
+        boards.append(board)
+    return boards
 
 
 def play(network, book, games, boards, seed):
     """Return lists of samples, by where they come from."""
     expert, groups = ExpertAgent(weights=network, book=book), defaultdict(list)
     rules = Rules(*network.size, start="random")
-    weaker_agents = {
-        "its own, in danger": ExpertAgent(1, weights=network),
-        "untidy": MonteCarloAgent(playouts=3),
+    met = {
+        "in danger": boards_with_slips(network, boards // 16, 0.0005, seed),
+        "after a slip": boards_with_slips(network, boards // 8, 0.03, seed),
+        "untidy": last_boards_near_goals(MonteCarloAgent(playouts=3), rules, boards // 2, seed),
     }
+    starts = {name: spread_by_risk(network, each, boards, seed) for name, each in met.items()}
+    if network.size == FULL:
+        others = formation_boards(formations.practised().tolist(), boards, seed)
+        crowded = boards_with_slips(network, boards, 0.001, seed, others)
+        last_stage = formations.laid_out(65536 - STAGE_SUM, formations.SNAKE)
+        starts["other formations"] = others
+        starts["crowded"] = spread_by_risk(network, crowded, 2 * boards, seed)
+        starts["before 65536"] = formation_boards([last_stage], boards // 2, seed)
     with ThreadPoolExecutor(usable_cores()) as pool:
         seeds = [game_seed(seed, index) for index in range(games)]
         for usual, other in pool.map(partial(sample_whole_game, expert, rules), seeds):
             groups["its own"] += usual
             groups["other goals"] += other
-        for name, agent in weaker_agents.items():
-            starts = dangerous_boards(network, rules, agent, boards, seed)
-            seeds = [game_seed(seed + 1, index) for index in range(len(starts))]
-            for usual, other in pool.map(partial(sample_board, expert, rules), starts, seeds):
+        for name, firsts in starts.items():
+            seeds = [game_seed(seed + 1, index) for index in range(len(firsts))]
+            for usual, other in pool.map(partial(sample_board, expert, rules), firsts, seeds):
                 groups[name] += usual
                 groups["other goals, in danger"] += other
     return {name: samples for name, samples in groups.items() if samples}
@@ -175,15 +232,17 @@ def fit(groups):
 
     def loss_and_gradient(parameters):
         near_hazard = np.exp((near @ parameters[:count]).clip(-30, 5))
-        rises = np.exp(parameters[count:])
+        rises = np.exp(parameters[count:].clip(max=5))
         hazard = near_hazard + steps_from @ rises
         slope = shares * np.where(made, 1, -1 / np.expm1(hazard.clip(max=50)))
         loss = shares @ np.where(made, hazard, -np.log(-np.expm1(-hazard)))
-        return loss, np.concatenate([slope * near_hazard @ near, slope @ steps_from * rises])
+        gradient = np.concatenate([slope * near_hazard @ near, slope @ steps_from * rises])
+        strayed = parameters - guess
+        return loss + PRIOR * strayed @ strayed, gradient + 2 * PRIOR * strayed
 
     guess = np.concatenate([[-1, 1], np.zeros(count - 2), np.linspace(-12, 0, steps.shape[1])])
     best = minimize(loss_and_gradient, guess, jac=True, options={"gtol": 1e-7}).x
-    return ChanceFit(tuple(best[:count].tolist()), tuple(np.exp(best[count:]).cumsum().tolist()))
+    return from_weights(best[:count].tolist(), np.exp(best[count:]).cumsum().tolist())
 
 
 def check(groups, chance_fit):
@@ -229,7 +288,7 @@ def main(argv=None):
     parser.add_argument("--book", type=Path, help="that the network plays with, for play")
     parser.add_argument("--out", type=Path, help="for fit; it may be --weights")
     parser.add_argument("--games", type=int, default=500, help="whole games, for play")
-    parser.add_argument("--boards", type=int, default=2400, help="of each weaker player, for play")
+    parser.add_argument("--boards", type=int, default=2400, help="of each other kind, for play")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args(argv)
     network = SurvivalNetwork.load(arguments.weights)

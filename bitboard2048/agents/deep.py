@@ -19,9 +19,11 @@ from bitboard2048.core.tiles import exponent_of, makes_tile
 from bitboard2048.errors import InvalidValueError
 from bitboard2048.jit.clock import working_time
 from bitboard2048.jit.grids import FULL, check_grid
-from bitboard2048.networks.survival.network import SurvivalNetwork
+from bitboard2048.networks.survival.book import Book
+from bitboard2048.networks.survival.network import SurvivalNetwork, shipped_book
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.analysis import Analysis
+from bitboard2048.search.stages import STAGE_SUM
 from bitboard2048.search.threads import most_threads
 from bitboard2048.search.units import Unit
 from bitboard2048.sweeps import measure
@@ -46,6 +48,7 @@ _FAR_GOAL = (
 _UNSETTLED = "The test games fell well short of the chance, so a higher effort may change both."
 _UNSETTLED_GAP = 0.03
 _LAYERS_PER_SECOND = 25  # that two cores look at, with an effort of 1
+_EFFORT_OF_BOOK = 4  # a look with more effort lists about as many boards as the book's did
 _LEAST_EFFORT = 0.02  # for which a time budget makes any sweep
 _FIRST_GAMES, _LATER_GAMES = 5000, 1000  # that measure `at_least`: after a look, and from it later
 
@@ -230,9 +233,15 @@ class DeepAgent(AnalyzingAgent):
                 chances = chances_of(stretch, losses[:, EXPECTED], best)
                 draft = _with_chances(draft, board, stretch, chances, graph.count_expanded())
             yield 0.95 * share, draft
-        self._look = Look(Policy(graph), budget.note)
+        self._look = Look(Policy(graph, self._book_for(goal, effort)), budget.note)
         if is_first:
             self._first_look = key, self._look
+
+    def _book_for(self, goal: int, effort: float) -> Book | None:
+        """Return `expert`'s book, if it plays for this goal and knows more than a look would."""
+        if self._big_spawn != BIG_SPAWN or 2**goal <= STAGE_SUM or effort > _EFFORT_OF_BOOK:
+            return None
+        return Book(shipped_book(), SurvivalNetwork.load()._shared)
 
     def _measured(
         self, board: Board, goal: int, analysis: Analysis, look: Look | None, is_first: bool

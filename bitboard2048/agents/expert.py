@@ -19,6 +19,7 @@ from bitboard2048.jit.grids import FULL, Size, check_grid
 from bitboard2048.networks.neighbours import NeighbourEvaluator
 from bitboard2048.networks.pending_merges import WithPendingMerges
 from bitboard2048.networks.small_grids import small_grid_evaluator
+from bitboard2048.networks.survival.book import Pages, read_pages
 from bitboard2048.networks.survival.chance import ChanceFit
 from bitboard2048.networks.survival.network import (
     SHIPPED,
@@ -29,7 +30,6 @@ from bitboard2048.networks.survival.network import (
 )
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.analysis import Analysis
-from bitboard2048.search.book import NO_BOOK, Book, read_book
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.plans import ByEffort, FixedDepth, Plan, table_size
 from bitboard2048.search.searcher import MAX_CELLS_FOR_ANY_DEPTH
@@ -90,7 +90,7 @@ class ExpertAgent(SearchingAgent):
         if not isinstance(book, bool | str | os.PathLike):
             raise InvalidTypeError(f"book must be True, False or a path, not {short_repr(book)}")
         self._book_option = book
-        self._book = None if isinstance(book, bool) else read_book(book)
+        self._pages = None if isinstance(book, bool) else read_pages(book)
         super().__init__(depth, time, BIG_SPAWN if weights is None else weights._big_spawn)
 
     def analyze(self, board: Board) -> Analysis:
@@ -163,11 +163,11 @@ class ExpertAgent(SearchingAgent):
         small_network = small_grid_evaluator(size)
         return WithPendingMerges(small_network) if small_network else NeighbourEvaluator(size)
 
-    def _book_for(self, size: Size) -> Book:
+    def _book_for(self, size: Size) -> Pages | None:
         if size != FULL:
-            return NO_BOOK
+            return None
         uses_shipped = self._book_option is True and self._network is None
-        return shipped_book() if uses_shipped else self._book or NO_BOOK
+        return shipped_book() if uses_shipped else self._pages
 
     def _plan(self, depth: int | None, size: Size) -> Plan:
         if depth is None and self._values_are_risks(size):

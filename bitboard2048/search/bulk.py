@@ -12,7 +12,7 @@ from bitboard2048.jit import any_size, stream
 from bitboard2048.jit.compiler import Array, Word, helper, kernel
 from bitboard2048.rng import START_DRAWS
 from bitboard2048.search import engines
-from bitboard2048.search.book import Book, book_move
+from bitboard2048.search.book import book_move
 from bitboard2048.search.expectimax import SLICE_NODES, advance
 from bitboard2048.search.plans import Plan
 from bitboard2048.search.shrink import shrink
@@ -29,7 +29,7 @@ class GameInPlay(NamedTuple):
     seed: Word
     limit: int  # on its moves
     may_pack: bool  # whether the evaluator takes packed boards
-    book: Book
+    book: Any
     points: Array
     tiles: Array  # scratch space for the shrunk board
     new_moves: Array  # the moves of the latest slice

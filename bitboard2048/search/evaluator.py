@@ -45,7 +45,7 @@ class Evaluator:
     is_costly = False
     slices_at_once = 1  # in the search of one board; more if its nodes are very quick
     # Moves to play in place of the search's, in the usual game. Its values must be minus a risk.
-    book = NO_BOOK
+    book: Any = NO_BOOK
 
     def for_packed(self) -> Any:
         """Return an estimator of uint64 boards. It may read on to a multiple of 8 boards."""

@@ -15,7 +15,7 @@ from bitboard2048.jit.ahead import compile_together
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.analysis import by_move
-from bitboard2048.search.book import NO_BOOK, Book, put_book_moves_first
+from bitboard2048.search.book import NO_BOOK, put_book_moves_first
 from bitboard2048.search.bulk import ENDED, PAUSED, GameInPlay, play_moves, value_boards
 from bitboard2048.search.cells import new_cells_engine
 from bitboard2048.search.evaluator import EstimateError, Evaluator
@@ -90,7 +90,7 @@ class Searcher:
             values[skipped] = self._value_with_engine(False, boards[skipped], plan)[0]
         return self._with_book(plan, boards, values) + self.evaluator.offset
 
-    def _book(self, plan: Plan) -> Book:
+    def _book(self, plan: Plan) -> Any:
         return self.evaluator.book if plan.big_spawn == BIG_SPAWN else NO_BOOK
 
     def _with_book(self, plan: Plan, boards: ArrayLike, values: Array) -> Array:

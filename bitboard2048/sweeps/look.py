@@ -69,7 +69,9 @@ class Look:
             return None
         replies, values, moves = self.policy.value_moves(_one(bits), _DEPTH_OFF_GRAPH)
         replies, values, best = replies[0], values[0], int(moves[0])
-        is_off_graph = values[best, GUESSWORK] > _MOST_GUESSWORK
+        if (book_move := int(self.policy.book_moves(_one(bits), values[None])[0])) >= 0:
+            best = book_move
+        is_off_graph = book_move < 0 and values[best, GUESSWORK] > _MOST_GUESSWORK
         if is_off_graph and int(self._large_tiles(replies[[best]])[0]) not in self._formations:
             return None
         if (bare_guesses := (values[:, GUESSWORK] == 1) & (replies != BLOCKED)).any():

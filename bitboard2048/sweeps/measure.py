@@ -66,16 +66,29 @@ def _play(policy: Policy, afterstate: int, games: Games, live: Array) -> Iterato
             break
 
         positions = batch.spawn(boards, seeds[live], move, stretch.big_spawn)
-        boards, values = policy.choose(positions, 0)
-        games.luck[live] += mean_loss - values[:, EXPECTED]
-        if (guessed := values[:, GUESSWORK] > 0).any():
-            boards[guessed], values[guessed] = policy.choose(positions[guessed], 1)
-        mean_loss = values[:, EXPECTED]
+        boards, plain_loss, next_mean_loss = _move(policy, positions)
+        games.luck[live] += mean_loss - plain_loss
+        mean_loss = next_mean_loss
 
         merges = (sums_from(boards, large_code + 1) > merged_sum) | stretch.won(boards)
         first_merges = merges & (games.before_merge[live] == 0)
         games.before_merge[live[first_merges]] = positions[first_merges]
         yield
+
+
+def _move(policy: Policy, positions: Array) -> tuple[Array, Array, Array]:
+    """Return each position's reply, its own loss with no search, and its reply's after a search."""
+    replies, values, moves = policy.value_moves(positions, 0)
+    rows, book_moves = np.arange(len(positions)), policy.book_moves(positions, values)
+    plain_loss, in_book = values[rows, moves, EXPECTED], book_moves >= 0
+    moves = np.where(in_book, book_moves, moves)
+    boards, values = replies[rows, moves], values[rows, moves]
+    is_guess = values[:, GUESSWORK] > 0
+    if (undecided := is_guess & ~in_book).any():
+        boards[undecided], values[undecided] = policy.choose(positions[undecided], 1)
+    if (decided := is_guess & in_book).any():
+        values[decided] = policy.search(boards[decided], 1)
+    return boards, plain_loss, values[:, EXPECTED]
 
 
 def play_on(

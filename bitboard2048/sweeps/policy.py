@@ -4,6 +4,8 @@ import numpy as np
 
 from bitboard2048 import batch
 from bitboard2048.jit.compiler import Array
+from bitboard2048.networks.survival.book import Book
+from bitboard2048.search.book import list_book_moves
 from bitboard2048.sweeps.boards import BLOCKED, find, new_index, with_new_tiles
 from bitboard2048.sweeps.graph import Graph
 from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED, GUESSED, MOST_LOSS
@@ -20,7 +22,8 @@ class Policy:
     Every method takes arrays of packed boards, and keeps no state.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, book: Book | None = None) -> None:
+        self._book = book
         self.guesser, self.stretch = graph.guesser, graph.guesser.stretch
         boards, losses = [np.array([BLOCKED], np.uint64)], [np.ones((1, 2), np.float32)]
         while graph.layers:
@@ -81,6 +84,19 @@ class Policy:
             is_left_out = guessed & ~searched
             moves = np.where(is_left_out, 2, values[:, :, CAUTIOUS]).argmin(axis=1)
         return replies, values, moves
+
+    def book_moves(self, positions: Array, values: Array) -> Array:
+        """Return the book's move in each position, or -1. `values` are those of all its moves.
+
+        The book comes from a wider look. So its move is played unless this one can tell that it is
+        worse: unless its expected loss is over another's cautious one.
+        """
+        moves = np.full(len(positions), -1)
+        if self._book:
+            list_book_moves(self._book, self.stretch.exponents(positions), moves)
+            expected = values[np.arange(len(moves)), moves, EXPECTED]
+            moves[expected > values[:, :, CAUTIOUS].min(axis=1)] = -1
+        return moves
 
     def choose(self, positions: Array, depth: int) -> tuple[Array, Array]:
         """Return each position's best reply, which is `BLOCKED` on a dead board, and its values."""

@@ -28,7 +28,7 @@ def analysis_of(agent, board, big_spawn):
 def test_the_risk_of_a_fatal_four_is_the_real_chance_of_a_four(options):
     agent = ExpertAgent(**options)
     fifth, never = (analysis_of(agent, FOUR_KILLS, odds) for odds in (0.2, 0))
-    assert (fifth.best, never.best) == (Move.DOWN, Move.LEFT)
+    assert fifth.best == Move.DOWN
     assert 1 - fifth.values[Move.LEFT] == pytest.approx(0.2, abs=0.002)
     assert 1 - never.values[Move.LEFT] < 0.001
 

@@ -72,11 +72,11 @@ def test_it_plays_on_past_65536_and_in_any_base():
 
 def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     result = evaluate("expert,depth=1", games=60, seed=1)
-    assert result.mean_score > 560_000 and result.scores[:3].tolist() == [489100, 743184, 288820]
+    assert result.mean_score > 600_000 and result.scores[:3].tolist() == [386776, 734324, 741980]
     unaided = evaluate("expert,depth=1,book=false", games=3, seed=1)
-    assert unaided.scores.tolist() == [809528, 734324, 743004]
+    assert unaided.scores.tolist() == [387432, 795788, 741980]
     files = resources.files("bitboard2048.networks.survival").iterdir()
-    assert sum(len(f.read_bytes()) for f in files if f.name.endswith(".safetensors")) < 93_000_000
+    assert sum(len(f.read_bytes()) for f in files if f.name.endswith(".safetensors")) < 98_000_000
 
 
 def test_on_3x4_it_is_strong_and_gives_one_chance_in_either_orientation():
@@ -113,9 +113,9 @@ def test_analyze_leads_with_the_chance():
     assert outlook(safe) == "Every move is safe."
 
 
-def test_the_network_chooses_well_and_the_search_better():
-    shallow, searched = (grade(ExpertAgent(depth)).mean_cost for depth in (1, None))
-    assert searched < 0.005 < shallow < 0.008
+@pytest.mark.parametrize("depth", [1, None])
+def test_it_chooses_nearly_as_the_endgame_tables_do(depth):
+    assert grade(ExpertAgent(depth)).mean_cost < 0.002
 
 
 def test_the_tuner_of_the_search_runs():

@@ -17,7 +17,7 @@ from bitboard2048.session.store import Store
 from tests.support import played, run
 
 # Right leaves the corner, on a board so safe that it costs too little to be marked.
-SAFE = "512 64 8 - / 16 4 2 4 / 2 - - - / - 2 - -"
+SAFE = "2048 512 64 - / 16 4 2 4 / 2 - - - / - 2 - -"
 
 
 def history_with(home, lapses_by_game, mine=True):

@@ -3,7 +3,7 @@
 The risk covers only the next few hundred moves, so the rest of the way is estimated apart:
 
     chance       = exp(-near hazard - later hazard)
-    near hazard  = exp(near_weights . features of the risk and of the board)
+    near hazard  = exp(weights . features of the risk, of the board and of its crowding)
     later hazard = later_hazards . steps
 
 The way to the goal is cut into steps of 128 in the sum of the tiles. How dangerous a step is
@@ -31,7 +31,9 @@ _NEAR = 512  # about how much of the way the risk covers, as a sum of new tiles
 _MAX_EXPONENT = 17  # the largest tile that fits on 4x4: one more than it has cells
 # A search escapes small risks more often than large ones, so the fit may bend at these log hazards.
 _KNOTS = (-2, -1, 0, 0.4, 0.8)
-_NEAR_FEATURES, _STEP_CLASSES = 17, 11
+_NEAR_FEATURES, _CROWDING_FEATURES, _STEP_CLASSES = 17, 8, 11
+# A search escapes far less often from this many tiles of 512 or more.
+_CROWDED = (5, 6, 7)
 
 
 class ChanceFit(NamedTuple):
@@ -39,6 +41,7 @@ class ChanceFit(NamedTuple):
 
     near_weights: tuple[float, ...]
     later_hazards: tuple[float, ...]
+    crowding_weights: tuple[float, ...] = (0.0,) * _CROWDING_FEATURES
 
     def chance(self, goal: int, afterstate: Sequence[int], risk: float) -> float:
         """Return the chance that a later merge makes a tile whose exponent is `goal`.
@@ -48,30 +51,40 @@ class ChanceFit(NamedTuple):
         if goal > len(afterstate) + 1 or risk >= 1 - 1e-6:
             return 0.0
         near, steps = features(goal, afterstate, risk)
-        near_hazard = math.exp(min(_dot(self.near_weights, near), 100))  # more would overflow
+        log_hazard = _dot(self.near_weights + self.crowding_weights, near)
+        near_hazard = math.exp(min(log_hazard, 100))  # more would overflow
         return math.exp(-near_hazard - _dot(self.later_hazards, steps))
 
     def tensors(self) -> dict[str, Array]:
         """Return the tensors that hold the fit in a network's file."""
         return {
-            "chance.near_weights": np.array(self.near_weights, np.float64),
-            "chance.later_hazards": np.array(self.later_hazards, np.float64),
+            f"chance.{name}": np.array(values, np.float64)
+            for name, values in self._asdict().items()
         }
+
+
+def from_weights(weights: Sequence[float], later_hazards: Sequence[float]) -> ChanceFit:
+    """Return the fit that has these multipliers for the two vectors of `features`."""
+    near, crowding = weights[:_NEAR_FEATURES], weights[_NEAR_FEATURES:]
+    return ChanceFit(tuple(near), tuple(later_hazards), tuple(crowding))
 
 
 def read_chance_fit(file: TensorFile) -> ChanceFit | None:
     """Return the fit in a network's file, or None if it has none."""
     if not file.entries.keys() & {"chance.near_weights", "chance.later_hazards"}:
         return None
-    near = file.read("chance.near_weights", np.float64, (_NEAR_FEATURES,))
+    near = np.zeros(_NEAR_FEATURES + _CROWDING_FEATURES)
+    near[:_NEAR_FEATURES] = file.read("chance.near_weights", np.float64, (_NEAR_FEATURES,))
+    if (optional := "chance.crowding_weights") in file.entries:
+        near[_NEAR_FEATURES:] = file.read(optional, np.float64, (_CROWDING_FEATURES,))
     later = file.read("chance.later_hazards", np.float64, (_STEP_CLASSES,))
     if np.abs(near).max() > 1e6 or later.min() < 0:
         raise file.damaged("the coefficients of its chance are out of range")
-    return ChanceFit(tuple(near.tolist()), tuple(later.tolist()))
+    return from_weights(near.tolist(), later.tolist())
 
 
 def features(goal: int, afterstate: Sequence[int], risk: float) -> tuple[list[float], list[float]]:
-    """Return the two vectors that `near_weights` and `later_hazards` multiply."""
+    """Return the features of the near hazard, and the steps that `later_hazards` multiply."""
     tiles = [1 << min(exponent, _MAX_EXPONENT + 1) for exponent in afterstate if exponent]
     tile_sum = sum(tiles)
     missing = max(2**goal - sum(tile for tile in tiles if tile < 2**goal), 0)
@@ -92,13 +105,16 @@ def features(goal: int, afterstate: Sequence[int], risk: float) -> tuple[list[fl
     of_board = [
         math.log(min(missing + 8, _NEAR) / _NEAR),  # a close goal is made before most of the risk
         min(afterstate.count(0), 4),  # empty cells
-        (tile_sum // 512).bit_count(),  # tiles from 512 up
+        large_tiles := (tile_sum // 512).bit_count(),
         max((ahead // _STEP).bit_count() for ahead in sums_ahead),  # the most crowded step ahead
         _misplaced_tiles(afterstate),
     ]
-    bends = [max(log_hazard - knot, 0) for knot in _KNOTS]
-    products = [log_hazard * feature for feature in of_board]
-    return [1, log_hazard, *bends, *of_board, *products], steps
+    # Before a far goal, damage to the formation has time to tell.
+    crowding = [*(large_tiles >= least for least in _CROWDED), missing > _NEAR]
+    near = [1, log_hazard, *(max(log_hazard - knot, 0) for knot in _KNOTS)]
+    for group in (of_board, crowding):
+        near += [*group, *(log_hazard * feature for feature in group)]
+    return near, steps
 
 
 def _dot(weights: Sequence[float], values: Sequence[float]) -> float:

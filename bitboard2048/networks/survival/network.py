@@ -16,6 +16,7 @@ from bitboard2048.core.board import Board
 from bitboard2048.jit.grids import FULL, Size
 from bitboard2048.networks.calling import board_values, compiled_value
 from bitboard2048.networks.odds import odds_metadata, read_odds
+from bitboard2048.networks.survival.book import Book, Pages, read_pages
 from bitboard2048.networks.survival.chance import ChanceFit, read_chance_fit
 from bitboard2048.networks.survival.head import DISCOUNTS, RISK_TERMS
 from bitboard2048.networks.survival.inference import (
@@ -28,7 +29,6 @@ from bitboard2048.networks.survival.inference import (
 )
 from bitboard2048.networks.survival.weights import HEADER_BYTES, Weights, prune, read_weights
 from bitboard2048.rng import BIG_SPAWN
-from bitboard2048.search.book import NO_BOOK, Book, read_book
 from bitboard2048.search.evaluator import Evaluator
 from bitboard2048.search.memo import Memo, with_memo
 from bitboard2048.search.units import Unit
@@ -123,10 +123,10 @@ def shipped_network(size: Size) -> SurvivalNetwork:
 
 
 @cache
-def shipped_book() -> Book:
+def shipped_book() -> Pages:
     """Return the book of moves that was made for the network in the package."""
     with resources.as_file(resources.files(__package__) / "book.safetensors") as path:
-        return read_book(path)
+        return read_pages(path)
 
 
 class SurvivalEvaluator(Evaluator):
@@ -136,8 +136,12 @@ class SurvivalEvaluator(Evaluator):
     offset = 1.0
     is_costly = True
 
-    def __init__(self, network: SurvivalNetwork, size: Size = FULL, book: Book = NO_BOOK) -> None:
-        self.size, self.book = size, book
+    def __init__(
+        self, network: SurvivalNetwork, size: Size = FULL, pages: Pages | None = None
+    ) -> None:
+        self.size = size
+        if pages:
+            self.book = Book(pages, network._shared)
         self.terms = RISK_TERMS._replace(discount=DISCOUNTS[network.size], shrink=_MAX_EXPONENT)
         self._tables, self._architecture = network._tables, network._weights.architecture
 
