@@ -36,7 +36,7 @@ def test_each_line_of_a_file_is_read_with_or_without_a_header(header):
         ("2," * 16 + "8", "17 values.*name them in a header"),
         ("2," * 15 + "NA", "line 1"),
         (json.dumps({"boards": [ROWS] * 4})[:-1], "cut short: a bracket is never closed"),
-        (json.dumps({"boards": [ROWS] * 4})[:-1] + ",}", "line 1 holds 4 boards, and is not valid"),
+        (json.dumps({"boards": [ROWS] * 4})[:-1] + ";}", "line 1 holds 4 boards, and is not valid"),
         ("2 4 - - / - 8 - - / - - - - ? - - - 2", "line 1: row 3, cell 5"),
         ("0x21\n\n2,4,8,0,0,0,0,0,0", "line 3: it has 9 values"),
     ],
@@ -66,6 +66,14 @@ NAMES, CELLS = HEADERS[1], ",".join(CSV.split())
 )
 def test_other_rows_and_columns_are_no_part_of_a_board(header, line, separator):
     text = "\n".join([header, line, line]).replace(",", separator)
+    assert [board.to_rows() for board in parse_positions(text)] == [ROWS, ROWS]
+
+
+@pytest.mark.parametrize("comment", ["", "// exported today\n", "# boards\n\n  # (two)\n"])
+@pytest.mark.parametrize("last_comma", ["", ","])
+def test_json_that_was_edited_by_hand_is_read(comment, last_comma):
+    items = json.dumps([{"board": ROWS}] * 2, indent=1).removesuffix("\n]")
+    text = f"{comment}{items}{last_comma}\n]"
     assert [board.to_rows() for board in parse_positions(text)] == [ROWS, ROWS]
 
 

@@ -15,6 +15,8 @@ from bitboard2048.formats.boards import nested, tables, transcripts
 from bitboard2048.formats.boards.items import Item, sample_of
 
 _NESTED_VALUE = re.compile(r"""\s*+(?:\{\s*+["']|[\[(]\s*+[\[({"'])""")
+_OPENING_COMMENTS = re.compile(r"\A(?:\s*+(?:#|//).*+)++")
+_TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
 _PYTHON_TO_JSON = {"(": "[", ")": "]", "'": '"', "None": "null", "True": "true", "False": "false"}
 _BETWEEN_PRINTED_ITEMS = re.compile(r"(?<=\}), (?=\{)|(?<=\)), (?=array\()")
 
@@ -26,8 +28,8 @@ def prepare(text: str, is_log: bool) -> tuple[str, bool]:
     true for one game's boards in order, and false for a file of separate positions.
     """
     text = unfenced(strip_colours(text)).rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    if _NESTED_VALUE.match(text):
-        for spelling in dict.fromkeys([text, _python_as_json(text)]):
+    if _NESTED_VALUE.match(data := _OPENING_COMMENTS.sub("", text)):
+        for spelling in dict.fromkeys([data, _python_as_json(data)]):
             try:
                 return nested.board_lines(list(json_values(spelling)), is_log), True
             except FormatError:
@@ -37,16 +39,16 @@ def prepare(text: str, is_log: bool) -> tuple[str, bool]:
             except (ValueError, RecursionError):
                 continue  # it has arrays, or it was cut short
         # A log that stops early is an unfinished game, but positions would be lost in silence.
-        if not is_log and sum(map(text.count, "[{(")) > sum(map(text.count, "]})")):
+        if not is_log and sum(map(data.count, "[{(")) > sum(map(data.count, "]})")):
             raise FormatError("it seems to be cut short: a bracket is never closed")
     return _BETWEEN_PRINTED_ITEMS.sub("\n", text) if text.startswith("[") else text, False
 
 
 def _python_as_json(text: str) -> str:
-    """Return lists, tuples and dictionaries, as Python prints them, in JSON's spelling."""
+    """Return lists, tuples and dictionaries, as Python writes them, in JSON's spelling."""
     for python, replacement in _PYTHON_TO_JSON.items():
         text = text.replace(python, replacement)
-    return text
+    return _TRAILING_COMMA.sub("", text)
 
 
 def find_boards(text: str, size: Size | None, is_log: bool) -> Iterator[Item]:
