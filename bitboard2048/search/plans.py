@@ -15,6 +15,8 @@ from bitboard2048.search import engines
 from bitboard2048.search.workspace import TABLE_BITS, Search, slot
 
 _MAX_PASSES = 24
+# With so few empty cells the next tiles may end the game, which an estimate sometimes misses.
+_CRAMPED_EMPTIES, _CRAMPED_DEPTH = 2, 3
 
 
 @method
@@ -117,11 +119,14 @@ class ByEffort(NamedTuple):
     def another_pass(self, search: Search) -> bool:
         replies, state, root = search.replies, search.state[0], search.stack[0]
         end, passes = int64(root["bounds"][2]), state["passes"]
+        if end == 1:  # a dead board, which no pass would deepen
+            return False
         best, most_passes, rivals = 1, 0, 0
         for reply in range(1, end):
             best = reply if replies.value[reply] > replies.value[best] else best
             most_passes = max(most_passes, passes[reply])
-        too_shallow = most_passes + 1 < self.least_depth
+        is_cramped = engines.count_empty(search.engine, replies, best) <= _CRAMPED_EMPTIES
+        too_shallow = most_passes + 1 < max(self.least_depth, _CRAMPED_DEPTH * is_cramped)
         best_risk = -float64(engines.nonzero_value(replies, best))
         for reply in range(1, end):
             behind = 1 + best_risk / engines.nonzero_value(replies, reply)

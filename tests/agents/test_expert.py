@@ -60,6 +60,27 @@ def test_it_deepens_where_the_choice_is_hard_and_decides_by_the_position_alone()
     assert np.nanargmax(together, axis=1).tolist() == [each.best for each in found]
 
 
+@pytest.mark.parametrize(
+    ("position", "fatal"),
+    [
+        ("2 8 2 4 / 2 4 8 32 / 2 8 16 4 / 8 4 32 64", Move.DOWN),
+        ("4 4 2 - / 16 128 4 8 / 8 32 16 2 / 2 4 8 4", Move.UP),
+    ],
+)
+def test_a_cramped_board_is_searched_however_safe_the_network_thinks_it(position, fatal):
+    board = Board.parse(position)
+    assert risks(ExpertAgent(1), board)[fatal] < 0.03
+    assert risks(ExpertAgent(), board)[fatal] > 0.08 and ExpertAgent()(board) != fatal
+
+
+@pytest.mark.parametrize("odds", [0.1, 0.5])
+def test_the_search_of_a_dead_board_ends(odds):
+    dead = Board.parse("2 4 2 4 / 4 2 4 2 / 2 4 2 4 / 4 2 4 2")
+    agent = ExpertAgent()
+    agent.start_game(Rules(big_spawn=odds), 0)
+    assert np.isnan(agent.batch_values([dead.bits])).all()
+
+
 def test_it_plays_on_past_65536_and_in_any_base():
     result = evaluate("expert", games=2, seed=1, board=Board.parse(FULL), max_moves=400)
     assert result.max_tiles.tolist() == [65536] * 2 and result.stopped == 2
