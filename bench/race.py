@@ -116,7 +116,11 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Random play through Game", moves, ours("game_steps"), [peer("open-spiel", "openspiel_steps")]),
         Race("Expectimax", positions, ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
         Race("expert, whole games", moves, ours("expert", ROUND), [peer("macroxue, depth 3", "macroxue", options.macroxue, ROUND)]),
-        Race("expert, a try at 32768 from late boards", "ms", late(us, "expert"), [late("2048EndgameTablebase, standalone", "tablebase", options.tablebase)]),
+        *(
+            [Race("expert, a try at 32768 from late boards", "ms", late(us, "expert"), [late("2048EndgameTablebase, standalone", "tablebase", options.tablebase)])]
+            if options.tablebase
+            else []
+        ),
         *(
             Race(f"solve L3 to {goal}, whole process, two cores", "ms", wait(us, "endgame_table", "L3", goal, cores=2), [wait("2048EndgameTablebase", "tablebase_l3", options.tablebase, goal, cores=2)])
             for goal in (256, 512)
