@@ -108,6 +108,13 @@ def lineup(options, pythons, folder) -> list[Race]:
         return Contestant(name, command, tries=options.tries)
 
     us, moves, positions = "bitboard2048", "moves/s", "positions/s"
+    against_tablebase = [
+        Race("expert, a try at 32768 from late boards", "ms", late(us, "expert"), [late("2048EndgameTablebase, standalone", "tablebase", options.tablebase)]),
+        *(
+            Race(f"solve L3 to {goal}, whole process, two cores", "ms", wait(us, "endgame_table", "L3", goal, cores=2), [wait("2048EndgameTablebase", "tablebase_l3", options.tablebase, goal, cores=2)])
+            for goal in (256, 512)
+        ),
+    ]  # fmt: skip
     peers = [
         Race("Random playouts", moves, ours("playouts"), [peer("TDL2048+", "tdl_playouts", tdl)], True),
         Race("Playouts one at a time, through jit", moves, ours("jit_games"), [peer("TDL2048+", "tdl_playouts", tdl)]),
@@ -116,16 +123,7 @@ def lineup(options, pythons, folder) -> list[Race]:
         Race("Random play through Game", moves, ours("game_steps"), [peer("open-spiel", "openspiel_steps")]),
         Race("Expectimax", positions, ours("search"), [peer("nneonneo", "nneonneo_search", nneonneo)], True),
         Race("expert, whole games", moves, ours("expert", ROUND), [peer("macroxue, depth 3", "macroxue", options.macroxue, ROUND)]),
-        *(
-            [Race("expert, a try at 32768 from late boards", "ms", late(us, "expert"), [late("2048EndgameTablebase, standalone", "tablebase", options.tablebase)])]
-            if options.tablebase
-            else []
-        ),
-        *(
-            Race(f"solve L3 to {goal}, whole process, two cores", "ms", wait(us, "endgame_table", "L3", goal, cores=2), [wait("2048EndgameTablebase", "tablebase_l3", options.tablebase, goal, cores=2)])
-            for goal in (256, 512)
-            if options.tablebase
-        ),
+        *(against_tablebase if options.tablebase else []),
         Race("Training the 4x6 network", moves, ours("training"), [peer("TDL2048+", "tdl_training", tdl)], True),
         Race("train --episodes 20000, whole process", "ms", wait(us, "whole_training"), [wait("TDL2048+", "tdl_whole_training", tdl)]),
         Race("Vector environment, 4,096 games", "steps/s", ours("vector_env"), [peer("pgx", "pgx_env"), peer("jumanji", "jumanji_env")], True),
