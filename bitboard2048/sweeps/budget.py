@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from bitboard2048._util.machine import free_memory, size_text
 from bitboard2048.jit.clock import working_time
-from bitboard2048.sweeps.graph import Graph
+from bitboard2048.sweeps.graph import SHORT_PASSES, Graph
 from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED
 
 _WIDTH, _SWEEPS = 1200, 10  # at an effort of 1
 _LEAST_WIDTH = 50
+_EXTRA_WIDTH = 500  # at any effort, since narrower sweeps often do not find the way
 _SEGMENTS = 4  # more would use more cores, but news would take more sweeps to cross the graph
 _GRAPH_BYTES = 950_000_000  # at an effort of 1, which keeps the whole process under 1.5 GB
 _BYTES_PER_BOARD = 170  # about what expanding a board adds, with its replies
@@ -49,6 +50,9 @@ def sweep_within(
         width = max(min(budget.width, _room(graph, budget)), _LEAST_WIDTH)
         for done in graph.forward(width, _SEGMENTS if number else 1):
             yield (number + 0.7 * done) / budget.sweeps, False
+        if number == 0 and graph.was_cut_short:
+            for _ in _find_the_way(graph, budget, deadline):
+                yield 0.7 / budget.sweeps, False
         is_last = (
             number + 1 == budget.sweeps
             or working_time() > deadline
@@ -60,6 +64,17 @@ def sweep_within(
         yield (number + 1) / budget.sweeps, True
         if is_last:
             return
+
+
+def _find_the_way(graph: Graph, budget: Budget, deadline: float) -> Iterator[float]:
+    """Make extra sweeps after a pass that was cut short. Segments would carry news too slowly."""
+    if budget.width < _WIDTH < _room(graph, budget) and working_time() < deadline:
+        yield from graph.forward(_WIDTH - budget.width)  # a narrow first fit spoils the guesses
+    for _ in range(SHORT_PASSES - 1):
+        if _room(graph, budget) < _EXTRA_WIDTH or working_time() > deadline:
+            return
+        yield from graph.backward()
+        yield from graph.forward(_EXTRA_WIDTH)
 
 
 def _room(graph: Graph, budget: Budget) -> int:

@@ -12,6 +12,10 @@ Each layer waits for the one before it. So to use several cores, a pass may cut 
     backward    |<-- | <-- | <-- | <-- |     and so are the losses
 
 The cuts depend on the graph alone, so the number of threads changes no result.
+
+In a formation that the network plays badly, nearly all the mass dies long before the goal. Going on
+would make every board look lost, and leave nothing to choose moves by. So a pass is *cut short*
+where little is still alive, and the next one, which plays better up to there, gets further.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -28,8 +32,11 @@ from bitboard2048.sweeps.guesses import CAUTIOUS, EXPECTED
 from bitboard2048.sweeps.layers import Layer
 from bitboard2048.sweeps.threads import side_by_side
 
+SHORT_PASSES = 12  # only so many may be cut short, as a position may really be hopeless
+
 _OTHER_FIRST_MOVES = 0.05  # the mass that each first move starts with, while the best has 1
 _LEAST_MASS = 0.03  # skip a board with less than this share of a newly expanded one's usual mass
+_LEAST_ALIVE = 0.003  # the mass under which a pass is cut short
 _GUESS_FLOOR = 0.01  # no guess is under this quantile of the losses of a layer's expanded boards
 _FLOOR_SAMPLES = 1000
 _SHORTEST_SEGMENT = 8  # in layers
@@ -41,6 +48,7 @@ class Graph:
     def __init__(self, guesser: Guesser, positions: Sequence[int], threads: int = 1) -> None:
         self.guesser, self._stretch, self._threads = guesser, guesser.stretch, threads
         self.layers = [Layer(number) for number in range(guesser.horizon + 2)]
+        self.was_cut_short, self._passes = False, 0  # of the forward passes
         self._first_moves = np.empty((len(positions), 4), np.uint32)
         self._add_replies(np.array(positions, np.uint64), self.layers[0], self._first_moves)
 
@@ -71,7 +79,9 @@ class Graph:
         self._put_first_mass()
         for part in parts[1:]:  # this layer is still to get its mass from the one before it
             part[1].mass *= self._stretch.big_spawn
-        return self._run(partial(self._go_forward, width=width), parts)
+        least_alive = _LEAST_ALIVE if self._passes < SHORT_PASSES else 0
+        self.was_cut_short, self._passes = False, self._passes + 1
+        return self._run(partial(self._go_forward, width=width, least_alive=least_alive), parts)
 
     def backward(self, segments: int = 1) -> Iterator[float]:
         """Recompute every loss, from the last layer to the first. Yield the share that is done."""
@@ -117,11 +127,15 @@ class Graph:
         """Return the layers that a new 2 and a new 4 lead to."""
         return self.layers[layer.number + 1 : layer.number + 3]
 
-    def _go_forward(self, layer: Layer, width: int) -> None:
+    def _go_forward(self, layer: Layer, width: int, least_alive: float = 0) -> None:
         """Expand more of a layer's boards, and pass its mass on to the next two layers."""
         layer.drop_index()
         later, first_row = self._later(layer), layer.starts[-1]
         later[1].mass[:] = 0
+        alive = layer.mass[1:].sum() + later[0].mass[1:].sum()  # a new 4 skips a layer
+        # Once the goal is due, mass also leaves by winning.
+        if 0 < alive < least_alive and 2 * layer.number < self._stretch.needed:
+            self.was_cut_short, width = True, 0
         boards, typical_mass, covered = layer.expand(width)
         for is_four, (to, replies) in enumerate(zip(later, layer.replies, strict=True)):
             if len(boards):

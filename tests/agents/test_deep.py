@@ -75,6 +75,25 @@ def test_with_the_large_tiles_locked_it_converges_on_the_exact_table(big_spawn):
     assert {move: chances[move] for move in exact} == pytest.approx(exact, abs=2e-4)
 
 
+@pytest.mark.slow
+def test_it_finds_the_goal_from_a_formation_in_which_the_network_always_loses():
+    """With these six tiles locked, the table of L3 gives 10.86% for the next 1024."""
+    board = Board.parse("32k 16k 64 2 / 8k 4k 32 16 / 2k 1k 32 4 / 2 - 4 4")
+    graph = swept(Stretch(board.exponents, 16, 0.1), 100, 4)
+    assert 0.09 < 1 - graph.mean_losses()[guesses.EXPECTED] < 0.115
+
+
+def test_a_pass_is_cut_short_only_where_nearly_all_play_has_died():
+    def first_pass(position, goal):
+        stretch = Stretch(Board.parse(position).exponents, goal, 0.1)
+        graph = Graph(Guesser(stretch, SurvivalNetwork.load()), [stretch.first_position])
+        list(graph.forward(200))
+        return graph.was_cut_short, len(graph.layers[stretch.needed // 2].expanded) > 0
+
+    assert first_pass("32k 16k 64 2 / 8k 4k 32 16 / 2k 1k 32 4 / 2 - 4 4", 16) == (True, False)
+    assert first_pass("16k 8k 4k 2k / 2 4 512 1k / - - 2 4 / - - - -", 15) == (False, True)
+
+
 def test_towards_a_far_goal_following_the_graph_to_its_horizon_costs_no_caution():
     """Every board of this short stretch is expanded. A guess once looked better than that."""
     board = Board.parse("16k 4k 2k 1k / 64 128 256 512 / 32 16 8 4 / 2 4 2 -")
@@ -143,7 +162,11 @@ def test_neither_threads_nor_earlier_games_change_a_result():
     ("position", "goal"),
     [
         ("32768 16384 8192 4096 / 256 512 1024 2048 / 128 64 32 16 / 2 - 4 8", 65536),
-        ("65536 16384 8192 4096 / 256 512 1024 2048 / 128 64 32 16 / 2 - 4 8", 32768),
+        pytest.param(
+            "65536 16384 8192 4096 / 256 512 1024 2048 / 128 64 32 16 / 2 - 4 8",
+            32768,
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_it_is_exact_past_32768(position, goal):

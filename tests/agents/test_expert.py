@@ -100,6 +100,7 @@ def test_the_shipped_network_is_strong_small_and_plays_alike_on_every_cpu():
     assert sum(len(f.read_bytes()) for f in files if f.name.endswith(".safetensors")) < 98_000_000
 
 
+@pytest.mark.slow
 def test_on_3x4_it_is_strong_and_gives_one_chance_in_either_orientation():
     assert evaluate("expert,depth=1", Rules(3, 4), games=100, seed=1).mean_score > 40_000
     board = Board.parse("1024 512 256 8 / 4 16 64 128 / - 2 8 2")

@@ -83,6 +83,7 @@ def test_a_short_run_learns_prunes_and_resumes(tmp_path):
     assert more.network.size == (3, 4)
 
 
+@pytest.mark.slow
 def test_a_4x4_network_learns_from_nothing():
     network = train("survival", 1500, threads=2, seed=1).network
     assert strength(network) > 10_000  # greedy play scores 3,000
