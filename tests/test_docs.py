@@ -75,6 +75,8 @@ WITH_EXAMPLES = [
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_docstring_examples(name):
     module = importlib.import_module(name)
+    for public in getattr(module, "__all__", ()):  # the package loads its names when first asked
+        getattr(module, public)
     # Doctest would skip the classes that are named as if they were in the package itself.
     exported = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     source = inspect.getsource(module)
