@@ -114,8 +114,8 @@ class Adviser:
         lacks_chance = advice.values and advice.analysis and advice.analysis.chance is None
         if isinstance(self._goal, int) and spec.built_in_class and lacks_chance:
             template = (
-                "{_name} knows the chance of a tile only on 4x4 in base 2, with the usual odds and "
-                "its own weights: on a small grid, give {goal} with {agent:exact}"
+                "{_name} knows the chance of a tile only on 4x4 and 3x4 in base 2, with the usual "
+                "odds and its own weights: on a small grid, give {goal} with {agent:exact}"
             )
             raise InvalidValueError(Message(template, _name=spec.target))
         return spec, advice

@@ -56,7 +56,8 @@ class ExpertAgent(SearchingAgent):
     `book` is False for none, or a book's file. The one in the package serves only its own network.
 
     With the usual tiles on 4x4 and 3x4, `analyze` also gives the chance that its default play
-    makes `goal`: by default twice the largest tile, and at least 2048. A goal changes no move.
+    makes `goal`: by default twice the largest tile, and at least 2048, or 1024 on 3x4. A goal
+    changes no move.
 
     It plays any rules. Off 4x4 and 3x4 it uses `ExpectimaxAgent`'s built-in evaluation, and where
     that is in points, it searches every move to depth 5. With other odds of new tiles
