@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from bitboard2048.errors import Bitboard2048Error
     from bitboard2048.rng import game_seed
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 
 __all__ = [
     "Bitboard2048Error",
