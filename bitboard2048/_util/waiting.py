@@ -20,7 +20,7 @@ def _silent(total: int, things: str) -> Iterator[Advance]:
 display: ContextVar[Display] = ContextVar("display", default=_silent)  # shows a progress bar
 only_quick = ContextVar("only_quick", default=False)  # refuse a long solve that nobody asked for
 on_compiling: list[Callable[[], None]] = []  # each is called before a kernel is compiled
-may_start_compilers = False  # whether a second process may help; a library starts none unasked
+may_start_compilers = False  # whether other processes may help; a library starts none unasked
 
 
 @contextmanager

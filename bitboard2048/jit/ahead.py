@@ -1,6 +1,6 @@
-"""Compiles two kernels at once. Numba's compiler holds a lock, so one goes to a second process.
+"""Compiles kernels at once. Numba's compiler holds a lock, so all but one go to other processes.
 
-That process only leaves its code in the disk cache. If it fails or is interrupted, the kernel is
+Such a process only leaves its code in the disk cache. If it fails or is interrupted, the kernel is
 compiled here when it is first called, so nothing that it prints is shown.
 """
 
@@ -39,11 +39,13 @@ def compiling_in_background(kernel: Any, *arguments: Any) -> Iterator[None]:
                 process.wait()
 
 
-def compile_together(first_call: tuple[Any, ...], second_call: tuple[Any, ...]) -> None:
-    """Compile for two calls at once, if both need it. Each is a kernel and then its arguments."""
+def compile_together(first_call: tuple[Any, ...], *other_calls: tuple[Any, ...]) -> None:
+    """Compile for some calls at once, if the first needs it. Each is a kernel and its arguments."""
     kernel, arguments = first_call[0], first_call[1:]
     if _is_worth_sharing(kernel, arguments):
-        with compiling_in_background(*second_call):
+        with ExitStack() as others:
+            for call in other_calls:
+                others.enter_context(compiling_in_background(*call))
             kernel.compile(_signature(arguments))
 
 
@@ -52,7 +54,7 @@ def _signature(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _is_worth_sharing(kernel: Any, arguments: tuple[Any, ...]) -> bool:
-    """Return whether a call still needs compiling, and a second process could help."""
+    """Return whether a call still needs compiling, and another process could help."""
     cache = getattr(kernel, "stamped_cache", None)
     if not (cache and waiting.may_start_compilers and usable_cores() > 1):
         return False
@@ -72,7 +74,7 @@ def _start_process() -> Any:
 
 
 def _compile_request() -> None:
-    """Run the second process. It ends early if its input closes, as when its parent is killed."""
+    """Run such a process. It ends early if its input closes, as when its parent is killed."""
 
     def end_with_parent() -> None:
         os.read(0, 1)

@@ -15,7 +15,7 @@ from bitboard2048.jit.ahead import compile_together
 from bitboard2048.jit.compiler import Array
 from bitboard2048.rng import BIG_SPAWN
 from bitboard2048.search.analysis import by_move
-from bitboard2048.search.book import NO_BOOK, put_book_moves_first
+from bitboard2048.search.book import NO_BOOK, list_book_moves, put_book_moves_first
 from bitboard2048.search.bulk import ENDED, PAUSED, GameInPlay, play_moves, value_boards
 from bitboard2048.search.cells import new_cells_engine
 from bitboard2048.search.evaluator import EstimateError, Evaluator
@@ -163,7 +163,11 @@ class Searcher:
             return new_search(engine, estimator, evaluator.terms, evaluator.dtype, depth), estimator
         search = new_search(engine, new_indirect(), evaluator.terms, evaluator.dtype, depth)
         arguments = search.estimator, estimator, _leaf_boards(search), search.replies.value
-        compile_together((advance, search, plan, SLICE_NODES), (bind, *arguments))
+        calls: list[Any] = [(advance, search, plan, SLICE_NODES), (bind, *arguments)]
+        if (book := self._book(plan)) is not NO_BOOK:
+            no_boards, no_moves = np.empty((0, 16), np.int64), np.empty(0, np.int64)
+            calls.append((list_book_moves, book, no_boards, no_moves))
+        compile_together(*calls)
         bind(*arguments)
         return search, estimator
 

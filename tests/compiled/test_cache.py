@@ -166,20 +166,24 @@ def test_the_cache_can_tell_a_tuple_from_python_from_one_built_in_compiled_code(
 TOGETHER = """
 import numpy as np
 from bitboard2048._util import waiting
-from bitboard2048.batch.kernels import gains, transpose
+from bitboard2048.batch.kernels import afterstates, gains, transpose
 from bitboard2048.jit import ahead
 ahead.usable_cores, waiting.may_start_compilers, told = lambda: 2, True, []
 boards, out = np.array([0x110], np.uint64), np.zeros((1, 4), np.int64)
+slid = np.zeros((1, 4), np.uint64)
 with waiting.notify_of_compiling(lambda: told.append(1)):
-    ahead.compile_together((transpose, boards, boards), (gains, out, boards))
+    ahead.compile_together(
+        (transpose, boards, boards), (gains, out, boards), (afterstates, slid, boards)
+    )
     before = len(told)
     gains(out, boards)
+    afterstates(slid, boards)
 print(out.sum(), before > 0, len(told) - before)
 """
 
 
 @private_path
-def test_another_process_compiles_into_the_cache(tmp_path):
+def test_other_processes_compile_into_the_cache(tmp_path):
     runs = [python(TOGETHER, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in range(2)]
     assert runs == ["8 True 0", "8 False 0"]
 
