@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+import bitboard2048  # which loads `Board` only if it is needed: most arrays never meet one
 from bitboard2048._util.checks import as_uint64
 from bitboard2048.batch import kernels
-from bitboard2048.core.board import Board
 from bitboard2048.core.tiles import MAX_SIDE
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
@@ -96,7 +96,7 @@ def _as_array(boards: Any, name: str) -> Array:
     if hasattr(boards, "dtype"):  # a NumPy scalar, or another library's array
         return np.asarray(boards)
     is_list = isinstance(boards, list | tuple)
-    if not is_list or (boards and isinstance(boards[0], list | tuple | Board)):
+    if not is_list or (boards and isinstance(boards[0], list | tuple | bitboard2048.Board)):
         kind = f"a list of {type(boards[0]).__name__}s" if is_list else type(boards).__name__
         raise InvalidTypeError(
             f"{name} must be a NumPy array of packed boards (uint64) or exponents (uint8), not "

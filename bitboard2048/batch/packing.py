@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+import bitboard2048  # which loads `Board` only if it is needed
 from bitboard2048._util.checks import as_instance, as_int
 from bitboard2048.batch import kernels
 from bitboard2048.batch.forms import MAX_EXPONENT, read_boards
 from bitboard2048.batch.grid_kernels import TOO_MANY_POINTS, points_table
-from bitboard2048.core.board import Board
 from bitboard2048.core.tiles import as_base
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit.compiler import Array
@@ -102,15 +102,16 @@ def as_planes(cells: Array, planes: int) -> NDArray[np.uint8]:
 
 def _has_boards(given: Any) -> bool:
     """Return whether a value is a `Board`, or a list that starts with one."""
-    return isinstance(given[0] if isinstance(given, list | tuple) and given else given, Board)
+    first = given[0] if isinstance(given, list | tuple) and given else given
+    return not isinstance(first, np.ndarray) and isinstance(first, bitboard2048.Board)
 
 
 def _exponents_of(given: Any, name: str, base: int | None = 2) -> Array:
     """Return the exponents of a `Board`, or of a list of them. They must be in `base`, if given."""
-    boards = [given] if isinstance(given, Board) else given
+    boards = [given] if isinstance(given, bitboard2048.Board) else given
     first = boards[0]
     for board in boards:
-        as_instance(board, f"each of {name}", Board)
+        as_instance(board, f"each of {name}", bitboard2048.Board)
         if (board.rows, board.cols, board.base) != (first.rows, first.cols, first.base):
             raise InvalidValueError(f"the boards in {name} must all have one size and one base")
     if base not in (None, first.base):

@@ -4,6 +4,7 @@ A game's cells are bytes, so any rules fit and no tile overflows. They are moved
 in `grid_lanes` on other grids of up to 255 cells, and otherwise one game at a time.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,9 @@ class Stepper(NamedTuple):
     gains: Array
 
 
+Step = Callable[[Games, Stepper, Array, Array, Array, Array], None]
+
+
 def new_games(count: int, rules: Rules) -> Games:
     """Return room for `count` games."""
     cells = np.zeros((count, rules.rows * rules.cols), np.uint8)
@@ -55,7 +59,7 @@ def new_games(count: int, rules: Rules) -> Games:
 
 
 def new_stepper(rules: Rules) -> Stepper:
-    """Return what `step` needs to play by some rules, for one thread."""
+    """Return what a step needs to play by some rules, for one thread."""
     block = (min(rules.rows * rules.cols, MAX_COUNTED) + CHUNK) * BLOCK
     return Stepper(
         rules.cols,
@@ -103,20 +107,15 @@ def _look_up(out: Array, table: Array, masks: Array) -> None:
         out[game, 0] = table[masks[game], 0]
 
 
-def step(
-    games: Games, stepper: Stepper, moves: Array, resting: Array, rewards: Array, blocked: Array
-) -> None:
-    """Play each game's move and add its tile, except in the games that are `resting`.
+def step_kernel(rules: Rules) -> Step:
+    """Return the kernel `step(games, stepper, moves, resting, rewards, blocked)` for some rules.
 
+    It plays each game's move and adds its tile, except in the games that are `resting`.
     `rewards` gets each move's score, and `blocked` whether it was illegal and so changed nothing.
     """
-    size = games.cells.shape[1]
-    if size == 16 and stepper.cols == 4:
-        _step_4x4(games, stepper, moves, resting, rewards, blocked)
-    elif size <= MAX_COUNTED:
-        _step_grid(games, stepper, moves, resting, rewards, blocked)
-    else:
-        _step_each(games, stepper, moves, resting, rewards, blocked)
+    if (rules.rows, rules.cols) == (4, 4):
+        return _step_4x4
+    return _step_grid if rules.rows * rules.cols <= MAX_COUNTED else _step_each
 
 
 @helper

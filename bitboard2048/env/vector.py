@@ -1,6 +1,7 @@
 """Many games as one compiled vector environment."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from inspect import signature
 from typing import Any
 
@@ -25,9 +26,11 @@ from bitboard2048.env.single import Bitboard2048Env, Info
 from bitboard2048.env.start_boards import is_many
 from bitboard2048.errors import InvalidTypeError, InvalidValueError
 from bitboard2048.jit import stream
-from bitboard2048.jit.compiler import Array
+from bitboard2048.jit.compiler import Array, with_fixed_types
 
 _READ_ONLY = ("action_space", "observation_space", *signature(Bitboard2048Env).parameters)
+# Every environment passes a kernel the same types. These are kept here, as they cannot be pickled.
+_with_fixed_types = cache(with_fixed_types)
 
 
 class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
@@ -106,7 +109,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         """Return a uniformly random legal action for each game, by `action_space`'s generator."""
         self._check_begun()
         actions = np.empty(self.num_envs, np.int64)
-        seed = self.action_space.np_random.integers(2**63)
+        # This is `integers(2**63)`, in a quarter of the time.
+        seed = self.action_space.np_random.bit_generator.random_raw() >> 1
         kernels.pick_legal(actions, self._legal, self._legal_actions, seed)
         return actions
 
@@ -158,7 +162,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         # A game that has ended makes no move. Nor does one that overflows from its very start.
         resting = restarted | batch.overflows(self._observe()) if settings.packed else restarted
         rewards, blocked = np.empty(count), np.empty(count, np.bool_)
-        side_by_side.step(self._games, self._stepper, moves, resting, rewards, blocked)
+        step = _with_fixed_types(side_by_side.step_kernel(settings.rules))
+        step(self._games, self._stepper, moves, resting, rewards, blocked)
         if settings.blocked_reward:
             rewards[blocked] = settings.blocked_reward
         terminated = self._terminated(blocked) & live
@@ -267,7 +272,8 @@ class Bitboard2048VectorEnv(VectorEnv[Array, Array, Array]):
         settings, in_order = self._settings, own_starts is not None
         starts = settings.starts if own_starts is None else own_starts
         cols, threshold = settings.rules.cols, self._opening_threshold
-        kernels.start_games(self._games, chosen, starts, in_order, cols, threshold)
+        start_games = _with_fixed_types(kernels.start_games)
+        start_games(self._games, chosen, np.ascontiguousarray(starts), in_order, cols, threshold)
         self._ended[chosen] = False
         if self._step_limit:
             self._steps[chosen] = 0

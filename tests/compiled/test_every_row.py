@@ -88,7 +88,7 @@ def test_the_byte_forms_of_any_size_and_of_the_lanes(direction, at):
     games, stepper = side_by_side.new_games(65536, Rules()), side_by_side.new_stepper(Rules())
     games.cells[:], games.legal[:], games.seeds[:] = before, masks, np.arange(65536)
     rewards, (resting, blocked) = np.empty(65536), np.zeros((2, 65536), np.bool_)
-    side_by_side.step(
+    side_by_side.step_kernel(Rules())(
         games, stepper, np.full(65536, direction, np.uint8), resting, rewards, blocked
     )
     added = games.cells != after

@@ -6,7 +6,7 @@ import pytest
 from bitboard2048 import Board, Game, Rules, batch, game_seed, rng
 from bitboard2048.batch import functions
 from bitboard2048.core.board import from_exponents, with_drawn_tile
-from tests.support import random_bits
+from tests.support import python, random_bits
 
 # Fewer cells than a chunk, just one chunk, several, and more cells than a byte counts.
 SIZES = [(1, 2), (3, 1), (2, 2), (3, 3), (3, 5), (4, 4), (5, 5), (2, 9), (17, 16)]
@@ -146,3 +146,12 @@ def test_seeds_and_moves_keep_their_shape():
     assert batch.symmetry_moves(np.zeros((2, 3), int)).shape == (2, 3, 8)
     firsts = [Game(Rules(3, 5, start="random"), seed).board for seed in seeds.flat]
     assert np.array_equal(batch.new_games(seeds, size=(3, 5)).reshape(6, 3, 5), as_array(firsts))
+
+
+def test_arrays_do_not_wait_for_the_tables_of_the_plain_engine():
+    code = """
+import sys, numpy as np
+from bitboard2048 import batch
+batch.unpack(batch.pack(np.zeros((4, 4), int)))
+print("bitboard2048.bitboard" in sys.modules)"""
+    assert python(code) == "False"

@@ -8,6 +8,8 @@ import types
 import numpy as np
 import pytest
 
+from bitboard2048 import batch
+
 gymnasium = pytest.importorskip("gymnasium")
 
 NAME = "bitboard2048.env:Bitboard2048-v0"
@@ -146,3 +148,15 @@ def test_the_sb3_adapter_plays_the_single_environments_episodes(adapter):
     assert endings == [True, False, True, False]
     with pytest.raises(ValueError, match="use onehot"):
         adapter(observation="packed")
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_starts_and_actions_may_lie_in_memory_in_any_order(order):
+    """The kernels are called with no check of types, so each array must be made to fit."""
+    starts = np.random.default_rng(1).integers(0, 5, (6, 4, 4), np.uint8)
+    env = gymnasium.make_vec(NAME, 6)
+    observations, _ = env.reset(seed=1, options={"board": np.asarray(starts, order=order)})
+    assert (observations == starts).all()
+    actions = np.array(np.arange(18).reshape(6, 3) % 4, np.uint8, order=order)[:, 0]
+    rewards = env.step(actions)[1]
+    assert rewards.any() and (rewards == batch.gain(starts, actions)).all()

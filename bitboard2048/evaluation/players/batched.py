@@ -110,6 +110,7 @@ class _Slots:
         self._logs, self._free = np.zeros((count, 256), np.uint8), np.zeros(count, np.int64)
         self._moves, self._gains = np.zeros(count, np.uint8), np.zeros(count)
         self._refused, self._blocked = np.zeros((2, count), np.bool_)
+        self._step = side_by_side.step_kernel(options.rules)
         self._stepper = side_by_side.new_stepper(options.rules)
         self._games_begun = self.slot_at_fault = 0
         self.ended: dict[int, bytes] = {}  # the move logs of games not yet reported, by index
@@ -149,7 +150,7 @@ class _Slots:
             raise illegal_answer(answers[self.slot_at_fault])
         if longest == self._logs.shape[1]:
             self._logs = np.concatenate([self._logs, self._logs], axis=1)
-        side_by_side.step(live, self._stepper, moves, refused, self._gains, self._blocked)
+        self._step(live, self._stepper, moves, refused, self._gains, self._blocked)
         if options.on_illegal != "stop":
             in_a_row = np.where(refused, self._illegal_in_a_row[self._numbers] + 1, 0)
             self._illegal_in_a_row[self._numbers] = in_a_row
