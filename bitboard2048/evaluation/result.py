@@ -42,6 +42,7 @@ _JSON_FIELDS = (
     *("max_moves", "optimum", "share_of_optimum", "goal", "goal_rate", "goal_interval"),
     *("moves_to_goal", "spawner", "on_illegal", "on_error", "first_error"),
 )
+_SEEDS_AT_ONCE = 1 << 16  # making them takes three times their own memory
 _JSON_ARRAYS = ("seeds", "scores", "moves", "max_tiles", "reached", "illegal", "errors")
 
 
@@ -87,7 +88,12 @@ class Evaluation:
     @cached_property
     def seeds(self) -> Array:
         """Each game's own seed: `Game(rules, seed, board)` deals it again."""
-        return batch.game_seed(self.seed, self._played.indexes)
+        indexes = self._played.indexes
+        seeds = np.empty(len(indexes), np.uint64)
+        for first in range(0, len(seeds), _SEEDS_AT_ONCE):
+            part = slice(first, first + _SEEDS_AT_ONCE)
+            seeds[part] = batch.game_seed(self.seed, indexes[part])
+        return seeds
 
     @cached_property
     def max_tiles(self) -> Array | None:
@@ -96,7 +102,7 @@ class Evaluation:
             return None
         exponents = self._column("top_exponents")
         tiles = score_array([self.rules.base**e for e in range(int(exponents.max(initial=0)) + 1)])
-        return tiles.take(exponents)
+        return np.asarray(tiles[exponents])  # `take` would first widen them all to 64 bits
 
     @property
     def illegal(self) -> Array:

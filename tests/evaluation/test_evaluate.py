@@ -192,3 +192,8 @@ def test_an_agent_that_takes_seconds_is_asked_only_in_games_that_have_begun(monk
     monkeypatch.setattr(DeepAgent, "start_game", lambda *_: calls.append("start"))
     evaluate("deep", games=1, max_moves=1, dataset=tmp_path / "d.npz", dataset_values=True)
     assert calls == ["start", "values"] * 2  # the game, and then its values; there is no warm-up
+
+
+def test_every_game_of_a_long_run_has_its_own_seed():
+    seeds = evaluate("random", games=70_000, seed=3, max_moves=1).seeds
+    assert seeds.tolist() == [game_seed(3, index) for index in range(70_000)]
