@@ -27,6 +27,8 @@ from bitboard2048.training import SurvivalNetwork, train
 from bitboard2048.training.survival import corrections, discounting, formations, teaching
 from bitboard2048.training.survival.learner import SurvivalLearner
 from bitboard2048.training.survival.model import backward, learn, new_model, predict, update_head
+from bitboard2048.training.survival.td_lambda import PENALISED_EPISODES
+from bitboard2048.training.trainer import load_learner
 from tests.support import DATA, ROOT, random_bits, run
 from tests.training.command import train_command
 from tests.training.plain_network import plain_risk
@@ -148,6 +150,15 @@ def test_the_frozen_sample_resumes_and_damage_is_refused(tmp_path):
         path.write_bytes(bad)
         with pytest.raises(FormatError, match=words):
             SurvivalNetwork.load(path)
+
+
+def test_a_run_from_a_file_for_play_counts_only_its_own_episodes(tmp_path):
+    path = tmp_path / "w"
+    SurvivalNetwork.load(DATA / "v3.survival").save(path)
+    for total in (8, 16):
+        result = train(episodes=8, out=path, resume=True)
+        assert result.episodes == result.curve[-1].episodes == total
+    assert load_learner(path, 0)._head_start == PENALISED_EPISODES  # so it is not taken for new
 
 
 def test_a_network_of_another_architecture_plays_beside_the_shipped_one():

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from bitboard2048 import batch
-from bitboard2048._util.checks import as_float, as_instance
+from bitboard2048._util.checks import as_float, as_instance, as_int
 from bitboard2048._util.machine import check_memory
 from bitboard2048.jit import stream
 from bitboard2048.jit.arrays import aligned_zeros
@@ -48,7 +48,7 @@ _KEPT_EXPERIENCE = 0.1  # the share of its squared gradients that a row keeps wh
 
 
 class SelfPlay(Protocol):
-    """One thread's way of playing and learning. `episodes` counts those of all runs so far."""
+    """One thread's way of playing and learning. `episodes` is about how many it has had so far."""
 
     model: Model
     outcomes: Array  # of its tries of each stage, until the learner takes them
@@ -80,6 +80,7 @@ class SurvivalLearner(Learner):
         self._rows = aligned_zeros(rows * width, np.float32).reshape(rows, width)
         self._row_sums = np.zeros(rows, np.float32)  # an infinite sum makes a row's rate 0
         self._takes_new_rows = True
+        self._head_start = 0  # episodes that stand in for a past which its file did not count
         self._corrections = np.zeros(entries, corrections.ENTRY)
         self._dense = new_dense_weights(width)
         self._dense.head[:] = _initial_head(seed, width)
@@ -100,6 +101,7 @@ class SurvivalLearner(Learner):
         with learner._restoring(file) as state:
             if state:
                 learner._final_rate = as_float(state["final_rate"], "final_rate")
+                learner._head_start = as_int(state.get("head_start", 0), "head_start", 0, 2**62)
             learner._takes_new_rows = not as_instance(state.get("closed", True), "closed", bool)
         if not learner._takes_new_rows:
             learner._row_sums[:] = np.inf
@@ -133,7 +135,7 @@ class SurvivalLearner(Learner):
             boards[: len(sound)], self._stages.entered[stage] = sound, len(sound)
 
     def _load_quantised(self, weights: Weights) -> None:
-        self.episodes = PENALISED_EPISODES  # it has its layout already
+        self._head_start = PENALISED_EPISODES  # it has its layout already
         sums = weights.squared_gradients()
         self._rows[weights.row_ids], self._row_sums[weights.row_ids] = weights.float_rows(), sums
         self._dense.head[:] = weights.head
@@ -168,7 +170,7 @@ class SurvivalLearner(Learner):
         self._players = [self._new_player(threads) for _ in range(threads)]
         self._update_threads()
         first = self._players[0]
-        first.warm_up(np.random.default_rng(self.seed), self.episodes)
+        first.warm_up(np.random.default_rng(self.seed), self._head_start + self.episodes)
         self._outcomes, first.outcomes[:] = first.outcomes.astype(float), 0
         self._update_threads()
         workers: list[Worker] = []
@@ -195,7 +197,7 @@ class SurvivalLearner(Learner):
     def _work(
         self, player: SelfPlay, teacher: teaching.Teacher | None, seeds: Array
     ) -> tuple[Array, Array]:
-        unused_seeds, lengths = player.play(seeds, self.rate, self.episodes)
+        unused_seeds, lengths = player.play(seeds, self.rate, self._head_start + self.episodes)
         if teacher:
             teacher.teach(player.model, self._stages.typical_risks, self.rate)
         return unused_seeds, lengths
@@ -240,7 +242,11 @@ class SurvivalLearner(Learner):
             exact = {"rows": rows, "row_sums": sums, "book": self._corrections.view(np.uint64)}
             exact |= self._small_tensors()
             tensors = weights.tensors() | {f"training.{name}": t for name, t in exact.items()}
-            metadata = self._metadata(final_rate=self._final_rate, closed=not self._takes_new_rows)
+            metadata = self._metadata(
+                final_rate=self._final_rate,
+                closed=not self._takes_new_rows,
+                head_start=self._head_start,
+            )
             write_tensors(out, SURVIVAL, tensors, metadata, self._architecture.version)
         return SurvivalNetwork(weights, _big_spawn=self.rules.big_spawn)
 
